@@ -1,0 +1,1 @@
+"""Everything that produces graphs, runs subjects and reports. Private: use `schedfuzz`."""

@@ -1,0 +1,1 @@
+"""Many programs: engines, workers, shards and the output folder."""

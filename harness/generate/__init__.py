@@ -1,0 +1,1 @@
+"""One grammar over a source of choices, its mutations, and an enumeration."""

@@ -1,0 +1,1 @@
+"""A real Graal: its dumps, and programs compiled by it."""

@@ -1,0 +1,1 @@
+"""The case language: tree, parser, printer, evaluator and lowering."""

@@ -1,0 +1,191 @@
+"""A program as a graph in loop-closed SSA form, with its reads still fixed.
+
+Case files name reads and blocks by node id, so the order in which nodes are made here is part of their format.
+"""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.language import tree
+from harness.language.flatten import Piece, Simple, flatten
+from harness.language.tree import Expression, Program, Term
+from oracles.graph import FIXED, Graph, Node, Op
+
+# The node that holds each local's value. An absent local is 0.
+_Locals = dict[str, int]
+
+
+def lower(program: Program) -> Graph:
+    """The program's graph in the `closed` form, before any read has floated."""
+    lowering = _Lowering()
+    for piece in flatten(program):
+        lowering.piece(piece)
+    return lowering.finish()
+
+
+class _Arrival(Struct, frozen=True):
+    """Control on its way to a piece: the last fixed node, the node that begins its block, and the locals."""
+
+    last: int
+    begin: int
+    locals: _Locals
+
+
+class _Lowering:
+    def __init__(self) -> None:
+        self.nodes = [Node(0, "start")]
+        self.next: dict[int, list[int]] = {}
+        self.way: dict[int, int] = {}
+        self.numbered: dict[Node, int] = {}
+        self.locals: _Locals = {}
+        self.last = self.begin = 0
+        self.arrivals: dict[Piece, list[_Arrival]] = {}
+        #: Each loop's `loop_begin`, and its phi for each local.
+        self.headers: dict[Piece, tuple[int, _Locals]] = {}
+
+    def piece(self, piece: Piece) -> None:
+        if piece.entries:
+            arrivals = self.arrivals.pop(piece)
+            self.last, self.begin, self.locals = arrivals[0].last, arrivals[0].begin, arrivals[0].locals
+            if piece.back_edges:
+                self.open_loop(piece)
+            elif len(arrivals) > 1:
+                self.merge(arrivals)
+            elif len(piece.entries[0].successors) > 1:
+                self.open_branch(piece.entries[0], piece)
+        for statement in piece.statements:
+            self.statement(statement)
+
+        if len(piece.successors) != 1:
+            operand = self.value(piece.operand)
+            op: Op = "if" if isinstance(piece.operand, tree.Compare) else "switch"
+            self.append(Node(len(self.nodes), op if piece.successors else "return", (operand,)))
+        for successor in piece.successors:
+            if successor in self.headers:
+                self.close_loop(successor)
+            else:
+                self.arrivals.setdefault(successor, []).append(_Arrival(self.last, self.begin, self.locals))
+
+    def open_branch(self, split: Piece, arm: Piece) -> None:
+        self.locals = dict(self.locals)
+        left = split.loops[len(arm.loops) :]
+        first = len(self.nodes)
+        if not left or self.nodes[self.last].op == "switch":
+            self.begin = self.append(Node(first, "begin"))
+        for header in reversed(left):
+            loop, phis = self.headers[header]
+            self.begin = self.append(Node(len(self.nodes), "loop_exit", loop=loop))
+            for name in phis:
+                value = self.locals[name]
+                if value > loop and self.nodes[value].op not in ("const", "param"):
+                    self.locals[name] = self.floating(Node(-1, "proxy", (value,), exit=self.begin))
+        # Arms are lowered in source order, which need not be the order of the split's successors.
+        way = split.successors.index(arm)
+        self.way[first] = -way if isinstance(split.operand, tree.Compare) and split.operand.negated else way
+
+    def merge(self, arrivals: list[_Arrival]) -> None:
+        ends = []
+        differing: set[str] = set()
+        for arrival in arrivals:
+            self.last = arrival.last
+            ends.append(self.append(Node(len(self.nodes), "end")))
+            differing.update([name for name, _ in arrival.locals.items() ^ self.locals.items()])
+        self.last = self.begin = self.add(Node(len(self.nodes), "merge", ends=tuple(ends)))
+        for name in sorted(differing):
+            values = tuple([self.local(arrival.locals, name) for arrival in arrivals])
+            phi = Node(-1, "phi", values, merge=self.begin)
+            self.locals[name] = self.floating(phi) if len(set(values)) > 1 else values[0]
+
+    def open_loop(self, header: Piece) -> None:
+        entering = {name: self.local(self.locals, name) for name in sorted(header.assigned)}
+        end = self.append(Node(len(self.nodes), "end"))
+        self.last = self.begin = self.add(Node(len(self.nodes), "loop_begin", ends=(end,)))
+        phis = {
+            name: self.add(Node(len(self.nodes), "phi", (value,), merge=self.begin))
+            for name, value in entering.items()
+        }
+        self.locals.update(phis)
+        self.headers[header] = self.begin, phis
+
+    def close_loop(self, header: Piece) -> None:
+        loop, phis = self.headers[header]
+        end = self.append(Node(len(self.nodes), "loop_end"))
+        self.nodes[loop] = replace(self.nodes[loop], ends=(*self.nodes[loop].ends, end))
+        for name, phi in phis.items():
+            self.nodes[phi] = replace(self.nodes[phi], inputs=(*self.nodes[phi].inputs, self.locals[name]))
+
+    def statement(self, statement: Simple) -> None:
+        if isinstance(statement, tree.Assign):
+            self.locals[statement.name] = self.value(statement.value)
+        elif isinstance(statement, tree.Write):
+            inputs = self.value(statement.address), self.value(statement.value)
+            state = self.state(statement.state)
+            self.append(Node(len(self.nodes), "write", inputs, location=statement.location, state=state))
+        else:
+            self.value(statement.call)
+
+    def value(self, term: Term) -> int:
+        match term:
+            case tree.Local():
+                return self.local(self.locals, term.name)
+            case tree.Const():
+                return self.floating(Node(-1, "const", value=term.value))
+            case tree.Param():
+                return self.floating(Node(-1, "param", index=term.index))
+            case tree.Binary():
+                return self.floating(Node(-1, term.op, (self.value(term.left), self.value(term.right))))
+            case tree.Compare():
+                inputs = self.value(term.left), self.value(term.right)
+                return self.floating(Node(-1, term.op, inputs[::-1] if term.swapped else inputs))
+            case tree.Read():
+                address, guard = self.value(term.address), None
+                if term.guard:
+                    guard = self.floating(Node(-1, "guard", (self.value(term.guard),), anchor=self.begin))
+                return self.append(
+                    Node(len(self.nodes), "read", (address,), location=term.location, guard=guard)
+                )
+            case tree.Call():
+                arguments = tuple([self.value(argument) for argument in term.arguments])
+                state = self.state(term.state)
+                return self.append(Node(len(self.nodes), "call", arguments, kills=term.kills, state=state))
+
+    def local(self, locals: _Locals, name: str) -> int:
+        return locals[name] if name in locals else self.floating(Node(-1, "const", value=0))
+
+    def state(self, kept: tuple[Expression, ...] | None) -> int | None:
+        if kept is None:
+            return None
+        return self.floating(Node(-1, "frame_state", tuple([self.value(value) for value in kept])))
+
+    def floating(self, template: Node) -> int:
+        """Value numbering: equal floating nodes are one node."""
+        id = self.numbered.get(template)
+        if id is None:
+            id = self.numbered[template] = self.add(replace(template, id=len(self.nodes)))
+        return id
+
+    def add(self, node: Node) -> int:
+        self.nodes.append(node)
+        return node.id
+
+    def append(self, node: Node) -> int:
+        self.nodes.append(node)
+        self.next.setdefault(self.last, []).append(node.id)
+        self.last = node.id
+        return node.id
+
+    def finish(self) -> Graph:
+        """The graph, without the floating nodes that no fixed node needs."""
+        nodes = self.nodes
+        for id, successors in self.next.items():
+            if len(successors) > 1:
+                successors.sort(key=self.way.__getitem__)
+            nodes[id] = replace(nodes[id], next=tuple(successors))
+        reached = [node for node in nodes if node.op in FIXED]
+        live = {node.id for node in reached}
+        for node in reached:
+            for source in (*node.inputs, node.guard, node.state):
+                if source is not None and source not in live:
+                    live.add(source)
+                    reached.append(nodes[source])
+        return Graph({node.id: node for node in nodes if node.id in live})

@@ -1,0 +1,1 @@
+"""Case files, the corpus, and their pytest items."""

@@ -1,0 +1,1 @@
+"""The phases and schedulers under test."""

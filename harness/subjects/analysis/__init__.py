@@ -1,0 +1,1 @@
+"""What the built-in subjects share. The oracles use none of it."""

@@ -1,0 +1,1 @@
+"""Floating-read phases, a module each."""

@@ -1,0 +1,1 @@
+"""Schedulers, a module each."""

@@ -1,0 +1,1 @@
+"""The graph type, its JSON, its meaning, and the checks. Private: use `schedfuzz`."""

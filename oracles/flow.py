@@ -1,0 +1,82 @@
+"""Blocks, edges and dominators, for any control flow at all.
+
+Dominators are the fixed point of Cooper, Harvey and Kennedy. It needs no knowledge of loops, unlike the
+single pass that the subjects use, so the two cannot be wrong in the same way.
+"""
+
+from collections.abc import Mapping, Sequence
+
+
+class Flow:
+    """The blocks that `entry` reaches. In `order`, a block comes after all that dominate it."""
+
+    def __init__(self, entry: int, successors: Mapping[int, Sequence[int]]) -> None:
+        self.entry = entry
+        self.successors = successors
+        self.order = _reverse_postorder(entry, successors)
+        self.predecessors: dict[int, list[int]] = {block: [] for block in self.order}
+        for block in self.order:
+            for successor in successors[block]:
+                self.predecessors[successor].append(block)
+        self.dominator = _immediate_dominators(self.order, self.predecessors)
+        self.depth = {entry: 0}
+        # Numbered so that a block dominates exactly those from its own `_first` up to its `_beyond`.
+        size = dict.fromkeys(self.order, 1)
+        for block in self.order[:0:-1]:
+            size[self.dominator[block]] += size[block]
+        self._first = {entry: 0}
+        self._beyond = {entry: 1}
+        for block in self.order[1:]:
+            parent = self.dominator[block]
+            self.depth[block] = self.depth[parent] + 1
+            self._first[block] = self._beyond[parent]
+            self._beyond[block] = self._first[block] + 1
+            self._beyond[parent] += size[block]
+
+    def dominates(self, upper: int, lower: int) -> bool:
+        return self._first[upper] <= self._first[lower] < self._beyond[upper]
+
+    def common_dominator(self, one: int, other: int) -> int:
+        if self.depth[one] > self.depth[other]:
+            one, other = other, one
+        while not self.dominates(one, other):
+            one = self.dominator[one]
+        return one
+
+
+def _reverse_postorder(entry: int, successors: Mapping[int, Sequence[int]]) -> list[int]:
+    finished = []
+    seen = {entry}
+    stack = [(entry, reversed(successors[entry]))]
+    while stack:
+        block, untried = stack[-1]
+        for successor in untried:
+            if successor not in seen:
+                seen.add(successor)
+                stack.append((successor, reversed(successors[successor])))
+                break
+        else:
+            finished.append(block)
+            stack.pop()
+    return finished[::-1]
+
+
+def _immediate_dominators(order: list[int], predecessors: dict[int, list[int]]) -> dict[int, int]:
+    number = {block: position for position, block in enumerate(order)}
+    dominator = {order[0]: order[0]}
+    changed = True
+    while changed:
+        changed = False
+        for block in order[1:]:
+            # Lowest first, so that a merge of many ends climbs the tree once.
+            found, *others = [source for source in reversed(predecessors[block]) if source in dominator]
+            for other in others:
+                while found != other:
+                    if number[found] > number[other]:
+                        found = dominator[found]
+                    else:
+                        other = dominator[other]
+            if dominator.get(block) != found:
+                dominator[block] = found
+                changed = True
+    return dominator

@@ -1,0 +1,80 @@
+"""The one graph type. Nodes are immutable, so graphs share them; `docs/formats.md` gives each op's fields."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Final, Literal, TypeVar
+
+from msgspec import Struct, field
+
+ANY: Final = "any"
+FINAL: Final = "final"
+
+Op = Literal[
+    "start", "begin", "if", "switch", "end", "merge", "loop_begin", "loop_end", "loop_exit",
+    "read", "write", "call", "anchor", "return",
+    "param", "const", "add", "sub", "mul", "xor", "less", "equal", "guard", "frame_state",
+    "phi", "proxy", "floating_read", "memory_phi", "memory_proxy",
+]  # fmt: skip
+
+BEGINS: Final = frozenset({"start", "begin", "merge", "loop_begin", "loop_exit"})
+TERMINATORS: Final = frozenset({"if", "switch", "end", "loop_end", "return"})
+FIXED: Final = BEGINS | TERMINATORS | {"read", "write", "call", "anchor"}
+PHIS: Final = frozenset({"phi", "memory_phi"})
+PROXIES: Final = frozenset({"proxy", "memory_proxy"})
+
+Strategy = Literal["earliest", "latest", "latest-out-of-loops"]
+STRATEGIES: Final[tuple[Strategy, ...]] = ("earliest", "latest", "latest-out-of-loops")
+
+Form = Literal["open", "memory-proxies", "closed"]
+FORMS: Final[tuple[Form, ...]] = ("open", "memory-proxies", "closed")
+
+# Each block, named by its beginning node, with its nodes in execution order.
+Schedule = dict[int, list[int]]
+
+T = TypeVar("T")
+
+
+class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
+    """One node. Edges are node ids; a field that the op does not have is empty or None."""
+
+    id: int
+    op: Op
+    inputs: tuple[int, ...] = ()
+    next: tuple[int, ...] = ()
+    ends: tuple[int, ...] = ()
+    location: str | None = None
+    kills: tuple[str, ...] = ()
+    last_access: int | None = None
+    guard: int | None = None
+    state: int | None = None
+    anchor: int | None = None
+    merge: int | None = None
+    exit: int | None = None
+    loop: int | None = None
+    index: int | None = None
+    value: int | None = None
+    replaces: tuple[int, ...] = field(default=(), name="from")
+
+
+class Graph:
+    """Nodes by id. A graph never changes, so what is derived from it is computed once."""
+
+    __slots__ = ("_derived", "nodes")
+
+    def __init__(self, nodes: Mapping[int, Node] | Iterable[Node]) -> None:
+        self.nodes: Mapping[int, Node] = (
+            nodes if isinstance(nodes, Mapping) else {node.id: node for node in nodes}
+        )
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, analysis: Callable[["Graph"], T]) -> T:
+        """`analysis(self)`, remembered for as long as the graph lives."""
+        if analysis not in self._derived:
+            self._derived[analysis] = analysis(self)
+        result: T = self._derived[analysis]
+        return result
+
+    def __reduce__(self) -> tuple[type["Graph"], tuple[Mapping[int, Node]]]:
+        return Graph, (self.nodes,)
+
+    def __repr__(self) -> str:
+        return f"Graph({list(self.nodes.values())})"

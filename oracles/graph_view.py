@@ -1,0 +1,102 @@
+"""The oracles' view of one of our own graphs, which must have passed `shape`."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from oracles.flow import Flow
+from oracles.graph import ANY, BEGINS, FINAL, PHIS, PROXIES, Graph, Node
+from oracles.view import Effect, Location, Read, View
+
+
+def view_of(graph: Graph) -> View:
+    nodes = graph.nodes
+    inputs: dict[int, Sequence[int]] = {}
+    begins, phis, proxies, optional = [], [], {}, set()
+    reads: dict[int, Read] = {}
+    kills: dict[int, tuple[str | None, ...]] = {}
+    target: dict[int, int] = {}
+    for id, node in nodes.items():
+        op = node.op
+        inputs[id] = node.inputs
+        if op in BEGINS:
+            begins.append(node)
+            for end in node.ends:
+                target[end] = id
+            if op == "start":
+                entry = id
+                kills[id] = (ANY,)
+        elif op == "const" or op == "frame_state":
+            optional.add(id)
+            if op == "frame_state":
+                inputs[id] = ()
+        elif op in PHIS:
+            phis.append(node)
+        elif op in PROXIES:
+            assert node.exit is not None
+            proxies[id] = node.exit
+        elif op in _WITH_MORE_EDGES:
+            inputs[id] = _all_inputs(node, nodes)
+            if op == "floating_read":
+                reads[id] = Read(node.location, None if node.location == FINAL else node.last_access)
+            elif op == "write":
+                kills[id] = (node.location,)
+            elif op == "call":
+                kills[id] = node.kills
+
+    fixed: dict[int, list[int]] = {}
+    edges = []
+    block_of_last, terminators = {}, set()
+    for node in begins:
+        block = node.id
+        fixed[block] = listed = [block]
+        while node.next and (following := nodes[node.next[0]]).op not in BEGINS:
+            node = following
+            listed.append(node.id)
+        block_of_last[node.id] = block
+        if len(node.next) != 1:
+            terminators.add(node.id)
+        edges.append((block, (target[node.id],) if node.id in target else node.next))
+    sources = {node.id: [block_of_last[end] for end in node.ends] for node in begins if node.ends}
+
+    def effect(node: int, location: Location) -> Effect:
+        return Effect.KILLS if overlaps(kills[node], location) else Effect.SPARES
+
+    return View(
+        _flow(entry, tuple(edges)),
+        fixed=fixed,
+        inputs=inputs,
+        phis={phi.id: (phi.merge, sources[phi.merge]) for phi in phis if phi.merge is not None},
+        proxies=proxies,
+        reads=reads,
+        accesses=kills,
+        effect=effect,
+        terminators=terminators,
+        optional=optional,
+    )
+
+
+def overlaps(killed: Sequence[str | None], location: Location) -> bool:
+    if location == FINAL:
+        return False
+    if location == ANY:
+        return any(name != FINAL for name in killed)
+    return location in killed or ANY in killed
+
+
+_WITH_MORE_EDGES = frozenset({"read", "floating_read", "write", "call", "guard"})
+
+
+def _all_inputs(node: Node, nodes: Mapping[int, Node]) -> list[int]:
+    found = list(node.inputs)
+    for edge in (node.last_access, node.guard, node.anchor):
+        if edge is not None:
+            found.append(edge)
+    if node.state is not None:
+        found += [kept for kept in nodes[node.state].inputs if kept != node.id]
+    return found
+
+
+# Phases and clean-up leave control flow alone, so all the graphs of one program share their dominators.
+@lru_cache(maxsize=2)
+def _flow(entry: int, edges: tuple[tuple[int, tuple[int, ...]], ...]) -> Flow:
+    return Flow(entry, dict(edges))

@@ -1,0 +1,49 @@
+"""Whether every input has run, on all paths, when its user runs.
+
+That is dominance between places. A place is a fixed point and then, among the floating nodes that follow
+that point, a position in the list. A phi needs each input at the bottom of the matching predecessor. A proxy
+is another name for its input: that input may stand anywhere down to the proxy's block, and must come before
+the proxy's users. Nodes that the schedule may leave out, and does, are available everywhere.
+"""
+
+from collections.abc import Container, Iterator
+
+from oracles.bounds import Bounds
+from oracles.placement import Placement
+from oracles.violations import InputAfterUse, Lost, Violation
+
+
+def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) -> Iterator[Violation]:
+    """Faults of the nodes that are not `excused`, leaving aside what follows from an excused input."""
+    view, point, rank = bounds.view, placement.point, placement.rank
+
+    def check(user: int, source: int, use: int, before: int | None) -> Violation | None:
+        """`user` needs `source` at the point `use`, and ahead of the list position `before`."""
+        while source not in excused:
+            if source not in point:
+                return None if source in view.optional else Lost(source)
+            if not view.precedes(point[source], use):
+                return InputAfterUse(user, source)
+            if before is not None and point[source] == use and rank.get(source, -1) >= before:
+                return InputAfterUse(user, source)
+            if source not in view.proxies:
+                break
+            (source,) = view.inputs[source]
+        return None
+
+    for user in (*view.node_at, *rank, *bounds.joins):
+        sources = view.inputs[user]
+        if not sources or user in excused:
+            continue
+        for position, source in enumerate(sources):
+            if user in rank:
+                fault = check(user, source, point[user], rank[user])
+            elif user in view.phis:
+                fault = check(user, source, view.bottom[view.phis[user][1][position]], None)
+            elif user in view.proxies:
+                fault = check(user, source, view.bottom[view.proxies[user]], None)
+            else:
+                fault = check(user, source, max(point[user] - 1, view.top[view.block_at[point[user]]]), None)
+            if fault:
+                yield fault
+                break

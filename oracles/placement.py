@@ -1,0 +1,50 @@
+"""Where a schedule puts each node, and whether that is a place at all.
+
+Every fixed node must stand in its own block, in control order. Phis and proxies may be listed anywhere in
+their own block, and count as standing at its top. Each floating node that is needed is listed exactly once,
+and not after control has left the block. One listed ahead of the beginning node counts as just after it.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from oracles.bounds import Bounds
+from oracles.violations import AfterBlockEnd, Doubled, Invented, Lost, Moved, Violation
+
+
+class Placement:
+    def __init__(self, bounds: Bounds, schedule: Mapping[int, Sequence[int]]) -> None:
+        view = bounds.view
+        #: The last fixed point before each floating node, and the own point of every other node.
+        self.point = point = dict(view.point)
+        #: Each listed floating node's position in its block's list.
+        self.rank: dict[int, int] = {}
+        self.faults: dict[int, Violation] = {}
+
+        seen: set[int] = set()
+        for block, listed in schedule.items():
+            if block not in view.top:
+                self.faults[block] = Invented(block, "block")
+                continue
+            here = view.top[block]
+            for rank, node in enumerate(listed):
+                if node in seen:
+                    self.faults.setdefault(node, Doubled(node))
+                elif node not in view.inputs:
+                    self.faults.setdefault(node, Invented(node, "node"))
+                elif node not in view.point:
+                    point[node] = here
+                    self.rank[node] = rank
+                    if view.node_at[here] in view.terminators:
+                        self.faults[node] = AfterBlockEnd(node, block)
+                elif view.block_at[point[node]] != block:
+                    self.faults[node] = Moved(node, block)
+                elif view.node_at[point[node]] == node:
+                    if point[node] < here:
+                        self.faults[node] = Moved(node, block)
+                    else:
+                        here = point[node]
+                seen.add(node)
+
+        for node in view.node_at + bounds.floating:
+            if node not in seen and node not in view.optional:
+                self.faults.setdefault(node, Lost(node))

@@ -1,0 +1,45 @@
+"""The best block for each read, which is no matter of right and wrong.
+
+Best is defined users first. With every user in its own best block, a node may stand in any block on the
+chain of dominators from its earliest block down to the common dominator of its uses. For a read, a block is
+*legal* if no kill reaches its top, and the earliest block always is. Of the legal blocks the best is the
+highest (`earliest`), the lowest (`latest`), or the lowest of those of least loop depth.
+"""
+
+from oracles.checks import judge_of
+from oracles.graph import Graph, Strategy
+from oracles.loops import Loops
+
+
+def best_blocks(graph: Graph, strategy: Strategy) -> dict[int, int]:
+    judge = graph.derived(judge_of)
+    view, bounds = judge.view, judge.bounds
+    if strategy == "earliest":
+        return {node: bounds.earliest(node) for node in bounds.floating if node in view.reads}
+    around = graph.derived(Loops).around
+    best = dict(bounds.pinned_uses)
+    for node in reversed(bounds.floating):
+        if not view.inputs[node]:
+            continue
+        earliest, block = bounds.earliest(node), best[node]
+        if (read := view.reads.get(node)) and read.last_access is not None:
+            # A kill that reaches the top of a block reaches all that the block dominates.
+            while block != earliest and judge.paths.hazard(read.location, read.last_access, view.top[block]):
+                block = view.flow.dominator[block]
+        if strategy == "latest-out-of-loops":
+            higher = block
+            while higher != earliest and around[block]:
+                higher = view.flow.dominator[higher]
+                if len(around[higher]) < len(around[block]):
+                    block = higher
+        best[node] = block
+        bounds.add_use(best, view.inputs[node], block)
+    return {node: best[node] for node in view.reads if node in best}
+
+
+def block_cost(graph: Graph, strategy: Strategy, block: int) -> tuple[int, int]:
+    """Orders the legal blocks of one read: less is better."""
+    depth = graph.derived(judge_of).view.flow.depth[block]
+    if strategy == "earliest":
+        return 0, depth
+    return (0 if strategy == "latest" else len(graph.derived(Loops).around[block])), -depth

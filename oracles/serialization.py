@@ -1,0 +1,93 @@
+"""Graphs and schedules to and from JSON values. Whatever is loaded has passed `shape`."""
+
+from typing import Any, Final
+
+import msgspec
+
+from oracles.errors import MAX_NODES, InputError, unknown_name
+from oracles.graph import Graph, Node, Schedule
+from oracles.shape import RULES, shape_fault
+
+VERSION: Final = 1
+
+
+def decode_json(text: str | bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not JSON: {error}") from None
+
+
+def expect_format(value: object, format: str, version: int = VERSION) -> dict[str, Any]:
+    if not isinstance(value, dict) or value.get("format") != format:
+        raise InputError(f'expected a {format}: an object with "format": "{format}"')
+    if value.get("version") != version:
+        found = repr(value.get("version"))[:40]
+        raise InputError(f"the {format} has version {found}, and this release reads version {version}")
+    return value
+
+
+def graph_to_json(graph: Graph) -> dict[str, Any]:
+    """The graph as a value for `json.dumps`."""
+    nodes = []
+    for node in graph.nodes.values():
+        rule = RULES[node.op]
+        fields: dict[str, object] = {"id": node.id, "op": node.op}
+        for name in rule.required + rule.optional:
+            value = (node.replaces or None) if name == "from" else getattr(node, name)
+            if value is not None:
+                fields[name] = list(value) if isinstance(value, tuple) else value
+        nodes.append(fields)
+    return {"format": "graph", "version": VERSION, "nodes": nodes}
+
+
+def graph_from_json(value: object) -> Graph:
+    """The graph in a value from `json.loads`. Raises `InputError` with the node and the cause."""
+    graph = unchecked_graph_from_json(value)
+    if fault := graph.derived(shape_fault):
+        raise InputError(fault.message)
+    return graph
+
+
+def unchecked_graph_from_json(value: object) -> Graph:
+    listed = expect_format(value, "graph").get("nodes")
+    if not isinstance(listed, list):
+        raise InputError("the graph needs a list `nodes`")
+    if len(listed) > MAX_NODES:
+        raise InputError(f"the graph has {len(listed):,} nodes, and the limit is {MAX_NODES:,}")
+    nodes: dict[int, Node] = {}
+    for position, fields in enumerate(listed):
+        if not isinstance(fields, dict) or type(fields.get("id")) is not int:
+            raise InputError(f"entry {position} of `nodes` is not an object with an integer `id`")
+        if fields["id"] in nodes:
+            raise InputError(f"node {fields['id']}: two nodes have this id")
+        try:
+            nodes[fields["id"]] = _node(fields)
+        except ValueError as error:
+            raise InputError(f"node {fields['id']}: {error}") from None
+    return Graph(nodes)
+
+
+def _node(fields: dict[str, Any]) -> Node:
+    op = fields.get("op")
+    if not isinstance(op, str) or op not in RULES:
+        raise unknown_name("op", str(op)[:40], RULES)
+    rule = RULES[op]
+    names = ("id", "op", "inputs", "next", *rule.required, *rule.optional)
+    return msgspec.convert({name: fields[name] for name in names if name in fields}, Node)
+
+
+def schedule_to_json(schedule: Schedule) -> dict[str, Any]:
+    """The schedule as a value for `json.dumps`."""
+    blocks = {str(block): list(nodes) for block, nodes in schedule.items()}
+    return {"format": "schedule", "version": VERSION, "blocks": blocks}
+
+
+def schedule_from_json(value: object) -> Schedule:
+    """The schedule in a value from `json.loads`. Raises `InputError` if it is not one."""
+    try:
+        return msgspec.convert(expect_format(value, "schedule").get("blocks"), Schedule, str_keys=True)
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"the schedule's `blocks` must map block ids to lists of node ids: {error}"
+        ) from None

@@ -1,0 +1,161 @@
+"""The rules of the graph format that every other module takes for granted.
+
+They are checked in three rounds, each of which relies on the one before: each node's fields and edges,
+then that control edges form one connected flow, then that loops nest.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from typing import Final
+
+from msgspec import Struct
+
+from oracles.errors import MAX_NESTING
+from oracles.graph import BEGINS, FINAL, FIXED, Graph, Node, Op
+from oracles.graph_view import view_of
+from oracles.violations import BadShape
+
+_ARITHMETIC = ("add", "sub", "mul", "xor")
+_VALUE = frozenset({"param", "const", *_ARITHMETIC, "phi", "proxy", "read", "floating_read", "call"})
+_CONDITION = frozenset({"less", "equal"})
+_MEMORY = frozenset({"start", "write", "call", "memory_phi", "memory_proxy"})
+_FOLLOWER = FIXED - {"start", "merge", "loop_begin"}
+_MERGE = frozenset({"merge", "loop_begin"})
+_TARGETS: Final[dict[str, Collection[str]]] = {
+    "last_access": _MEMORY,
+    "guard": {"guard"},
+    "state": {"frame_state"},
+    "anchor": BEGINS,
+    "merge": _MERGE,
+    "exit": {"loop_exit"},
+    "loop": {"loop_begin"},
+}
+
+
+class Rule(Struct, frozen=True):
+    """An op's fields. `arity` counts its inputs, None for any number; `takes` are the ops they may have."""
+
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    arity: int | None = 0
+    takes: Collection[str] = _VALUE
+
+
+RULES: Final[dict[Op, Rule]] = {
+    "start": Rule(("next",)),
+    "begin": Rule(("next",)),
+    "if": Rule(("inputs", "next"), arity=1, takes=_CONDITION),
+    "switch": Rule(("inputs", "next"), arity=1),
+    "end": Rule(),
+    "merge": Rule(("ends", "next")),
+    "loop_begin": Rule(("ends", "next")),
+    "loop_end": Rule(),
+    "loop_exit": Rule(("loop", "next")),
+    "read": Rule(("location", "inputs", "next"), ("guard",), arity=1),
+    "write": Rule(("location", "inputs", "next"), ("state", "last_access"), arity=2),
+    "call": Rule(("kills", "inputs", "next"), ("state",), arity=None),
+    "anchor": Rule(("inputs", "next"), arity=None, takes={"guard"}),
+    "return": Rule(("inputs",), arity=1),
+    "param": Rule(("index",)),
+    "const": Rule(("value",)),
+    "add": Rule(("inputs",), arity=2),
+    "sub": Rule(("inputs",), arity=2),
+    "mul": Rule(("inputs",), arity=2),
+    "xor": Rule(("inputs",), arity=2),
+    "less": Rule(("inputs",), arity=2),
+    "equal": Rule(("inputs",), arity=2),
+    "guard": Rule(("inputs", "anchor"), arity=1, takes=_CONDITION),
+    "frame_state": Rule(("inputs",), arity=None, takes=_VALUE | {"write"}),
+    "phi": Rule(("merge", "inputs"), arity=None),
+    "proxy": Rule(("exit", "inputs"), arity=1),
+    "floating_read": Rule(("location", "inputs"), ("last_access", "guard", "from"), arity=1),
+    "memory_phi": Rule(("merge", "inputs"), ("location",), arity=None, takes=_MEMORY),
+    "memory_proxy": Rule(("exit", "inputs"), ("location",), arity=1, takes=_MEMORY),
+}
+
+
+def shape_fault(graph: Graph) -> BadShape | None:
+    for node in graph.nodes.values():
+        for cause in _node_faults(node, graph.nodes):
+            return BadShape(node.id, cause)
+    return next(_flow_faults(graph.nodes), None) or next(_loop_faults(graph), None)
+
+
+def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
+    rule = RULES[node.op]
+    for name in rule.required:
+        if getattr(node, name) is None:
+            yield f"`{node.op}` needs the field `{name}`"
+    if rule.arity is not None and len(node.inputs) != rule.arity:
+        yield f"`{node.op}` takes {rule.arity} inputs, not {len(node.inputs)}"
+    if node.op == "floating_read" and node.location != FINAL and node.last_access is None:
+        yield f"a read of {node.location!r} needs a `last_access`"
+    if node.index is not None and node.index < 0:
+        yield "`index` is negative"
+
+    successors = 2 if node.op in ("if", "switch") else int("next" in rule.required)
+    if len(node.next) != successors and not (node.op == "switch" and len(node.next) > 2):
+        yield f"`{node.op}` needs {successors} nodes in `next`, not {len(node.next)}"
+    forward = len(node.ends) if node.op == "merge" else 1
+    if node.op in _MERGE and len(node.ends) < (1 if node.op == "merge" else 2):
+        yield "`ends` is too short"
+
+    edges = [("inputs", target, rule.takes) for target in node.inputs]
+    edges += [("next", to, _FOLLOWER if successors == 1 else {"begin", "loop_exit"}) for to in node.next]
+    edges += [("ends", end, {"end" if n < forward else "loop_end"}) for n, end in enumerate(node.ends)]
+    edges += [(name, to, ops) for name, ops in _TARGETS.items() if (to := getattr(node, name)) is not None]
+    for name, target, ops in edges:
+        if target not in nodes:
+            yield f"`{name}` names {target}, which is no node"
+        elif nodes[target].op not in ops:
+            yield f"`{name}` names {target}, whose op is `{nodes[target].op}`, not {', '.join(sorted(ops))}"
+
+
+def _flow_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
+    starts = [node for node in nodes.values() if node.op == "start"]
+    if len(starts) != 1:
+        yield BadShape(starts[1].id if starts else None, f"a graph has one `start`, not {len(starts)}")
+    entered = Counter(successor for node in nodes.values() for successor in node.next)
+    listed = Counter(end for node in nodes.values() for end in node.ends)
+    for node in nodes.values():
+        if node.op in _FOLLOWER and entered[node.id] != 1:
+            yield BadShape(node.id, f"it is in {entered[node.id]} `next` lists, and must be in one")
+        if node.op in ("end", "loop_end") and listed[node.id] != 1:
+            yield BadShape(node.id, f"it is in {listed[node.id]} `ends` lists, and must be in one")
+
+    # A merge is passed only once all its forward ends are, which also rules out unmarked loops.
+    merge_of = {end: node for node in nodes.values() for end in node.ends if nodes[end].op == "end"}
+    awaited = Counter(merge.id for merge in merge_of.values())
+    reached = [starts[0].id]
+    for id in reached:
+        reached += nodes[id].next
+        if id in merge_of:
+            awaited[merge_of[id].id] -= 1
+            if not awaited[merge_of[id].id]:
+                reached.append(merge_of[id].id)
+    for id in sorted({node.id for node in nodes.values() if node.op in FIXED}.difference(reached)):
+        yield BadShape(id, "it cannot be reached from `start` without going round a cycle")
+
+
+def _loop_faults(graph: Graph) -> Iterator[BadShape]:
+    flow = graph.derived(view_of).flow
+    innermost: dict[int, int | None] = {flow.entry: None}
+    parent: dict[int, int | None] = {}
+    depth: dict[int | None, int] = {None: 0}
+    for block in flow.order[1:]:
+        node = graph.nodes[block]
+        loop = innermost[flow.predecessors[block][0]]
+        if node.op == "loop_begin":
+            parent[block], depth[block], loop = loop, depth[loop] + 1, block
+            if depth[block] > MAX_NESTING:
+                yield BadShape(block, f"loops nest more than {MAX_NESTING} deep, which is the limit")
+        elif node.op == "loop_exit":
+            if loop is None or node.loop != loop:
+                yield BadShape(block, f"it leaves loop {node.loop}, which is not the innermost loop here")
+                return
+            loop = parent[loop]
+        innermost[block] = loop
+    for block in flow.order:
+        for source in flow.predecessors[block][1:]:
+            if innermost[source] != innermost[block]:
+                yield BadShape(block, f"its end in B{source} lies in another loop; is a `loop_exit` missing?")

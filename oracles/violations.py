@@ -1,0 +1,241 @@
+"""Each way of being wrong, as a value. `kind` is the public name that groups several of them."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Final
+
+from msgspec import Struct, to_builtins
+
+# A run is filed under the first of these that it shows.
+KINDS: Final = (
+    "crash",
+    "timeout",
+    "malformed",
+    "wrong-last-access",
+    "not-loop-closed",
+    "placement",
+    "dominance-chain",
+    "order",
+    "stale-read",
+    "wrong-result",
+)
+
+
+class Violation(Struct, frozen=True):
+    """Something wrong, and the node at which it shows, if there is one."""
+
+    kind: ClassVar[str]
+    node: int | None
+
+    @property
+    def message(self) -> str:
+        raise NotImplementedError
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "message": self.message, "witness": None, **to_builtins(self)}
+
+
+def leading(violations: Iterable[Violation]) -> Violation:
+    """The violation under which a run is filed."""
+    return min(violations, key=lambda violation: KINDS.index(violation.kind))
+
+
+class Witness(Struct, frozen=True):
+    """Control follows `path`, a list of blocks, from `last_access` past `killer` to `read`.
+
+    `inputs` are parameter values on which the fault changes what the program does, and `outcome` says how.
+    """
+
+    read: int
+    location: str
+    last_access: int
+    killer: int
+    path: tuple[int, ...]
+    inputs: dict[str, int] | None = None
+    outcome: str | None = None
+
+    @property
+    def route(self) -> str:
+        return " > ".join(f"B{block}" for block in self.path)
+
+
+class BadShape(Violation, frozen=True):
+    """A node breaks a rule of the graph format, so nothing else about the graph can be judged."""
+
+    kind = "malformed"
+    cause: str
+
+    @property
+    def message(self) -> str:
+        return self.cause if self.node is None else f"node {self.node}: {self.cause}"
+
+
+class PhiArity(Violation, frozen=True):
+    kind = "malformed"
+    inputs: int
+    ends: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node}: the phi has {self.inputs} inputs, but its merge has {self.ends} ends"
+
+
+class Cycle(Violation, frozen=True):
+    kind = "malformed"
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node}: it depends on itself other than through a phi"
+
+
+class InputDoesNotDominate(Violation, frozen=True):
+    kind = "malformed"
+    input: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node}: its input {self.input} does not dominate this use"
+
+
+class ProgramChanged(Violation, frozen=True):
+    """A phase altered something other than where reads stand."""
+
+    kind = "malformed"
+    change: str
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node}: the phase {self.change}"
+
+
+class MissingProxy(Violation, frozen=True):
+    kind = "not-loop-closed"
+    input: int
+    loop: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} uses {self.input} outside loop {self.loop} without a proxy"
+
+
+class WrongLastAccess(Violation, frozen=True):
+    kind = "wrong-last-access"
+    witness: Witness
+
+    @property
+    def message(self) -> str:
+        w = self.witness
+        return (
+            f"the memory graph gives read {w.read} of @{w.location} the last access {w.last_access}, "
+            f"but node {w.killer} kills it later, on the path {w.route}"
+        )
+
+
+class Lost(Violation, frozen=True):
+    kind = "placement"
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} is needed but is in no block"
+
+
+class Doubled(Violation, frozen=True):
+    kind = "placement"
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} is listed more than once"
+
+
+class Invented(Violation, frozen=True):
+    kind = "placement"
+    what: str
+
+    @property
+    def message(self) -> str:
+        return f"the schedule names {self.node}, which is no {self.what} of the graph"
+
+
+class Moved(Violation, frozen=True):
+    """A fixed node, phi or proxy is not where control flow puts it."""
+
+    kind = "placement"
+    block: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} has a fixed place, and is out of it in B{self.block}"
+
+
+class AfterBlockEnd(Violation, frozen=True):
+    kind = "placement"
+    block: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} is listed after control has left B{self.block}"
+
+
+class BrokenChain(Violation, frozen=True):
+    kind = "dominance-chain"
+    upperbound: int
+    earliest: int
+    optimal: int
+    latest: int | None
+
+    @property
+    def message(self) -> str:
+        latest = "" if self.latest is None else f" dom latest B{self.latest}"
+        return (
+            f"read {self.node} breaks upperbound B{self.upperbound} dom earliest B{self.earliest} "
+            f"dom optimal B{self.optimal}{latest}"
+        )
+
+
+class InputAfterUse(Violation, frozen=True):
+    kind = "order"
+    input: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.node} can run before its input {self.input}"
+
+
+class StaleRead(Violation, frozen=True):
+    kind = "stale-read"
+    witness: Witness
+
+    @property
+    def message(self) -> str:
+        w = self.witness
+        return (
+            f"read {w.read} of @{w.location} must see its last access {w.last_access}, "
+            f"but runs after node {w.killer} has killed it, on the path {w.route}"
+        )
+
+
+class WrongResult(Violation, frozen=True):
+    kind = "wrong-result"
+    inputs: dict[str, int]
+    outcome: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.outcome}, and no static oracle explains it"
+
+
+class Crash(Violation, frozen=True):
+    kind = "crash"
+    error: str
+
+    @property
+    def message(self) -> str:
+        return self.error
+
+
+class Timeout(Violation, frozen=True):
+    kind = "timeout"
+    seconds: float
+
+    @property
+    def message(self) -> str:
+        return f"no answer within {self.seconds:g} s"
