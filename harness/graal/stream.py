@@ -1,0 +1,79 @@
+"""The bytes of a dump, gzipped or not, read forwards through a small window."""
+
+import gzip
+import zlib
+from io import BufferedReader
+from struct import Struct
+from typing import Final
+
+from oracles.errors import InputError
+
+# Bounds the memory and time that one graph takes. A graph of 100,000 nodes is about 20 MiB.
+MAX_RECORD_BYTES: Final = 128 * 2**20
+_CHUNK: Final = 2**18
+_GZIP_MAGIC: Final = b"\x1f\x8b"
+I32: Final = Struct(">i")
+
+
+class DamagedDump(InputError):
+    """The rest of a dump cannot be read. The offset counts uncompressed bytes."""
+
+    def __init__(self, offset: int, cause: str) -> None:
+        super().__init__(f"offset {offset}: {cause}")
+
+
+class Stream:
+    """`data[position:]` is what has been fetched and not yet used. Hot loops may use it directly."""
+
+    def __init__(self, file: BufferedReader) -> None:
+        self._file = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+        self._dropped = 0
+        self._record_start = 0
+        self.data = b""
+        self.position = 0
+
+    def damage(self, cause: str, back: int = 0) -> DamagedDump:
+        """An error about the field that began `back` bytes ago."""
+        return DamagedDump(self._dropped + self.position - back, cause)
+
+    def next_record(self) -> bool:
+        """Starts the count towards `MAX_RECORD_BYTES` again. False at the end of the file."""
+        self._record_start = self._dropped + self.position
+        return self.position < len(self.data) or self._fetch(1)
+
+    def take(self, count: int) -> bytes:
+        if self.position + count > len(self.data) and not self._fetch(count):
+            raise DamagedDump(self._dropped + len(self.data), "the dump is cut off inside a record")
+        self.position += count
+        return self.data[self.position - count : self.position]
+
+    def byte(self) -> int:
+        return self.take(1)[0]
+
+    def u16(self) -> int:
+        return int.from_bytes(self.take(2))
+
+    def i32(self) -> int:
+        return int.from_bytes(self.take(4), signed=True)
+
+    def count(self, what: str, limit: int, least: int = 0) -> int:
+        count = self.i32()
+        if not least <= count <= limit:
+            raise self.damage(f"a count of {count:,} {what} is outside the limits of 0 to {limit:,}", back=4)
+        return count
+
+    def _fetch(self, count: int) -> bool:
+        self._dropped += self.position
+        parts = [self.data[self.position :]]
+        have, self.position = len(parts[0]), 0
+        if self._dropped + count - self._record_start > MAX_RECORD_BYTES:
+            raise DamagedDump(self._record_start, f"a record exceeds the limit of {MAX_RECORD_BYTES:,} bytes")
+        try:
+            # Unlike `read`, `read1` hands over all that precedes a break in the compressed data.
+            while have < count and (part := self._file.read1(_CHUNK)):
+                parts.append(part)
+                have += len(part)
+        except (EOFError, OSError, zlib.error) as error:
+            raise DamagedDump(self._dropped + have, f"the dump is cut off or corrupt ({error})") from None
+        self.data = b"".join(parts)
+        return have >= count
