@@ -21,9 +21,7 @@ class _Wiring:
         self.start = next(id for id, node in nodes.items() if node.op == "start")
         self.constants = {id: wrap(node.value) for id, node in nodes.items() if node.value is not None}
         self.target = {end: (id, n) for id, node in nodes.items() for n, end in enumerate(node.ends)}
-        self.operands = {
-            id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()
-        }
+        self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
         self.phis: dict[int | None, list[int]] = {}
         for id, node in nodes.items():
             if node.op == "phi":
@@ -59,9 +57,7 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                 elif op == "param":
                     values[id] = inputs.get(node.index or 0, 0)
                 elif op == "write":
-                    machine.write(
-                        str(node.location), values[operands[0]], values[operands[1]], state_of(node)
-                    )
+                    machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
                 elif op == "call":
                     arguments = tuple([values[operand] for operand in operands])
                     values[id] = machine.call(source.nodes[id].kills, arguments, state_of(node))
@@ -105,10 +101,7 @@ def difference(program: Outcome, schedule: Outcome) -> str | None:
         return f"the program returns {program.result} and the schedule returns {schedule.result}"
     for step, (wanted, found) in enumerate(zip_longest(program.effects, schedule.effects), 1):
         if wanted != found:
-            return (
-                f"as effect {step} the program {wanted or 'does nothing'} "
-                f"and the schedule {found or 'does nothing'}"
-            )
+            return f"as effect {step} the program {wanted or 'does nothing'} and the schedule {found or 'does nothing'}"
     if program.memory != schedule.memory:
         return f"the program leaves memory as {program.memory} and the schedule as {schedule.memory}"
     return None

@@ -61,9 +61,7 @@ class Graph:
     __slots__ = ("_derived", "nodes")
 
     def __init__(self, nodes: Mapping[int, Node] | Iterable[Node]) -> None:
-        self.nodes: Mapping[int, Node] = (
-            nodes if isinstance(nodes, Mapping) else {node.id: node for node in nodes}
-        )
+        self.nodes: Mapping[int, Node] = nodes if isinstance(nodes, Mapping) else {node.id: node for node in nodes}
         self._derived: dict[object, Any] = {}
 
     def derived(self, analysis: Callable[["Graph"], T]) -> T:

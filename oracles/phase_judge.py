@@ -53,13 +53,13 @@ def judge_phase(before: Graph, after: Graph) -> list[Violation]:
             if read.last_access is not None:
                 claims.append(Claim(origin, read.location, read.last_access, point))
     faults += [WrongLastAccess(witness.read, witness) for witness in refuted(view, Paths(view), claims)]
-    if unclosed and before.derived(_is_closed):
+    if unclosed and not before.derived(_missing_proxies):
         faults += dict.fromkeys(unclosed)
     return faults
 
 
-def _is_closed(graph: Graph) -> bool:
-    return not any(missing_proxies(Bounds(graph.derived(view_of)), graph.derived(Loops)))
+def _missing_proxies(graph: Graph) -> list[MissingProxy]:
+    return list(missing_proxies(Bounds(graph.derived(view_of)), graph.derived(Loops)))
 
 
 def _control_changes(before: Graph, after: Graph) -> Iterator[ProgramChanged]:
@@ -68,9 +68,7 @@ def _control_changes(before: Graph, after: Graph) -> Iterator[ProgramChanged]:
         if new.flow.successors.get(block) != old.flow.successors[block]:
             yield ProgramChanged(block, "changed the control flow")
             return
-    kept = iter(
-        id for id in new.node_at if after.nodes[id].op != "anchor" and id not in before.derived(_reads)
-    )
+    kept = iter(id for id in new.node_at if after.nodes[id].op != "anchor" and id not in before.derived(_reads))
     for id in old.node_at:
         was = before.nodes[id]
         if was.op == "read" or was.op == "anchor":

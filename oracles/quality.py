@@ -6,12 +6,19 @@ chain of dominators from its earliest block down to the common dominator of its 
 highest (`earliest`), the lowest (`latest`), or the lowest of those of least loop depth.
 """
 
+from functools import partial
+
 from oracles.checks import judge_of
-from oracles.graph import Graph, Strategy
+from oracles.graph import STRATEGIES, Graph, Strategy
 from oracles.loops import Loops
 
 
 def best_blocks(graph: Graph, strategy: Strategy) -> dict[int, int]:
+    """The best block of each live read."""
+    return graph.derived(_BY_STRATEGY[strategy])
+
+
+def _best_blocks(strategy: Strategy, graph: Graph) -> dict[int, int]:
     judge = graph.derived(judge_of)
     view, bounds = judge.view, judge.bounds
     if strategy == "earliest":
@@ -35,6 +42,9 @@ def best_blocks(graph: Graph, strategy: Strategy) -> dict[int, int]:
         best[node] = block
         bounds.add_use(best, view.inputs[node], block)
     return {node: best[node] for node in view.reads if node in best}
+
+
+_BY_STRATEGY = {strategy: partial(_best_blocks, strategy) for strategy in STRATEGIES}
 
 
 def block_cost(graph: Graph, strategy: Strategy, block: int) -> tuple[int, int]:

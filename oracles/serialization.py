@@ -88,6 +88,4 @@ def schedule_from_json(value: object) -> Schedule:
     try:
         return msgspec.convert(expect_format(value, "schedule").get("blocks"), Schedule, str_keys=True)
     except msgspec.ValidationError as error:
-        raise InputError(
-            f"the schedule's `blocks` must map block ids to lists of node ids: {error}"
-        ) from None
+        raise InputError(f"the schedule's `blocks` must map block ids to lists of node ids: {error}") from None

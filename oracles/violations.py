@@ -30,6 +30,13 @@ class Violation(Struct, frozen=True):
     def message(self) -> str:
         raise NotImplementedError
 
+    @property
+    def explanation(self) -> str:
+        """The message, followed by what the search for inputs found."""
+        if isinstance(self, (StaleRead, WrongLastAccess)):
+            return f"{self.message}; {self.witness.outcome or 'no inputs were found that show it'}"
+        return self.message
+
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, "message": self.message, "witness": None, **to_builtins(self)}
 

@@ -152,11 +152,7 @@ class Grammar:
         step = Assign(counter.name, Binary("add", counter, Const(1)))
         if self.profile.data_conditions and self.rarely(3):
             bound = Binary("add", bound, Binary("mul", self.operand(), Const(0)))
-        stays = (
-            Compare("less", counter, bound)
-            if self.pick(2) == 0
-            else Compare("less", counter, bound, True, True)
-        )
+        stays = Compare("less", counter, bound) if self.pick(2) == 0 else Compare("less", counter, bound, True, True)
         if kind == "while":
             return (tree.While(stays, (step, *body), label),)
         if kind == "do":
@@ -208,11 +204,7 @@ class Grammar:
         address, guard = self.address(), None
         if self.profile.guards and self.pick(2):
             tested = Local(self.one_of(self.filled)) if self.filled and self.pick(2) else self.parameter()
-            guard = (
-                Compare("equal", tested, tested)
-                if self.rarely(4)
-                else Compare("less", tested, Const(2**31 - 1))
-            )
+            guard = Compare("equal", tested, tested) if self.rarely(4) else Compare("less", tested, Const(2**31 - 1))
         return tree.Read(location, address, guard)
 
     def call(self) -> tree.Call:
@@ -231,9 +223,7 @@ class Grammar:
 
     def plain_values(self, count: int) -> tuple[Expression, ...]:
         """Values that hold no call, which bounds the depth of expressions."""
-        return tuple(
-            [Local(self.one_of(self.filled)) if self.filled else self.parameter() for _ in range(count)]
-        )
+        return tuple([Local(self.one_of(self.filled)) if self.filled else self.parameter() for _ in range(count)])
 
 
 def _leaves(body: Body) -> bool:

@@ -48,9 +48,8 @@ def _with_operands(node: Shaped, operands: Iterable[Term]) -> Shaped:
 def map_program(program: Program, change: Callable[[Any], Any]) -> Program:
     """The program with `change` applied to every term and statement, each after the terms inside it."""
 
-    def changed(node: Shaped) -> Shaped:
-        result: Shaped = change(tree.map_operands(node, changed))
-        return result
+    def changed(node: Statement | Term) -> Any:
+        return change(tree.map_operands(node, changed))
 
     def body(code: Body) -> Body:
         return tuple([tree.with_bodies(changed(s), tuple(map(body, tree.bodies(s)))) for s in code])
@@ -98,9 +97,7 @@ def _relabelled(body: Body, scopes: tuple[Scope, ...], needed: set[int]) -> Body
             plain = depth is None or depth == target(type(statement)(), scopes)
             if depth is not None and not plain:
                 needed.add(depth)
-            result.append(
-                statement if depth is None else replace(statement, label=None if plain else f"l{depth}")
-            )
+            result.append(statement if depth is None else replace(statement, label=None if plain else f"l{depth}"))
         elif isinstance(statement, Scope):
             needed.discard(len(scopes))
             inner = _relabelled(statement.body, (*scopes, statement), needed)

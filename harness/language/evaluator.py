@@ -31,9 +31,7 @@ class _Evaluator:
                     address, value = self.value(statement.address), self.value(statement.value)
                     self.machine.write(statement.location, address, value, self.values(statement.state))
                 case tree.If():
-                    escape = self.run(
-                        statement.then if self.value(statement.condition) else statement.otherwise
-                    )
+                    escape = self.run(statement.then if self.value(statement.condition) else statement.otherwise)
                 case tree.Invoke():
                     self.value(statement.call)
                 case tree.Return():
@@ -65,9 +63,7 @@ class _Evaluator:
             escape = self.run(loop.body)
             if isinstance(escape, int) or (escape and escape.label not in (None, loop.label)):
                 return escape
-            if isinstance(escape, Break) or (
-                isinstance(loop, tree.DoWhile) and not self.value(loop.condition)
-            ):
+            if isinstance(escape, Break) or (isinstance(loop, tree.DoWhile) and not self.value(loop.condition)):
                 return None
             self.machine.back_edge()
 

@@ -99,9 +99,7 @@ class _Flattener:
                 case tree.If() | tree.Switch():
                     inner = tree.bodies(statement)
                     after = Piece()
-                    for arm, code in zip(
-                        self.split(tree.operands(statement)[0], len(inner)), inner, strict=True
-                    ):
+                    for arm, code in zip(self.split(tree.operands(statement)[0], len(inner)), inner, strict=True):
                         self.enter(arm)
                         self.body(code)
                         self.jump(after)

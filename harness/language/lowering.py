@@ -101,8 +101,7 @@ class _Lowering:
         end = self.append(Node(len(self.nodes), "end"))
         self.last = self.begin = self.add(Node(len(self.nodes), "loop_begin", ends=(end,)))
         phis = {
-            name: self.add(Node(len(self.nodes), "phi", (value,), merge=self.begin))
-            for name, value in entering.items()
+            name: self.add(Node(len(self.nodes), "phi", (value,), merge=self.begin)) for name, value in entering.items()
         }
         self.locals.update(phis)
         self.headers[header] = self.begin, phis
@@ -141,9 +140,7 @@ class _Lowering:
                 address, guard = self.value(term.address), None
                 if term.guard:
                     guard = self.floating(Node(-1, "guard", (self.value(term.guard),), anchor=self.begin))
-                return self.append(
-                    Node(len(self.nodes), "read", (address,), location=term.location, guard=guard)
-                )
+                return self.append(Node(len(self.nodes), "read", (address,), location=term.location, guard=guard))
             case tree.Call():
                 arguments = tuple([self.value(argument) for argument in term.arguments])
                 state = self.state(term.state)

@@ -20,6 +20,7 @@ MAX_PROGRAM_BYTES: Final = 4 * 2**20
 MAX_PARAMETER: Final = 9999
 
 _PARAMETER = re.compile(r"p(0|[1-9][0-9]*)")
+_NESTS: Final = {"if_", "switch", "repeat", "while_", "forever", "do_while", "labelled", "binary", "read", "call"}
 _OPS: Final[dict[str, Literal["add", "sub", "mul", "xor"]]] = {sign: op for op, sign in OPERATORS.items()}
 _TESTS: Final = {sign: shape for shape, sign in COMPARISONS.items()}
 
@@ -58,7 +59,7 @@ def parse(text: str, source: str = "<program>") -> Program:
 
 @cache
 def _parser() -> Lark:
-    return Lark.open_from_package(__package__, "grammar.lark", parser="lalr", lexer="basic")
+    return Lark.open_from_package(__package__, "grammar.lark", parser="lalr", lexer="basic", propagate_positions=True)
 
 
 def _unexpected(error: UnexpectedToken) -> str:
@@ -79,11 +80,10 @@ def _check_nesting(syntax: Tree[Token]) -> None:
     stack = [(syntax, 0)]
     while stack:
         branch, depth = stack.pop()
+        depth += branch.data in _NESTS
         if depth > MAX_NESTING:
-            tokens = (leaf for part in branch.iter_subtrees_topdown() for leaf in part.children)
-            token = next((leaf for leaf in tokens if isinstance(leaf, Token)), Token("", "", 0, 1, 1))
-            raise _Refusal(token, f"statements and operators nest more than {MAX_NESTING} deep, the limit")
-        depth += branch.data not in ("start", "body", "case", "address", "arguments", "state", "guard")
+            place = Token("", "", line=branch.meta.line, column=branch.meta.column)
+            raise _Refusal(place, f"statements and operators nest more than {MAX_NESTING} deep, which is the limit")
         stack += [(child, depth) for child in branch.children if isinstance(child, Tree)]
 
 

@@ -46,9 +46,7 @@ def _lines(body: Body, depth: int) -> Iterator[tuple[int, str]]:
 
 def _parts(statement: Statement) -> list[str | Body]:
     """The statement's own lines, with its bodies between them."""
-    label = (
-        f"{statement.label}: " if isinstance(statement, tree.Loop | tree.Block) and statement.label else ""
-    )
+    label = f"{statement.label}: " if isinstance(statement, tree.Loop | tree.Block) and statement.label else ""
     match statement:
         case tree.Assign(name, value):
             return [f"{name} = {_term(value)};"]
@@ -65,7 +63,8 @@ def _parts(statement: Statement) -> list[str | Body]:
             keyword = "break" if isinstance(statement, tree.Break) else "continue"
             return [f"{keyword} {statement.label};" if statement.label else f"{keyword};"]
         case tree.If(condition, then, otherwise):
-            return [f"if ({_term(condition)}) {{", then, *(["} else {", otherwise] if otherwise else []), "}"]
+            opening = f"if ({_term(condition)}) {{"
+            return [opening, then, "} else {", otherwise, "}"] if otherwise else [opening, then, "}"]
         case tree.Switch(value, arms):
             parts: list[str | Body] = [f"switch ({_term(value)}) {{"]
             for number, arm in enumerate(arms):

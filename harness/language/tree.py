@@ -213,15 +213,13 @@ def size(program: Program) -> int:
 
 
 def parameters(program: Program) -> list[int]:
-    found = {
-        t.index for statement in statements(program.body) for t in terms(statement) if isinstance(t, Param)
-    }
+    found = {t.index for statement in statements(program.body) for t in terms(statement) if isinstance(t, Param)}
     return sorted(found)
 
 
 def locations(program: Program) -> list[str]:
     """The locations that the program reads or writes."""
-    found = set()
+    found: set[str] = set()
     for statement in statements(program.body):
         found.update(n.location for n in (statement, *terms(statement)) if isinstance(n, (Read, Write)))
     return sorted(found)

@@ -97,9 +97,7 @@ STORIES: Final = {
         "Drop the assertion.",
         "7f192aa885",
     ),
-    Defect.KILLS_IGNORED: Story(
-        ("unaware",), "stale-read", "By design, only inputs and uses bind a read.", None, None
-    ),
+    Defect.KILLS_IGNORED: Story(("unaware",), "stale-read", "By design, only inputs and uses bind a read.", None, None),
     Defect.PINNED_BY_LAST_ACCESS: Story(
         ("killset",),
         "too early",

@@ -51,9 +51,7 @@ def sort_key(program: Program) -> tuple[int, int, int, str]:
     return count, effort, len(text), text
 
 
-def reduce_program(
-    program: Program, keeps: Callable[[Program], bool], deadline: float | None = None
-) -> Program:
+def reduce_program(program: Program, keeps: Callable[[Program], bool], deadline: float | None = None) -> Program:
     """The smallest program found for which `keeps` still holds. `deadline` is a `time.time()`."""
 
     def valid_and_keeps(candidate: Program) -> bool:

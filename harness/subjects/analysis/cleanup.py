@@ -35,11 +35,11 @@ def redirected(node: Node, replacements: Mapping[int, int]) -> Node:
         if source in replacements:
             node = replace(node, inputs=tuple([_final(id, replacements) for id in node.inputs]))
             break
-    if node.last_access in replacements:
+    if node.last_access is not None and node.last_access in replacements:
         node = replace(node, last_access=_final(node.last_access, replacements))
-    if node.guard in replacements:
+    if node.guard is not None and node.guard in replacements:
         node = replace(node, guard=_final(node.guard, replacements))
-    if node.state in replacements:
+    if node.state is not None and node.state in replacements:
         node = replace(node, state=_final(node.state, replacements))
     return node
 

@@ -42,9 +42,7 @@ class Rewrite:
         address = self._merged.get(read.inputs[0], read.inputs[0])
         id = self._unique.setdefault((address, read.location, last_access, read.guard), read.id)
         if id == read.id:
-            self._nodes[id] = replace(
-                read, op="floating_read", next=(), last_access=last_access, replaces=(id,)
-            )
+            self._nodes[id] = replace(read, op="floating_read", next=(), last_access=last_access, replaces=(id,))
         else:
             self._nodes[id] = replace(self._nodes[id], replaces=(*self._nodes[id].replaces, read.id))
             self._merged[read.id] = id

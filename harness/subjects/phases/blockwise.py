@@ -62,9 +62,7 @@ class _Blockwise:
         for location in any_first(modified | states.keys() if ANY in modified else modified):
             # By now the entry of `any` may be a phi of this very header.
             default = any_on_entry if Defect.LOOP_ENTRY_OWN_PHI in self.repairs else states[ANY]
-            phis[location] = states[location] = self.rewrite.phi(
-                loop.header.id, [states.get(location, default)]
-            )
+            phis[location] = states[location] = self.rewrite.phi(loop.header.id, [states.get(location, default)])
         return phis
 
     def leave_loop(self, exit: Block, states: _Map) -> None:

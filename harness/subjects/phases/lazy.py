@@ -55,9 +55,7 @@ class LazyPhase(NodeIterator[State]):
 
     def visit(self, node: Node, state: State) -> None:
         if node.op == "read" and node.location is not None:
-            self.rewrite.float_read(
-                node, None if node.location == FINAL else self.look_up(state, node.location)
-            )
+            self.rewrite.float_read(node, None if node.location == FINAL else self.look_up(state, node.location))
         elif node.op == "write" and node.location is not None and node.location != ANY:
             state.map[node.location] = node.id
         elif node.op in ("start", "call", "write"):

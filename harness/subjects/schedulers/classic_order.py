@@ -26,9 +26,7 @@ def flushing(graph: Graph, *, checks_calls: bool) -> ExtraInputs:
                 hit = location in (ANY, read.location)
                 if read.last_access == killer.id:
                     if not hit and (checks_calls or killer.op != "call"):
-                        raise Tripped(
-                            f"location-mismatch: location doesn't match: {read.location}, {location}"
-                        )
+                        raise Tripped(f"location-mismatch: location doesn't match: {read.location}, {location}")
                 elif hit and not (
                     cfg.block_of[read.last_access] is cfg.block_of[killer.id]
                     and cfg.position.get(read.last_access, 0) > cfg.position[killer.id]

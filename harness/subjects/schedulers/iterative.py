@@ -41,7 +41,11 @@ class _Iterative:
         for read in filter(is_mutable_read, reads):
             assert read.last_access is not None
             access = self.nodes[read.last_access]
-            if access.op == "start" or self.cfg.block_of[access.id] is not block or (access.op not in KILLERS and Defect.PHI_READ_UNWATCHED in self.repairs):
+            if (
+                access.op == "start"
+                or self.cfg.block_of[access.id] is not block
+                or (access.op not in KILLERS and Defect.PHI_READ_UNWATCHED in self.repairs)
+            ):
                 out.watched.append(read)
         for id in listed[1:]:
             if self.nodes[id].op in KILLERS:

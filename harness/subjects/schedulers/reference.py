@@ -63,9 +63,7 @@ class _Placer:
             self.kill_positions[key] = [self.cfg.position[killer.id] for killer in killers]
         positions = self.kill_positions[key]
         assert read.last_access is not None
-        after = (
-            self.cfg.position.get(read.last_access, 0) if self.flow.pinned[read.last_access] is block else 0
-        )
+        after = self.cfg.position.get(read.last_access, 0) if self.flow.pinned[read.last_access] is block else 0
         following = bisect_right(positions, after)
         return positions[following] if following < len(positions) else None
 

@@ -1,0 +1,45 @@
+"""Reading users' files, and writing ours so that a reader never sees half of one."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from oracles.errors import InputError
+
+
+def read_text(path: Path, limit: int) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            text = file.read(limit + 1)
+        except UnicodeDecodeError as error:
+            raise not_utf8(path, error) from None
+    if len(text) > limit:
+        raise InputError(f"{path}: the file is longer than the limit of {limit:,} characters")
+    return text
+
+
+def not_utf8(path: Path, error: UnicodeDecodeError) -> InputError:
+    return InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8")
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        scratch.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        scratch.replace(path)
+    except OSError as error:
+        scratch.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def files_under(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    """The given files, and those in the given folders whose names end in one of `suffixes`, sorted."""
+    found = []
+    for path in paths:
+        if path.is_dir():
+            found += sorted(file for file in path.rglob("*") if file.name.endswith(suffixes) and file.is_file())
+        elif path.exists():
+            found.append(path)
+        else:
+            raise InputError(f"{path}: no such file or folder")
+    return found

@@ -1,0 +1,76 @@
+"""Case files: a program under a header of comments. A bare program is a case that expects nothing."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Final
+
+from msgspec import Struct
+
+from harness.files import read_text
+from harness.language.parser import MAX_PROGRAM_BYTES, parse
+from harness.language.printer import render, render_inline
+from harness.language.tree import Program
+from harness.replay.expectations import Expectation
+from harness.replay.header import format_expectation, parse_expectation
+from oracles.errors import InputError
+
+VERSION: Final = "1"
+_VERSION_KEY: Final = "schedfuzz-case"
+_DIRECTIVE = re.compile(r"\s*//\s*([a-z-]+)\s*:\s*(.*)")
+
+
+class Case(Struct, frozen=True):
+    program: Program
+    origin: str = ""
+    expectations: tuple[Expectation, ...] = ()
+    #: Other reduced programs with the same failure. Accepting the case accepts them too.
+    shapes: tuple[Program, ...] = ()
+    #: Prose for the reader, a line each.
+    notes: tuple[str, ...] = ()
+    #: All of a file that is no directive, so that rewriting the header keeps the author's comments and layout.
+    text: str | None = None
+
+    def render(self) -> str:
+        lines = [f"{_VERSION_KEY}: {VERSION}", *[f"origin: {self.origin}"] * bool(self.origin)]
+        lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
+        lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]
+        lines += [f"note: {note}" for note in self.notes]
+        # A subject's own words end up here, and must not be able to start a line of their own.
+        header = "".join(f"// {''.join(c if c.isprintable() else ' ' for c in line)}\n" for line in lines)
+        return header + (f"\n{render(self.program)}" if self.text is None else self.text)
+
+
+def read_case(path: Path) -> Case:
+    return parse_case(read_text(path, MAX_PROGRAM_BYTES), str(path))
+
+
+def parse_case(text: str, source: str) -> Case:
+    fields: dict[str, list[str]] = {_VERSION_KEY: [], "origin": [], "expect": [], "shape": [], "note": []}
+    expectations, shapes, rest = [], [], []
+    in_header = True
+    for number, line in enumerate(text.split("\n"), 1):
+        in_header = in_header and (not line.strip() or line.lstrip().startswith("//"))
+        match = _DIRECTIVE.match(line) if in_header else None
+        key, value = (match[1], match[2].strip()) if match else ("", "")
+        try:
+            if key == _VERSION_KEY and value != VERSION:
+                raise InputError(f"the case has version {value[:20]!r}, and this release reads version {VERSION}")
+            if key != _VERSION_KEY and not fields[_VERSION_KEY]:
+                if key == "expect" and "=" in value:
+                    raise InputError(f"a header must begin with `// {_VERSION_KEY}: {VERSION}`")
+                key = ""
+            if key == "expect":
+                expectations.append(parse_expectation(value))
+            elif key == "shape":
+                shapes.append(parse(value, "shape"))
+            elif "=" in value and get_close_matches(key, ["expect"]):
+                raise InputError(f"unknown directive {key!r}; did you mean 'expect'?")
+        except InputError as error:
+            raise InputError(f"{source}:{number}:{match.start(2) + 1 if match else 1}: {error}") from None
+        if key in fields:
+            fields[key].append(value)
+        else:
+            rest.append(line)
+    origin, notes = " ".join(fields["origin"]), tuple(fields["note"])
+    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, "\n".join(rest))

@@ -1,0 +1,79 @@
+"""The subject's side of the line protocol. As a program, it serves one of the user's Python subjects."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from harness.subjects.defects import Tripped
+from oracles.errors import MAX_JSON_BYTES, InputError, unknown_name
+from oracles.graph import STRATEGIES
+from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_to_json
+
+Subject = Callable[..., Any]
+
+
+def installed(role: str) -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group=f"schedfuzz.{role}s")}
+
+
+def load(role: str, name: str) -> Subject:
+    """The Python subject that an entry point or `module:attribute` names."""
+    sys.path.append(str(Path.cwd()))
+    point = EntryPoint(name, name, "") if ":" in name else installed(role)[name]
+    subject: Subject = point.load()
+    if not callable(subject):
+        raise TypeError(f"it is a {type(subject).__name__}, not a function")
+    return subject
+
+
+def serve(role: str, subject: Subject, requests: IO[bytes], answers: IO[bytes]) -> None:
+    while line := requests.readline(MAX_JSON_BYTES + 1):
+        if len(line) > MAX_JSON_BYTES:
+            raise InputError(f"a request is longer than the limit of {MAX_JSON_BYTES:,} bytes")
+        if line.strip():
+            answers.write(_answer(role, subject, line) + b"\n")
+            answers.flush()
+
+
+def _answer(role: str, subject: Subject, line: bytes) -> bytes:
+    try:
+        request = decode_json(line)
+        if not isinstance(request, dict):
+            raise InputError("a request is an object with a `graph`")
+        graph = graph_from_json(request.get("graph"))
+        if role == "phase":
+            return msgspec.json.encode({"graph": graph_to_json(subject(graph))})
+        if request.get("strategy") not in STRATEGIES:
+            raise unknown_name("strategy", str(request.get("strategy")), STRATEGIES)
+        return msgspec.json.encode({"schedule": schedule_to_json(subject(graph, request["strategy"]))})
+    except Exception as error:
+        return msgspec.json.encode({"error": describe(error).encode(errors="replace").decode()})
+
+
+def describe(error: BaseException) -> str:
+    """What a subject raised, and where."""
+    if isinstance(error, (Tripped, InputError)):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+
+
+def _host(role: str, name: str) -> None:
+    # Whatever the subject prints must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    try:
+        subject = load(role, name)
+    except Exception as error:
+        sys.exit(f"{type(error).__name__}: {error}")
+    serve(role, subject, sys.stdin.buffer, answers)
+
+
+if __name__ == "__main__":
+    _host(*sys.argv[1:])

@@ -1,0 +1,24 @@
+"""A rough outline of a new failure. It only chooses which cases to reduce, and never decides what is known."""
+
+import re
+
+from harness.trial.trial import Run, Trial
+from oracles.graph_view import view_of
+from oracles.loops import Loops
+from oracles.violations import Crash, StaleRead, WrongLastAccess, leading
+
+
+def signature(trial: Trial, run: Run) -> str:
+    violation = leading(run.violations)
+    if isinstance(violation, Crash):
+        return re.sub(r"\d+", "N", violation.error)[:80]
+    graph = run.graph or trial.floated(run.setup.phase).graph
+    if graph is None or violation.node not in (run.graph or trial.graph).nodes:
+        return type(violation).__name__
+    if not isinstance(violation, (StaleRead, WrongLastAccess)):
+        return f"{type(violation).__name__} at {(run.graph or trial.graph).nodes[violation.node].op}"
+    view, witness = graph.derived(view_of), violation.witness
+    block = view.block_at[view.point[witness.killer]]
+    place = "in the read's block" if block == witness.path[-1] else "on the way"
+    looped = " in a loop" * bool(graph.derived(Loops).around[block])
+    return f"{graph.nodes[witness.killer].op} {place}{looped}"

@@ -1,0 +1,140 @@
+"""Inputs on which a fault changes what the program does. A static oracle gives the path; this gives the proof."""
+
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations, count, islice, product
+from typing import Final
+
+from msgspec.structs import replace
+
+from harness.language import edits, tree
+from harness.language.tree import Compare, Const, Param, Program, Statement, Term
+from harness.subjects.catalogue import REFERENCE
+from harness.trial.executions import Executor, named
+from harness.trial.trial import Run, Trial
+from oracles.machine import Inputs
+from oracles.violations import StaleRead, Violation, WrongLastAccess
+
+# Enough for every combination of small values in a reduced case, and a bound on the time for any other.
+_SYSTEMATIC: Final = 256
+_RANDOM: Final = 100
+_LARGE_GRAPH: Final = 2000
+
+
+def with_inputs(trial: Trial, run: Run) -> list[Violation]:
+    """The run's violations, their witnesses completed with inputs where the search finds some."""
+    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess))]
+    found = _search(trial, run) if witnessed else None
+    if found is None:
+        return run.violations
+    inputs, outcome = found
+    return [
+        replace(v, witness=replace(v.witness, inputs=inputs, outcome=outcome))
+        if isinstance(v, (StaleRead, WrongLastAccess))
+        else v
+        for v in run.violations
+    ]
+
+
+def consequence(trial: Trial, run: Run) -> Run | None:
+    """The run to execute. A wrong last access shows best when `reference` takes it at its word, early."""
+    if run.blamed != "phase":
+        return run
+    floated = trial.floated(run.setup.phase).graph
+    if floated is None or any(violation.kind == "malformed" for violation in run.violations):
+        return None
+    return trial.schedule(floated, replace(run.setup, scheduler=REFERENCE, strategy="earliest"))
+
+
+def _search(trial: Trial, run: Run) -> tuple[dict[str, int], str] | None:
+    executed = consequence(trial, run)
+    if executed is None or executed.schedule is None:
+        return None
+    executor = Executor(trial)
+    constants = {node.value for node in trial.graph.nodes.values() if node.value is not None}
+    candidates = _candidates(executor.parameters, constants)
+    for inputs in islice(candidates, 8 if len(trial.graph.nodes) > _LARGE_GRAPH else None):
+        if (execution := executor.execute(executed, inputs)) and execution.difference:
+            return named(inputs), execution.difference
+    return None
+
+
+def _candidates(parameters: list[int], constants: set[int]) -> Iterator[Inputs]:
+    """Small values first, since they read best. Then random ones, with the neighbours of the constants."""
+    for values in sorted(islice(product(range(4), repeat=len(parameters)), _SYSTEMATIC), key=sum):
+        yield dict(zip(parameters, values, strict=True))
+    near = sorted({value + step for value in (0, *constants) for step in (-1, 0, 1) if abs(value) < 2**31 - 1})
+    source = random.Random(0)
+    for _ in range(_RANDOM if parameters else 0):
+        yield {index: source.choice(near) if source.random() < 0.3 else source.randrange(4) for index in parameters}
+
+
+def revealing_variants(program: Program) -> Iterator[Program]:
+    """Programs of the same size in which a fault is more likely to show, the least changed first.
+
+    Reduction makes branches test one parameter, writes store what is already there, and uses lead nowhere.
+    """
+    changes = (_steered, partial(edits.map_program, change=_changing), _observed, _aliased)
+    for how_many in range(1, len(changes) + 1):
+        for chosen in combinations(changes, how_many):
+            variant = program
+            for change in chosen:
+                variant = change(variant)
+            yield edits.renamed(variant)
+
+
+def _steered(program: Program) -> Program:
+    """Each branch and loop that reads no value gets a parameter of its own."""
+    fresh = map(Param, count(max(tree.parameters(program), default=0) + 1))
+
+    def steer(node: Statement | Term) -> Statement | Term:
+        if not isinstance(node, (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)) or _values(node):
+            return node
+        return tree.map_operands(node, partial(_on, fresh.__next__))
+
+    return edits.map_program(program, steer)
+
+
+def _on(fresh: Callable[[], Param], steering: Term) -> Term:
+    return Compare("less", fresh(), Const(1)) if isinstance(steering, Compare) else fresh()
+
+
+def _changing(node: Statement | Term) -> Statement | Term:
+    if isinstance(node, tree.Write) and not isinstance(node.value, Const):
+        return replace(node, value=tree.Binary("add", node.value, Const(1)))
+    return node
+
+
+def _observed(program: Program) -> Program:
+    """A value that only steers an empty statement, or picks an address, is passed to a call as well."""
+
+    def observe(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, (tree.If, tree.Switch, tree.Repeat)) and _values(node):
+            return tree.map_operands(node, _through_call)
+        return node
+
+    return edits.map_program(program, observe)
+
+
+def _through_call(term: Term) -> Term:
+    if isinstance(term, Compare):
+        return Compare("less", tree.Call((), (term.left, term.right)), Param(9))
+    return tree.Binary("add", tree.Binary("mul", tree.Call((), (term,)), Const(0)), Param(8))
+
+
+def _aliased(program: Program) -> Program:
+    """All accesses go to one cell. What picked the address of a write is written instead."""
+
+    def alias(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, tree.Write) and node.address != Const(0):
+            return replace(node, address=Const(0), value=tree.Binary("add", node.value, node.address))
+        if isinstance(node, tree.Read) and node.address != Const(0):
+            return replace(node, address=tree.Binary("mul", node.address, Const(0)))
+        return node
+
+    return edits.map_program(program, alias)
+
+
+def _values(node: Statement) -> bool:
+    return any(isinstance(term, (tree.Local, tree.Read, tree.Call)) for term in tree.terms(node))

@@ -1,0 +1,35 @@
+"""Collects `.case` files. Every pytest run loads this module, so it imports the harness only on meeting one."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("schedfuzz")
+    for role in ("phase", "scheduler"):
+        help = f"a {role} to replay .case files on; an outside one starts only if it is named"
+        group.addoption(f"--schedfuzz-{role}", action="append", default=[], metavar="NAME", help=help)
+        parser.addini(f"schedfuzz_{role}s", f"{help} (one a line)", type="linelist")
+    group.addoption("--schedfuzz-timeout", type=float, metavar="SECONDS", help="for an outside subject's answer")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix != ".case":
+        return None
+    if not _is_ours("harness", "replay/items.py") or not _is_ours("oracles", "schedule_judge.py"):
+        return _Shadowed.from_parent(parent, path=file_path)
+    from harness.replay.items import CaseFile
+
+    return CaseFile.from_parent(parent, path=file_path)
+
+
+def _is_ours(package: str, member: str) -> bool:
+    spec = find_spec(package)
+    return any(Path(folder, member).exists() for folder in (spec and spec.submodule_search_locations) or ())
+
+
+class _Shadowed(pytest.File):
+    def collect(self) -> list[pytest.Item]:
+        pytest.skip("this suite's own `harness` or `oracles` hides schedfuzz's; use `schedfuzz replay` for .case files")
