@@ -60,6 +60,11 @@ class Tally(Struct):
     def right(self) -> int:
         return self.reads - self.wrong - self.unknown
 
+    def add(self, other: "Tally") -> None:
+        self.reads += other.reads
+        self.wrong += other.wrong
+        self.unknown += other.unknown
+
     def to_json(self) -> dict[str, int]:
         return {"reads": self.reads, "right": self.right, "wrong": self.wrong, "unknown": self.unknown}
 
@@ -104,9 +109,7 @@ class DumpReport(Struct):
     def record(self, judgement: Judgement, tally: Tally) -> None:
         """Adds the judgement of the graph that was counted last."""
         graph, position = judgement.graph, self.counts.graphs - 1
-        tally.reads += judgement.reads
-        tally.wrong += judgement.wrong_reads
-        tally.unknown += len(judgement.unknown)
+        tally.add(Tally(judgement.reads, judgement.wrong_reads, len(judgement.unknown)))
         for violation in judgement.violations:
             witness = witness_of(violation)
             named = (witness.read, witness.last_access, witness.killer) if witness else (violation.node,)

@@ -1,0 +1,100 @@
+"""The measurements of docs/graal.md. Run from the repository: python -m benchmarks.graal --help"""
+
+import gzip
+import json
+import resource
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+
+from harness.graal.jdk import find_java
+
+app = typer.Typer(help=__doc__)
+
+
+@app.command()
+def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
+    """Dump JDK methods into FOLDER, check them, and move each read past a kill."""
+    from harness.graal.dump_report import Tally
+    from tests.graal.library import CLASSES, check_and_move, dump_library
+
+    folder.mkdir(parents=True)
+    dumps = dump_library(find_java(java_home), folder.resolve(), CLASSES, methods_each)
+    schedules, phases, moved, violations, skipped = Tally(), Tally(), Counter[str](), 0, 0
+    for dump in dumps:
+        report, verdicts = check_and_move(dump)
+        schedules.add(report.schedule_check)
+        phases.add(report.phase_check)
+        moved += verdicts
+        violations += len(report.violations)
+        skipped += report.counts.skipped_graphs
+        if report.violations or report.damage or report.skipped or verdicts["missed"]:
+            print(*report.lines(), dict(verdicts), sep="\n")
+    print(f"{len(dumps)} methods, {violations} violations, {skipped} graphs skipped")
+    print(f"fresh schedules: {schedules}\nFloatingReadPhase: {phases}")
+    print(f"moved past a kill: {moved.total()}, called {dict(moved)}")
+
+
+@app.command()
+def reader(folder: Path) -> None:
+    """Uncompressed bytes for each second of CPU time, over the dumps under FOLDER."""
+    from harness.graal.bgv import Reader
+    from harness.graal.dumps import check_dump, is_dump
+
+    size = reading = checking = 0.0
+    for dump in filter(is_dump, sorted(folder.rglob("*"))):
+        with (gzip.open if dump.suffix == ".gz" else open)(dump, "rb") as file:
+            size += file.seek(0, 2) / 1e6
+        started = time.process_time()
+        with dump.open("rb") as file:
+            for _ in Reader(file).graphs():
+                pass
+        reading += time.process_time() - started
+        started = time.process_time()
+        check_dump(dump)
+        checking += time.process_time() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"{size:.0f} MB: read at {size / reading:.1f} MB/s, read and checked at {size / checking:.1f} MB/s")
+    print(f"peak memory {peak:.0f} MiB")
+
+
+@app.command()
+def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 200) -> None:
+    """Fuzz the real compiler with one of the faults of tests/graal/faults.py patched in."""
+    from harness.graal.fuzzing import fuzz_graal
+    from tests.graal.faults import patch_option
+
+    java = find_java(java_home)
+    with TemporaryDirectory() as scratch:
+        options, out = [patch_option(java, name, Path(scratch))], Path(scratch, "out")
+        summary = fuzz_graal(java, options, seed=0, cases=cases, seconds=None, out=out, progress=print)
+    print(*summary.lines()[:-1], sep="\n")
+
+
+@app.command("atheris")
+def fuzz_reader(corpus: Path, seconds: int = 180) -> None:
+    """Fuzz the reader and both checks. CORPUS is a scratch folder, seeded with the sample dumps."""
+    import atheris
+
+    with atheris.instrument_imports(include=["harness.graal", "oracles"]):
+        from tests.graal.samples import SAMPLES, check_bytes
+
+    def check(data: bytes) -> None:
+        report = check_bytes(data)
+        json.dumps([report.to_json(), report.lines()])
+
+    corpus.mkdir(parents=True, exist_ok=True)
+    for dump in SAMPLES.rglob("*.gz"):
+        (corpus / dump.name).write_bytes(dump.read_bytes())
+        (corpus / dump.stem).write_bytes(gzip.decompress(dump.read_bytes()))
+    flags = [f"-max_total_time={seconds}", "-max_len=40000", "-timeout=10", f"-artifact_prefix={corpus}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], check)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    app()

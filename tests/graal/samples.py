@@ -1,0 +1,31 @@
+"""The dumps in `dumps/`: one small method each, compiled by OpenJDK 11's Graal."""
+
+import gzip
+from io import BufferedReader, BytesIO
+from pathlib import Path
+
+from harness.graal.bgv import DumpGraph, Reader
+from harness.graal.dumps import DumpReport, judgements
+
+SAMPLES = Path(__file__).parent / "dumps"
+# Where each sample has the graphs around FloatingReadPhase, and the schedule from which reads are pinned.
+BEFORE_FLOATING, AFTER_FLOATING, PINNING = 0, 1, 3
+
+
+def sample(name: str) -> Path:
+    return SAMPLES / f"{name}.bgv.gz"
+
+
+def sample_bytes(name: str) -> bytes:
+    return gzip.decompress(sample(name).read_bytes())
+
+
+def graphs_in(data: bytes) -> list[DumpGraph]:
+    return list(Reader(BufferedReader(BytesIO(data))).graphs())
+
+
+def check_bytes(data: bytes) -> DumpReport:
+    report = DumpReport("bytes", len(data))
+    for _ in judgements(BufferedReader(BytesIO(data)), report):
+        pass
+    return report
