@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+Name = TypeVar("Name", bound=str)
 
 # Bounds the memory that one graph, one JSON line or one subject's answer takes while it is decoded.
 MAX_JSON_BYTES = 64 * 2**20
@@ -20,3 +23,10 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
     close = get_close_matches(name, choices, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(choices) or 'none'}"
     return InputError(f"unknown {what} {name!r}; {hint}")
+
+
+def one_of(what: str, name: str, known: Iterable[Name]) -> Name:
+    choices = list(known)
+    if name not in choices:
+        raise unknown_name(what, name, choices)
+    return next(choice for choice in choices if choice == name)

@@ -1,5 +1,6 @@
 """Collects `.case` files. Every pytest run loads this module, so it imports the harness only on meeting one."""
 
+from argparse import SUPPRESS
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(f"--schedfuzz-{role}", action="append", default=[], metavar="NAME", help=help)
         parser.addini(f"schedfuzz_{role}s", f"{help} (one a line)", type="linelist")
     group.addoption("--schedfuzz-timeout", type=float, metavar="SECONDS", help="for an outside subject's answer")
+    # How `schedfuzz replay` names files. Pytest's own arguments cannot hold a `[` or `::`, or another suffix.
+    group.addoption("--schedfuzz-case", action="append", default=[], metavar="FILE", help=SUPPRESS)
+
+
+def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectReport | None:
+    files = collector.config.getoption("schedfuzz_case")
+    if not files or not isinstance(collector, pytest.Session):
+        return None
+    from harness.replay.items import CaseFile
+
+    root = collector.config.rootpath
+    cases = [CaseFile.from_parent(collector, path=Path(f), nodeid=str(Path(f).relative_to(root))) for f in files]
+    return pytest.CollectReport(collector.nodeid, "passed", None, [*cases])
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -49,22 +49,23 @@ def conclude(
     return summary
 
 
-def merge(sources: Sequence[Path], out: Path | None) -> tuple[Summary, Path]:
-    """Adds up output folders, or their `summary.json` files. No subject runs."""
+def read_summaries(sources: Sequence[Path]) -> list[Summary]:
+    """From output folders, or their `summary.json` files. Refuses what cannot be added up."""
     summaries = [read_summary(source / "summary.json" if source.is_dir() else source) for source in sources]
     parts = [part for summary in summaries for part in summary.parts]
     runs = [(part.engine, part.seed, part.shard, part.shards, tuple(part.subjects)) for part in parts]
     for engine, seed, shard, shards, _ in {run for run in runs if runs.count(run) > 1}:
         raise InputError(f"shard {shard}/{shards} of the {engine} run with seed {seed} is given twice")
+    return summaries
+
+
+def merge(summaries: Sequence[Summary], folder: Path) -> Summary:
+    """No subject runs."""
     tally = Tally()
     for summary in summaries:
         tally.add(Tally.of(summary))
-    for group in tally.groups():
-        if not group.examples:
-            raise InputError("a summary has a finding or a divergence without examples")
-    folder = output.claim(out)
-    failing = any(summary.fail_on_divergence for summary in summaries)
-    return conclude(tally, parts, folder, None, failing), folder
+    parts = [part for summary in summaries for part in summary.parts]
+    return conclude(tally, parts, folder, None, any(summary.fail_on_divergence for summary in summaries))
 
 
 def _merit(example: Example) -> tuple[object, ...]:
@@ -79,6 +80,11 @@ def _reading_order(finding: Finding) -> tuple[object, ...]:
 
 def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
     doubts = [f"the {part.engine} engine lost its workers for good" for part in parts if part.ended == "workers-lost"]
+    for engine, seed, shards in sorted({(part.engine, part.seed, part.shards) for part in parts}):
+        present = [part.shard for part in parts if (part.engine, part.seed, part.shards) == (engine, seed, shards)]
+        # One shard alone is whole in itself. Several that are merged must be all.
+        if 1 < len(present) < shards:
+            doubts.append(f"only {len(present)} of the {shards} shards of the {engine} run are here")
     if not tally.cases:
         doubts.append("nothing was checked")
     else:

@@ -1,8 +1,7 @@
 """Expectations to and from the `key=value` words of a header line."""
 
 import shlex
-from collections.abc import Iterable
-from typing import Any, Final
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from harness.subjects.catalogue import REFERENCE, Role, built_in
 from harness.subjects.defects import Defect
 from harness.trial.divergence import CLASSES
 from harness.trial.setups import Setup
-from oracles.errors import InputError, unknown_name
+from oracles.errors import InputError, one_of
 from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import KINDS
 
@@ -54,40 +53,33 @@ def parse_expectation(text: str) -> Expectation:
         raise InputError(str(error).lower()) from None
     sort = next((key for key in _SORTS if key in words), "outcome")
     for key in words:
-        _one_of("key", key, (*_SETUP_KEYS, *_SORTS[sort]))
+        one_of("key", key, (*_SETUP_KEYS, *_SORTS[sort]))
     if sort not in words:
         raise InputError("an expectation needs `outcome=`, `block=` or `divergence=`")
     setup = Setup(
         _subject("phase", words.get("phase")),
         _subject("scheduler", words.get("scheduler")),
-        _one_of("strategy", words.get("strategy", Setup().strategy), STRATEGIES),
-        _one_of("form", words.get("form", Setup().form), FORMS),
-        _one_of("setting", words.get("read-elimination", "off"), ("on", "off")) == "on",
+        one_of("strategy", words.get("strategy", Setup().strategy), STRATEGIES),
+        one_of("form", words.get("form", Setup().form), FORMS),
+        one_of("setting", words.get("read-elimination", "off"), ("on", "off")) == "on",
     )
     if sort == "divergence":
         phase, scheduler = words.get("other-phase"), words.get("other-scheduler")
         other = replace(setup, phase=_subject("phase", phase), scheduler=_subject("scheduler", scheduler))
-        cls = _one_of("class", words[sort], (*CLASSES, "none"))
+        cls = one_of("class", words[sort], (*CLASSES, "none"))
         return Diverges(setup, other, None if cls == "none" else cls)
     if sort == "block":
         block = None if words[sort] == "none" else _id("block", words[sort].removeprefix("B"))
         return Places(setup, _id("read", words.get("read", "")), block)
-    if _one_of("outcome", words[sort], ("clean", *KINDS)) == "clean":
+    if one_of("outcome", words[sort], ("clean", *KINDS)) == "clean":
         return Clean(setup, everywhere="strategy" not in words and "form" not in words)
-    causes = [Defect(_one_of("defect", name, map(str, Defect))) for name in words.get("cause", "").split(",") if name]
+    causes = [Defect(one_of("defect", name, map(str, Defect))) for name in words.get("cause", "").split(",") if name]
     return Fails(setup, words[sort], tuple(defect.value for defect in Defect if defect in causes))
 
 
 def _subject(role: Role, name: str | None) -> str:
     known = built_in(role, name or REFERENCE)
     return known.name if known else str(name)
-
-
-def _one_of(what: str, name: str, known: Iterable[str]) -> Any:
-    choices = list(known)
-    if name not in choices:
-        raise unknown_name(what, name, choices)
-    return name
 
 
 def _id(key: str, digits: str) -> int:

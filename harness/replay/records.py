@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from harness.files import not_utf8
 from harness.replay.case import Case, read_case
-from oracles.checks import check_graph
+from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.graph import Graph, Schedule
 from oracles.serialization import decode_json, graph_from_json, schedule_from_json
+from oracles.violations import Violation
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
 
@@ -25,6 +26,11 @@ class Record(Struct, frozen=True):
     schedule: Schedule | None
     #: The graph before its reads floated, if the phase is to be judged too.
     before: Graph | None
+
+    def violations(self) -> list[Violation]:
+        """Blame goes to the first stage that is wrong."""
+        of_phase = check_phase(self.before, self.graph) if self.before else []
+        return of_phase or ([] if self.schedule is None else check_schedule(self.graph, self.schedule))
 
 
 def read_records(path: Path) -> Iterator[Record | InputError]:

@@ -73,6 +73,12 @@ def built_in(role: Role, name: str) -> BuiltIn | None:
     return BuiltIn(base, frozenset(repairs))
 
 
+def required(role: Role, name: str) -> BuiltIn:
+    if known := built_in(role, name):
+        return known
+    raise unknown_name(f"built-in {role}", name, NAMES[role])
+
+
 def name_of(base: str, repairs: Iterable[Defect]) -> str:
     """The one spelling of a built-in subject."""
     chosen = set(repairs)

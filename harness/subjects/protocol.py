@@ -11,7 +11,7 @@ from typing import IO, Any
 import msgspec
 
 from harness.subjects.defects import Tripped
-from oracles.errors import MAX_JSON_BYTES, InputError, unknown_name
+from oracles.errors import MAX_JSON_BYTES, InputError, one_of
 from oracles.graph import STRATEGIES
 from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_to_json
 
@@ -49,9 +49,8 @@ def _answer(role: str, subject: Subject, line: bytes) -> bytes:
         graph = graph_from_json(request.get("graph"))
         if role == "phase":
             return msgspec.json.encode({"graph": graph_to_json(subject(graph))})
-        if request.get("strategy") not in STRATEGIES:
-            raise unknown_name("strategy", str(request.get("strategy")), STRATEGIES)
-        return msgspec.json.encode({"schedule": schedule_to_json(subject(graph, request["strategy"]))})
+        strategy = one_of("strategy", str(request.get("strategy")), STRATEGIES)
+        return msgspec.json.encode({"schedule": schedule_to_json(subject(graph, strategy))})
     except Exception as error:
         return msgspec.json.encode({"error": describe(error).encode(errors="replace").decode()})
 

@@ -36,7 +36,7 @@ def checked_name(role: Role, name: str) -> str:
     if not name.isprintable():
         raise InputError(f"the {role} {name!r} has a line break or another control character in its name")
     if ":" not in name and name not in protocol.installed(role):
-        raise unknown_name(role, name, [*catalogue.NAMES[role], *protocol.installed(role)])
+        raise unknown_name(role, name.partition("+")[0], [*catalogue.NAMES[role], *protocol.installed(role)])
     command = _command(role, name)
     if not command or not shutil.which(command[0]):
         raise InputError(f"the {role} {name!r} names no program that can be run")

@@ -12,7 +12,7 @@ from harness.subjects import catalogue
 from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, Role, built_in, correctness_repairs
 from harness.subjects.roster import checked_name
 from harness.trial.setups import Setup
-from oracles.errors import unknown_name
+from oracles.errors import one_of
 from oracles.graph import FORMS, STRATEGIES, Form, Strategy
 
 _OLD: Final = "blockwise", "killmap"
@@ -39,23 +39,19 @@ class Lineup(Struct, frozen=True):
 
 
 def checked_lineup(
-    phases: Sequence[str] = (),
-    schedulers: Sequence[str] = (),
-    strategies: Sequence[str] = (),
-    forms: Sequence[str] = (),
+    phases: Sequence[str] | None = None,
+    schedulers: Sequence[str] | None = None,
+    strategies: Sequence[str] | None = None,
+    forms: Sequence[str] | None = None,
     cross: bool = False,
     read_elimination: bool = False,
 ) -> Lineup:
     """Raises `InputError`, with a suggestion, for a name that means nothing."""
-    for what, given, known in (("strategy", strategies, STRATEGIES), ("form", forms, FORMS)):
-        for name in given:
-            if name not in known:
-                raise unknown_name(what, name, known)
     return Lineup(
-        tuple(dict.fromkeys(checked_name("phase", name) for name in phases)),
-        tuple(dict.fromkeys(checked_name("scheduler", name) for name in schedulers)),
-        tuple(name for name in STRATEGIES if name in strategies) or STRATEGIES,
-        tuple(name for name in FORMS if name in forms) or FORMS,
+        tuple(dict.fromkeys(checked_name("phase", name) for name in phases or ())),
+        tuple(dict.fromkeys(checked_name("scheduler", name) for name in schedulers or ())),
+        tuple(dict.fromkeys(one_of("strategy", name, STRATEGIES) for name in strategies or ())) or STRATEGIES,
+        tuple(dict.fromkeys(one_of("form", name, FORMS) for name in forms or ())) or FORMS,
         cross,
         read_elimination,
     )

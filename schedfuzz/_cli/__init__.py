@@ -1,1 +1,40 @@
-"""The command line."""
+"""The command line. Each command imports the harness only when it runs, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from oracles.errors import InputError
+from schedfuzz._cli import cases, check, corpus, fuzz, graal, subjects
+
+app = typer.Typer(
+    help="Differential testing and fuzzing for the memory scheduling of sea-of-nodes compilers.",
+    epilog="Exit codes: 0 nothing new; 1 a new finding or a mismatch; 2 bad usage or input; 3 not to be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    fuzz.fuzz, cases.compare, cases.reduce, corpus.replay, check.check, cases.draw,
+    subjects.subjects, subjects.serve, fuzz.merge, fuzz.nightly,
+):  # fmt: skip
+    app.command()(command)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(graal.app, name="graal")
+
+
+def main() -> None:
+    try:
+        app(prog_name="schedfuzz")
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _refuse(message: str) -> None:
+    from harness.report.terminal import say
+
+    say(f"error: {message}", "red", stderr=True)
+    sys.exit(2)

@@ -1,0 +1,149 @@
+"""A run in the terminal: a live line while it lasts, and tables when it ends."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final
+
+from rich.live import Live
+from rich.table import Table
+
+from harness.campaign.run import Progress
+from harness.campaign.summary import Finding, Summary
+from harness.generate.features import FEATURES
+from harness.report.terminal import add_row, console, plain, say, table
+from harness.trial.setups import command_flags
+
+# Without a terminal the line cannot be redrawn, so it is repeated, but not so often as to flood a log.
+_LOG_SECONDS: Final = 5.0
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[Progress], None]]:
+    errors = console(stderr=True)
+    logged_at = -_LOG_SECONDS + 1
+
+    def show(progress: Progress) -> None:
+        nonlocal logged_at
+        tally = progress.tally
+        new = sum(finding.new for finding in tally.findings.values())
+        line = (
+            f"{progress.seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
+            f"{len(tally.findings) - new} known, {new} new"
+        )
+        if progress.reduced:
+            line += "  reducing {}/{}".format(*progress.reduced)
+        live.update(plain(line))
+        if not errors.is_terminal and progress.seconds >= logged_at + max(_LOG_SECONDS, logged_at / 10):
+            logged_at = progress.seconds
+            say(line, stderr=True)
+
+    with Live(console=errors, transient=True, redirect_stdout=False, redirect_stderr=False) as live:
+        yield show
+
+
+def show_summary(summary: Summary, folder: Path) -> None:
+    out = console()
+    for part in filter(None, (_scores(summary), _divergences(summary), _findings(summary))):
+        out.print(part)
+    mixtures = [finding for finding in summary.findings if _is_mixture(finding, summary)]
+    if mixtures:
+        say(f"{len(mixtures)} more known findings combine several of these causes; the report lists them.\n")
+    shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
+    if known := [finding for finding in shown if not finding.new]:
+        say("To reproduce:", "bold")
+        for finding in known:
+            say(f"  {_reproduction(finding, folder)}", "dim")
+        say("")
+    for finding in (finding for finding in shown if finding.new):
+        say(f"NEW: {finding.subject}: {finding.kind}", "bold red")
+        say("".join(f"    {line}\n" for line in finding.program.splitlines()) + finding.examples[0].explanation)
+        say(f"To reproduce: {_reproduction(finding, folder)}\n")
+    for line in _footnotes(summary):
+        say(line)
+    say(f"Report: {folder / 'report.html'}")
+    say(f"Verdict: {summary.verdict}", "bold red" if summary.exit_code else "bold green")
+
+
+def _reproduction(finding: Finding, folder: Path) -> str:
+    return f"schedfuzz compare {shlex.quote(str(folder / finding.case))} {command_flags(finding.examples[0].setup)}"
+
+
+def _is_mixture(finding: Finding, summary: Summary) -> bool:
+    """Whether it has several causes, each of which also has a row to itself."""
+    alone = {
+        other.defects[0] for other in summary.findings if other.subject == finding.subject and len(other.defects) == 1
+    }
+    return len(finding.defects) > 1 and alone.issuperset(finding.defects)
+
+
+def _one_line(program: str) -> str:
+    return re.sub(r"\s+", " ", program).strip()
+
+
+def _findings(summary: Summary) -> Table | None:
+    made = table("Findings", "subject", "what went wrong", "cause", "", "cases", "reduced program", numbers=("cases",))
+    for finding in summary.findings:
+        if not _is_mixture(finding, summary):
+            cause = "\n".join(finding.defects) or (f"accepted: {finding.accepted_by}" if finding.accepted_by else "?")
+            status = plain("NEW", "bold red") if finding.new else "known"
+            add_row(
+                made, finding.subject, finding.kind, cause, status, f"{finding.count:,}", _one_line(finding.program)
+            )
+    # The program gives way on a narrow terminal, so that names stay whole.
+    for column in made.columns[1:-1]:
+        column.no_wrap = not any(finding.accepted_by for finding in summary.findings)
+    return made if made.rows else None
+
+
+def _divergences(summary: Summary) -> Table | None:
+    """All of them if few, or else old against new: how far each subject is from `reference` is in the scores."""
+    direct = [group for group in summary.divergences if "reference" not in group.subjects]
+    made = table("Divergences", "subjects", "class", "cases", "right or better", "example", numbers=("cases",))
+    for group in direct if direct and len(summary.divergences) > 12 else summary.divergences:
+        better = "\n".join(f"{name} {count:,}" for name, count in group.better.items())
+        add_row(made, " vs\n".join(group.subjects), group.cls, f"{group.count:,}", better, _one_line(group.program))
+    return made if made.rows else None
+
+
+def _scores(summary: Summary) -> Table | None:
+    strategies = sorted({score.strategy for score in summary.scores})
+    made = table("Reads placed best (reads executed, against reference)", "subject", *strategies)
+    for subject in dict.fromkeys(
+        score.subject for score in summary.scores if "+all" not in score.subject or _few(summary)
+    ):
+        cells = dict.fromkeys(strategies, "")
+        for score in summary.scores:
+            if score.subject == subject and score.reads:
+                executed = (
+                    f" ({score.executed / score.executed_by_reference:.2f}x)" if score.executed_by_reference else ""
+                )
+                cells[score.strategy] = f"{score.placed_best / score.reads:6.1%}{executed}"
+        add_row(made, subject, *cells.values())
+    return made if made.rows else None
+
+
+def _few(summary: Summary) -> bool:
+    return len({score.subject for score in summary.scores}) < 12
+
+
+def _footnotes(summary: Summary) -> Iterator[str]:
+    for part in summary.parts:
+        shard = f", shard {part.shard}/{part.shards}" * (part.shards > 1)
+        ending = {"interrupted": ", interrupted", "workers-lost": ", until its workers were lost"}.get(part.ended, "")
+        yield f"{part.cases:,} cases in {part.seconds:.0f} s: {part.engine} engine, seed {part.seed}{shard}{ending}."
+        if part.corpus_loaded is not None:
+            yield f"Its corpus had {part.corpus_loaded:,} entries, and now has {part.corpus_saved:,}."
+        yield from (f"Incident: {incident}." for incident in part.incidents[:5])
+    reach, cases = summary.reach, summary.cases
+    if cases:
+        pairs = sum(map(len, reach.feature_pairs.values())) // 2
+        yield (
+            f"A case had {reach.nodes / cases:.0f} nodes and {reach.movable_reads / cases:.1f} movable reads on average, "
+            f"and {reach.immovable_cases / cases:.1%} had none. "
+            f"{pairs} of {len(FEATURES) * (len(FEATURES) - 1) // 2} pairs of features were reached. "
+            f"{reach.inconclusive:,} of {reach.executions:,} executions were inconclusive."
+        )
+    yield from (f"Claim: {claim}." for claim in summary.claims)

@@ -1,0 +1,118 @@
+"""The Python API. `schedfuzz` gives these names to users."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from harness.language import parser, printer
+from harness.language.lowering import lower as lower
+from harness.language.tree import Program as Program
+from harness.subjects import catalogue
+from harness.subjects.catalogue import REFERENCE, Role
+from harness.subjects.protocol import Subject
+from harness.subjects.roster import Roster, checked_name
+from harness.trial.attribution import diagnose
+from harness.trial.lineup import checked_lineup
+from harness.trial.reduction import reduce_failure
+from harness.trial.setups import Setup
+from harness.trial.trial import Trial
+from oracles.checks import check_graph
+from oracles.checks import check_phase as check_phase
+from oracles.checks import check_schedule as check_schedule
+from oracles.errors import InputError as InputError
+from oracles.errors import one_of
+from oracles.graph import FORMS, STRATEGIES, Form
+from oracles.graph import Graph as Graph
+from oracles.graph import Node as Node
+from oracles.graph import Schedule as Schedule
+from oracles.graph import Strategy as Strategy
+from oracles.serialization import graph_from_json as graph_from_json
+from oracles.serialization import graph_to_json as graph_to_json
+from oracles.serialization import schedule_from_json as schedule_from_json
+from oracles.serialization import schedule_to_json as schedule_to_json
+from oracles.violations import Violation as Violation
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+def programs() -> "SearchStrategy[Program]":
+    """A Hypothesis strategy for valid programs, from the grammar that `schedfuzz fuzz` uses."""
+    from harness.generate import strategy
+
+    return strategy.programs()
+
+
+def parse(text: str) -> Program:
+    """The program in the text of a case. Raises `InputError` with the line, the column and the cause."""
+    return parser.parse(text)
+
+
+def render(program: Program) -> str:
+    """The program as text that `parse` accepts."""
+    return printer.render(program)
+
+
+def float_reads(graph: Graph, phase: str = REFERENCE, *, form: Form = "open") -> Graph:
+    """What a scheduler receives: the graph after a built-in phase and clean-up."""
+    catalogue.required("phase", phase)
+    one_of("form", form, FORMS)
+    trial = Trial(_well_formed(graph), Roster())
+    floated = trial.floated(phase)
+    if floated.graph is None:
+        raise RuntimeError(floated.violations[0].message)
+    return trial.prepared(floated.graph, form)
+
+
+def schedule(graph: Graph, strategy: Strategy = "latest-out-of-loops", scheduler: str = REFERENCE) -> Schedule:
+    """A built-in scheduler's schedule. A historical one raises where the original did."""
+    known = catalogue.required("scheduler", scheduler)
+    one_of("strategy", strategy, STRATEGIES)
+    blocks = catalogue.SCHEDULERS[known.base](_well_formed(graph), strategy, known.repairs)
+    return {block: list(nodes) for block, nodes in blocks.items()}
+
+
+def assert_correct(
+    case: Program | Graph | str,
+    *,
+    scheduler: Callable[[Graph, Strategy], Schedule] | str = REFERENCE,
+    phase: Callable[[Graph], Graph] | str = REFERENCE,
+    strategies: Sequence[Strategy] = STRATEGIES,
+    forms: Sequence[Form] = FORMS,
+) -> None:
+    """Runs all oracles, and fails with a reduced case and its explanation if any objects.
+
+    A subject is a function, which runs in this process, or a name as on the command line.
+    """
+    __tracebackhide__ = True
+    source = parse(case) if isinstance(case, str) else case if isinstance(case, Program) else _well_formed(case)
+    functions: dict[tuple[Role, str], Subject] = {}
+    lineup = checked_lineup(strategies=strategies, forms=forms)
+    names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
+    with Roster(functions=functions) as roster:
+        trial = Trial(source, roster)
+        for setup in (Setup(*names, strategy, form) for strategy in lineup.strategies for form in lineup.forms):
+            if not (found := diagnose(trial, setup)):
+                continue
+            failure, (violation, *_) = found
+            if reduced := reduce_failure(source, setup, failure, roster):
+                source, setup, violation = reduced.trial.source, reduced.setup, reduced.violation
+            shown = render(source) if isinstance(source, Program) else f"{graph_to_json(source)}\n"
+            cause = f" ({', '.join(failure.defects)})" * bool(failure.defects)
+            raise AssertionError(
+                f"{failure.subject}: {failure.kind}{cause} under {setup.strategy}, {setup.form} form, on\n\n"
+                f"{shown}\n{violation.explanation}"
+            )
+
+
+def _name(role: Role, subject: Subject | str, functions: dict[tuple[Role, str], Subject]) -> str:
+    if isinstance(subject, str):
+        return checked_name(role, subject)
+    name = f"{subject.__module__}:{getattr(subject, '__qualname__', type(subject).__name__)}"
+    functions[role, name] = subject
+    return name
+
+
+def _well_formed(graph: Graph) -> Graph:
+    for fault in graph.derived(check_graph):
+        raise InputError(fault.message)
+    return graph

@@ -1,0 +1,143 @@
+"""The commands on corpora: `replay`, and `corpus add`, `prune` and `update`."""
+
+import difflib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from schedfuzz._cli import options
+
+if TYPE_CHECKING:
+    from harness.trial.lineup import Lineup
+
+app = Typer(help="Keep a regression corpus: a folder of case files.", no_args_is_help=True, rich_markup_mode=None)
+
+_Corpus = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files or folders. By default corpus/.")]
+_DryRun = Annotated[bool, Option("--dry-run", help="Only show what would change.")]
+_DEFAULT = Path("corpus")
+
+
+def replay(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="By default the bundled corpus.")] = None,
+    scheduler: options.Schedulers = None,
+    phase: options.Phases = None,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = "2s",
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+) -> None:
+    """Check that each case still does what its header expects, through pytest-xdist.
+
+    A named subject must be clean on the cases that do not mention it.
+
+    \b
+    Example:
+      schedfuzz replay corpus --scheduler my_compiler:schedule
+    """
+    from harness.trial.lineup import checked_lineup
+
+    lineup = checked_lineup(phase, scheduler)
+    raise Exit(run_replay(paths, lineup, jobs or options.cores(), options.parse_timeout(timeout), junit))
+
+
+def run_replay(paths: list[Path] | None, lineup: "Lineup", jobs: int, timeout: float, junit: Path | None) -> int:
+    import os
+
+    import pytest
+
+    from harness.replay.corpus import bundled, read_corpus
+    from harness.report.terminal import say
+
+    files = [str(path.absolute()) for path in read_corpus(paths or [bundled()])]
+    if not files:
+        say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
+        return 3
+    # No configuration, conftest or plugin of the user's own suite has a say here.
+    arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
+    arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(min(jobs, len(files)))]
+    arguments += [f"--rootdir={os.path.commonpath([Path(file).parent for file in files])}"]
+    arguments += [f"--schedfuzz-phase={name}" for name in lineup.phases]
+    arguments += [f"--schedfuzz-scheduler={name}" for name in lineup.schedulers]
+    arguments += [f"--schedfuzz-timeout={timeout}", *[f"--junitxml={junit}"] * bool(junit)]
+    code = pytest.main([*arguments, *(f"--schedfuzz-case={file}" for file in files)])
+    return int(code) if code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 3
+
+
+@app.command()
+def add(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Case files, bare programs, or folders of them.")],
+    corpus: Annotated[Path, Option("--corpus", "--to", metavar="DIR", help="The corpus.")] = _DEFAULT,
+    scheduler: options.Schedulers = None,
+    phase: options.Phases = None,
+    timeout: options.Timeout = "2s",
+) -> None:
+    """Copy cases into a corpus. A bare program gets a header that records what the subjects do now.
+
+    \b
+    Example:
+      schedfuzz corpus add out/findings --corpus corpus
+    """
+    from harness.replay import corpus as cases
+    from harness.report.terminal import say
+    from harness.subjects.roster import Roster
+    from harness.trial.lineup import checked_lineup
+
+    lineup = checked_lineup(phase, scheduler)
+    with Roster(options.parse_timeout(timeout)) as roster:
+        for path, case in cases.read_corpus(paths).items():
+            added = cases.add(corpus, path, case, lineup, roster)
+            say(f"added {added}" if added else f"{path} is in the corpus already")
+
+
+@app.command()
+def prune(paths: _Corpus = None, dry_run: _DryRun = False) -> None:
+    """Delete the cases that add no defect and no coverage to the smaller ones.
+
+    \b
+    Example:
+      schedfuzz corpus prune corpus --dry-run
+    """
+    from harness.replay.corpus import read_corpus, redundant
+    from harness.report.terminal import say
+
+    cases = read_corpus(paths or [_DEFAULT])
+    dropped = list(redundant(cases))
+    for path in dropped:
+        say(f"{'would delete' if dry_run else 'deleted'} {path}")
+        if not dry_run:
+            path.unlink()
+    say(f"{len(cases) - len(dropped)} of {len(cases)} cases stay")
+
+
+@app.command()
+def update(
+    paths: _Corpus = None,
+    scheduler: options.Schedulers = None,
+    phase: options.Phases = None,
+    timeout: options.Timeout = "2s",
+    dry_run: _DryRun = False,
+) -> None:
+    """Rewrite each case's expectations to what happens now, and show the difference.
+
+    \b
+    Example:
+      schedfuzz corpus update corpus --scheduler my_compiler:schedule
+    """
+    from harness.files import write_atomically
+    from harness.replay.corpus import read_corpus, updated
+    from harness.report.terminal import say
+    from harness.subjects.roster import Roster
+    from harness.trial.lineup import checked_lineup
+
+    lineup, cases, changed = checked_lineup(phase, scheduler), read_corpus(paths or [_DEFAULT]), 0
+    with Roster(options.parse_timeout(timeout)) as roster:
+        for path, case in cases.items():
+            if (current := updated(case, lineup, roster)) is case:
+                continue
+            changed += 1
+            before, after = case.render().splitlines(), current.render().splitlines()
+            for line in difflib.unified_diff(before, after, str(path), str(path), n=0, lineterm=""):
+                say(line, {"+": "green", "-": "red"}.get(line[0], ""))
+            if not dry_run:
+                write_atomically(path, current.render())
+    say(f"{changed} of {len(cases)} cases {'would change' if dry_run else 'changed'}")
