@@ -23,3 +23,11 @@ class Panel(Struct, frozen=True):
     witness: Witness | None = None
     #: A sentence under the title. Plain text.
     caption: str = ""
+    #: Whether the witness speaks against the read's last access, and not against its place.
+    wrong_last_access: bool = False
+    #: The point of `view` at which the program has the read.
+    origin: int | None = None
+    #: Other nodes that are at fault, each with a few words that say how. Plain text.
+    faults: Mapping[int, str] = {}
+    #: What to write on the edge between two blocks, such as "true". Plain text.
+    branches: Mapping[tuple[int, int], str] = {}

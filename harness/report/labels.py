@@ -1,0 +1,106 @@
+"""Our own nodes in the words of the program. `v7` is the value of node 7, and `#7` is memory as node 7 left it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import Final
+
+from harness.language.printer import OPERATORS
+from oracles.graph import ANY, Graph, Node
+from oracles.graph_view import view_of
+
+_COMPARISONS: Final = {"less": "<", "equal": "=="}
+_LEAVES: Final = frozenset({"const", "param"})
+# The blocks and their edges say all that there is to say about these.
+_PLUMBING: Final = frozenset({"begin", "end", "merge", "frame_state"})
+_WORDS: Final = {"loop_begin": "loop header", "loop_end": "next iteration"}
+
+
+def labels_of(graph: Graph) -> dict[int, str]:
+    """The graph must have passed `shape`."""
+    used = {source for node in graph.nodes.values() if not node.op.startswith("memory") for source in node.inputs}
+    return {id: _label(graph, node, id in used) for id, node in graph.nodes.items()}
+
+
+def branches_of(graph: Graph) -> dict[tuple[int, int], str]:
+    view = graph.derived(view_of)
+    branches = {}
+    for block in view.flow.order:
+        split = graph.nodes[view.fixed[block][-1]]
+        if split.op in ("if", "switch"):
+            cases = [*(f"case {way}" for way in range(len(split.next) - 1)), "default"]
+            for target, name in zip(split.next, ("true", "false") if split.op == "if" else cases, strict=True):
+                branches[block, target] = name
+    return branches
+
+
+def worth_showing(graph: Graph, schedule: Mapping[int, Sequence[int]], keep: Collection[int]) -> dict[int, list[int]]:
+    """The schedule without the nodes that other labels spell out, except for those to `keep`."""
+
+    def is_implied(id: int, following: int | None) -> bool:
+        node = graph.nodes.get(id)
+        if node is None or id in keep:
+            return False
+        if node.op in _COMPARISONS:
+            used_at_once = following is not None and following in graph.nodes and id in graph.nodes[following].inputs
+            return used_at_once or all(graph.nodes[source].op in _LEAVES for source in node.inputs)
+        return node.op in _LEAVES or node.op in _PLUMBING
+
+    return {
+        block: [id for id, following in pairwise([*listed, None]) if id is not None and not is_implied(id, following)]
+        for block, listed in schedule.items()
+    }
+
+
+def _label(graph: Graph, node: Node, is_used: bool) -> str:
+    operands = [_operand(graph, source) for source in node.inputs]
+    listed, result = ", ".join(operands), f"v{node.id} = "
+    memory = f"memory of @{node.location}" if node.location else "memory"
+    match node.op:
+        case "read" | "floating_read":
+            return f"{result}@{node.location}[{listed}]" + ("" if node.guard is None else f" guard #{node.guard}")
+        case "write":
+            return f"@{node.location}[{operands[0]}] = {operands[1]}{_state(graph, node)}"
+        case "call":
+            kills = "" if node.kills == (ANY,) else f"[{', '.join(node.kills)}]"
+            return f"{result * is_used}call{kills}({listed}){_state(graph, node)}"
+        case "add" | "sub" | "mul" | "xor":
+            return result + f" {OPERATORS[node.op]} ".join(operands)
+        case "const" | "param" | "less" | "equal":
+            return _operand(graph, node.id)
+        case "if" | "switch" | "return" | "guard":
+            return f"{node.op} {listed}"
+        case "phi":
+            return f"{result}phi({_by_edge(graph, node, operands)})"
+        case "memory_phi":
+            return f"{memory}: phi({_by_edge(graph, node, [f'#{source}' for source in node.inputs])})"
+        case "proxy":
+            return f"{result}proxy({listed})"
+        case "memory_proxy":
+            return f"{memory}: proxy(#{node.inputs[0]})"
+        case "anchor":
+            return " ".join(["anchor", *(f"#{guard}" for guard in node.inputs)])
+        case "frame_state":
+            return f"state({listed})"
+        case "loop_exit":
+            return f"leave loop B{node.loop}"
+        case _:
+            return _WORDS.get(node.op, node.op)
+
+
+def _operand(graph: Graph, id: int) -> str:
+    node = graph.nodes[id]
+    if node.op in _COMPARISONS:
+        return f" {_COMPARISONS[node.op]} ".join(_operand(graph, source) for source in node.inputs)
+    return {"const": str(node.value), "param": f"p{node.index}"}.get(node.op, f"v{id}")
+
+
+def _state(graph: Graph, node: Node) -> str:
+    if node.state is None:
+        return ""
+    return f" state({', '.join(_operand(graph, kept) for kept in graph.nodes[node.state].inputs if kept != node.id)})"
+
+
+def _by_edge(graph: Graph, phi: Node, operands: list[str]) -> str:
+    # A malformed phi has more inputs than its merge has ends, or fewer.
+    blocks = [f"B{block}" for block in graph.derived(view_of).phis[phi.id][1]] + ["nowhere"] * len(operands)
+    return ", ".join(f"{operand} from {block}" for operand, block in zip(operands, blocks, strict=False))

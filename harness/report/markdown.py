@@ -1,0 +1,110 @@
+"""`summary.md`, the job summary for GitHub Actions.
+
+Text from users goes into code spans and fences. Backslashes would not do: GitHub still makes links of
+addresses and of `@names` in escaped text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from harness.campaign.summary import Finding, Summary
+from harness.report import wording
+from harness.report.tables import SubjectTally, feature_pairs, subject_tallies
+from harness.report.text import counted, first_lines, percent, printable, shortened
+
+# GitHub drops a job summary of more than 1 MiB, so every list and every text has a limit.
+_MAX_FINDINGS: Final = 20
+_MAX_ITEMS: Final = 60
+_MAX_LINES: Final = 40
+_MAX_SPAN: Final = 400
+_MAX_FENCE: Final = 4000
+
+
+def job_summary(summary: Summary) -> str:
+    return "\n\n".join(_paragraphs(summary)) + "\n"
+
+
+def _paragraphs(summary: Summary) -> Iterator[str]:
+    new = [finding for finding in summary.findings if finding.new]
+    yield f"## schedfuzz: {'the run cannot be trusted' if summary.exit_code == 3 else summary.verdict}"
+    yield (
+        f"{counted(summary.cases, 'case')} in {summary.seconds:,.0f} s: {counted(len(new), 'new finding')}, "
+        f"{len(summary.findings) - len(new)} known, {counted(len(summary.divergences), 'divergence')}. "
+        "`report.html` has the pictures."
+    )
+    notes = {"Doubts": summary.doubts, "Claims": summary.claims, "Incidents": wording.incidents(summary)}
+    for heading, items in notes.items():
+        if items:
+            yield f"### {heading}"
+            yield "\n".join(f"- {_span(item)}" for item in items[:_MAX_ITEMS])
+            yield from _rest(len(items) - _MAX_ITEMS)
+    for finding in new[:_MAX_FINDINGS]:
+        yield from _finding(finding)
+    yield from _rest(len(new) - _MAX_FINDINGS)
+    if subjects := subject_tallies(summary):
+        yield "### Subjects"
+        yield from _table(("Subject", "Unexplained", "Known defects (cases)"), list(map(_subject_row, subjects)))
+    if summary.divergences:
+        yield "### Divergences"
+        rows = [
+            (" against ".join(map(_span, group.subjects)), _span(group.cls), f"{group.count:,}", _tally(group.better))
+            for group in summary.divergences
+        ]
+        yield "<details><summary>Where two subjects treat a read differently</summary>"
+        yield from _table(("Subjects", "Class", "Cases", "Right or better"), rows)
+        yield "</details>"
+    reach, pairs = summary.reach, feature_pairs(summary.reach)
+    yield (
+        f"The generator reached {sum(pairs.values())} of {len(pairs)} pairs of features. "
+        f"Cases in which no read can move: {percent(reach.immovable_cases, summary.cases)}. "
+        f"Inconclusive executions: {percent(reach.inconclusive, reach.executions)}."
+    )
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"### New: {_span(finding.kind)} in {_span(finding.subject)}"
+    yield f"{counted(finding.count, 'case')}, such as this one: {_span(wording.explanation(finding) or finding.kind)}"
+    yield _fence(first_lines(finding.program, _MAX_LINES))
+    yield "To reproduce it, in the output folder:"
+    yield _fence(printable(wording.command(finding)))
+
+
+def _subject_row(subject: SubjectTally) -> tuple[str, ...]:
+    unexplained = [f"**{wording.status(f)}** {_span(f.kind)} ({f.count:,})" for f in subject.unexplained]
+    known = _tally({defect.name: defect.cases for defect in subject.defects})
+    return _span(subject.name), ", ".join(unexplained) or "none", known
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{_span(name)} ({count:,})" for name, count in counts.items())
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    def line(cells: Iterable[str]) -> str:
+        # A pipe ends a cell even within a code span.
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+    yield "\n".join(map(line, (headings, ["---"] * len(headings), *rows[:_MAX_ITEMS])))
+    yield from _rest(len(rows) - _MAX_ITEMS)
+
+
+def _rest(left_out: int) -> list[str]:
+    return [f"`report.html` has {left_out:,} more."] if left_out > 0 else []
+
+
+def _span(text: str) -> str:
+    text = shortened(printable(text), _MAX_SPAN)
+    ticks = _ticks(text, 1)
+    return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
+
+
+def _fence(text: str) -> str:
+    text = shortened(printable(text, keep="\n"), _MAX_FENCE)
+    ticks = _ticks(text, 3)
+    return f"{ticks}\n{text}\n{ticks}"
+
+
+def _ticks(text: str, at_least: int) -> str:
+    """More backticks than any run of them in `text`."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

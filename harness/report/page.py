@@ -1,0 +1,42 @@
+"""`report.html`: one file that needs neither the network nor a script."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.campaign.summary import Summary
+from harness.generate.features import FEATURES
+from harness.report import tables, text, wording
+from harness.report.illustrations import illustrations
+from oracles.graph import STRATEGIES
+
+
+def report_html(summary: Summary) -> str:
+    environment = Environment(
+        loader=PackageLoader("harness.report"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=text.counted, percent=text.percent, first_lines=text.first_lines, number="{:,}".format
+    )
+    groups = [*summary.findings, *summary.divergences]
+    environment.globals.update(
+        wording=wording,
+        pictures=illustrations(summary),
+        anchors={group.case: f"case-{number}" for number, group in enumerate(groups, 1)},
+    )
+    return environment.get_template("report.html.j2").render(
+        summary=summary,
+        subjects=tables.subject_tallies(summary),
+        scores=tables.scores_by_subject(summary),
+        pairs=tables.feature_pairs(summary.reach),
+        features=FEATURES,
+        strategies=STRATEGIES,
+    )
+
+
+def _printable(value: object) -> object:
+    return text.printable(value, keep="\n") if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,162 @@
+"""The panels for a trial's runs, or for a schedule that was made elsewhere. Panels side by side mark the same read."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from harness.report.captions import caption_of, faults_of
+from harness.report.labels import branches_of, labels_of, worth_showing
+from harness.report.scene import Panel
+from harness.subjects.catalogue import REFERENCE
+from harness.trial.divergence import Comparer, Divergence, origins
+from harness.trial.setups import Setup
+from harness.trial.trial import Run, Trial
+from harness.trial.witness import with_inputs
+from oracles.bounds import Bounds
+from oracles.checks import check_schedule
+from oracles.errors import InputError
+from oracles.graph import Graph, Schedule
+from oracles.graph_view import view_of
+from oracles.shape import shape_fault
+from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
+
+
+def panels_of_run(trial: Trial, setup: Setup, other: Setup | None = None) -> list[Panel]:
+    """The setup's schedule beside that of `other`, by default `reference` on the same strategy and form."""
+    other = other or replace(setup, phase=REFERENCE, scheduler=REFERENCE)
+    runs = [trial.run(side) for side in dict.fromkeys((setup, other))]
+    divergence = None
+    if not any(run.violations for run in runs):
+        divergence = Comparer(trial).diverge(setup, other)
+        if divergence and setup.scheduler == other.scheduler == REFERENCE:
+            # Phases are compared in this form. The others drop the proxies in which they may differ.
+            runs = [trial.run(replace(run.setup, form="closed")) for run in runs]
+    read = _read_in_question(trial, runs, divergence)
+    about_phases = any(run.blamed == "phase" for run in runs)
+    panels = []
+    for run in runs:
+        violation = leading(with_inputs(trial, run)) if run.violations else None
+        if about_phases and run.blamed != "scheduler":
+            panel = _phase_panel(trial, run.setup.phase, violation, read)
+        else:
+            assert run.graph is not None
+            title = f"{run.setup.name} ({run.setup.strategy}, {run.setup.form} form)"
+            panel = _panel(title, run.graph, run.schedule, violation, read, trial.graph)
+        panels.append(replace(panel, caption=_standing(run.setup, divergence)) if divergence else panel)
+    return panels
+
+
+def panels_of_schedule(graph: Graph, schedule: Schedule, title: str) -> list[Panel]:
+    """Raises `InputError` if the graph is too broken to have blocks."""
+    if fault := graph.derived(shape_fault):
+        raise InputError(f"{title}: the graph cannot be drawn: {fault.message}")
+    violations = check_schedule(graph, schedule)
+    return [_panel(title, graph, schedule, leading(violations) if violations else None, _any_read(graph), graph)]
+
+
+def _phase_panel(trial: Trial, phase: str, violation: Violation | None, read: int | None) -> Panel:
+    """The phase's graph before clean-up, since that is what was judged, with each last access taken at its word."""
+    graph = trial.floated(phase).graph
+    if graph is None or graph.derived(shape_fault):
+        return _panel(f"{phase} (the graph that it was given)", trial.graph, None, violation, None, trial.graph)
+    title = f"{phase} (each read as early as its last access allows)"
+    return _panel(title, graph, _earliest_schedule(graph), violation, read, trial.graph)
+
+
+def _panel(
+    title: str,
+    graph: Graph,
+    schedule: Mapping[int, Sequence[int]] | None,
+    violation: Violation | None,
+    wanted: int | None,
+    source: Graph,
+) -> Panel:
+    """`wanted` is a read of `source`, the graph before any phase. A read that is at fault takes its place."""
+    view, labels = graph.derived(view_of), labels_of(graph)
+    if violation and (blamed := _read_of(graph, violation)) is not None:
+        wanted = blamed
+    read = next((id for id in view.reads if wanted in origins(graph, id)), wanted if wanted in view.reads else None)
+    if schedule is None:
+        schedule, read = view.fixed, None
+    faults = faults_of(violation) if violation else {}
+    origin = None if read is None or wanted is None else _origin(source, graph, wanted)
+    return Panel(
+        title,
+        view,
+        worth_showing(graph, schedule, keep=faults),
+        labels,
+        read,
+        violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None,
+        caption_of(violation, labels) if violation else _approval(graph, read),
+        wrong_last_access=isinstance(violation, WrongLastAccess),
+        origin=origin,
+        faults=faults,
+        branches=branches_of(graph),
+    )
+
+
+def _approval(graph: Graph, read: int | None) -> str:
+    if read is None:
+        return "Right: no violation was found."
+    return f"Right: nothing can overwrite @{graph.nodes[read].location} between the last access and the read."
+
+
+def _standing(setup: Setup, divergence: Divergence) -> str:
+    if divergence.better is None:
+        return "Right, and neither better nor worse than the other."
+    if divergence.better == setup.name:
+        return "Right, and better: the read is nearer to where the strategy wants it, or has more room to move."
+    return "Right, but worse: the read is further from where the strategy wants it, or has less room to move."
+
+
+def _read_in_question(trial: Trial, runs: list[Run], divergence: Divergence | None) -> int | None:
+    for run in runs:
+        graph = run.graph or trial.floated(run.setup.phase).graph
+        if graph and run.violations and (read := _read_of(graph, leading(run.violations))) is not None:
+            return read
+    if divergence:
+        return max(divergence.reads, key=lambda read: len({_block_of(run, read) for run in runs}))
+    if any(run.violations for run in runs):
+        return None
+    return _any_read(runs[0].graph) if runs[0].graph else None
+
+
+def _block_of(run: Run, read: int) -> int | None:
+    assert run.graph is not None
+    block_at = run.graph.derived(view_of).block_at
+    return next((block_at[point] for id, point in run.reads.items() if read in origins(run.graph, id)), None)
+
+
+def _read_of(graph: Graph, violation: Violation) -> int | None:
+    """The read that a violation is about, as the program had it."""
+    if isinstance(violation, WrongLastAccess):
+        return violation.witness.read
+    node = None if violation.node is None else graph.nodes.get(violation.node)
+    return origins(graph, node.id)[0] if node and node.op == "floating_read" else None
+
+
+def _any_read(graph: Graph) -> int | None:
+    """A read that something can kill says more than one that nothing can."""
+    reads = graph.derived(view_of).reads
+    return origins(graph, min(reads, key=lambda id: (reads[id].last_access is None, id)))[0] if reads else None
+
+
+def _origin(source: Graph, graph: Graph, read: int) -> int | None:
+    """The point of `graph` at which `source` has the fixed read."""
+    before, after = source.derived(view_of), graph.derived(view_of)
+    if read not in before.point:
+        return None
+    block = before.block_at[before.point[read]]
+    above = before.node_at[before.top[block] : before.point[read]]
+    kept = (id for id in reversed(above) if id in after.point and graph.nodes[id].op == source.nodes[id].op)
+    return next((after.point[id] for id in kept), None)
+
+
+def _earliest_schedule(graph: Graph) -> Schedule:
+    """Unlike a scheduler, this copes with a malformed graph, and keeps the reads that nothing uses."""
+    view = graph.derived(view_of)
+    bounds = Bounds(view, also_live=view.reads)
+    schedule: Schedule = {block: [] for block in view.flow.order}
+    for node in sorted([*view.node_at, *sorted(bounds.joins), *bounds.floating], key=bounds.ready.__getitem__):
+        schedule[bounds.earliest(node)].append(node)
+    return schedule

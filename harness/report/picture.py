@@ -1,0 +1,57 @@
+"""Panels side by side, drawn by Graphviz. The template holds the look; `diagram` decides what is shown."""
+
+import textwrap
+from collections.abc import Sequence
+from functools import cache
+from typing import Final
+
+import pygraphviz
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from harness.report.diagram import diagram_of
+from harness.report.scene import Panel
+from harness.report.text import printable, shortened
+from oracles.errors import unknown_name
+
+FORMATS: Final = ("svg", "png", "dot")
+_MAX_LINES: Final = 8
+
+
+def draw(panels: Sequence[Panel], format: str) -> bytes:
+    """Raises `InputError` for a format that is not one of `FORMATS`."""
+    if format not in FORMATS:
+        raise unknown_name("picture format", format, FORMATS)
+    diagrams = [diagram_of(panel) for panel in panels]
+    boxes = [box for diagram in diagrams for box in diagram.boxes]
+    source = _template().render(
+        diagrams=diagrams,
+        marks={row.mark for box in boxes for row in box.rows},
+        has_bounds=any(box.bounds for box in boxes),
+        has_path=any(arrow.steps for diagram in diagrams for arrow in diagram.arrows),
+    )
+    if format == "dot":
+        return source.encode()
+    # Given to the constructor, the source would be searched for a `charset`, labels included.
+    graph = pygraphviz.AGraph().from_string(source)
+    picture: bytes = graph.draw(format=format, prog="dot", args="-Gdpi=144" if format == "png" else "")
+    return picture
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("harness.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["lines"] = _lines
+    return environment.get_template("picture.dot.j2")
+
+
+def _lines(text: str, width: int) -> list[str]:
+    """Wrapped, with backslashes doubled: Graphviz replaces `\\N` and the like even in HTML-like labels."""
+    lines = textwrap.wrap(shortened(printable(text), width * _MAX_LINES), width, break_on_hyphens=False)
+    return [line.replace("\\", "\\\\") for line in lines] or [" "]

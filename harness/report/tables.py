@@ -1,0 +1,71 @@
+"""A summary's numbers, arranged by subject."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from harness.campaign.summary import Finding, Reach, Score, Summary
+from harness.generate.features import FEATURES
+from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
+from harness.subjects.defects import STORIES
+
+
+class DefectTally(Struct, frozen=True):
+    name: str
+    #: The cases in which it was a cause, alone or with others.
+    cases: int
+    #: The simplest finding that shows it.
+    finding: Finding | None
+
+
+class SubjectTally(Struct, frozen=True):
+    name: str
+    description: str
+    defects: list[DefectTally]
+    #: New findings, and those that only a `--known` corpus excuses.
+    unexplained: list[Finding]
+
+
+def subject_tallies(summary: Summary) -> list[SubjectTally]:
+    """Every subject that ran, with the defects that it showed and those that it has but did not show."""
+    names = [name for part in summary.parts for name in part.subjects] + [f.subject for f in summary.findings]
+    tallies = [_subject_tally(name, [f for f in summary.findings if f.subject == name]) for name in sorted(set(names))]
+    # A pipeline is never blamed: its failures are filed under the stage that was wrong.
+    tallies = [tally for tally in tallies if tally.unexplained or not _is_pipeline(tally.name)]
+    return sorted(tallies, key=lambda tally: (not tally.unexplained, not tally.defects))
+
+
+def _is_pipeline(name: str) -> bool:
+    phase, slash, _ = name.partition("/")
+    return bool(slash) and phase.partition("+")[0] in DESCRIPTIONS
+
+
+def _subject_tally(name: str, findings: list[Finding]) -> SubjectTally:
+    base, *repairs = name.split("+")
+    unrepaired = [] if "all" in repairs else [defect for defect in defects_of(base) if defect not in repairs]
+    cases = Counter({defect.value: 0 for defect in unrepaired if STORIES[defect].breaks_correctness})
+    simplest: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: (len(finding.defects), finding.statements)):
+        for defect in finding.defects:
+            cases[defect] += finding.count
+            simplest.setdefault(defect, finding)
+    defects = [DefectTally(defect, count, simplest.get(defect)) for defect, count in cases.most_common()]
+    description = "" if repairs else DESCRIPTIONS.get(name, "")
+    return SubjectTally(name, description, defects, [finding for finding in findings if not finding.defects])
+
+
+def scores_by_subject(summary: Summary) -> dict[str, dict[str, Score]]:
+    """By subject and then strategy, with `reference` first as the yardstick."""
+    table: dict[str, dict[str, Score]] = {}
+    for score in sorted(summary.scores, key=lambda score: (score.subject != REFERENCE, score.subject)):
+        table.setdefault(score.subject, {})[score.strategy] = score
+    return table
+
+
+def feature_pairs(reach: Reach) -> dict[tuple[str, str], bool]:
+    """For each pair of features, whether some case had both."""
+    return {
+        (one, other): other in reach.feature_pairs.get(one, ())
+        for place, one in enumerate(FEATURES)
+        for other in FEATURES[place + 1 :]
+    }

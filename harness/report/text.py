@@ -1,0 +1,30 @@
+"""Text from users, made fit to show. Escaping it for one format or another comes after this."""
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spells out control characters and lone surrogates, which XML cannot hold even as references."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in text)
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def first_lines(text: str, limit: int) -> str:
+    lines = text.rstrip("\n").split("\n")
+    rest = [f"// and {counted(len(lines) - limit, 'more line')}"] if len(lines) > limit else []
+    return "\n".join(lines[:limit] + rest)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(part: int, whole: int) -> str:
+    """Never rounds to none or to all, since those two are claims."""
+    if not whole:
+        return "n/a"
+    share = 100 * part / whole
+    return f"{min(max(share, 0.1), 99.9) if 0 < part < whole else share:.1f}%"
