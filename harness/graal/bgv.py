@@ -27,6 +27,8 @@ Edges = dict[str, Sequence[int]]
 class DumpNode(Struct, gc=False):
     id: int
     kind: str
+    #: Its part in the graph, such as `merge`, `phi` or `floating`. Unlike `kind` it is never obfuscated.
+    category: str
     properties: dict[str, Any]
     #: By the name of the edge. An absent single edge is empty; a list may hold `NO_NODE`.
     inputs: Edges
@@ -41,6 +43,12 @@ class DumpGraph(Struct):
     nodes: dict[int, DumpNode]
     #: Each block's nodes, as the most recent schedule listed them.
     blocks: list[Sequence[int]]
+
+
+class _Array(tuple[Any, ...]):
+    def __repr__(self) -> str:
+        """Bounded, since a few bytes of references can stand for any amount of text."""
+        return f"[{', '.join(map(str, self[:8]))}{', ...' * (len(self) > 8)}]"
 
 
 class Reader:
@@ -111,10 +119,9 @@ class Reader:
             id, kind = stream.i32(), self._pool.reference()
             if not isinstance(kind, NodeClass):
                 raise stream.damage(f"node {id} has no node class")
-            stream.take(1)
-            nodes[id] = DumpNode(
-                id, kind.name, self._properties(), self._edges(kind.inputs), self._edges(kind.successors)
-            )
+            stream.byte()
+            own, inputs, successors = self._properties(), self._edges(kind.inputs), self._edges(kind.successors)
+            nodes[id] = DumpNode(id, kind.name, str(own.get("category")), own, inputs, successors)
         blocks = []
         for _ in range(stream.count("blocks", MAX_NODES)):
             stream.i32()
@@ -123,7 +130,7 @@ class Reader:
         return properties, nodes, blocks
 
     def _integers(self, count: int) -> Sequence[int]:
-        return struct.unpack(f">{count}i", self._stream.take(4 * count))
+        return struct.unpack(f">{count}i", self._stream.take(4 * count)) if count else ()
 
     def _edges(self, ports: tuple[Port, ...]) -> Edges:
         edges: Edges = {}
@@ -131,7 +138,7 @@ class Reader:
             if port.is_list:
                 edges[port.name] = self._integers(self._stream.u16())
             else:
-                single = I32.unpack(self._stream.take(4))
+                single = self._stream.unpack(I32)
                 edges[port.name] = () if single[0] == NO_NODE else single
         return edges
 
@@ -181,15 +188,15 @@ class Reader:
             case 1:
                 return stream.i32()
             case 2:
-                return _I64.unpack(stream.take(8))[0]
+                return stream.unpack(_I64)[0]
             case 3:
-                return _F64.unpack(stream.take(8))[0]
+                return stream.unpack(_F64)[0]
             case 4:
-                return _F32.unpack(stream.take(4))[0]
+                return stream.unpack(_F32)[0]
             case 5 | 6:
                 return tag == 5
             case 7:
-                return self._array()
+                return _Array(self._array())
             case 8:
                 self._depth += 1
                 if self._depth > _MAX_GRAPH_DEPTH:
@@ -203,7 +210,7 @@ class Reader:
         stream = self._stream
         element, count = stream.byte(), stream.count("array elements", MAX_NODES)
         if element == 0:
-            return tuple([self._pool.reference() for _ in range(count)])
+            return [self._pool.reference() for _ in range(count)]
         if element == 1:
             return self._integers(count)
         if element == 3:

@@ -25,12 +25,8 @@ class UnusableGraph(Exception):
     """The edges of a graph contradict each other, so no oracle can read it."""
 
 
-def category(node: DumpNode) -> object:
-    return node.properties.get("category")
-
-
 def is_fixed(node: DumpNode) -> bool:
-    return category(node) in _FIXED
+    return node.category in _FIXED
 
 
 def sources(node: DumpNode) -> list[int]:
@@ -46,11 +42,11 @@ def label(node: DumpNode) -> str:
 def chain(nodes: Nodes, begin: int) -> list[int]:
     """The fixed nodes of the block that `begin` begins."""
     found, node = [begin], nodes[begin]
-    while category(node) != "controlSplit" and (following := node.successors.get("next")):
+    while node.category != "controlSplit" and (following := node.successors.get("next")):
         if following[0] not in nodes or not is_fixed(nodes[following[0]]) or len(found) > len(nodes):
             raise UnusableGraph(f"control flow breaks off after node {node.id}")
         node = nodes[following[0]]
-        if category(node) in _BEGINS:
+        if node.category in _BEGINS:
             break
         found.append(node.id)
     return found
@@ -60,7 +56,7 @@ def fixed_nodes(nodes: Nodes) -> dict[int, list[int]]:
     """Each block's fixed nodes, in control order."""
     fixed, seen = {}, set[int]()
     for id, node in nodes.items():
-        if category(node) in _BEGINS:
+        if node.category in _BEGINS:
             fixed[id] = chain(nodes, id)
             if not seen.isdisjoint(fixed[id]):
                 raise UnusableGraph(f"control flow from node {id} runs into another block")
@@ -88,7 +84,7 @@ def view_of_dump(graph: DumpGraph) -> View:
     inputs: dict[int, Sequence[int]] = {}
     phis, proxies, reads = {}, {}, {}
     for id, node in nodes.items():
-        match category(node):
+        match node.category:
             case "phi":
                 merge = _only(node, "merge")
                 # A guard phi has no input on an edge that needs no guard.
@@ -131,8 +127,8 @@ def view_of_dump(graph: DumpGraph) -> View:
         reads=reads,
         accesses=kills,
         effect=effect,
-        terminators={id for id in block_of if category(nodes[id]) in ("end", "controlSplit", "controlSink")},
-        optional={id for id, node in nodes.items() if category(node) == "state"},
+        terminators={id for id in block_of if nodes[id].category in ("end", "controlSplit", "controlSink")},
+        optional={id for id, node in nodes.items() if node.category == "state"},
     )
     _refuse_impossible_edges(view)
     return view
@@ -152,15 +148,15 @@ def _read(node: DumpNode, version: tuple[int, int]) -> Read:
 
 def _ends_of_merges(nodes: Nodes) -> dict[int, list[int]]:
     """In the order of phi inputs: the forward ends as listed, then the back edges by their index."""
-    ends = {id: list(node.inputs.get("ends", ())) for id, node in nodes.items() if category(node) == "merge"}
-    back_edges = [node for node in nodes.values() if category(node) == "end" and "loopBegin" in node.inputs]
+    ends = {id: list(node.inputs.get("ends", ())) for id, node in nodes.items() if node.category == "merge"}
+    back_edges = [node for node in nodes.values() if node.category == "end" and "loopBegin" in node.inputs]
     for node in back_edges:
         if _only(node, "loopBegin") not in ends or not isinstance(node.properties.get("endIndex"), int):
             raise UnusableGraph(f"the back edge {node.id} has no place in a loop")
     for node in sorted(back_edges, key=lambda node: int(node.properties["endIndex"])):
         ends[_only(node, "loopBegin")].append(node.id)
     for merge, listed in ends.items():
-        if any(end == NO_NODE or category(nodes[end]) != "end" for end in listed):
+        if any(end == NO_NODE or nodes[end].category != "end" for end in listed):
             raise UnusableGraph(f"merge {merge} lists something other than an end")
     return ends
 
@@ -187,12 +183,12 @@ class _StateLeaves:
 
     def inputs_of(self, node: DumpNode) -> Iterator[int]:
         for name, edge in node.inputs.items():
-            if name == "ends" and category(node) == "merge":
+            if name == "ends" and node.category == "merge":
                 continue
             for source in edge:
                 if source == NO_NODE:
                     continue
-                if category(self._nodes[source]) == "state":
+                if self._nodes[source].category == "state":
                     yield from (leaf for leaf in self._of(source) if leaf != node.id)
                 else:
                     yield source
@@ -205,14 +201,21 @@ class _StateLeaves:
                 for source in sources(self._nodes[inner]):
                     if source not in seen:
                         seen.add(source)
-                        (pending if category(self._nodes[source]) == "state" else leaves).append(source)
+                        (pending if self._nodes[source].category == "state" else leaves).append(source)
         return self._leaves[state]
 
 
 def _refuse_impossible_edges(view: View) -> None:
-    for id, read in view.reads.items():
-        if id in view.point or (read.last_access is not None and read.last_access not in view.point):
-            raise UnusableGraph(f"read {id} does not float, or its last access does")
+    if pinned := view.reads.keys() & view.point.keys():
+        raise UnusableGraph(f"the floating read {min(pinned)} does not float")
+    states = list({read.last_access for read in view.reads.values() if read.last_access is not None})
+    seen = set(states)
+    for state in states:
+        if state not in view.point:
+            raise UnusableGraph(f"the floating node {state} is used as a state of memory")
+        if state in view.phis or state in view.proxies:
+            states += set(view.inputs[state]) - seen
+            seen.update(view.inputs[state])
     if cycles := Bounds(view, also_live=view.reads).cycles:
         raise UnusableGraph(f"node {cycles[0]} depends on itself other than through a phi")
     grounded: set[int] = set()

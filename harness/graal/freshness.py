@@ -9,7 +9,7 @@ import re
 from typing import Final
 
 from harness.graal.bgv import DumpGraph
-from harness.graal.dump_view import UnusableGraph, category, chain, is_fixed, sources
+from harness.graal.dump_view import UnusableGraph, chain, is_fixed, sources
 
 _AFTER_SCHEDULING: Final = re.compile(r"After (sub)?phase \S*SchedulePhase")
 # Even a new schedule may leave these out of its blocks.
@@ -32,13 +32,13 @@ def why_out_of_date(graph: DumpGraph) -> str | None:
     for block in graph.blocks:
         fixed = [id for id in block if is_fixed(nodes[id])]
         try:
-            if not fixed or category(nodes[fixed[0]]) not in ("begin", "merge") or chain(nodes, fixed[0]) != fixed:
+            if not fixed or nodes[fixed[0]].category not in ("begin", "merge") or chain(nodes, fixed[0]) != fixed:
                 return "the fixed nodes of a block are not in control order"
         except UnusableGraph as error:
             return str(error)
     for id in listed:
         for source in sources(nodes[id]):
-            if source not in listed and (source not in nodes or category(nodes[source]) not in _UNLISTED):
+            if source not in listed and (source not in nodes or nodes[source].category not in _UNLISTED):
                 return f"the input {source} of node {id} is in no block"
     return None
 
@@ -48,8 +48,8 @@ def schedule_of(graph: DumpGraph) -> dict[int, list[int]]:
     schedule = {}
     for block in graph.blocks:
         begin = next(id for id in block if is_fixed(graph.nodes[id]))
-        phis = [id for id in block if category(graph.nodes[id]) == "phi"]
-        rest = [id for id in block if category(graph.nodes[id]) not in ("phi", "state")]
+        phis = [id for id in block if graph.nodes[id].category == "phi"]
+        rest = [id for id in block if graph.nodes[id].category not in ("phi", "state")]
         after_begin = rest.index(begin) + 1
         schedule[begin] = [*rest[:after_begin], *phis, *rest[after_begin:]]
     return schedule

@@ -48,7 +48,7 @@ _KILL_NOTHING: Final = _nodes("""
 # JDK 11 dumps only the name of a foreign call.
 _FOREIGN_CALLS: Final = (
     (re.compile(r"new_(instance|array|multi_array)"), ("TlabTop", "TlabEnd")),
-    (re.compile(r"write_barrier_\w+|dynamic_new_\w+|javaTime\w+|arithmetic\w+"), ()),
+    (re.compile(r"write_barrier_\w+|dynamic_new_\w+|javaTime\w+|arithmetic\w+|OSR_migration_end"), ()),
     (re.compile(r"identity_hashcode"), ("MarkWord",)),
     (re.compile(r"monitor(enter|exit)|object_notify(All)?|registerFinalizer|thread_is_interrupted"), (ANY,)),
     (re.compile(r"create\w+Exception|load_and_clear_exception|updateBytesCRC32C?"), (ANY,)),

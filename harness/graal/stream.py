@@ -1,10 +1,10 @@
 """The bytes of a dump, gzipped or not, read forwards through a small window."""
 
 import gzip
+import struct
 import zlib
 from io import BufferedReader
-from struct import Struct
-from typing import Final
+from typing import Any, Final
 
 from oracles.errors import InputError
 
@@ -12,7 +12,8 @@ from oracles.errors import InputError
 MAX_RECORD_BYTES: Final = 128 * 2**20
 _CHUNK: Final = 2**18
 _GZIP_MAGIC: Final = b"\x1f\x8b"
-I32: Final = Struct(">i")
+_U16: Final = struct.Struct(">H")
+I32: Final = struct.Struct(">i")
 
 
 class DamagedDump(InputError):
@@ -42,25 +43,43 @@ class Stream:
         return self.position < len(self.data) or self._fetch(1)
 
     def take(self, count: int) -> bytes:
-        if self.position + count > len(self.data) and not self._fetch(count):
-            raise DamagedDump(self._dropped + len(self.data), "the dump is cut off inside a record")
+        if self.position + count > len(self.data):
+            self._need(count)
         self.position += count
         return self.data[self.position - count : self.position]
 
+    def unpack(self, layout: struct.Struct) -> tuple[Any, ...]:
+        try:
+            values = layout.unpack_from(self.data, self.position)
+        except struct.error:
+            self._need(layout.size)
+            values = layout.unpack_from(self.data)
+        self.position += layout.size
+        return values
+
     def byte(self) -> int:
-        return self.take(1)[0]
+        if self.position == len(self.data):
+            self._need(1)
+        self.position += 1
+        return self.data[self.position - 1]
 
     def u16(self) -> int:
-        return int.from_bytes(self.take(2))
+        value: int = self.unpack(_U16)[0]
+        return value
 
     def i32(self) -> int:
-        return int.from_bytes(self.take(4), signed=True)
+        value: int = self.unpack(I32)[0]
+        return value
 
     def count(self, what: str, limit: int, least: int = 0) -> int:
         count = self.i32()
         if not least <= count <= limit:
             raise self.damage(f"a count of {count:,} {what} is outside the limits of 0 to {limit:,}", back=4)
         return count
+
+    def _need(self, count: int) -> None:
+        if not self._fetch(count):
+            raise DamagedDump(self._dropped + len(self.data), "the dump is cut off inside a record")
 
     def _fetch(self, count: int) -> bool:
         self._dropped += self.position
