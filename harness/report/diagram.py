@@ -45,6 +45,9 @@ class Diagram(Struct, frozen=True):
     boxes: list[Box]
     arrows: list[Arrow]
     blocks_left_out: int
+    #: Whether the path meets a block twice, so that its arrows need numbers.
+    path_loops: bool
+    has_joins: bool
 
 
 def diagram_of(panel: Panel) -> Diagram:
@@ -66,8 +69,10 @@ def diagram_of(panel: Panel) -> Diagram:
     if lost := [marks[node] for node, blocks in homes.items() if not blocks and node not in panel.schedule]:
         boxes.append(Box(None, lost))
     arrows = list(_arrows(panel, shown, path))
-    is_wrong = bool(panel.witness or panel.faults)
-    return Diagram(panel.title, panel.caption, is_wrong, boxes, arrows, len(flow.order) - len(shown))
+    is_wrong = bool(panel.failed or panel.witness or panel.faults)
+    has_joins = any(row.node in view.phis or row.node in view.proxies for each in boxes for row in each.rows)
+    left_out, path_loops = len(flow.order) - len(shown), len(set(path)) < len(path)
+    return Diagram(panel.title, panel.caption, is_wrong, boxes, arrows, left_out, path_loops, has_joins)
 
 
 def _blocks_of(panel: Panel, node: int) -> list[int]:
@@ -94,9 +99,9 @@ def _bounds(panel: Panel) -> dict[str, int]:
 def _excerpt(flow: Flow, important: list[int], path: list[int]) -> list[int]:
     if len(flow.order) <= _MAX_BLOCKS:
         return flow.order
-    from_both_ends = [block for ends in zip(path, reversed(path), strict=True) for block in ends]
-    around = [near for block in important for near in (flow.dominator[block], *flow.successors[block])]
-    wanted = [*important, *from_both_ends, *around] or flow.order
+    above = [flow.dominator[block] for block in important]
+    beside = [block for step in pairwise(path) if not set(step).isdisjoint(important) for block in step]
+    wanted = [*important, *above, *beside] or flow.order
     kept = set(islice(dict.fromkeys(wanted), _EXCERPT_BLOCKS))
     return [block for block in flow.order if block in kept]
 

@@ -9,11 +9,12 @@ from harness.campaign.examples import trial_of
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.report.panels import panels_of_run
 from harness.report.picture import draw
+from harness.report.tables import subject_tallies
 from harness.subjects.protocol import describe
 from harness.trial.attribution import HARNESS
 
-# Every run ends with a report, so beyond its new findings the report draws only so many groups.
-_MAX_PICTURES: Final = 64
+# Every run ends with a report, and a picture takes 10 to 20 ms.
+_MAX_PICTURES: Final = 72
 # A larger example would take long to run again, and its picture would explain little.
 _MAX_STATEMENTS: Final = 200
 
@@ -26,16 +27,26 @@ class Illustration(Struct, frozen=True):
 
 
 def illustrations(summary: Summary) -> dict[str, Illustration]:
-    """By case file. Mixtures of known defects and divergences that a finding already shows come last."""
+    """By case file. What fails the run is always drawn, and so is the simplest example of each defect."""
+    simplest = {d.finding.case for subject in subject_tallies(summary) for d in subject.defects if d.finding}
+
+    def is_essential(group: Finding | DivergenceGroup) -> bool:
+        if isinstance(group, Finding):
+            return len(group.defects) <= 1 or group.case in simplest
+        return summary.fail_on_divergence
+
     groups: list[Finding | DivergenceGroup] = [*summary.findings, *summary.divergences]
-    limit = _MAX_PICTURES + sum(finding.new for finding in summary.findings)
-    return {group.case: illustrate(group) for group in sorted(groups, key=_urgency)[:limit]}
+    drawn = [group for group in groups if is_essential(group)]
+    others = sorted((group for group in groups if not is_essential(group)), key=_redundancy)
+    drawn += others[: max(_MAX_PICTURES - len(drawn), 0)]
+    return {group.case: illustrate(group) for group in drawn}
 
 
-def _urgency(group: Finding | DivergenceGroup) -> tuple[int, int]:
+def _redundancy(group: Finding | DivergenceGroup) -> int:
+    """A mixture repeats its defects' own pictures, and a divergence with a wrong side repeats a finding's."""
     if isinstance(group, Finding):
-        return (0 if len(group.defects) <= 1 else 3), -1 if group.new else len(group.defects)
-    return (1 if group.cls in ("quality", "neutral") else 2), 0
+        return len(group.defects)
+    return 0 if group.cls in ("quality", "neutral") else 2
 
 
 def illustrate(group: Finding | DivergenceGroup) -> Illustration:
@@ -58,7 +69,7 @@ def _obstacle(group: Finding | DivergenceGroup) -> str | None:
     if isinstance(group, Finding) and group.subject == HARNESS and group.kind != "wrong-result":
         return "this case brought a worker down, so it is not run again here"
     if example.statements > _MAX_STATEMENTS:
-        return "the example is too large; `schedfuzz draw` on its case file draws the part that matters"
+        return "the example is too large; “schedfuzz draw” on its case file draws the part that matters"
     if any(setup and setup.outsiders for setup in (example.setup, example.other)):
         if not example.answers:
             return "the example was not reduced, so the outside subject's answer was not recorded"

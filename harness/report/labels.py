@@ -1,10 +1,10 @@
 """Our own nodes in the words of the program. `v7` is the value of node 7, and `#7` is memory as node 7 left it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
 from typing import Final
 
 from harness.language.printer import OPERATORS
+from oracles.bounds import Bounds
 from oracles.graph import ANY, Graph, Node
 from oracles.graph_view import view_of
 
@@ -35,26 +35,33 @@ def branches_of(graph: Graph) -> dict[tuple[int, int], str]:
 
 def worth_showing(graph: Graph, schedule: Mapping[int, Sequence[int]], keep: Collection[int]) -> dict[int, list[int]]:
     """The schedule without the nodes that other labels spell out, except for those to `keep`."""
+    nodes = graph.nodes
 
-    def is_implied(id: int, following: int | None) -> bool:
-        node = graph.nodes.get(id)
-        if node is None or id in keep:
-            return False
+    def is_implied(node: Node, used_in_block: Collection[int]) -> bool:
         if node.op in _COMPARISONS:
-            used_at_once = following is not None and following in graph.nodes and id in graph.nodes[following].inputs
-            return used_at_once or all(graph.nodes[source].op in _LEAVES for source in node.inputs)
+            return node.id in used_in_block or all(nodes[source].op in _LEAVES for source in node.inputs)
         return node.op in _LEAVES or node.op in _PLUMBING
 
-    return {
-        block: [id for id, following in pairwise([*listed, None]) if id is not None and not is_implied(id, following)]
-        for block, listed in schedule.items()
-    }
+    shown = {}
+    for block, listed in _with_joins(graph, schedule).items():
+        used = {source for id in listed if id in nodes for source in nodes[id].inputs}
+        shown[block] = [id for id in listed if id in keep or id not in nodes or not is_implied(nodes[id], used)]
+    return shown
+
+
+def _with_joins(graph: Graph, schedule: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
+    """A schedule may leave out phis and proxies, but labels refer to them."""
+    view, listed = graph.derived(view_of), {id for nodes in schedule.values() for id in nodes}
+    complete = {block: list(nodes) for block, nodes in schedule.items()}
+    for join in sorted(set(Bounds(view).joins) - listed, reverse=True):
+        complete.setdefault(view.block_at[view.point[join]], []).insert(1, join)
+    return complete
 
 
 def _label(graph: Graph, node: Node, is_used: bool) -> str:
     operands = [_operand(graph, source) for source in node.inputs]
     listed, result = ", ".join(operands), f"v{node.id} = "
-    memory = f"memory of @{node.location}" if node.location else "memory"
+    memory = f"memory @{node.location}" if node.location else "memory"
     match node.op:
         case "read" | "floating_read":
             return f"{result}@{node.location}[{listed}]" + ("" if node.guard is None else f" guard #{node.guard}")
@@ -72,11 +79,11 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
         case "phi":
             return f"{result}phi({_by_edge(graph, node, operands)})"
         case "memory_phi":
-            return f"{memory}: phi({_by_edge(graph, node, [f'#{source}' for source in node.inputs])})"
+            return f"{memory} = phi({_by_edge(graph, node, [f'#{source}' for source in node.inputs])})"
         case "proxy":
             return f"{result}proxy({listed})"
         case "memory_proxy":
-            return f"{memory}: proxy(#{node.inputs[0]})"
+            return f"{memory} = proxy(#{node.inputs[0]})"
         case "anchor":
             return " ".join(["anchor", *(f"#{guard}" for guard in node.inputs)])
         case "frame_state":
@@ -102,5 +109,5 @@ def _state(graph: Graph, node: Node) -> str:
 
 def _by_edge(graph: Graph, phi: Node, operands: list[str]) -> str:
     # A malformed phi has more inputs than its merge has ends, or fewer.
-    blocks = [f"B{block}" for block in graph.derived(view_of).phis[phi.id][1]] + ["nowhere"] * len(operands)
-    return ", ".join(f"{operand} from {block}" for operand, block in zip(operands, blocks, strict=False))
+    blocks = [f"B{block}" for block in graph.derived(view_of).phis[phi.id][1]] + ["no edge"] * len(operands)
+    return ", ".join(f"{block}: {operand}" for operand, block in zip(operands, blocks, strict=False))

@@ -44,7 +44,10 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     yield from _rest(len(new) - _MAX_FINDINGS)
     if subjects := subject_tallies(summary):
         yield "### Subjects"
-        yield from _table(("Subject", "Unexplained", "Known defects (cases)"), list(map(_subject_row, subjects)))
+        if faulty := [_subject_row(subject) for subject in subjects if not subject.is_clean]:
+            yield from _table(("Subject", "Unexplained", "Known defects (cases)"), faulty)
+        if clean := [_span(subject.name) for subject in subjects if subject.is_clean]:
+            yield f"No violation: {', '.join(clean)}."
     if summary.divergences:
         yield "### Divergences"
         rows = [

@@ -1,10 +1,11 @@
 """The panels for a trial's runs, or for a schedule that was made elsewhere. Panels side by side mark the same read."""
 
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 from msgspec.structs import replace
 
-from harness.report.captions import caption_of, faults_of
+from harness.report.captions import approval, caption_of, faults_of, standing
 from harness.report.labels import branches_of, labels_of, worth_showing
 from harness.report.scene import Panel
 from harness.subjects.catalogue import REFERENCE
@@ -20,29 +21,34 @@ from oracles.graph_view import view_of
 from oracles.shape import shape_fault
 from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
 
+# One slip can put every node at fault, and then a few show it better than all.
+_MAX_FAULTS: Final = 4
+
 
 def panels_of_run(trial: Trial, setup: Setup, other: Setup | None = None) -> list[Panel]:
     """The setup's schedule beside that of `other`, by default `reference` on the same strategy and form."""
     other = other or replace(setup, phase=REFERENCE, scheduler=REFERENCE)
     runs = [trial.run(side) for side in dict.fromkeys((setup, other))]
-    divergence = None
+    divergence, differ_in_phase = None, setup.scheduler == other.scheduler
     if not any(run.violations for run in runs):
         divergence = Comparer(trial).diverge(setup, other)
-        if divergence and setup.scheduler == other.scheduler == REFERENCE:
+        if divergence and differ_in_phase and setup.scheduler == REFERENCE:
             # Phases are compared in this form. The others drop the proxies in which they may differ.
             runs = [trial.run(replace(run.setup, form="closed")) for run in runs]
     read = _read_in_question(trial, runs, divergence)
     about_phases = any(run.blamed == "phase" for run in runs)
     panels = []
     for run in runs:
-        violation = leading(with_inputs(trial, run)) if run.violations else None
+        violations = with_inputs(trial, run)
         if about_phases and run.blamed != "scheduler":
-            panel = _phase_panel(trial, run.setup.phase, violation, read)
+            panel = _phase_panel(trial, run.setup.phase, violations, read)
         else:
             assert run.graph is not None
             title = f"{run.setup.name} ({run.setup.strategy}, {run.setup.form} form)"
-            panel = _panel(title, run.graph, run.schedule, violation, read, trial.graph)
-        panels.append(replace(panel, caption=_standing(run.setup, divergence)) if divergence else panel)
+            panel = _panel(title, run.graph, run.schedule, violations, read, trial.graph)
+        if divergence:
+            panel = replace(panel, caption=standing(run.setup, divergence, differ_in_phase))
+        panels.append(panel)
     return panels
 
 
@@ -50,35 +56,36 @@ def panels_of_schedule(graph: Graph, schedule: Schedule, title: str) -> list[Pan
     """Raises `InputError` if the graph is too broken to have blocks."""
     if fault := graph.derived(shape_fault):
         raise InputError(f"{title}: the graph cannot be drawn: {fault.message}")
-    violations = check_schedule(graph, schedule)
-    return [_panel(title, graph, schedule, leading(violations) if violations else None, _any_read(graph), graph)]
+    return [_panel(title, graph, schedule, check_schedule(graph, schedule), _any_read(graph), graph)]
 
 
-def _phase_panel(trial: Trial, phase: str, violation: Violation | None, read: int | None) -> Panel:
+def _phase_panel(trial: Trial, phase: str, violations: list[Violation], read: int | None) -> Panel:
     """The phase's graph before clean-up, since that is what was judged, with each last access taken at its word."""
     graph = trial.floated(phase).graph
     if graph is None or graph.derived(shape_fault):
-        return _panel(f"{phase} (the graph that it was given)", trial.graph, None, violation, None, trial.graph)
+        return _panel(f"{phase} (the graph that it was given)", trial.graph, None, violations, None, trial.graph)
     title = f"{phase} (each read as early as its last access allows)"
-    return _panel(title, graph, _earliest_schedule(graph), violation, read, trial.graph)
+    return _panel(title, graph, _earliest_schedule(graph), violations, read, trial.graph)
 
 
 def _panel(
     title: str,
     graph: Graph,
     schedule: Mapping[int, Sequence[int]] | None,
-    violation: Violation | None,
+    violations: list[Violation],
     wanted: int | None,
     source: Graph,
 ) -> Panel:
     """`wanted` is a read of `source`, the graph before any phase. A read that is at fault takes its place."""
     view, labels = graph.derived(view_of), labels_of(graph)
+    violation = leading(violations) if violations else None
     if violation and (blamed := _read_of(graph, violation)) is not None:
         wanted = blamed
     read = next((id for id in view.reads if wanted in origins(graph, id)), wanted if wanted in view.reads else None)
     if schedule is None:
         schedule, read = view.fixed, None
-    faults = faults_of(violation) if violation else {}
+    alike = [each for each in violations if violation and each.kind == violation.kind][:_MAX_FAULTS]
+    faults = {node: remark for each in reversed(alike) for node, remark in faults_of(each).items()}
     origin = None if read is None or wanted is None else _origin(source, graph, wanted)
     return Panel(
         title,
@@ -87,26 +94,13 @@ def _panel(
         labels,
         read,
         violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None,
-        caption_of(violation, labels) if violation else _approval(graph, read),
+        caption_of(violation, labels) if violation else approval(None if read is None else graph.nodes[read].location),
+        failed=violation is not None,
         wrong_last_access=isinstance(violation, WrongLastAccess),
         origin=origin,
         faults=faults,
         branches=branches_of(graph),
     )
-
-
-def _approval(graph: Graph, read: int | None) -> str:
-    if read is None:
-        return "Right: no violation was found."
-    return f"Right: nothing can overwrite @{graph.nodes[read].location} between the last access and the read."
-
-
-def _standing(setup: Setup, divergence: Divergence) -> str:
-    if divergence.better is None:
-        return "Right, and neither better nor worse than the other."
-    if divergence.better == setup.name:
-        return "Right, and better: the read is nearer to where the strategy wants it, or has more room to move."
-    return "Right, but worse: the read is further from where the strategy wants it, or has less room to move."
 
 
 def _read_in_question(trial: Trial, runs: list[Run], divergence: Divergence | None) -> int | None:
@@ -116,9 +110,9 @@ def _read_in_question(trial: Trial, runs: list[Run], divergence: Divergence | No
             return read
     if divergence:
         return max(divergence.reads, key=lambda read: len({_block_of(run, read) for run in runs}))
-    if any(run.violations for run in runs):
-        return None
-    return _any_read(runs[0].graph) if runs[0].graph else None
+    if any(violation.node is not None for run in runs for violation in run.violations):
+        return None  # Some other node is at fault, and a marked read would distract from it.
+    return next((_any_read(run.graph) for run in runs if run.graph), None)
 
 
 def _block_of(run: Run, read: int) -> int | None:
@@ -144,7 +138,7 @@ def _any_read(graph: Graph) -> int | None:
 def _origin(source: Graph, graph: Graph, read: int) -> int | None:
     """The point of `graph` at which `source` has the fixed read."""
     before, after = source.derived(view_of), graph.derived(view_of)
-    if read not in before.point:
+    if read not in before.point or source.nodes[read].op != "read":
         return None
     block = before.block_at[before.point[read]]
     above = before.node_at[before.top[block] : before.point[read]]

@@ -1,8 +1,11 @@
 """Panels side by side, drawn by Graphviz. The template holds the look; `diagram` decides what is shown."""
 
+import os
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Final
 
 import pygraphviz
@@ -31,10 +34,24 @@ def draw(panels: Sequence[Panel], format: str) -> bytes:
     )
     if format == "dot":
         return source.encode()
+    _load_fonts()
     # Given to the constructor, the source would be searched for a `charset`, labels included.
     graph = pygraphviz.AGraph().from_string(source)
     picture: bytes = graph.draw(format=format, prog="dot", args="-Gdpi=144" if format == "png" else "")
     return picture
+
+
+@cache
+def _load_fonts() -> None:
+    """The wheel's old fontconfig complains about a newer system's settings when it starts. No user can act on that."""
+    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+        standard_error = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            pygraphviz.AGraph().from_string("graph { text }").layout(prog="dot")
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
 
 
 @cache

@@ -40,8 +40,8 @@ def marks_of(panel: Panel) -> dict[int, Row]:
     if witness:
         location = f"@{witness.location}"
         if panel.wrong_last_access:
-            what = "last access" if witness.last_access in marks else "what the last access leads back to"
-            put(witness.last_access, "access", f"{what}: too early", "1")
+            what = "last access" if witness.last_access in marks else "the last access leads here"
+            put(witness.last_access, "access", f"{what}: wrong, it misses the killer", "1")
         else:
             put(witness.last_access, "access", f"last access: the read needs {location} as it is here", "1")
         is_own_access = witness.killer in marks
@@ -50,9 +50,9 @@ def marks_of(panel: Panel) -> dict[int, Row]:
             if not panel.wrong_last_access:
                 put(panel.read, "wrong-read", "the read: runs after the killer", "3")
             elif _has_moved(panel):
-                put(panel.read, "wrong-read", "the read: moved up, it misses the killer")
+                put(panel.read, "wrong-read", "the read: has moved up with its last access")
             else:
-                put(panel.read, "wrong-read", "the read: its last access misses the killer", "3")
+                put(panel.read, "wrong-read", "the read: nothing ties it to the killer", "3")
     for node, remark in panel.faults.items():
         put(node, "fault", remark, "!")
     return marks
@@ -62,9 +62,9 @@ def rows_of(panel: Panel, block: int, marks: dict[int, Row]) -> list[Row]:
     view = panel.view
     listed = list(panel.schedule.get(block, ()))
     # A schedule need not list phis, and a broken one can lose any node.
-    unlisted = [node for node in marks if node in view.point and not any(node in n for n in panel.schedule.values())]
-    for node in unlisted:
-        if view.block_at[view.point[node]] == block:
+    for node in marks:
+        is_at_home = node in view.point and view.block_at[view.point[node]] == block
+        if is_at_home and not any(node in nodes for nodes in panel.schedule.values()):
             listed.insert(_place_after(panel, listed, view.point[node]), node)
     rows = [marks.get(node) or _unmarked(panel, node) for node in listed]
     if panel.origin is not None and view.block_at[panel.origin] == block and _has_moved(panel):

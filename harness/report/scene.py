@@ -23,6 +23,8 @@ class Panel(Struct, frozen=True):
     witness: Witness | None = None
     #: A sentence under the title. Plain text.
     caption: str = ""
+    #: Whether the run failed. A witness or a fault implies it.
+    failed: bool = False
     #: Whether the witness speaks against the read's last access, and not against its place.
     wrong_last_access: bool = False
     #: The point of `view` at which the program has the read.

@@ -25,19 +25,18 @@ class SubjectTally(Struct, frozen=True):
     #: New findings, and those that only a `--known` corpus excuses.
     unexplained: list[Finding]
 
+    @property
+    def is_clean(self) -> bool:
+        """Whether it showed no fault, and has none that we know of."""
+        return not self.defects and not self.unexplained
+
 
 def subject_tallies(summary: Summary) -> list[SubjectTally]:
     """Every subject that ran, with the defects that it showed and those that it has but did not show."""
-    names = [name for part in summary.parts for name in part.subjects] + [f.subject for f in summary.findings]
+    names = [name for part in summary.parts if part.cases for name in part.subjects]
+    names += [finding.subject for finding in summary.findings]
     tallies = [_subject_tally(name, [f for f in summary.findings if f.subject == name]) for name in sorted(set(names))]
-    # A pipeline is never blamed: its failures are filed under the stage that was wrong.
-    tallies = [tally for tally in tallies if tally.unexplained or not _is_pipeline(tally.name)]
     return sorted(tallies, key=lambda tally: (not tally.unexplained, not tally.defects))
-
-
-def _is_pipeline(name: str) -> bool:
-    phase, slash, _ = name.partition("/")
-    return bool(slash) and phase.partition("+")[0] in DESCRIPTIONS
 
 
 def _subject_tally(name: str, findings: list[Finding]) -> SubjectTally:

@@ -1,0 +1,88 @@
+"""Summaries made by the product's own reduction, from programs that are known to fail."""
+
+import math
+
+import pytest
+
+from harness.campaign.examples import reduced_example
+from harness.campaign.folder import case_path
+from harness.campaign.summary import DivergenceGroup, Example, Finding, Part, Reach, Summary
+from harness.language.parser import parse
+from harness.subjects.catalogue import SCHEDULERS
+from harness.subjects.roster import Roster
+from harness.trial.attribution import diagnose
+from harness.trial.setups import Setup
+from harness.trial.trial import Trial
+
+HOSTILE = [
+    '<script>alert(1)</script><img src=x onerror="alert(2)">',
+    "&amp; &lt; &#0; &bogus; ]]> --> <!--",
+    '"\'>]; evil -> node [label="x',
+    r"\N \G \\ \l ends in \ ".strip(),
+    'charset="bogus" {{ 7 * 7 }} %s',
+    "`a` ``` | [x](y) **b** @someone",
+    "日本語 😀",
+]
+
+
+@pytest.fixture(params=[*((text, text) for text in HOSTILE), ("a\0b\x1b\ud800\uffff\r", r"a\x00b\x1b\ud800\uffff\r")])
+def hostile(request):
+    """A text from a user, and how it must read when shown."""
+    return request.param
+
+
+def _example(program, setup, other=None):
+    return Example(size=9, index=3, engine="random", seed=1, setup=setup, other=other, program=program, statements=9)
+
+
+def _grouped(group, example):
+    group.count, group.examples, group.case = 5, [example], case_path(group)
+    group.program, group.statements = example.program, example.statements
+    return group
+
+
+def _finding(program, setup, roster):
+    failure, _ = diagnose(Trial(parse(program), roster), setup)
+    finding = Finding(
+        subject=failure.subject,
+        kind=failure.kind,
+        defects=list(failure.defects),
+        new=not failure.defects,
+        first_seen_seconds=0.5,
+        first_seen_case=3,
+    )
+    return _grouped(finding, reduced_example(_example(program, setup), failure, roster, math.inf))
+
+
+@pytest.fixture
+def known():
+    return _finding("x = @a; if (p0 < 1) { call(); } return x;", Setup(scheduler="killset"), Roster())
+
+
+@pytest.fixture
+def new():
+    """A stale read by an outside scheduler, which cannot be imported."""
+
+    def careless(graph, strategy):
+        return SCHEDULERS["unaware"](graph, strategy, frozenset())
+
+    roster = Roster(functions={("scheduler", "absent:careless"): careless})
+    return _finding("x = @a; @a = 1; return x;", Setup(scheduler="absent:careless"), roster)
+
+
+@pytest.fixture
+def divergence():
+    example = _example("@a = 1; if (p0 < 1) { } return @a;", Setup(scheduler="killset"), Setup())
+    group = DivergenceGroup(subjects=["killset", "reference"], cls="quality", better={"reference": 5})
+    return _grouped(group, reduced_example(example, None, Roster(), math.inf))
+
+
+@pytest.fixture
+def summary_of():
+    def make(findings=(), divergences=(), doubts=(), **fields):
+        subjects = ["killset", "killset+all"]
+        part = Part(engine="random", seed=1, shard=1, shards=1, subjects=subjects, cases=200, seconds=2, ended="cases")
+        defaults = {"cases": 200, "seconds": 2, "claims": [], "parts": [part], "scores": [], "reach": Reach()}
+        return Summary(findings=list(findings), divergences=list(divergences), doubts=list(doubts), **defaults | fields)
+
+    return make

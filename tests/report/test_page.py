@@ -1,0 +1,124 @@
+from base64 import b64decode
+from html.parser import HTMLParser
+
+import pytest
+from msgspec.structs import replace
+
+from harness.campaign.plan import Plan
+from harness.campaign.run import run
+from harness.campaign.summary import Reach, Score
+from harness.report import illustrations
+from harness.report.page import report_html
+from harness.report.reports import write_reports
+from harness.trial.lineup import Lineup
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+        self.words = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+    @property
+    def pictures(self):
+        return [b64decode(source.removeprefix("data:image/svg+xml;base64,")).decode() for source in self.values("src")]
+
+
+def test_a_real_run_gives_a_page_that_stands_alone(tmp_path):
+    plan = Plan(lineup=Lineup(schedulers=("killset",)), seed=1, cases=60)
+    summary, folder = run(plan, tmp_path, lambda progress: None)
+    write_reports(summary, folder)
+    assert {"report.html", "junit.xml", "summary.md"} <= {path.name for path in folder.iterdir()}
+    page = Page((folder / "report.html").read_text(encoding="utf-8"))
+    assert len(page.pictures) == len(summary.findings) + len(summary.divergences) > 1
+    assert {link.removeprefix("#") for link in page.values("href")} <= set(page.values("id"))
+    assert not {"script", "link", "iframe", "object"} & {tag for tag, _ in page.tags}
+    assert all(finding.program.strip() in page.text for finding in summary.findings)
+
+
+def test_a_finding_has_its_cause_witness_shapes_and_command(summary_of, known):
+    known.examples.append(replace(known.examples[0], program="another_shape = @a;\n"))
+    page = Page(report_html(summary_of([known])))
+    assert "schedfuzz: nothing new" in page.words
+    assert "any-kill-missed: Kill sets match by exact name" in page.words
+    assert known.examples[0].explanation in page.words
+    assert "Other reduced shapes another_shape = @a;" in page.words
+    assert f"schedfuzz compare {known.case} --scheduler killset --strategy" in page.words
+    assert "loop-body-unseen: not seen" in page.words
+    assert "No violation: killset+all" in page.words
+
+
+def test_a_new_finding_comes_first_and_is_drawn_from_the_recorded_answer(summary_of, known, new):
+    page = Page(report_html(summary_of([known, new])))
+    assert "schedfuzz: 1 new finding" in page.words
+    assert "absent:careless" in page.pictures[0]
+    assert "the read: runs after the killer" in page.pictures[0]
+
+
+def test_scores_and_reach_are_shares(summary_of):
+    score = Score("killset", "latest", reads=10_000, placed_best=9_999, executed=30, executed_by_reference=20)
+    pairs = {"branch": ["loop"], "loop": ["branch"]}
+    reach = Reach(immovable_cases=50, executions=40, inconclusive=4, features={"loop": 20}, feature_pairs=pairs)
+    words = Page(report_html(summary_of(scores=[score], reach=reach))).words
+    for expected in ("99.9% 1.50", "25.0% of the cases", "10.0% of 40 executions", "Pairs of features 1 of"):
+        assert expected in words
+
+
+def test_a_run_that_checked_nothing_clears_no_subject(summary_of):
+    summary = summary_of(doubts=["nothing was checked"], cases=0)
+    summary.parts[0].cases = 0
+    words = Page(report_html(summary)).words
+    assert "the run cannot be trusted" in words
+    assert "Doubts nothing was checked" in words
+    assert "No violation" not in words
+
+
+@pytest.mark.parametrize(
+    ("of_finding", "of_example", "reason"),
+    [
+        ({}, {"program": "not a program"}, "drawing it failed"),
+        ({}, {"statements": 5000}, "too large"),
+        ({}, {"answers": [], "reduced": False}, "answer was not recorded"),
+        ({"kind": "timeout"}, {}, "gave no answer"),
+        ({"subject": "harness", "kind": "crash"}, {}, "not run again"),
+    ],
+)
+def test_an_example_that_cannot_be_drawn_costs_only_its_picture(summary_of, known, new, of_finding, of_example, reason):
+    broken = replace(new, examples=[replace(new.examples[0], **of_example)], **of_finding)
+    page = Page(report_html(summary_of([broken, known])))
+    assert reason in page.words
+    assert len(page.pictures) == 1
+
+
+def test_only_pictures_that_repeat_others_give_way_to_the_limit(summary_of, known, new, divergence, monkeypatch):
+    monkeypatch.setattr(illustrations, "_MAX_PICTURES", 1)
+    sole_example = replace(known, defects=["any-kill-missed", "loop-body-unseen"], case="sole")
+    mixture = replace(known, defects=["any-kill-missed", "loop-body-unseen"], case="mixture", statements=50)
+    summary = summary_of([mixture, sole_example, known, new], [divergence])
+    assert set(illustrations.illustrations(summary)) == {new.case, known.case, "sole"}
+    assert divergence.case in illustrations.illustrations(replace(summary, fail_on_divergence=True))
+
+
+def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
+    def page_with(text):
+        example = replace(known.examples[0], explanation=text)
+        finding = replace(known, subject=text, defects=[text], program=text, accepted_by=text, examples=[example])
+        diverged = replace(divergence, subjects=[text, text], better={text: 1})
+        summary = summary_of([finding], [diverged], [text], claims=[text], scores=[Score(text, "latest", 2, 1)])
+        summary.parts[0].subjects, summary.parts[0].incidents = [text], [text]
+        return Page(report_html(summary).encode().decode())
+
+    text, shown = hostile
+    page, tame = page_with(text), page_with("PLACEHOLDER")
+    assert page.tags == tame.tags
+    assert page.text == tame.text.replace("PLACEHOLDER", shown)
