@@ -57,8 +57,7 @@ class Bounds:
         access = self.view.reads[read].last_access
         return self.view.flow.entry if access is None else self.earliest(access)
 
-    @cached_property
-    def pinned_uses(self) -> dict[int, int]:
+    def _find_pinned_uses(self) -> dict[int, int]:
         """For each floating node that a fixed node, phi or proxy uses, the common dominator of those uses."""
         view = self.view
         uses: dict[int, int] = {}
@@ -73,12 +72,15 @@ class Bounds:
                     self.add_use(uses, (source,), block)
         return uses
 
-    @cached_property
-    def latest(self) -> dict[int, int]:
+    def _find_latest(self) -> dict[int, int]:
         uses = dict(self.pinned_uses)
         for node in reversed(self.floating):
             self.add_use(uses, self.view.inputs[node], uses[node])
         return uses
+
+    # Not written as decorators, since mutmut passes over decorated functions.
+    pinned_uses = cached_property(_find_pinned_uses)
+    latest = cached_property(_find_latest)
 
     def add_use(self, uses: dict[int, int], used: Iterable[int], block: int) -> None:
         for node in used:

@@ -6,6 +6,7 @@ from oracles.memory_graph import Claim, refuted
 from oracles.phase_judge import judge_phase
 from oracles.schedule_judge import ScheduleJudge
 from oracles.shape import shape_fault
+from oracles.uses import changed_uses
 from oracles.violations import InputDoesNotDominate, Violation, WrongLastAccess
 from oracles.wellformed import malformations
 
@@ -33,18 +34,18 @@ def check_graph(graph: Graph) -> list[Violation]:
 def check_schedule(graph: Graph, schedule: Schedule) -> list[Violation]:
     """Everything that the static oracles have against a schedule and its graph. Empty if it is right."""
     faults = graph.derived(check_graph)
-    if all(_leaves_judgeable(graph, fault) for fault in faults):
+    if all(isinstance(fault, (InputDoesNotDominate, WrongLastAccess)) for fault in faults):
         return faults + graph.derived(judge_of).judge(schedule).violations
     return list(faults)
 
 
 def check_phase(before: Graph, after: Graph) -> list[Violation]:
     """Everything that the static oracles have against a floating-read phase's result. Empty if it is right."""
-    fault = before.derived(shape_fault) or after.derived(shape_fault)
-    return [fault] if fault else judge_phase(before, after)
-
-
-def _leaves_judgeable(graph: Graph, fault: Violation) -> bool:
-    if isinstance(fault, InputDoesNotDominate):
-        return fault.node not in graph.derived(view_of).proxies  # Proxies could then rename in a circle.
-    return isinstance(fault, WrongLastAccess)
+    if faults := before.derived(check_graph):
+        return list(faults)
+    if fault := after.derived(shape_fault):
+        return [fault]
+    faults = judge_phase(before, after)
+    if all(fault.kind != "malformed" for fault in faults):
+        faults += changed_uses(before, after)
+    return faults

@@ -7,12 +7,12 @@ the paths that its inputs take, and only faults that change a result, an effect 
 from collections.abc import Mapping
 from itertools import zip_longest
 
-from oracles.graph import Graph, Node, Schedule
+from oracles.graph import BEGINS, FIXED, Graph, Node, Schedule
 from oracles.machine import ARITHMETIC, Inconclusive, Inputs, Machine, Outcome, wrap
 
 
 class Unrunnable(Exception):
-    """The schedule uses a value that it has not computed, or runs off the end of a block."""
+    """The schedule uses a value that it has not computed, or does not follow the control flow."""
 
 
 class _Wiring:
@@ -22,10 +22,30 @@ class _Wiring:
         self.constants = {id: wrap(node.value) for id, node in nodes.items() if node.value is not None}
         self.target = {end: (id, n) for id, node in nodes.items() for n, end in enumerate(node.ends)}
         self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
-        self.phis: dict[int | None, list[int]] = {}
+        self.phis: dict[int, list[int]] = {}
+        needed = _needed(nodes)
         for id, node in nodes.items():
-            if node.op == "phi":
+            if node.op != "phi":
+                continue
+            assert node.merge is not None
+            if id not in needed:
+                # Its inputs need be neither scheduled nor complete, and its value reaches nothing that shows.
+                self.constants[id] = 0
+            elif len(node.inputs) != len(nodes[node.merge].ends):
+                raise Unrunnable(f"is for a graph whose phi {id} does not match its merge")
+            else:
                 self.phis.setdefault(node.merge, []).append(id)
+
+
+def _needed(nodes: Mapping[int, Node]) -> set[int]:
+    reached = [node for node in nodes.values() if node.op in FIXED]
+    needed: set[int] = set()
+    for node in reached:
+        for source in (*node.inputs, node.guard, node.state):
+            if source is not None and source not in needed:
+                needed.add(source)
+                reached.append(nodes[source])
+    return needed
 
 
 def _renamed(nodes: Mapping[int, Node], id: int) -> int:
@@ -43,13 +63,18 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
         kept = () if owner.state is None else wiring.operands[owner.state]
         return tuple([values[id] for id in kept if id != owner.id and nodes[id].op != "write"])
 
-    block = wiring.start
+    # Holding fixed nodes to their order also ensures that every cycle passes a back edge, and so burns fuel.
+    due = wiring.start
     try:
         while True:
-            following = None
-            for id in schedule[block]:
+            block, ran = due, None
+            for id in schedule.get(block, ()):
                 node = nodes[id]
                 op, operands = node.op, wiring.operands[id]
+                if op in FIXED:
+                    if id != due:
+                        raise Unrunnable(f"runs node {id} where node {due} is due")
+                    ran = id
                 if op in ARITHMETIC:
                     values[id] = ARITHMETIC[op](values[operands[0]], values[operands[1]])
                 elif op == "floating_read" or op == "read":
@@ -67,32 +92,22 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                     return machine.finish(values[operands[0]])
 
                 if op == "if":
-                    following = node.next[0 if values[operands[0]] else 1]
+                    due = node.next[0 if values[operands[0]] else 1]
                 elif op == "switch":
                     chosen = values[operands[0]]
-                    following = node.next[chosen if 0 <= chosen < len(node.next) else -1]
+                    due = node.next[chosen if 0 <= chosen < len(node.next) else -1]
                 elif node.next:
-                    following = node.next[0]
+                    due = node.next[0]
                 elif id in wiring.target:
                     if op == "loop_end":
                         machine.back_edge()
-                    following, edge = wiring.target[id]
-                    _enter_phis(wiring, values, following, edge)
-            if following is None:
+                    due, edge = wiring.target[id]
+                    # All at once, since one phi may feed another.
+                    values.update({phi: values[wiring.operands[phi][edge]] for phi in wiring.phis.get(due, ())})
+            if ran is None or nodes[due].op not in BEGINS:
                 raise Unrunnable(f"has no way out of B{block}")
-            block = following
     except KeyError as missing:
         raise Unrunnable(f"needs node {missing} before it has run") from None
-
-
-def _enter_phis(wiring: _Wiring, values: dict[int, int], merge: int, edge: int) -> None:
-    # All at once, since one phi may feed another. A dead phi's input need not have been scheduled.
-    entering = [(phi, values.get(wiring.operands[phi][edge])) for phi in wiring.phis.get(merge, ())]
-    for phi, value in entering:
-        if value is None:
-            values.pop(phi, None)
-        else:
-            values[phi] = value
 
 
 def difference(program: Outcome, schedule: Outcome) -> str | None:

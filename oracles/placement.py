@@ -21,16 +21,15 @@ class Placement:
         self.faults: dict[int, Violation] = {}
 
         seen: set[int] = set()
+        doubled = []
         for block, listed in schedule.items():
             if block not in view.top:
                 self.faults[block] = Invented(block, "block")
                 continue
             here = view.top[block]
             for rank, node in enumerate(listed):
-                if node in seen:
-                    self.faults.setdefault(node, Doubled(node))
-                elif node not in view.inputs:
-                    self.faults.setdefault(node, Invented(node, "node"))
+                if node not in view.inputs:
+                    self.faults[node] = Invented(node, "node")
                 elif node not in view.point:
                     point[node] = here
                     self.rank[node] = rank
@@ -43,8 +42,13 @@ class Placement:
                         self.faults[node] = Moved(node, block)
                     else:
                         here = point[node]
+                # Every copy is placed, so that the other nodes fare the same whichever copy is met first.
+                if node in seen:
+                    doubled.append(node)
                 seen.add(node)
 
+        for node in doubled:
+            self.faults[node] = Doubled(node)
         for node in view.node_at + bounds.floating:
             if node not in seen and node not in view.optional:
                 self.faults.setdefault(node, Lost(node))

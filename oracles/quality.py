@@ -11,16 +11,19 @@ from functools import partial
 from oracles.checks import judge_of
 from oracles.graph import STRATEGIES, Graph, Strategy
 from oracles.loops import Loops
+from oracles.wellformed import malformations
 
 
 def best_blocks(graph: Graph, strategy: Strategy) -> dict[int, int]:
-    """The best block of each live read."""
+    """The best block of each live read. A graph that cannot be scheduled has none."""
     return graph.derived(_BY_STRATEGY[strategy])
 
 
 def _best_blocks(strategy: Strategy, graph: Graph) -> dict[int, int]:
     judge = graph.derived(judge_of)
     view, bounds = judge.view, judge.bounds
+    if graph.derived(_is_malformed):
+        return {}
     if strategy == "earliest":
         return {node: bounds.earliest(node) for node in bounds.floating if node in view.reads}
     around = graph.derived(Loops).around
@@ -42,6 +45,10 @@ def _best_blocks(strategy: Strategy, graph: Graph) -> dict[int, int]:
         best[node] = block
         bounds.add_use(best, view.inputs[node], block)
     return {node: best[node] for node in view.reads if node in best}
+
+
+def _is_malformed(graph: Graph) -> bool:
+    return any(malformations(graph.derived(judge_of).bounds))
 
 
 _BY_STRATEGY = {strategy: partial(_best_blocks, strategy) for strategy in STRATEGIES}

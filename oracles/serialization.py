@@ -6,7 +6,7 @@ import msgspec
 
 from oracles.errors import MAX_NODES, InputError, unknown_name
 from oracles.graph import Graph, Node, Schedule
-from oracles.shape import RULES, shape_fault
+from oracles.shape import RULES, field_of, shape_fault
 
 VERSION: Final = 1
 
@@ -34,8 +34,8 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
         rule = RULES[node.op]
         fields: dict[str, object] = {"id": node.id, "op": node.op}
         for name in rule.required + rule.optional:
-            value = (node.replaces or None) if name == "from" else getattr(node, name)
-            if value is not None:
+            value = field_of(node, name)
+            if value is not None and (value != () or name in rule.required):
                 fields[name] = list(value) if isinstance(value, tuple) else value
         nodes.append(fields)
     return {"format": "graph", "version": VERSION, "nodes": nodes}

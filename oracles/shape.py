@@ -1,17 +1,19 @@
 """The rules of the graph format that every other module takes for granted.
 
-They are checked in three rounds, each of which relies on the one before: each node's fields and edges,
-then that control edges form one connected flow, then that loops nest.
+They are checked in rounds, each of which relies on those before: each node's fields and edges, that every
+proxy renames something, that control edges form one connected flow, and that loops nest. Only the first
+fault is ever drawn from a round, so the code after a `yield` may assume that it did not happen.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Final
 
 from msgspec import Struct
 
 from oracles.errors import MAX_NESTING
-from oracles.graph import BEGINS, FINAL, FIXED, Graph, Node, Op
+from oracles.graph import BEGINS, FINAL, FIXED, PROXIES, Graph, Node, Op
 from oracles.graph_view import view_of
 from oracles.violations import BadShape
 
@@ -74,15 +76,32 @@ RULES: Final[dict[Op, Rule]] = {
 }
 
 
+_FIELDS = ("ends", "location", "kills", *_TARGETS, "index", "value", "from")
+_FOREIGN = {op: [name for name in _FIELDS if name not in rule.required + rule.optional] for op, rule in RULES.items()}
+
+
+def field_of(node: Node, name: str) -> object:
+    """The field that files call `name`."""
+    return getattr(node, "replaces" if name == "from" else name)
+
+
 def shape_fault(graph: Graph) -> BadShape | None:
-    for node in graph.nodes.values():
-        for cause in _node_faults(node, graph.nodes):
-            return BadShape(node.id, cause)
-    return next(_flow_faults(graph.nodes), None) or next(_loop_faults(graph), None)
+    nodes = graph.nodes
+    for id, node in nodes.items():
+        if id != node.id:
+            return BadShape(id, f"the node under this key has the id {node.id}")
+        for cause in _node_faults(node, nodes):
+            return BadShape(id, cause)
+    return next(chain(_proxy_faults(nodes), _flow_faults(nodes), _loop_faults(graph)), None)
 
 
 def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
+    if node.op not in RULES:
+        yield f"there is no op {node.op!r}"
     rule = RULES[node.op]
+    for name in _FOREIGN[node.op]:
+        if field_of(node, name) not in (None, ()):
+            yield f"`{node.op}` has no field `{name}`"
     for name in rule.required:
         if getattr(node, name) is None:
             yield f"`{node.op}` needs the field `{name}`"
@@ -90,6 +109,8 @@ def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
         yield f"`{node.op}` takes {rule.arity} inputs, not {len(node.inputs)}"
     if node.op == "floating_read" and node.location != FINAL and node.last_access is None:
         yield f"a read of {node.location!r} needs a `last_access`"
+    if node.op == "write" and node.location == FINAL:
+        yield f"{FINAL!r} is never written"
     if node.index is not None and node.index < 0:
         yield "`index` is negative"
 
@@ -109,6 +130,18 @@ def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
             yield f"`{name}` names {target}, which is no node"
         elif nodes[target].op not in ops:
             yield f"`{name}` names {target}, whose op is `{nodes[target].op}`, not {', '.join(sorted(ops))}"
+
+
+def _proxy_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
+    """Even an unused circle is refused, since a schedule may list a user of it."""
+    first_met_from: dict[int, int] = {}
+    for origin in nodes:
+        id = origin
+        while nodes[id].op in PROXIES and id not in first_met_from:
+            first_met_from[id] = origin
+            (id,) = nodes[id].inputs
+        if first_met_from.get(id) == origin:
+            yield BadShape(id, "this proxy stands for itself")
 
 
 def _flow_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
@@ -140,7 +173,7 @@ def _flow_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
 def _loop_faults(graph: Graph) -> Iterator[BadShape]:
     flow = graph.derived(view_of).flow
     innermost: dict[int, int | None] = {flow.entry: None}
-    parent: dict[int, int | None] = {}
+    parent: dict[int | None, int | None] = {}
     depth: dict[int | None, int] = {None: 0}
     for block in flow.order[1:]:
         node = graph.nodes[block]
@@ -150,9 +183,8 @@ def _loop_faults(graph: Graph) -> Iterator[BadShape]:
             if depth[block] > MAX_NESTING:
                 yield BadShape(block, f"loops nest more than {MAX_NESTING} deep, which is the limit")
         elif node.op == "loop_exit":
-            if loop is None or node.loop != loop:
+            if node.loop != loop:
                 yield BadShape(block, f"it leaves loop {node.loop}, which is not the innermost loop here")
-                return
             loop = parent[loop]
         innermost[block] = loop
     for block in flow.order:

@@ -187,14 +187,13 @@ class BrokenChain(Violation, frozen=True):
     upperbound: int
     earliest: int
     optimal: int
-    latest: int | None
+    latest: int
 
     @property
     def message(self) -> str:
-        latest = "" if self.latest is None else f" dom latest B{self.latest}"
         return (
             f"read {self.node} breaks upperbound B{self.upperbound} dom earliest B{self.earliest} "
-            f"dom optimal B{self.optimal}{latest}"
+            f"dom optimal B{self.optimal} dom latest B{self.latest}"
         )
 
 

@@ -1,0 +1,144 @@
+"""Right graphs and schedules, for the tests to spoil: a few written by hand, the rest generated from seeds."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import count, islice
+
+import pytest
+from msgspec.structs import replace
+
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.language import tree
+from harness.language.evaluator import evaluate
+from harness.language.lowering import lower
+from harness.language.parser import parse
+from harness.subjects.analysis.cleanup import clean_up, in_form
+from harness.subjects.phases.reference import float_reads
+from harness.subjects.schedulers import reference
+from oracles.execution import Unrunnable, difference, execute
+from oracles.graph import FORMS, STRATEGIES, Graph, Node
+from oracles.machine import Inconclusive, Machine
+
+HANDWRITTEN = (
+    "x = @a; if (p0 < 2) { @a = 1; } else { @b = 2; } y = @a; @a = 3; return x + y;",
+    "@a = 1; x = @a; repeat (p0) { y = y + @a; if (p1 == 1) { @a = y; continue; } call[b](y); } return x + y + @a;",
+    "@b = 4; o: repeat (p0) { repeat (p1) { x = @a + @b; @a = x; if (p2 == 1) { break o; } } } return x + @a;",
+    "x = @a[p1] guard (p0 < 9); if (p0 < 2) { y = @final guard (p1 < 9); @b = y state(x); } call() state(x); return y;",
+    "x = @a; switch (p0) { case 0 { call[a](); } case 1 { @b = x; } default { y = call(x); } } return @a[y] + @b;",
+    "x = @b; if (p0 < 2) { repeat (p1) { @a = x; } repeat (p2) { y = y + @b; } } @b = 1; return y + @a;",
+)
+INPUTS = ({0: 2, 1: 1, 2: 0, 3: 3}, {0: 0, 1: 2, 2: 1, 3: 1}, {0: 1, 1: 2, 2: 2, 3: 0})
+# The number of paths grows exponentially with this.
+MAX_STATEMENTS = 9
+
+
+class Sample:
+    """One program through the `reference` pipeline. Its graphs are new, so nothing derived from them is shared."""
+
+    def __init__(self, program: tree.Program, form="closed", strategy="latest"):
+        self.program, self.strategy = program, strategy
+        lowered, floated, prepared, schedule = _pipeline(program, form, strategy)
+        self.lowered, self.floated, self.graph = Graph(lowered), Graph(floated), Graph(prepared)
+        self.schedule = {block: list(nodes) for block, nodes in schedule.items()}
+
+    def runs_differently(self, schedule, graph=None) -> bool:
+        for inputs, expected in _outcomes(self):
+            machine = Machine(tree.locations(self.program), fuel=30)
+            try:
+                if difference(expected, execute(graph or self.graph, schedule, inputs, machine, self.lowered)):
+                    return True
+            except Inconclusive:
+                continue
+            except Unrunnable:
+                return True
+        return False
+
+
+def _outcomes(sample):
+    if not hasattr(sample, "outcomes"):
+        sample.outcomes = []
+        for inputs in INPUTS:
+            try:
+                outcome = evaluate(sample.program, inputs, Machine(tree.locations(sample.program), fuel=30))
+            except Inconclusive:
+                continue
+            sample.outcomes.append((inputs, outcome))
+    return sample.outcomes
+
+
+@cache
+def _pipeline(program, form, strategy):
+    lowered = lower(program)
+    floated = float_reads(lowered)
+    prepared = in_form(clean_up(floated), form)
+    return lowered.nodes, floated.nodes, prepared.nodes, reference.schedule(prepared, strategy)
+
+
+@cache
+def _programs(batch: str) -> list[tree.Program]:
+    if batch == "handwritten":
+        return [parse(source) for source in HANDWRITTEN]
+    programs = (generate(seeded(7, index)) for index in count())
+    return list(islice((program for program in programs if tree.size(program) <= MAX_STATEMENTS), 60))
+
+
+def samples(batch: str) -> Iterator[Sample]:
+    for n, program in enumerate(_programs(batch)):
+        form = "closed" if batch == "handwritten" else FORMS[n // 3 % 3]
+        yield Sample(program, form, STRATEGIES[(n + 1) % 3])
+
+
+# Mutation testing leaves out the generated batch, since every survivor pays for all the tests.
+each_batch = pytest.mark.parametrize("batch", ["handwritten", "generated"])
+
+
+def sample(source: str, **options) -> Sample:
+    return Sample(_parse(source), **options)
+
+
+_parse = cache(parse)
+
+_LISTS = ("inputs", "next", "ends", "kills", "replaces")
+
+
+def written(text: str) -> Graph:
+    """A graph with a node on each line, as in `3 write location=a inputs=1,2 next=4`."""
+    nodes = []
+    for line in text.strip().splitlines():
+        id, op, *settings = line.split()
+        fields = {}
+        for name, listed in (setting.split("=") for setting in settings):
+            values = [value if name in ("location", "kills") else int(value) for value in listed.split(",")]
+            fields[name] = tuple(values) if name in _LISTS else values[0]
+        nodes.append(Node(int(id), op, **fields))
+    return Graph(nodes)
+
+
+def edited(graph: Graph, node: int, **fields) -> Graph:
+    return Graph({**graph.nodes, node: replace(graph.nodes[node], **fields)})
+
+
+def extended(graph: Graph, text: str) -> Graph:
+    """The graph with the written nodes added, or in place of those with their ids."""
+    return Graph({**graph.nodes, **written(text).nodes})
+
+
+def with_op(graph: Graph, *ops: str) -> list[Node]:
+    return [node for node in graph.nodes.values() if node.op in ops]
+
+
+def without(schedule, node):
+    return {block: [other for other in listed if other != node] for block, listed in schedule.items()}
+
+
+def inserted(schedule, node, block, position):
+    return {**schedule, block: [*schedule[block][:position], node, *schedule[block][position:]]}
+
+
+def place_of(schedule, node):
+    return next((block, listed.index(node)) for block, listed in schedule.items() if node in listed)
+
+
+def dropped(graph: Graph, *ids: int) -> Graph:
+    return Graph({id: node for id, node in graph.nodes.items() if id not in ids})

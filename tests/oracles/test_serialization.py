@@ -1,0 +1,124 @@
+"""Graphs and schedules survive JSON, and what is neither is refused with the place and the cause."""
+
+import json
+import pickle
+
+import pytest
+
+from oracles import serialization
+from oracles.errors import InputError, unknown_name
+from oracles.graph import Graph, Node
+from oracles.serialization import (
+    decode_json,
+    expect_format,
+    graph_from_json,
+    graph_to_json,
+    schedule_from_json,
+    schedule_to_json,
+)
+from tests.oracles.samples import each_batch, samples, written
+
+SMALL = [
+    {"id": 0, "op": "start", "next": [1]},
+    {"id": 1, "op": "call", "kills": [], "inputs": [], "next": [2]},
+    {"id": 2, "op": "return", "inputs": [3]},
+    {"id": 3, "op": "floating_read", "location": "a", "inputs": [4], "last_access": 0, "from": [7]},
+    {"id": 4, "op": "floating_read", "location": "final", "inputs": [5]},
+    {"id": 5, "op": "const", "value": 0},
+]
+
+
+def graph_with(*nodes):
+    return {"format": "graph", "version": 1, "nodes": list(nodes)}
+
+
+def refusal(load, *arguments):
+    with pytest.raises(InputError) as raised:
+        load(*arguments)
+    return str(raised.value)
+
+
+@each_batch
+def test_graphs_and_schedules_come_back_the_same(batch):
+    for right in samples(batch):
+        for graph in (right.lowered, right.floated):
+            assert graph_from_json(decode_json(json.dumps(graph_to_json(graph)))).nodes == graph.nodes
+        assert schedule_from_json(decode_json(json.dumps(schedule_to_json(right.schedule)))) == right.schedule
+
+
+def test_files_have_the_documented_fields_and_no_nulls():
+    assert graph_to_json(graph_from_json(graph_with(*SMALL))) == graph_with(*SMALL)
+    assert schedule_to_json({4: [4, 2]}) == {"format": "schedule", "version": 1, "blocks": {"4": [4, 2]}}
+
+
+def test_unknown_keys_are_ignored_and_absent_lists_are_empty():
+    loose = [{**node, "comment": 1, "index": 3} for node in SMALL]
+    loose[1] = {"id": 1, "op": "call", "next": [2]}
+    assert graph_from_json(graph_with(*loose)).nodes == graph_from_json(graph_with(*SMALL)).nodes
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ([], 'expected a graph: an object with "format": "graph"'),
+        ({"format": "schedule", "version": 1}, 'expected a graph: an object with "format": "graph"'),
+        ({"format": "graph"}, "the graph has version None, and this release reads version 1"),
+        ({"format": "graph", "version": 2}, "the graph has version 2, and this release reads version 1"),
+        ({"format": "graph", "version": 10**50}, f"the graph has version {10**39}, and this release reads version 1"),
+        ({"format": "graph", "version": 1, "nodes": {}}, "the graph needs a list `nodes`"),
+        (graph_with(), "a graph has one `start`, not 0"),
+        (graph_with(SMALL[0], 5), "entry 1 of `nodes` is not an object with an integer `id`"),
+        (graph_with({"id": True, "op": "end"}), "entry 0 of `nodes` is not an object with an integer `id`"),
+        (graph_with(SMALL[2], SMALL[2]), "node 2: two nodes have this id"),
+        (graph_with({"id": 3, "op": "retrun"}), "node 3: unknown op 'retrun'; did you mean 'return'?"),
+        (graph_with({"id": 3, "op": ["return"]}), "node 3: unknown op \"['return']\"; did you mean 'return'?"),
+        (graph_with({"id": 3, "op": "const", "value": "1"}), "node 3: Expected `int | null`, got `str` - at `$.value`"),
+        (graph_with({"id": 3, "op": "const", "value": 1, "inputs": [3]}), "node 3: `const` takes 0 inputs, not 1"),
+        (graph_with({"id": 3, "op": "end", "next": [3]}), "node 3: `end` needs 0 nodes in `next`, not 1"),
+        (graph_with(*SMALL[:-1]), "node 4: `inputs` names 5, which is no node"),
+    ],
+)
+def test_a_bad_graph_is_refused(value, message):
+    assert refusal(graph_from_json, value) == message
+
+
+def test_a_long_op_is_cut_short():
+    assert f"op '{'z' * 40}';" in refusal(graph_from_json, graph_with({"id": 3, "op": "z" * 999}))
+
+
+def test_too_many_nodes_are_refused(monkeypatch):
+    monkeypatch.setattr(serialization, "MAX_NODES", len(SMALL))
+    assert len(graph_from_json(graph_with(*SMALL)).nodes) == len(SMALL)
+    assert refusal(graph_from_json, graph_with(*SMALL, {})) == "the graph has 7 nodes, and the limit is 6"
+
+
+@pytest.mark.parametrize("blocks", [None, [], {"entry": []}, {"0": 0}, {"0": ["1"]}, {"0": [1.5]}, {"0": [True]}])
+def test_a_bad_schedule_is_refused(blocks):
+    message = refusal(schedule_from_json, {"format": "schedule", "version": 1, "blocks": blocks})
+    assert message.startswith("the schedule's `blocks` must map block ids to lists of node ids: Expected")
+
+
+@pytest.mark.parametrize("text", ["", "{", b'"\xff"', "[" * 100_000], ids=["empty", "cut", "bytes", "deep"])
+def test_what_is_not_json_is_refused(text):
+    assert refusal(decode_json, text).startswith("not JSON: ")
+
+
+def test_other_formats_have_their_own_versions():
+    summary = {"format": "summary", "version": 3}
+    assert expect_format(summary, "summary", 3) == summary
+
+
+def test_an_unknown_name_gets_the_closest_or_else_all():
+    assert str(unknown_name("op", "ad", ["sub", "add", "and"])) == "unknown op 'ad'; did you mean 'and'?"
+    assert str(unknown_name("op", "jump", iter(["sub", "add"]))) == "unknown op 'jump'; choose from: sub, add"
+    assert str(unknown_name("op", "jump", [])) == "unknown op 'jump'; choose from: none"
+
+
+def test_a_graph_derives_each_fact_once_and_pickles_without_it():
+    def fresh(_):
+        return object()
+
+    graph = written("0 const value=1")
+    assert graph.derived(fresh) is graph.derived(fresh)
+    assert pickle.loads(pickle.dumps(graph)).nodes == graph.nodes
+    assert eval(repr(graph), {"Graph": Graph, "Node": Node}).nodes == graph.nodes
