@@ -10,11 +10,12 @@ from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.report.panels import panels_of_run
 from harness.report.picture import draw
 from harness.report.tables import subject_tallies
+from harness.subjects.catalogue import REFERENCE
 from harness.subjects.protocol import describe
 from harness.trial.attribution import HARNESS
 
 # Every run ends with a report, and a picture takes 10 to 20 ms.
-_MAX_PICTURES: Final = 72
+_MAX_PICTURES: Final = 64
 # A larger example would take long to run again, and its picture would explain little.
 _MAX_STATEMENTS: Final = 200
 
@@ -43,18 +44,19 @@ def illustrations(summary: Summary) -> dict[str, Illustration]:
 
 
 def _redundancy(group: Finding | DivergenceGroup) -> int:
-    """A mixture repeats its defects' own pictures, and a divergence with a wrong side repeats a finding's."""
+    """Mixtures, and subjects that are wrong beside `reference`, repeat the pictures of simpler findings."""
     if isinstance(group, Finding):
         return len(group.defects)
-    return 0 if group.cls in ("quality", "neutral") else 2
+    return 2 if REFERENCE in group.subjects and group.cls in ("miscompile", "crash") else 0
 
 
 def illustrate(group: Finding | DivergenceGroup) -> Illustration:
     if obstacle := _obstacle(group):
         return Illustration(None, obstacle)
     example = group.examples[0]
+    has_inputs = example.witness is not None and example.witness.get("inputs") is not None
     try:
-        panels = panels_of_run(trial_of(example), example.setup, example.other)
+        panels = panels_of_run(trial_of(example), example.setup, example.other, seek_inputs=has_inputs)
         svg = draw(panels, "svg")
     except Exception as error:
         return Illustration(None, f"drawing it failed with {describe(error)}")

@@ -7,6 +7,7 @@ from harness.campaign.summary import Summary
 from harness.generate.features import FEATURES
 from harness.report import tables, text, wording
 from harness.report.illustrations import illustrations
+from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE
 from oracles.graph import STRATEGIES
 
 
@@ -33,6 +34,9 @@ def report_html(summary: Summary) -> str:
         subjects=tables.subject_tallies(summary),
         scores=tables.scores_by_subject(summary),
         pairs=tables.feature_pairs(summary.reach),
+        head_to_head=[group for group in summary.divergences if REFERENCE not in group.subjects],
+        against_reference=[group for group in summary.divergences if REFERENCE in group.subjects],
+        descriptions=DESCRIPTIONS,
         features=FEATURES,
         strategies=STRATEGIES,
     )

@@ -25,8 +25,11 @@ from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
 _MAX_FAULTS: Final = 4
 
 
-def panels_of_run(trial: Trial, setup: Setup, other: Setup | None = None) -> list[Panel]:
-    """The setup's schedule beside that of `other`, by default `reference` on the same strategy and form."""
+def panels_of_run(trial: Trial, setup: Setup, other: Setup | None = None, *, seek_inputs: bool = True) -> list[Panel]:
+    """The setup's schedule beside that of `other`, by default `reference` on the same strategy and form.
+
+    With `seek_inputs` a caption says what the fault changes. The search is slow only where it finds nothing.
+    """
     other = other or replace(setup, phase=REFERENCE, scheduler=REFERENCE)
     runs = [trial.run(side) for side in dict.fromkeys((setup, other))]
     divergence, differ_in_phase = None, setup.scheduler == other.scheduler
@@ -39,7 +42,7 @@ def panels_of_run(trial: Trial, setup: Setup, other: Setup | None = None) -> lis
     about_phases = any(run.blamed == "phase" for run in runs)
     panels = []
     for run in runs:
-        violations = with_inputs(trial, run)
+        violations = with_inputs(trial, run) if seek_inputs else run.violations
         if about_phases and run.blamed != "scheduler":
             panel = _phase_panel(trial, run.setup.phase, violations, read)
         else:

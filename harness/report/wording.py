@@ -55,9 +55,10 @@ def explanation(group: Finding | DivergenceGroup) -> str:
     return group.examples[0].explanation if group.examples else ""
 
 
-def other_shapes(group: Finding | DivergenceGroup) -> list[str]:
-    programs = (example.program for example in group.examples if example.reduced)
-    return [program for program in dict.fromkeys(programs) if program != group.program]
+def other_shapes(group: Finding | DivergenceGroup) -> dict[str, str]:
+    """Each program with its explanation. Within a new finding, they may be different bugs."""
+    others = (example for example in group.examples if example.reduced and example.program != group.program)
+    return {example.program: example.explanation for example in others}
 
 
 def incidents(summary: Summary) -> list[str]:

@@ -47,12 +47,12 @@ def test_a_real_run_gives_a_page_that_stands_alone(tmp_path):
 
 
 def test_a_finding_has_its_cause_witness_shapes_and_command(summary_of, known):
-    known.examples.append(replace(known.examples[0], program="another_shape = @a;\n"))
+    known.examples.append(replace(known.examples[0], program="another_shape = @a;\n", explanation="its own fault"))
     page = Page(report_html(summary_of([known])))
     assert "schedfuzz: nothing new" in page.words
     assert "any-kill-missed: Kill sets match by exact name" in page.words
     assert known.examples[0].explanation in page.words
-    assert "Other reduced shapes another_shape = @a;" in page.words
+    assert "Other reduced shapes another_shape = @a;its own fault" in page.words
     assert f"schedfuzz compare {known.case} --scheduler killset --strategy" in page.words
     assert "loop-body-unseen: not seen" in page.words
     assert "No violation: killset+all" in page.words
@@ -63,6 +63,7 @@ def test_a_new_finding_comes_first_and_is_drawn_from_the_recorded_answer(summary
     assert "schedfuzz: 1 new finding" in page.words
     assert "absent:careless" in page.pictures[0]
     assert "the read: runs after the killer" in page.pictures[0]
+    assert "the program returns 970" in page.values("alt")[0].lower()
 
 
 def test_scores_and_reach_are_shares(summary_of):
@@ -122,3 +123,10 @@ def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
     page, tame = page_with(text), page_with("PLACEHOLDER")
     assert page.tags == tame.tags
     assert page.text == tame.text.replace("PLACEHOLDER", shown)
+
+
+def test_old_against_new_comes_before_the_divergences_from_reference(summary_of, divergence):
+    old_and_new = replace(divergence, subjects=["killmap", "killset"], better={"killmap": 5}, case="other")
+    words = Page(report_html(summary_of([], [divergence, old_and_new]))).words
+    expected = ["killmap: the old", "killmap against killset: killmap is better in 5", "killset against reference"]
+    assert sorted(expected, key=words.index) == expected

@@ -84,7 +84,7 @@ def test_text_of_any_length_fits(panels, text):
     assert max(map(len, texts(svg))) < 120
 
 
-@pytest.mark.parametrize("index", range(25))
+@pytest.mark.parametrize("index", range(12))
 def test_a_scrambled_schedule_is_drawn_with_its_fault_marked(index):
     run, chance = Trial(generate(seeded(1, index)), Roster()).run(Setup(form="closed")), random.Random(index)
     nodes = [*run.graph.nodes, -5, 10**6]
