@@ -32,7 +32,7 @@ from oracles.quality import best_blocks
 from oracles.violations import leading
 
 # Most faults need a read to sink, and the forms differ only where there are loops.
-_WEIGHTS: Final = {"earliest": 1, "latest": 3, "latest-out-of-loops": 3, "open": 3, "memory-proxies": 1, "closed": 1}
+_WEIGHTS: Final = {"earliest": 1, "latest": 3, "latest-out-of-loops": 3, "open": 3, "memory-proxies": 1, "closed": 2}
 _REPAIRED_ONE_IN: Final = 6
 _STUDIED_ONE_IN: Final = 8
 

@@ -41,7 +41,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def hang_seconds(self) -> float:
-        """How long a batch may take before its worker counts as hung: a slice, and one case that times out throughout."""
+        """When a batch's worker counts as hung: after a slice, and one case that times out throughout."""
         runs = sum(len(setup.outsiders) for setup in card(self.lineup, "latest", "open").setups)
         variants = len(self.lineup.strategies) * len(self.lineup.forms) if self.engine == "exhaustive" else 1
         return _WORKER_PATIENCE + runs * (STARTUP_SECONDS + variants * (self.timeout + 1))

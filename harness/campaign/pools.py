@@ -88,7 +88,7 @@ class ClusterPool:
             self._client: Any = Client(plan.cluster, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {plan.cluster}: {error}") from None
-        self._executor = self._client.get_executor(pure=False)
+        self._executor = self._client.get_executor(pure=False)  # type: ignore[no-untyped-call]
         self._started = plan.started
         self._deadlines: dict[Future[Any], float] = {}
         self._last_staffed = time.monotonic()

@@ -4,12 +4,14 @@ It aims at what stresses a scheduler: reads that stay live, are used far away, a
 places between. Loops count and guards hold, except by rare choice, so that most runs are conclusive.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from harness.generate.choices import Pick
-from harness.generate.profile import PARAMETERS, Profile, draw_profile
-from harness.language import tree
+from harness.generate.profile import PARAMETERS, UNREAD, Profile, draw_profile
+from harness.language import edits, tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Param, Statement
 
 T = TypeVar("T")
@@ -38,25 +40,74 @@ class Grammar:
         return self.pick(one_in) == one_in - 1
 
     def program(self) -> tree.Program:
-        budget = self.profile.statements - 2
-        opening = (self.read_statement(),) if self.pick(2) else ()
-        middle = self.statements(budget - len(opening), 0)
-        if self.rarely(3):
-            middle += (self.read_statement(),)
-        # Without a split below it, no read has anywhere to go.
-        if self.rarely(4) or not any(map(_splits, middle)):
-            middle += self.compound(self.one_of(("if", "loop")), self.pick(2), 0)
-        results = [Local(name) for name in self.filled]
-        if not results or not self.rarely(8):
-            # One read that nothing touches until the end, so that it has the whole way to go.
-            position = self.pick(1 + max(n for n, statement in enumerate(middle) if _splits(statement)))
-            middle = (*middle[:position], Assign("far", self.read()), *middle[position:])
-            results.insert(0, Local("far"))
-        result: Expression = results[0]
-        for local in results[1:]:
+        body = {"sequence": self.sequence, "needle": self.needle, "one loop": self.one_loop}[self.profile.outline]()
+        first, *others = [Local(name) for name in reversed(self.filled)]
+        result: Expression = first
+        for local in others:
             if not self.rarely(4):
                 result = Binary("add", local, result) if self.pick(2) else Binary("xor", result, local)
-        return tree.Program((*opening, *middle, tree.Return(result)))
+        return tree.Program((*body, tree.Return(result)))
+
+    def sequence(self) -> Body:
+        body: Body = (self.read_statement(),) if self.pick(2) else ()
+        body += self.statements(self.profile.statements - 2 - len(body), 0)
+        if self.rarely(3):
+            body += (self.read_statement(),)
+        # Without a split below it, no read has anywhere to go.
+        if self.rarely(4) or not any(map(_splits, body)):
+            body += self.compound(self.one_of(("if", "loop")), self.pick(2), 0)
+        if self.filled and self.rarely(16):
+            return body
+        return self.with_far_read(body, max(n for n, statement in enumerate(body) if _splits(statement)))
+
+    def needle(self) -> Body:
+        """Bare control flow, one read and one kill. Any other kill would stop the read and hide a fault at this one."""
+        body = self.statements(1 + self.pick(min(self.profile.statements, 7)), 0)
+        if not any(map(_splits, tree.statements(body))):
+            body += self.compound("if", 0, 0)
+        read = self.read()
+        if self.profile.inline_accesses:
+            body = body[:1] + self.anywhere(body[1:], tree.Write(UNREAD, Const(0), Local("far")))
+        call = self.call()
+        if call.kills != ("any",) and read.location not in (*call.kills, "final"):
+            call = replace(call, kills=(*call.kills, read.location))
+        write = tree.Write(
+            self.profile.locations[0] if read.location == "final" else read.location, read.address, Const(1)
+        )
+        body = self.anywhere(body, tree.Invoke(call) if self.pick(2) else replace(write, state=self.state()))
+        first = self.assign(read, "far")
+        return self.anywhere(body, first) if self.rarely(8) else (first, *body)
+
+    def anywhere(self, body: Body, statement: Statement) -> Body:
+        """`body` with the statement in one of its places, all equally likely however deep they are."""
+        lists = [body, *(inner for each in tree.statements(body) for inner in tree.bodies(each))]
+        remaining = self.pick(sum(len(code) + (not _leaves(code)) for code in lists))
+
+        def inserted(code: Body) -> Iterator[Body]:
+            nonlocal remaining
+            places = len(code) + (not _leaves(code))
+            if remaining < places:
+                yield (*code[:remaining], statement, *code[remaining:])
+            remaining -= places
+
+        return next(edits.body_variants(body, inserted))
+
+    def one_loop(self) -> Body:
+        """Nothing comes before the loop, so each location is first met inside it, and often after a branch."""
+        self.scopes.append(("l0", True))
+        body = self.compound(self.one_of(("if", "if", "switch")), self.pick(3), 1) if self.pick(2) else ()
+        body += self.statements(min(self.profile.statements, 12) - 3, 1)
+        body = self.with_far_read(body, len(body))
+        if self.pick(2):
+            body += self.compound("if", 0, 1)
+        self.scopes.pop()
+        body = self.loop(body, "l0" if "l0" in self.jumped_to else None)
+        return (*body, tree.Write(UNREAD, Const(0), Local(self.one_of(self.filled)))) if self.pick(2) else body
+
+    def with_far_read(self, body: Body, latest: int) -> Body:
+        """One read that nothing touches until the end of the program, so that it has the whole way to go."""
+        position = self.pick(latest + 1)
+        return (*body[:position], self.assign(self.read(), "far"), *body[position:])
 
     def statements(self, budget: int, depth: int) -> Body:
         body: Body = ()
@@ -66,10 +117,12 @@ class Grammar:
             if kind not in _COMPOUND:
                 body += (self.simple(kind),)
             elif depth < self.profile.depth:
-                inner = max(self.pick(budget + 1), min(budget, 1))
+                inner = self.pick(budget + 1)
+                if self.profile.outline != "needle":
+                    inner = max(inner, min(budget, 1))
                 body += self.compound(kind, inner, depth)
                 budget -= inner
-            else:
+            elif self.profile.outline != "needle":
                 body += (self.simple(self.one_of(("write", "read"))),)
         return body
 
@@ -211,8 +264,7 @@ class Grammar:
         profile = self.profile
         kills: tuple[str, ...] = ("any",)
         if profile.named_kills and not (profile.any_kills and self.pick(2)):
-            # One more than is in use, so that a list can name something that nobody reads.
-            names = (*profile.locations, "e")
+            names = (*profile.locations, UNREAD)
             mask = (self.pick(1 << len(names)) + 1) % (1 << len(names))
             kills = tuple([name for bit, name in enumerate(names) if mask >> bit & 1])
             kills = kills[::-1] if len(kills) > 1 and self.rarely(3) else kills

@@ -51,8 +51,8 @@ def _insert(grammar: Grammar, run: Body) -> Body:
 
 
 def _insert_jump(grammar: Grammar, run: Body) -> Body:
-    jump = grammar.one_of((tree.Break(), tree.Continue(), tree.Return(grammar.value())))
-    return (tree.If(grammar.condition(), (jump,)), *run)
+    jumps: Body = (tree.Break(), tree.Continue(), tree.Return(grammar.value()))
+    return (tree.If(grammar.condition(), (grammar.one_of(jumps),)), *run)
 
 
 def _delete(grammar: Grammar, run: Body) -> Body:

@@ -1,4 +1,4 @@
-"""A corpus is a folder of case files. This is how one grows, shrinks, is brought up to date, and makes findings known."""
+"""A corpus is a folder of case files. Here one grows, shrinks, is updated, and makes findings known."""
 
 import sys
 from collections.abc import Iterator, Sequence

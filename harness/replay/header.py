@@ -1,16 +1,18 @@
 """Expectations to and from the `key=value` words of a header line."""
 
 import shlex
+from difflib import get_close_matches
 from typing import Final
 
 from msgspec.structs import replace
 
 from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Places
-from harness.subjects.catalogue import REFERENCE, Role, built_in
+from harness.subjects.catalogue import NAMES, REFERENCE, Role, built_in
 from harness.subjects.defects import Defect
+from harness.subjects.protocol import installed
 from harness.trial.divergence import CLASSES
 from harness.trial.setups import Setup
-from oracles.errors import InputError, one_of
+from oracles.errors import InputError, one_of, unknown_name
 from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import KINDS
 
@@ -78,8 +80,17 @@ def parse_expectation(text: str) -> Expectation:
 
 
 def _subject(role: Role, name: str | None) -> str:
-    known = built_in(role, name or REFERENCE)
-    return known.name if known else str(name)
+    name = name or REFERENCE
+    if known := built_in(role, name):
+        return known.name
+    # An entry point may be installed only elsewhere, so another plain name is refused only if it looks like a slip.
+    if (
+        ":" not in name
+        and get_close_matches(name.partition("+")[0], NAMES[role], cutoff=0.85)
+        and name not in installed(role)
+    ):
+        raise unknown_name(role, name, NAMES[role])
+    return name
 
 
 def _id(key: str, digits: str) -> int:

@@ -46,17 +46,14 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 
 def show_summary(summary: Summary, folder: Path) -> None:
     out = console()
-    for part in filter(None, (_scores(summary), _divergences(summary), _findings(summary))):
-        out.print(part)
-    mixtures = [finding for finding in summary.findings if _is_mixture(finding, summary)]
-    if mixtures:
-        say(f"{len(mixtures)} more known findings combine several of these causes; the report lists them.\n")
     shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
     if known := [finding for finding in shown if not finding.new]:
-        say("To reproduce:", "bold")
-        for finding in known:
-            say(f"  {_reproduction(finding, folder)}", "dim")
-        say("")
+        say("To reproduce the known findings", "bold")
+        say("".join(f"  {_reproduction(finding, folder)}\n" for finding in known), "dim")
+    for part in filter(None, (_scores(summary), _divergences(summary), _findings(shown))):
+        out.print(part)
+    if mixtures := len(summary.findings) - len(shown):
+        say(f"{mixtures} more known findings combine several of these causes; the report lists them.\n")
     for finding in (finding for finding in shown if finding.new):
         say(f"NEW: {finding.subject}: {finding.kind}", "bold red")
         say("".join(f"    {line}\n" for line in finding.program.splitlines()) + finding.examples[0].explanation)
@@ -83,18 +80,16 @@ def _one_line(program: str) -> str:
     return re.sub(r"\s+", " ", program).strip()
 
 
-def _findings(summary: Summary) -> Table | None:
-    made = table("Findings", "subject", "what went wrong", "cause", "", "cases", "reduced program", numbers=("cases",))
-    for finding in summary.findings:
-        if not _is_mixture(finding, summary):
-            cause = "\n".join(finding.defects) or (f"accepted: {finding.accepted_by}" if finding.accepted_by else "?")
-            status = plain("NEW", "bold red") if finding.new else "known"
-            add_row(
-                made, finding.subject, finding.kind, cause, status, f"{finding.count:,}", _one_line(finding.program)
-            )
+def _findings(findings: list[Finding]) -> Table | None:
+    made = table("Findings", "subject", "what went wrong", "cause", "cases", "reduced program", numbers=("cases",))
+    for finding in findings:
+        cause = plain("known: " + "\n     + ".join(finding.defects or ["accepted"]))
+        cells = f"{finding.count:,}", _one_line(finding.program)
+        add_row(made, finding.subject, finding.kind, plain("NEW", "bold red") if finding.new else cause, *cells)
     # The program gives way on a narrow terminal, so that names stay whole.
+    made.columns[0].min_width = 12
     for column in made.columns[1:-1]:
-        column.no_wrap = not any(finding.accepted_by for finding in summary.findings)
+        column.no_wrap = True
     return made if made.rows else None
 
 
@@ -141,7 +136,7 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     if cases:
         pairs = sum(map(len, reach.feature_pairs.values())) // 2
         yield (
-            f"A case had {reach.nodes / cases:.0f} nodes and {reach.movable_reads / cases:.1f} movable reads on average, "
+            f"The mean case had {reach.nodes / cases:.0f} nodes and {reach.movable_reads / cases:.1f} movable reads, "
             f"and {reach.immovable_cases / cases:.1%} had none. "
             f"{pairs} of {len(FEATURES) * (len(FEATURES) - 1) // 2} pairs of features were reached. "
             f"{reach.inconclusive:,} of {reach.executions:,} executions were inconclusive."

@@ -172,7 +172,7 @@ STORIES: Final = {
         ("nodewise",),
         "wrong-last-access",
         "A merge with an arm that calls makes the other arms forget their loops too.",
-        "Look every location up in a state before cutting its stack.",
+        "Look every location up in the arms before cutting their stacks.",
         "19ac040a95",
     ),
     Defect.MERGE_OWN_PHI: Story(

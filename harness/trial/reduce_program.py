@@ -21,10 +21,11 @@ T = TypeVar("T")
 
 # How much each construct adds to the effort of reading a case. `repeat` is the plainest loop, and always ends.
 _EFFORT: Final[dict[type, int]] = {
-    tree.Assign: 1, tree.Return: 0, tree.Write: 1, tree.Invoke: 3, tree.Break: 1, tree.Continue: 2,
+    tree.Assign: 1, tree.Return: 0, tree.Write: 1, tree.Invoke: 0, tree.Break: 1, tree.Continue: 2,
     tree.If: 1, tree.Block: 2, tree.Repeat: 5, tree.Switch: 7, tree.While: 9, tree.DoWhile: 10,
     Const: 1, Param: 2, tree.Local: 2, tree.Read: 4, tree.Call: 6, tree.Binary: 2, Compare: 1,
 }  # fmt: skip
+_PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
 # Passes that try pairs of changes are quadratic, so they wait until the case is this small.
 _SMALL: Final = 14
 
@@ -46,7 +47,8 @@ def sort_key(program: Program) -> tuple[int, int, int, str]:
                 effort += 1
         if tree.bodies(statement) and (steering := tree.operands(statement)):
             tested = steering[0].left if isinstance(steering[0], Compare) else steering[0]
-            effort += 0 if isinstance(tested, Param) else 2
+            effort += 0 if isinstance(tested, Param) else 3
+            effort += isinstance(steering[0], Compare) and replace(steering[0], left=Param(0)) != _PLAIN_TEST
     text = render_inline(program)
     return count, effort, len(text), text
 
@@ -180,14 +182,11 @@ def _simpler_statements(statement: Statement) -> Iterator[Statement]:
                 yield tree.Return(term)
 
 
-_PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
-
-
 def _simpler_terms(term: Term) -> Iterator[Term]:
     """A comparison stays a comparison, since its place allows nothing else."""
     if isinstance(term, Compare):
         yield _PLAIN_TEST
-        yield Compare("less", term.left, term.right)
+        yield from (replace(_PLAIN_TEST, left=term.left), Compare("less", term.left, term.right))
         return
     if isinstance(term, tree.Call):
         yield tree.Call()
@@ -198,9 +197,7 @@ def _simpler_terms(term: Term) -> Iterator[Term]:
         yield from (replace(term, state=fewer) for fewer in _one_fewer(term.state or ()))
     elif isinstance(term, tree.Read):
         yield replace(term, guard=None)
-    yield Const(0)
-    if not isinstance(term, Const):
-        yield Param(0)
+    yield from (Const(0), Param(0))
     if isinstance(term, tree.Binary):
         yield from (term.left, term.right, replace(term, op="add"))
 

@@ -43,11 +43,9 @@ def reduce_failure(
     if not fails(source, setup):
         return None
     source = _reduce(source, lambda candidate: fails(candidate, setup), deadline)
-    for plainer in _plainer_setups(setup):
-        if in_time() and fails(source, plainer):
-            setup = plainer
-            source = _reduce(source, lambda candidate: fails(candidate, setup), deadline)
-            break
+    if plainer := next((how for how in _plainer_setups(setup) if in_time() and fails(source, how)), None):
+        setup = plainer
+        source = _reduce(source, lambda candidate: fails(candidate, setup), deadline)
 
     best = _explained(failing[source, setup], setup)
     if isinstance(source, Program) and _lacks_inputs(best.violation):

@@ -13,7 +13,7 @@ def signature(trial: Trial, run: Run) -> str:
     if isinstance(violation, Crash):
         return re.sub(r"\d+", "N", violation.error)[:80]
     graph = run.graph or trial.floated(run.setup.phase).graph
-    if graph is None or violation.node not in (run.graph or trial.graph).nodes:
+    if graph is None or violation.node is None or violation.node not in (run.graph or trial.graph).nodes:
         return type(violation).__name__
     if not isinstance(violation, (StaleRead, WrongLastAccess)):
         return f"{type(violation).__name__} at {(run.graph or trial.graph).nodes[violation.node].op}"

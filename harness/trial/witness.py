@@ -75,8 +75,8 @@ def revealing_variants(program: Program) -> Iterator[Program]:
 
     Reduction makes branches test one parameter, writes store what is already there, and uses lead nowhere.
     """
-    changes = (_steered, partial(edits.map_program, change=_changing), _observed, _aliased)
-    for how_many in range(1, len(changes) + 1):
+    changes = (_steered, _incremented, _stored, _called, _observed, _aliased)
+    for how_many in (1, 2, 3):
         for chosen in combinations(changes, how_many):
             variant = program
             for change in chosen:
@@ -85,10 +85,15 @@ def revealing_variants(program: Program) -> Iterator[Program]:
 
 
 def _steered(program: Program) -> Program:
-    """Each branch and loop that reads no value gets a parameter of its own."""
+    """Each branch and loop that reads no value gets a parameter of its own, and each write a constant. Guards hold."""
     fresh = map(Param, count(max(tree.parameters(program), default=0) + 1))
+    stored = map(Const, count(1))
 
     def steer(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, tree.Read) and node.guard:
+            return replace(node, guard=Compare("less", node.guard.left, Const(2**31 - 1)))
+        if isinstance(node, tree.Write) and isinstance(node.value, Const):
+            return replace(node, value=next(stored))
         if not isinstance(node, (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)) or _values(node):
             return node
         return tree.map_operands(node, partial(_on, fresh.__next__))
@@ -100,10 +105,32 @@ def _on(fresh: Callable[[], Param], steering: Term) -> Term:
     return Compare("less", fresh(), Const(1)) if isinstance(steering, Compare) else fresh()
 
 
-def _changing(node: Statement | Term) -> Statement | Term:
-    if isinstance(node, tree.Write) and not isinstance(node.value, Const):
-        return replace(node, value=tree.Binary("add", node.value, Const(1)))
-    return node
+def _incremented(program: Program) -> Program:
+    """A write of a value that was read stores one more than that."""
+    return _with_copying_writes(program, lambda write: replace(write, value=tree.Binary("add", write.value, Const(1))))
+
+
+def _called(program: Program) -> Program:
+    """Such a write becomes a call, which always changes what it kills."""
+    return _with_copying_writes(program, lambda write: tree.Invoke(tree.Call((write.location,), (write.value,))))
+
+
+def _with_copying_writes(program: Program, change: Callable[[tree.Write], Statement]) -> Program:
+    return edits.map_program(
+        program, lambda node: change(node) if isinstance(node, tree.Write) and _values(node) else node
+    )
+
+
+def _stored(program: Program) -> Program:
+    """A value that is assigned and never used is written to a location of its own."""
+    used = {term for statement in tree.statements(program.body) for term in tree.terms(statement)}
+
+    def store(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, tree.Assign) and tree.Local(node.name) not in used:
+            return tree.Write("#", Const(0), node.value)  # Renaming gives it a name that can be printed.
+        return node
+
+    return edits.map_program(program, store)
 
 
 def _observed(program: Program) -> Program:

@@ -143,7 +143,6 @@ def _run(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:
 
 def _report(summary: "Summary", folder: Path) -> int:
     from harness.report.reports import write_reports
-
     from harness.report.terminal_run import show_summary
 
     write_reports(summary, folder)

@@ -22,8 +22,9 @@ class _Nodewise(LazyPhase):
     def merge(self, merge: Node, state: State, others: list[State]) -> None:
         arms = [state, *others]
         shortest = min(len(arm.loops) for arm in arms)
+        cuts = any(len(arm.loops) > shortest for arm in arms)
         for arm in arms:
-            if len(arm.loops) > shortest and Defect.CALL_DROPS_LOOP_STACK in self.repairs:
+            if cuts and Defect.CALL_DROPS_LOOP_STACK in self.repairs:
                 self.look_up_all(arm)
             arm.loops = arm.loops[:shortest]
 
@@ -35,5 +36,3 @@ class _Nodewise(LazyPhase):
             incoming = [self.arm_value(other, location, other.map[ANY]) for other in others]
             if any(value != first for value in incoming):
                 state.map[location] = self.rewrite.phi(merge.id, [first, *incoming])
-            elif Defect.MERGE_OWN_PHI in self.repairs and first != state.map[ANY]:
-                state.map[location] = first

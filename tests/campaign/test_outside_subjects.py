@@ -1,0 +1,89 @@
+import os
+import shutil
+
+import pytest
+
+from benchmarks import mutants
+from harness.campaign.examiner import Examiner
+from harness.campaign.plan import Plan
+from harness.subjects.roster import Roster
+from harness.trial.lineup import Lineup
+from tests.support import ROOT, cli, fuzz, generated, mock, write
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind", "words"),
+    [
+        ("tests.mock_subject:raising", "crash", "KeyError: '<b>call</b>' (mock_subject.py:"),
+        ("tests.mock_subject:exiting", "crash", "exited with code 7"),
+        (mock("die"), "crash", "exited with code 1 without answering: out of luck"),
+        (mock("hang"), "timeout", "no answer within 0.5 s"),
+        (mock("nonsense"), "crash", "answered nonsense"),
+        (mock("empty"), "crash", "expected a schedule"),
+        (mock("error"), "crash", "first"),
+        (mock("no-blocks"), "placement", "is in no block"),
+    ],
+    ids=["raises", "exits", "dies", "hangs", "nonsense", "empty", "error", "no-blocks"],
+)
+def test_a_misbehaving_scheduler_gives_a_new_finding_and_the_run_goes_on(tmp_path, subject, kind, words):
+    summary = fuzz(tmp_path / "out", "--cases", 5, "--scheduler", subject, "--timeout", "500ms", code=1)
+    (finding,) = summary["findings"]
+    assert (finding["subject"], finding["kind"], finding["new"]) == (subject, kind, True)
+    assert 0 < finding["count"] < summary["cases"] == 5
+    assert words in finding["examples"][0]["explanation"]
+    assert (tmp_path / "out" / finding["case"]).read_text().count("\n// expect:") == 1
+
+
+@pytest.mark.parametrize(("behaviour", "kind"), [("dangling", "malformed"), ("subtracts", "wrong-result")])
+def test_a_faulty_outside_phase(tmp_path, behaviour, kind):
+    (finding,) = fuzz(tmp_path / "out", "--cases", 30, "--phase", mock(behaviour), code=1)["findings"]
+    assert (finding["kind"], finding["statements"]) == (kind, 1)
+
+
+def test_one_process_serves_a_worker_and_gets_all_three_forms(tmp_path):
+    log = tmp_path / "log"
+    assert not fuzz(tmp_path / "out", "--cases", 100, "--scheduler", mock("log", log))["findings"]
+    lines = log.read_text().splitlines()
+    assert lines.count("started") == 1
+    assert {"", "memory_proxy", "memory_proxy proxy"} <= set(lines)
+
+
+def test_a_served_historical_subject_is_new_like_any_outsider(tmp_path):
+    from tests.support import SCHEDFUZZ
+
+    subject = f"exec:{' '.join(SCHEDFUZZ)} serve --scheduler unaware"
+    (finding,) = fuzz(tmp_path / "out", "--cases", 30, "--scheduler", subject, code=1)["findings"]
+    assert (finding["kind"], finding["defects"], finding["statements"]) == ("stale-read", [], 3)
+
+
+def test_an_entry_point_is_a_subject(tmp_path):
+    write(tmp_path / "plug-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: plug\nVersion: 1.0\n")
+    write(tmp_path / "plug-1.0.dist-info/entry_points.txt", "[schedfuzz.schedulers]\nmine = tests.mock_subject:right\n")
+    environment = {**os.environ, "PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
+    assert "scheduler mine" in cli("subjects", env=environment).stdout
+    assert (
+        fuzz(tmp_path / "out", "--cases", 10, "--scheduler", "mine", env=environment)["scores"][0]["subject"] == "mine"
+    )
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+def test_the_javascript_example_has_the_bug_that_the_manual_describes(tmp_path):
+    subject = "exec:node examples/node_scheduler.js"
+    (finding,) = fuzz(tmp_path / "out", "--cases", 1500, "--scheduler", subject, code=1)["findings"]
+    assert (finding["kind"], finding["statements"]) == ("stale-read", 3)
+    assert "call[" in finding["program"]
+
+
+@pytest.fixture(scope="module")
+def programs():
+    return generated(8000, seed=6)
+
+
+@pytest.mark.parametrize("name", mutants.MUTANTS)
+def test_each_mutant_of_reference_is_found(name, programs):
+    roster = Roster(functions={("scheduler", "m:mutant"): getattr(mutants, name)})
+    examiner = Examiner(
+        Plan(lineup=Lineup(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))), roster
+    )
+    failures = next(filter(None, (examiner.examine(program, n, n * 7) for n, program in enumerate(programs))))
+    assert [(failure.subject, failure.kind != "crash") for failure in failures] == [("m:mutant", True)]

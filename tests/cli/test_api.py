@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import given, settings
+
+import schedfuzz
+from examples import python_scheduler
+from tests.support import ANY_KILL_MISSED
+
+
+def test_the_public_names():
+    assert all(getattr(schedfuzz, name) for name in schedfuzz.__all__)
+    with pytest.raises(AttributeError):
+        _ = schedfuzz.Trial
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(schedfuzz.programs())
+def test_the_pieces_fit_together(program):
+    assert schedfuzz.parse(schedfuzz.render(program)) == program
+    graph = schedfuzz.float_reads(schedfuzz.lower(program), form="closed")
+    assert schedfuzz.check_schedule(graph, schedfuzz.schedule(graph, "latest")) == []
+    schedfuzz.assert_correct(program, scheduler="killset+all", phase="nodewise+all")
+
+
+def test_the_assertion_explains_a_reduced_failure():
+    text = "y = @b; x = @a; repeat (p1) { @c = y; @a = 1; } return x;"
+    with pytest.raises(AssertionError) as failure:
+        schedfuzz.assert_correct(text, scheduler=python_scheduler.schedule)
+    assert "examples.python_scheduler:schedule: stale-read" in str(failure.value)
+    assert "x = @a;\nrepeat (p0) {\n    @a = 0;\n}\nreturn x;" in str(failure.value)
+    assert "with p0=1 the program returns 970 and the schedule returns 0" in str(failure.value)
+
+
+def test_a_careless_subject_cannot_change_the_graph():
+    def careless(graph, strategy):
+        blocks = schedfuzz.schedule(graph, strategy, "unaware")
+        graph.nodes.clear()
+        return blocks
+
+    with pytest.raises(AssertionError, match="stale-read"):
+        schedfuzz.assert_correct(ANY_KILL_MISSED, scheduler=careless)
+
+
+def test_a_phase_that_floats_nothing_is_right():
+    graph = schedfuzz.lower(schedfuzz.parse(ANY_KILL_MISSED))
+    assert schedfuzz.check_phase(graph, graph) == []
+    schedfuzz.assert_correct(graph, phase=lambda graph: graph)
+
+
+def test_bad_arguments():
+    with pytest.raises(schedfuzz.InputError, match="did you mean 'latest'"):
+        schedfuzz.assert_correct("return 1;", strategies=["latests"])
+    with pytest.raises(schedfuzz.InputError, match="node 0"):
+        schedfuzz.schedule(schedfuzz.Graph([schedfuzz.Node(0, "start", next=(1,))]))

@@ -1,0 +1,85 @@
+import pytest
+
+from harness.language import edits, tree
+from harness.language.parser import MAX_PROGRAM_BYTES, parse
+from harness.language.printer import render, render_inline
+from oracles.errors import MAX_NESTING, InputError
+from tests.support import generated
+
+
+def test_printing_and_parsing_are_inverse():
+    for program in generated(300):
+        assert parse(render(program)) == parse(render_inline(program)) == program
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@a = (call()) state(x);",
+        "@a = call() state(x);",
+        "@a = (1 + call()) state();",
+        "x = 1 - (2 - 3) * -4 ^ 5;",
+        "x = @a[@b guard (p0 > 1)] guard (x == 0);",
+        "l: { break l; }",
+        "return -2147483648;",
+    ],
+)
+def test_text_that_could_be_misread_keeps_its_meaning(text):
+    assert render_inline(parse(text)) == text
+
+
+def test_shorthands():
+    assert parse("if (x) { return; } else if (y) { }") == parse("if (x != 0) { return 0; } else { if (y != 0) { } }")
+    assert parse("x = @a; call();") == parse("x = @a[0]; call[any]();")
+
+
+def test_size_counts_nested_statements():
+    assert tree.size(parse("x = @a; repeat (p0) { if (x < 1) { break; } else { call(); } } return x;")) == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x = 1\ny = 2;", "2:1: expected `;`, found `y`"),
+        ("x = ;", "1:5: expected a value, found `;`"),
+        ("if (p0) {\n x = 1;", "2:7: expected a statement or `}`, found the end of the file"),
+        ("x = 1 $ 2;", "1:7: unexpected character '$'"),
+        ("\n  break;", "2:3: `break` is not inside a loop"),
+        ("l: { continue l; }", "1:6: `continue` is not inside a loop labelled `l`"),
+        ("@final = 1;", "1:2: `final` is never killed"),
+        ("call[a, final]();", "1:9: `final` is never killed"),
+        ("x = @any;", "1:6: `any` names no one location"),
+        ("p0 = 1;", "1:1: `p0` is a parameter"),
+        ("x = 2147483648;", "1:5: `2147483648` is outside the range"),
+        ("x = " + "9" * 5000 + ";", "1:5: `9999"),
+        ("switch (p0) { case 1 { } default { } }", "1:20: cases count up from 0"),
+        ("x = @a guard (p0 != 1);", "1:8: a guard's condition"),
+    ],
+)
+def test_errors_name_the_place_and_the_cause(text, message):
+    with pytest.raises(InputError) as error:
+        parse(text, "f.case")
+    assert str(error.value).startswith(f"f.case:{message}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["if (p0) {" * 5000 + "}" * 5000, "x = " + "1 + " * 5000 + "1;", " " * (MAX_PROGRAM_BYTES + 1)],
+    ids=["statements", "operators", "length"],
+)
+def test_input_past_a_limit_is_refused(text):
+    with pytest.raises(InputError, match="limit"):
+        parse(text)
+
+
+def test_renaming_is_canonical():
+    one = parse("m = @q; out: repeat (p3) { repeat (p7) { call[r, q](m); break out; } } return m;")
+    assert render_inline(edits.renamed(one)) == (
+        "x = @a; l0: repeat (p0) { repeat (p1) { call[b, a](x); break l0; } } return x;"
+    )
+    assert render_inline(edits.renamed(parse("l: repeat (p0) { continue l; }"))) == "repeat (p0) { continue; }"
+
+
+def test_the_deepest_program_allowed_prints():
+    text = "repeat (p0) { " * MAX_NESTING + "} " * MAX_NESTING
+    assert render_inline(parse(text)) == text.strip()

@@ -1,0 +1,145 @@
+import pytest
+from msgspec.structs import replace
+
+from harness.replay.corpus import bundled, read_corpus
+from harness.replay.expectations import Fails, Places
+from harness.subjects import catalogue
+from harness.subjects.analysis.block_iterator import BlockIterator
+from harness.subjects.defects import STORIES, Tripped
+from harness.subjects.roster import Roster
+from harness.trial.attribution import diagnose
+from harness.trial.comparison import read_rows
+from harness.trial.lineup import Lineup, card
+from harness.trial.setups import Setup
+from harness.trial.trial import Trial
+from oracles.errors import MAX_NESTING, InputError
+from oracles.graph import FORMS, STRATEGIES, Graph, Node
+from tests.support import generated, trial_of
+
+
+def variant(index):
+    return STRATEGIES[index % 3], FORMS[index // 3 % 3]
+
+
+def test_every_repaired_pipeline_is_clean_and_leaves_its_graph_alone():
+    for index, program in enumerate(generated(200, seed=2)):
+        trial = Trial(program, Roster())
+        before = dict(trial.graph.nodes)
+        for setup in card(Lineup(cross=True), *variant(index), repaired=True).setups:
+            assert trial.run(setup).violations == [], (index, setup)
+        assert trial.graph.nodes == before
+
+
+def test_repairs_of_quality_keep_subjects_correct():
+    setups = [
+        replace(Setup(), **{role: f"{name}+all+{defect}"})
+        for role, names in catalogue.NAMES.items()
+        for name in names
+        for defect in catalogue.quality_repairs(name)
+    ]
+    for index, program in enumerate(generated(300, seed=3)):
+        trial, (strategy, form) = Trial(program, Roster()), variant(index)
+        assert not any(trial.run(replace(setup, strategy=strategy, form=form)).violations for setup in setups)
+
+
+def test_reference_always_takes_the_best_block():
+    for index, program in enumerate(generated(600, seed=4)):
+        rows = read_rows(Trial(program, Roster()).run(Setup("reference", "reference", *variant(index))))
+        assert [row.optimal for row in rows] == [row.best for row in rows]
+
+
+def test_the_corpus_has_a_case_for_each_defect_of_each_subject():
+    expectations = [each for case in read_corpus([bundled()]).values() for each in case.expectations]
+    shown = {(each.setup.name, *each.defects) for each in expectations if isinstance(each, Fails)}
+    shown |= {tuple(each.setup.name.split("+")) for each in expectations if isinstance(each, Places)}
+    assert {(subject, defect) for defect, story in STORIES.items() for subject in story.subjects} <= shown
+
+
+def test_names_have_one_spelling_and_misspellings_get_a_suggestion():
+    assert catalogue.required("scheduler", "killmap+location-mismatch+sunk-into-killing-loop").name == "killmap+all"
+    with pytest.raises(InputError, match="did you mean 'any-kill-missed'"):
+        catalogue.required("scheduler", "killset+any-kill-mised")
+    with pytest.raises(InputError, match="repair of killmap"):
+        catalogue.required("scheduler", "killmap+any-kill-missed")
+
+
+@pytest.mark.parametrize(
+    ("text", "reads"),
+    [
+        ("@a = p0; return @a;", 0),
+        ("if (p0) { @a = 1; } else { @a = 2; } return @a;", 0),
+        ("@a = 1; repeat (p0) { @a = @a + 1; }", 0),
+        ("@a[1] = 1; return @a;", 1),
+        ("if (p0) { @a = 1; } return @a;", 1),
+        ("@a = 1; call[a](); return @a;", 1),
+        ("@a = 1; repeat (p0) { @a = 2; } return @a;", 1),
+    ],
+)
+def test_read_elimination(text, reads):
+    trial, setup = trial_of(text), Setup(read_elimination=True)
+    assert len(trial.run(setup).reads) == reads
+    assert diagnose(trial, setup) is None
+
+
+def test_a_needless_proxy_blocks_read_elimination():
+    trial = trial_of("@a = 1; repeat (p0) { } return @a;")
+    phases = "blockwise", "nodewise", "nodewise+needless-loop-state"
+    assert [len(trial.run(Setup(phase, read_elimination=True)).reads) for phase in phases] == [0, 1, 0]
+
+
+UNUSED_READ = [
+    Node(0, "start", next=(2,)),
+    Node(1, "const", value=0),
+    Node(2, "return", (1,)),
+    Node(3, "floating_read", (1,), location="a", last_access=0),
+]
+SINGLE_END = [
+    Node(0, "start", next=(4,)),
+    Node(4, "end"),
+    Node(5, "merge", next=(2,), ends=(4,)),
+    Node(2, "return", (3,)),
+    *UNUSED_READ[1::2],
+]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "error", "tripped"),
+    [
+        (UNUSED_READ, "unused-read", {"killmap", "killset", "locationset"}),
+        (SINGLE_END, "single-end-merge", {"killmap", "conservative"}),
+    ],
+)
+def test_assertions_on_graphs_that_lowering_never_makes(nodes, error, tripped):
+    for name, schedule in catalogue.SCHEDULERS.items():
+        if name in tripped:
+            with pytest.raises(Tripped, match=error):
+                schedule(Graph(nodes), "latest", frozenset())
+        else:
+            assert schedule(Graph(nodes), "latest", frozenset())[0][0] == 0
+
+
+def nest(depth):
+    return trial_of("x = @a; if (p0) {" + "repeat (p1) { @a = @a + 1; " * depth + "}" * depth + "} return x + @a;")
+
+
+def test_killmap_passes_over_a_loop_nest_polynomially_often(monkeypatch):
+    passes = []
+    original = BlockIterator.loop_pass
+    monkeypatch.setattr(BlockIterator, "loop_pass", lambda *arguments: passes.append(1) or original(*arguments))
+    nest(20).run(Setup(scheduler="killmap"))
+    assert 40 <= len(passes) <= 20**2
+
+
+def test_the_deepest_nest_allowed_overflows_no_stack():
+    trial = nest(MAX_NESTING - 3)
+    for setup in card(Lineup(), "latest-out-of-loops", "closed", repaired=True).setups:
+        assert trial.run(setup).violations == []
+
+
+def test_a_chain_of_100_000_nodes_overflows_no_stack():
+    chain = [Node(id, "add", (id - 1, 1)) for id in range(4, 100_000)]
+    read = Node(3, "read", (1,), next=(2,), location="a")
+    graph = Graph([Node(0, "start", next=(3,)), Node(1, "const", value=1), Node(2, "return", (99_999,)), read, *chain])
+    trial = Trial(graph, Roster())
+    for scheduler in ("reference", "killset", "iterative"):
+        assert trial.run(Setup(scheduler=scheduler)).violations == []

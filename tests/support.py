@@ -1,0 +1,51 @@
+"""What many tests need: the command line as a user runs it, and programs as trials."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.language.parser import parse
+from harness.subjects.roster import Roster
+from harness.trial.trial import Trial
+
+ROOT = Path(__file__).parents[1]
+SCHEDFUZZ = [sys.executable, "-P", "-m", "schedfuzz"]
+ANY_KILL_MISSED = "x = @a;\nif (p0 < 1) {\n    call();\n}\nreturn x;\n"
+
+
+def cli(*arguments, cwd=ROOT, code=0, **options):
+    done = subprocess.run(
+        [*SCHEDFUZZ, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=240, check=False, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def fuzz(out, *arguments, code=0, **options):
+    """The run's summary."""
+    cli("fuzz", "--out", out, "--seed", 1, "--jobs", 1, "--cache", f"{out}-cache", *arguments, code=code, **options)
+    return json.loads((out / "summary.json").read_text())
+
+
+def mock(behaviour, *arguments):
+    """The name of a misbehaving outside subject of `mock_subject.py`."""
+    return "exec:" + shlex.join([sys.executable, str(ROOT / "tests/mock_subject.py"), behaviour, *map(str, arguments)])
+
+
+def trial_of(text):
+    return Trial(parse(text), Roster())
+
+
+def generated(count, seed=0):
+    return [generate(seeded(seed, index)) for index in range(count)]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
