@@ -12,7 +12,11 @@ _HOW_TO_GET_ONE: Final = """\
 OpenJDK 11 includes Graal. Install it with
     micromamba create -y -p DIR -c conda-forge openjdk=11
 and pass --java-home DIR."""
-_NEEDED_MODULES: Final = {"jdk.internal.vm.compiler": "Graal", "jdk.compiler": "Java compiler"}
+# A module's name proves nothing: OpenJDK 17 keeps Graal's module, but empty.
+_NEEDED: Final = (
+    ("Graal", "jdk.internal.vm.compiler", "org.graalvm.compiler.hotspot"),
+    ("javac", "jdk.compiler", "com.sun.tools.javac"),
+)
 _PATIENCE_SECONDS: Final = 60
 # The JVM takes options from these too, and those of `_JAVA_OPTIONS` would win over the command line.
 _OPTION_VARIABLES: Final = ("_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
@@ -28,18 +32,21 @@ def find_java(java_home: Path | None) -> Path:
     java = shutil.which("java", path=java_home / "bin")
     if java is None:
         raise InputError(f"{java_home} is no JDK with Graal: it has no bin/java. {_HOW_TO_GET_ONE}")
+    for what, module, package in _NEEDED:
+        if package not in _describe(java, module).split():
+            raise InputError(f"{java_home} has no {what} that can be driven. {_HOW_TO_GET_ONE}")
+    return Path(java)
+
+
+def _describe(java: str, module: str) -> str:
     try:
-        listing = subprocess.run(
-            [java, "--list-modules"],
+        return subprocess.run(
+            [java, "--describe-module", module],
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            errors="replace",
             timeout=_PATIENCE_SECONDS,
             env=java_environment(),
         ).stdout
     except (OSError, subprocess.TimeoutExpired) as error:
         raise InputError(f"{java} does not run: {error}. {_HOW_TO_GET_ONE}") from None
-    modules = {line.partition("@")[0] for line in listing.decode(errors="replace").split()}
-    for module, what in _NEEDED_MODULES.items():
-        if module not in modules:
-            raise InputError(f"{java_home} has no {what} (module {module}). {_HOW_TO_GET_ONE}")
-    return Path(java)

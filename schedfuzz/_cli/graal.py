@@ -26,7 +26,10 @@ def fuzz(
 ) -> None:
     """Compile generated programs with Graal, check its dumps, run its code and reduce what fails.
 
-    Example: schedfuzz graal fuzz --java-home jdk11 --cases 200 --jvm-option=-Dgraal.LoopPeeling=true
+    \b
+    Example:
+      schedfuzz graal fuzz --java-home jdk11 --cases 200 \\
+          --jvm-option=-Dgraal.LoopPeeling=true
     """
     from harness.graal.fuzzing import fuzz_graal
     from harness.graal.jdk import find_java
@@ -55,7 +58,9 @@ def export(
 ) -> None:
     """Write a case as a standalone Java program that checks its own results.
 
-    Example: schedfuzz graal export finding.case -o Reproducer.java
+    \b
+    Example:
+      schedfuzz graal export finding.case -o Reproducer.java
     """
     from harness.files import write_atomically
     from harness.graal.java_class import reproducer

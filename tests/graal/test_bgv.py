@@ -12,6 +12,7 @@ from tests.graal.samples import check_bytes, graphs_in, sample_bytes
 
 NULL = b"\x05"
 NOTHING = struct.pack(">H", 0)
+NO_NODES_OR_BLOCKS = struct.pack(">ii", 0, 0)
 
 
 def i32(*values):
@@ -38,7 +39,7 @@ def properties(*pairs):
     return struct.pack(">H", len(pairs)) + b"".join(pairs)
 
 
-def graph(own=NOTHING, rest=i32(0, 0)):
+def graph(own=NOTHING, rest=NO_NODES_OR_BLOCKS):
     return b"\x01" + i32(0) + text("title") + i32(0) + own + rest
 
 
@@ -81,7 +82,7 @@ def test_a_reference_means_what_its_slot_held_at_the_time():
         string(2, "c") + b"\x00" + string(9, "new"),
         string(3, "d") + b"\x00" + use(9),
     )
-    assert graphs_in(dump(graph(properties(*pairs))))[0].properties == dict(a="old", b="old", c="new", d="new")
+    assert graphs_in(dump(graph(properties(*pairs))))[0].properties == {"a": "old", "b": "old", "c": "new", "d": "new"}
 
 
 def test_version_8_has_wide_property_counts():

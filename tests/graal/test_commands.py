@@ -82,7 +82,7 @@ def test_a_jvm_without_graal_is_told_how_to_get_one(tmp_path):
             find_java(home)
     java = tmp_path / "bin" / "java"
     java.parent.mkdir()
-    java.write_text("#!/bin/sh\necho java.base@21 jdk.compiler@21\n")
+    java.write_text("#!/bin/sh\necho $2@17; echo requires java.base mandated\n")
     java.chmod(0o755)
     with pytest.raises(InputError, match=r"(?s)has no Graal.*openjdk=11"):
         find_java(tmp_path)
