@@ -40,7 +40,7 @@ def test_a_run_on_the_stock_compiler_finds_nothing(java_home, tmp_path):
 
 def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(java, java_home, tmp_path):
     fault, out = patch_option(java, "sunk-read-ignores-kills", tmp_path), tmp_path / "out"
-    result = graal("fuzz", "--java-home", java_home, "--cases", 100, "--out", out, f"--jvm-option={fault}")
+    result = graal("fuzz", "--java-home", java_home, "--cases", 150, "--out", out, f"--jvm-option={fault}")
     (finding,) = json.loads((out / "summary.json").read_text())["findings"]
     assert result.exit_code == 1
     assert (finding["subject"], finding["kind"], finding["new"]) == ("graal", "stale-read", True)

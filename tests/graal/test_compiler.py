@@ -76,7 +76,7 @@ def sabotage(monkeypatch):
     ("statement", "kind", "message"),
     [
         ("if (p0 == 2) field0_a = 9;", "wrong-result", "Graal's code gives result 12"),
-        ("int quotient = 1 / p0;", "wrong-result", "ArithmeticException"),
+        ("if (p0 == 2) throw new IllegalStateException();", "wrong-result", "IllegalStateException"),
         ("Runtime.getRuntime().halt(1);", "crash", "the JVM died"),
     ],
 )
