@@ -37,6 +37,8 @@ def misbehave(behaviour, note):
     """The line to answer with, if it is not the right one."""
     if behaviour == "die":
         sys.exit("out of luck")
+    while behaviour == "flood":
+        sys.stdout.write("x" * 2**20)
     if behaviour == "hang":
         time.sleep(600)
     if behaviour == "kill-worker" or (behaviour == "kill-worker-once" and not note.exists()):

@@ -6,6 +6,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Final
 
+from msgspec.structs import replace
+
 from harness.graal.bgv import DumpGraph, Reader
 from harness.graal.dump_report import DumpReport, phase_of, witness_of
 from harness.graal.dump_view import FLOATING_READ, UnusableGraph, label
@@ -14,8 +16,10 @@ from harness.graal.judgement import Judgement
 from harness.graal.phase_check import judge_floating
 from harness.graal.schedule_check import judge_schedule
 from harness.graal.stream import DamagedDump
+from harness.report.captions import faults_of
 from harness.report.scene import Panel
 from oracles.errors import InputError
+from oracles.violations import WrongLastAccess
 
 __all__ = [
     "DUMP_ADVICE",
@@ -135,7 +139,9 @@ def _panel(judgement: Judgement) -> Panel:
         violation = judgement.violations[0]
         read = violation.node if violation.node in view.reads else None
         caption = f"{violation.kind}: {violation.message}"
-        return Panel(title, view, judgement.schedule, labels, read, witness_of(violation), caption)
+        panel = Panel(title, view, judgement.schedule, labels, read, witness_of(violation), caption)
+        wrong_last_access = isinstance(violation, WrongLastAccess)
+        return replace(panel, failed=True, wrong_last_access=wrong_last_access, faults=faults_of(violation))
     # A read that something can kill says more than one that nothing can.
     read = min(view.reads, key=lambda id: (view.reads[id].last_access is None, id))
     return Panel(title, view, judgement.schedule, labels, read, None, "No violation was found.")

@@ -20,6 +20,10 @@ from oracles.violations import Violation
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
 
 
+class Unrelated(InputError):
+    """Valid JSON that does not even try to be a graph or a record."""
+
+
 class Record(Struct, frozen=True):
     source: str
     graph: Graph
@@ -47,7 +51,7 @@ def read_records(path: Path) -> Iterator[Record | InputError]:
             try:
                 yield _record(name, item)
             except InputError as error:
-                yield InputError(f"{name}: {error}")
+                yield type(error)(f"{name}: {error}")
 
 
 def read_source(path: Path) -> Case | Graph:
@@ -71,11 +75,11 @@ def only_record(path: Path) -> Record:
 
 
 def _record(source: str, value: Any) -> Record:
-    if not isinstance(value, dict):
-        raise InputError('expected an object with "graph" and "schedule"')
-    if "graph" not in value:
+    if not isinstance(value, dict) or not value.keys() & {"graph", "schedule", "nodes"}:
+        raise Unrelated('expected an object with "graph" and "schedule"')
+    if "nodes" in value:
         return Record(source, graph_from_json(value), None, None)
-    graph = graph_from_json(value["graph"])
+    graph = graph_from_json(value.get("graph"))
     schedule = schedule_from_json(value["schedule"]) if "schedule" in value else None
     return Record(source, graph, schedule, graph_from_json(value["before"]) if "before" in value else None)
 

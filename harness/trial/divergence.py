@@ -54,10 +54,10 @@ class Comparer:
         names = left.name, right.name
         if one.violations or other.violations:
             return _by_violations(names, one, other)
-        if one.schedule is other.schedule:
-            return None
         if left.scheduler == right.scheduler:
             these, those = self._last_accesses(left), self._last_accesses(right)
+        elif one.schedule is other.schedule:
+            return None
         else:
             shared = one.graph is other.graph
             these, those = self._places(one, shared), self._places(other, shared)

@@ -30,30 +30,28 @@ def reduce_failure(
     source: Source, setup: Setup, failure: Failure, roster: Roster, deadline: float | None = None
 ) -> Reduced | None:
     """None if the failure does not happen again. `deadline` is a `time.time()`."""
-    failing: dict[tuple[Source, Setup], Trial] = {}
+    # The last case that failed is the best so far, so nothing need be run twice: a run may take a whole timeout.
+    trial = Trial(source, roster)
 
-    def fails(candidate: Source, how: Setup) -> bool:
-        if (candidate, how) not in failing and _has_failure(trial := Trial(candidate, roster), how, failure):
-            failing[candidate, how] = trial
-        return (candidate, how) in failing
+    def fails(candidate: Source, how: Setup | None = None) -> bool:
+        nonlocal trial, setup
+        if deadline is not None and time.time() > deadline:
+            return False
+        if failed := _has_failure(attempt := Trial(candidate, roster), how or setup, failure):
+            trial, setup = attempt, how or setup
+        return failed
 
-    def in_time() -> bool:
-        return deadline is None or time.time() < deadline
-
-    if not fails(source, setup):
+    if not _has_failure(trial, setup, failure):
         return None
-    source = _reduce(source, lambda candidate: fails(candidate, setup), deadline)
-    if plainer := next((how for how in _plainer_setups(setup) if in_time() and fails(source, how)), None):
-        setup = plainer
-        source = _reduce(source, lambda candidate: fails(candidate, setup), deadline)
+    _reduce(source, fails, deadline)
+    if any(fails(trial.source, plainer) for plainer in _plainer_setups(setup)):
+        _reduce(trial.source, fails, deadline)
 
-    best = _explained(failing[source, setup], setup)
-    if isinstance(source, Program) and _lacks_inputs(best.violation):
-        for variant in dict.fromkeys(revealing_variants(source)):
-            if in_time() and fails(variant, setup):
-                explained = _explained(failing[variant, setup], setup)
-                if not _lacks_inputs(explained.violation):
-                    return explained
+    best = _explained(trial, setup)
+    if isinstance(trial.source, Program) and _lacks_inputs(best.violation):
+        for variant in dict.fromkeys(revealing_variants(trial.source)):
+            if fails(variant) and not _lacks_inputs((explained := _explained(trial, setup)).violation):
+                return explained
     return best
 
 

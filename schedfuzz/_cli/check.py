@@ -24,7 +24,7 @@ def check(
     """
     from harness.files import files_under
     from harness.graal.dumps import DUMP_ADVICE, is_dump
-    from harness.replay.records import JSON_SUFFIXES
+    from harness.replay.records import JSON_SUFFIXES, Unrelated
     from harness.report.terminal import say
 
     paths = files_under(files, (*JSON_SUFFIXES, ".bgv", ".bgv.gz"))
@@ -32,6 +32,9 @@ def check(
     for path in paths:
         try:
             for result in _check_dump(path) if is_dump(path) else _check_records(path):
+                if isinstance(result, Unrelated) and path not in files:
+                    say(f"skipped {result}", stderr=True)
+                    continue
                 if isinstance(result, InputError):
                     counts["bad"] += 1
                     say(f"error: {result}", "red", stderr=True)
@@ -42,7 +45,9 @@ def check(
                     print(json.dumps(fields))
                 elif lines:
                     say("\n".join(lines))
-        except InputError as error:
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
             counts["bad"] += 1
             say(f"error: {error}", "red", stderr=True)
     totals = f"{counts['checked']:,} checked, with {counts['reads']:,} reads: {counts['violations']:,} violations"
@@ -82,4 +87,4 @@ def _check_dump(path: Path) -> Iterator[_Result | InputError]:
         report = check_dump(path, lambda title: live.update(plain(f"{path.name}: {title}")))
     yield report.to_json(), report.lines(), report.checked
     if report.damage:
-        yield InputError(report.damage)
+        yield InputError(f"{path}: {report.damage}")

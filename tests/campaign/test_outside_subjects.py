@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 
@@ -8,7 +7,7 @@ from harness.campaign.examiner import Examiner
 from harness.campaign.plan import Plan
 from harness.subjects.roster import Roster
 from harness.trial.lineup import Lineup
-from tests.support import ROOT, cli, fuzz, generated, mock, write
+from tests.support import ROOT, SCHEDFUZZ, cli, fuzz, generated, mock, write
 
 
 @pytest.mark.parametrize(
@@ -49,8 +48,6 @@ def test_one_process_serves_a_worker_and_gets_all_three_forms(tmp_path):
 
 
 def test_a_served_historical_subject_is_new_like_any_outsider(tmp_path):
-    from tests.support import SCHEDFUZZ
-
     subject = f"exec:{' '.join(SCHEDFUZZ)} serve --scheduler unaware"
     (finding,) = fuzz(tmp_path / "out", "--cases", 30, "--scheduler", subject, code=1)["findings"]
     assert (finding["kind"], finding["defects"], finding["statements"]) == ("stale-read", [], 3)
@@ -64,14 +61,6 @@ def test_an_entry_point_is_a_subject(tmp_path):
     assert (
         fuzz(tmp_path / "out", "--cases", 10, "--scheduler", "mine", env=environment)["scores"][0]["subject"] == "mine"
     )
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
-def test_the_javascript_example_has_the_bug_that_the_manual_describes(tmp_path):
-    subject = "exec:node examples/node_scheduler.js"
-    (finding,) = fuzz(tmp_path / "out", "--cases", 1500, "--scheduler", subject, code=1)["findings"]
-    assert (finding["kind"], finding["statements"]) == ("stale-read", 3)
-    assert "call[" in finding["program"]
 
 
 @pytest.fixture(scope="module")

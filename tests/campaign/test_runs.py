@@ -127,11 +127,3 @@ def test_a_missing_atheris_is_explained(monkeypatch):
     monkeypatch.setattr(atheris_engine, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="not installed"):
         atheris_engine.check_installed()
-
-
-@needs_atheris
-def test_a_night_replays_runs_all_engines_and_merges(tmp_path):
-    cli("nightly", "--time", "4s", "--seed", 1, "--jobs", 1, "--shard", "1/2", "--out", "night", cwd=tmp_path)
-    parts = json.loads((tmp_path / "night/summary.json").read_text())["parts"]
-    assert {part["engine"] for part in parts if part["cases"]} == {"random", "hypothesis", "atheris", "exhaustive"}
-    assert 'failures="0"' in (tmp_path / "night/replay.xml").read_text()

@@ -66,6 +66,8 @@ def test_reduce_takes_a_divergence_and_a_graph_and_refuses_a_clean_case(tmp_path
 def test_check_judges_each_record_and_a_bad_line_costs_no_other(tmp_path):
     lines = [json.dumps(record("killmap")), "", json.dumps(record("killset"))]
     file = write(tmp_path / "runs.jsonl", "\n".join(lines))
+    write(tmp_path / "package.json", '{"name": "unrelated"}')
+    cli("check", tmp_path / "package.json", code=2)
     right, wrong = json_lines(cli("check", "--json", tmp_path, code=1))
     assert right == {"source": f"{file}:1", "reads": 1, "unknown": 0, "violations": []}
     assert [(v["kind"], v["node"]) for v in wrong["violations"]] == [("stale-read", 2)]

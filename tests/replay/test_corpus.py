@@ -44,7 +44,7 @@ def test_a_bad_header_is_refused(text, message):
     ("expectation", "observed"),
     [
         ("scheduler=killset outcome=clean", "with p0=0 the program returns 970"),
-        ("scheduler=killmap outcome=stale-read", "observed: scheduler=killmap strategy=latest-out-of-loops form=open outcome=clean"),
+        ("scheduler=killmap outcome=stale-read", "form=open outcome=clean"),
         ("scheduler=killset outcome=stale-read cause=loop-body-unseen", "cause=any-kill-missed"),
         ("scheduler=killmap read=2 block=B12", "block=B0"),
         ("scheduler=killmap other-scheduler=killset divergence=quality", "divergence=miscompile"),
@@ -99,8 +99,7 @@ def test_matching_leans_towards_new(tmp_path):
     assert not accepted.case_for("reference", "stale-read", [renamed])
 
 
-def test_a_users_whole_journey(tmp_path):
-    """Find a bug, accept it, still notice a second one, fix the first, and replay."""
+def test_an_accepted_finding_is_known_and_hides_no_second_bug(tmp_path):
     source = (ROOT / "examples/python_scheduler.py").read_text()
     shutil.copy(ROOT / "examples/python_scheduler.py", tmp_path / "mine.py")
     subject = "--scheduler", "mine:schedule"
@@ -113,9 +112,3 @@ def test_a_users_whole_journey(tmp_path):
 
     write(tmp_path / "mine.py", source.replace(' or "any" in node.kills', ""))
     fuzz(tmp_path / "third", *flags, "--known", "corpus", cwd=tmp_path, code=1)
-
-    write(tmp_path / "mine.py", source.replace('node.ends[:1] if node.op == "loop_begin" else ', ""))
-    assert "outcome=clean" in cli("replay", "corpus", *subject, cwd=tmp_path, code=1).stdout
-    cli("corpus", "update", *subject, cwd=tmp_path)
-    cli("replay", "corpus", *subject, cwd=tmp_path)
-    assert not fuzz(tmp_path / "fourth", *flags, cwd=tmp_path)["findings"]

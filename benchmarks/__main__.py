@@ -1,0 +1,15 @@
+"""The one benchmark command. Each figure of `docs/performance.md` comes from one of its subcommands."""
+
+import typer
+
+from benchmarks import detection, inputs, scaling, throughput
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+for command in (
+    throughput.throughput, throughput.startup, scaling.growth, scaling.nests, scaling.reduction,
+    detection.engines, detection.mutants, inputs.loaders,
+):  # fmt: skip
+    app.command()(command)
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,144 @@
+"""How time and memory grow with a graph's size and with the depth of its loops."""
+
+import gc
+import time
+import tracemalloc
+from collections.abc import Callable
+from itertools import count, pairwise
+from typing import Any
+
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.language import edits, tree
+from harness.language.lowering import lower
+from harness.language.parser import parse
+from harness.subjects.analysis.cleanup import clean_up, in_form
+from harness.subjects.catalogue import PHASES, SCHEDULERS
+from harness.subjects.roster import Roster
+from harness.trial.attribution import diagnose
+from harness.trial.reduction import reduce_failure
+from harness.trial.setups import Setup
+from harness.trial.trial import Trial
+from oracles.checks import check_phase, check_schedule
+from oracles.graph import Graph
+
+
+def growth() -> None:
+    """The cost of each tenfold step from 600 to 60,000 nodes."""
+    for shape, program_of in (("generated programs in a row", _generated), ("reads used at the very end", _far_reads)):
+        per_unit = len(lower(program_of(600)).nodes) / 600
+        costs = [_stages(program_of(round(nodes / per_unit))) for nodes in (600, 6000, 60_000)]
+        print(f"{shape}: {', '.join(str(size) for size, _ in costs)} nodes")
+        for stage in costs[0][1]:
+            steps = [(b[stage][0] / a[stage][0], b[stage][1] / a[stage][1]) for (_, a), (_, b) in pairwise(costs)]
+            ratios = "; ".join(f"time x{seconds:.1f}, memory x{memory:.1f}" for seconds, memory in steps)
+            print(f"  {stage}: {ratios}; {costs[-1][1][stage][0]:.2f} s at the largest")
+
+
+def _generated(units: int) -> tree.Program:
+    """The same few programs over and over, so that only the size differs. Their results add up in `sum`."""
+
+    def summed(node: Any) -> Any:
+        return (
+            tree.Assign("sum", tree.Binary("add", tree.Local("sum"), node.value))
+            if isinstance(node, tree.Return)
+            else node
+        )
+
+    pieces = [edits.map_program(generate(seeded(0, index)), summed).body for index in range(5)]
+    return tree.Program(
+        (*(statement for unit in range(units) for statement in pieces[unit % 5]), tree.Return(tree.Local("sum")))
+    )
+
+
+def _far_reads(units: int) -> tree.Program:
+    pieces = (f"s = s + @a[{n}] + @b[{n}]; if (p0 < {n}) {{ @a = 1; }} repeat (p1) {{ @c = 1; }}" for n in range(units))
+    return parse(" ".join(pieces) + " return s;")
+
+
+def _stages(program: tree.Program) -> tuple[int, dict[str, tuple[float, int]]]:
+    """Each stage gets fresh copies of its graphs, so that it pays for all its analyses."""
+    graph = lower(program)
+    floated = PHASES["reference"](graph, frozenset())
+    prepared = in_form(clean_up(floated), "open")
+    schedule = SCHEDULERS["reference"](prepared, "latest-out-of-loops", frozenset())
+    assert not check_phase(graph, floated) + check_schedule(prepared, schedule)
+    stages: dict[str, Callable[[], object]] = {
+        "lowering": lambda: lower(program),
+        "reference phase and clean-up": lambda: in_form(
+            clean_up(PHASES["reference"](Graph(graph.nodes), frozenset())), "open"
+        ),
+        "reference scheduler": lambda: SCHEDULERS["reference"](
+            Graph(prepared.nodes), "latest-out-of-loops", frozenset()
+        ),
+        "phase oracles": lambda: check_phase(Graph(graph.nodes), Graph(floated.nodes)),
+        "schedule oracles": lambda: check_schedule(Graph(prepared.nodes), schedule),
+    }
+    return len(graph.nodes), {name: (_seconds(stage), _peak_bytes(stage)) for name, stage in stages.items()}
+
+
+def _forget_control_flow() -> None:
+    """The last few control flows are remembered, and small ones push them out."""
+    for text in ("if (p0) { }", "repeat (p0) { }"):
+        Trial(parse(text), Roster()).run(Setup())
+    gc.collect()
+
+
+def _seconds(stage: Callable[[], object]) -> float:
+    """The best of several runs."""
+    times: list[float] = []
+    while len(times) < 3 or (sum(times) < 0.5 and len(times) < 20):
+        _forget_control_flow()
+        began = time.process_time()
+        stage()
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def _peak_bytes(stage: Callable[[], object]) -> int:
+    _forget_control_flow()
+    tracemalloc.start()
+    stage()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def nests() -> None:
+    """The schedulers that took exponential time in Java, on loops nested in one arm of an `if`."""
+    for depth in (20, 40):
+        text = "x = @a; if (p0) {" + "repeat (p1) { @b = @b + 1; " * depth + "}" * depth + "} return x + @b;"
+        graph = Trial(parse(text), Roster()).run(Setup()).graph
+        assert graph is not None
+        for name in ("killmap", "killset", "locationset"):
+            seconds = _seconds(lambda: SCHEDULERS[name](Graph(graph.nodes), "latest-out-of-loops", frozenset()))  # noqa: B023
+            print(f"{name}, depth {depth}: {seconds * 1000:.1f} ms")
+
+
+def reduction(cases: int = 20) -> None:
+    """Reduces failures of about 200 statements, made by joining generated programs."""
+    results = []
+    for seed in count():
+        pieces = (generate(seeded(seed, index)).body[:-1] for index in count())
+        body: tree.Body = ()
+        while tree.size(tree.Program(body)) < 200:
+            body += next(pieces)
+        program = tree.Program((*body, tree.Return(tree.Binary("add", tree.Local("x"), tree.Local("far")))))
+        setup = (Setup(scheduler="killset"), Setup(scheduler="killmap"), Setup("nodewise"))[seed % 3]
+        if found := diagnose(Trial(program, Roster()), setup, executing=False):
+            began = time.process_time()
+            reduced = reduce_failure(program, setup, found[0], Roster())
+            assert reduced is not None and isinstance(reduced.trial.source, tree.Program)  # noqa: PT018
+            results.append((time.process_time() - began, tree.size(reduced.trial.source), len(found[0].defects)))
+        if len(results) == cases:
+            break
+    for label, chosen in (
+        ("one cause", [r for r in results if r[2] == 1]),
+        ("several", [r for r in results if r[2] > 1]),
+    ):
+        if times := sorted(seconds for seconds, _, _ in chosen):
+            print(
+                f"{label}: {len(times)} failures, median {times[len(times) // 2]:.2f} s, worst {times[-1]:.2f} s,",
+                end=" ",
+            )
+            print(f"at most {max(size for _, size, _ in chosen)} statements")
