@@ -1,7 +1,8 @@
 """Right graphs and schedules, for the tests to spoil: a few written by hand, the rest generated from seeds."""
 
 from collections.abc import Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from itertools import count, islice
 
 import pytest
@@ -42,29 +43,28 @@ class Sample:
         self.lowered, self.floated, self.graph = Graph(lowered), Graph(floated), Graph(prepared)
         self.schedule = {block: list(nodes) for block, nodes in schedule.items()}
 
+    @cached_property
+    def outcomes(self):
+        """What the program does on each of `INPUTS` on which its run is conclusive."""
+        outcomes = []
+        for inputs in INPUTS:
+            with suppress(Inconclusive):
+                outcomes.append((inputs, evaluate(self.program, inputs, self.machine())))
+        return outcomes
+
+    def machine(self) -> Machine:
+        return Machine(tree.locations(self.program), fuel=30)
+
     def runs_differently(self, schedule, graph=None) -> bool:
-        for inputs, expected in _outcomes(self):
-            machine = Machine(tree.locations(self.program), fuel=30)
+        for inputs, expected in self.outcomes:
             try:
-                if difference(expected, execute(graph or self.graph, schedule, inputs, machine, self.lowered)):
+                if difference(expected, execute(graph or self.graph, schedule, inputs, self.machine(), self.lowered)):
                     return True
             except Inconclusive:
                 continue
             except Unrunnable:
                 return True
         return False
-
-
-def _outcomes(sample):
-    if not hasattr(sample, "outcomes"):
-        sample.outcomes = []
-        for inputs in INPUTS:
-            try:
-                outcome = evaluate(sample.program, inputs, Machine(tree.locations(sample.program), fuel=30))
-            except Inconclusive:
-                continue
-            sample.outcomes.append((inputs, outcome))
-    return sample.outcomes
 
 
 @cache

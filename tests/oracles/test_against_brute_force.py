@@ -6,7 +6,7 @@ import pytest
 
 from harness.subjects.schedulers import reference
 from oracles.checks import check_graph, check_phase, check_schedule, judge_of
-from oracles.graph import STRATEGIES, TERMINATORS
+from oracles.graph import STRATEGIES, TERMINATORS, Graph
 from oracles.quality import best_blocks, block_cost
 from oracles.violations import BrokenChain
 from tests.oracles.brute_force import BruteForce
@@ -114,7 +114,7 @@ def other_memory_edges(graph):
 def wrongly_named(sample, after):
     """The fixed reads at which, on some path, the last access of their floating read is out of date."""
     memory = {node.id: node for node in with_op(after, "memory_phi", "memory_proxy")}
-    model = BruteForce(type(after)({**sample.lowered.nodes, **memory}))
+    model = BruteForce(Graph({**sample.lowered.nodes, **memory}))
     return model, {
         origin
         for read in with_op(after, "floating_read")

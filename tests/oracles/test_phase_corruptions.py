@@ -60,6 +60,14 @@ CORRUPTIONS = {
         "50 memory_phi merge=10 inputs=2,6",
         [InputDoesNotDominate(50, 6), wrong_access(11, "a", 2, 6, 0, 5, 10)],
     ),
+    "phi with one input out of reach and one out of date": (
+        "50 memory_phi merge=10 inputs=14,0",
+        [InputDoesNotDominate(50, 14), wrong_access(11, "a", 0, 2, 0, 8, 10)],
+    ),
+    "two false last accesses": (
+        "3 floating_read location=a inputs=30 last_access=0\n15 floating_read location=b inputs=30 last_access=51",
+        [wrong_access(3, "a", 0, 2, 0), wrong_access(15, "b", 51, 14, 13)],
+    ),
     "proxy of a stale state": ("52 memory_proxy exit=19 inputs=51", [wrong_access(20, "b", 51, 14, 13, 19)]),
     "phi input missing": ("50 memory_phi merge=10 inputs=6", [PhiArity(50, 1, 2)]),
     "phi input too many": ("36 phi merge=10 inputs=1,3,3", [PhiArity(36, 3, 2)]),
@@ -161,6 +169,8 @@ def test_a_read_that_nothing_uses_is_judged():
     after = edited(edited(floated(), 36, inputs=(1, 1)), 3, last_access=0)
     assert check_phase(before, after) == [wrong_access(3, "a", 0, 2, 0)]
     assert check_phase(before, dropped(after, 3)) == []
+    behind_a_dead_phi = extended(edited(after, 3, last_access=60), "60 memory_phi merge=10 inputs=6")
+    assert check_phase(before, behind_a_dead_phi) == [PhiArity(60, 1, 2)]
 
 
 def test_a_malformed_input_is_reported_rather_than_judged():

@@ -10,6 +10,8 @@ from oracles.graph import BEGINS, FIXED, PHIS, PROXIES, TERMINATORS
 from oracles.violations import AfterBlockEnd, Doubled, InputAfterUse, Invented, Lost, Moved
 from tests.oracles.brute_force import BruteForce
 from tests.oracles.samples import each_batch, extended, inserted, place_of, sample, samples, with_op, without
+from tests.oracles.worked_example import floated
+from tests.oracles.worked_example import schedule as example_schedule
 
 UNUSED_ID = 9999
 
@@ -226,6 +228,7 @@ UNUSED = """
     90 floating_read location=a inputs=91 last_access=0
     91 param index=3
     92 add inputs=90,90
+    93 add inputs=93,93
 """
 
 
@@ -235,6 +238,8 @@ UNUSED = """
         ([], [], []),
         ([91, 90], [92], []),
         ([90], [], [("placement", 91)]),
+        ([90, 90], [], [("placement", 90)]),
+        ([93], [], [("order", 93)]),
         ([90, 91], [], [("order", 90)]),
         ([91], [90], [("stale-read", 90)]),
     ],
@@ -244,6 +249,13 @@ def test_an_unused_node_that_is_listed_must_still_be_in_order(ahead, behind, exp
     *first, write, last = leave_out_constants(right.graph, right.schedule)[0]
     violations = check_schedule(extended(right.graph, UNUSED), {0: [*first, *ahead, write, *behind, last]})
     assert [(violation.kind, violation.node) for violation in violations] == expected
+
+
+@pytest.mark.parametrize(("block", "expected"), [(19, []), (60, [InputAfterUse(39, 38)])])
+def test_the_input_of_a_proxy_may_sink_to_the_exit_and_no_further(block, expected):
+    graph = extended(floated(), "19 loop_exit loop=13 next=60\n60 begin next=21\n37 phi merge=13 inputs=11,15")
+    schedule = {**without(example_schedule(), 38), 19: [19], 60: [60, 20, 40, 21]}
+    assert check_schedule(graph, inserted(schedule, 38, block, 1)) == expected
 
 
 def test_the_input_that_comes_late_is_named():

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from oracles import serialization
-from oracles.errors import InputError, unknown_name
+from oracles.errors import InputError, one_of, unknown_name
 from oracles.graph import Graph, Node
 from oracles.serialization import (
     decode_json,
@@ -112,6 +112,11 @@ def test_an_unknown_name_gets_the_closest_or_else_all():
     assert str(unknown_name("op", "ad", ["sub", "add", "and"])) == "unknown op 'ad'; did you mean 'and'?"
     assert str(unknown_name("op", "jump", iter(["sub", "add"]))) == "unknown op 'jump'; choose from: sub, add"
     assert str(unknown_name("op", "jump", [])) == "unknown op 'jump'; choose from: none"
+
+
+def test_one_of_gives_the_name_or_refuses_it():
+    assert one_of("op", "add", iter(["sub", "add"])) == "add"
+    assert refusal(one_of, "op", "jump", iter(["sub", "add"])) == "unknown op 'jump'; choose from: sub, add"
 
 
 def test_a_graph_derives_each_fact_once_and_pickles_without_it():
