@@ -52,6 +52,9 @@ def judge() -> int:
     from mutmut.mutation.diff_apply import get_diff_for_mutant
 
     found = statuses()
+    if not found or "not checked" in found.values():
+        print(f"not every mutant has been tried: {dict(Counter(found.values()))}")
+        return 1
     entries = tomllib.loads(HARMLESS.read_text())["harmless"]
     excuses = Counter((entry["function"], change) for entry in entries for change in entry["changes"])
     unexplained = 0
@@ -69,7 +72,7 @@ def judge() -> int:
     for function, change in +excuses:
         print(f"no longer needs an entry: {function}\n    {change}")
     print(f"{len(found)} mutants: {dict(Counter(found.values()))}; {unexplained} unexplained")
-    return 1 if unexplained or not found else 0
+    return 1 if unexplained else 0
 
 
 def limit_memory() -> None:
