@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import count, pairwise
 from typing import Any
 
+from harness.collector import collect_rarely
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import edits, tree
@@ -24,7 +25,8 @@ from oracles.graph import Graph
 
 
 def growth() -> None:
-    """The cost of each tenfold step from 600 to 60,000 nodes."""
+    """The cost of each tenfold step from 600 to 60,000 nodes, with the collector set as the command line sets it."""
+    collect_rarely()
     for shape, program_of in (("generated programs in a row", _generated), ("reads used at the very end", _far_reads)):
         per_unit = len(lower(program_of(600)).nodes) / 600
         costs = [_stages(program_of(round(nodes / per_unit))) for nodes in (600, 6000, 60_000)]

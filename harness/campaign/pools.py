@@ -1,6 +1,5 @@
 """Where batches run: on local processes that Pebble replaces when they die or hang, or on a Dask cluster."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -14,6 +13,7 @@ import pebble
 
 from harness.campaign import worker
 from harness.campaign.plan import Plan
+from harness.collector import collect_rarely
 from oracles.errors import InputError
 
 T = TypeVar("T")
@@ -71,9 +71,7 @@ def prepare_process() -> None:
 
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=outlive_nobody, daemon=True).start()
-    # A case leaves few cycles, and the default threshold has the collector look for them dozens of times.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    collect_rarely()
 
 
 class ClusterPool:

@@ -1,285 +1,122 @@
-"""The one grammar. Whatever the source picks, the result is a valid program.
+"""The one grammar: whole programs, put together from `productions`.
 
-It aims at what stresses a scheduler: reads that stay live, are used far away, and have a few kills in awkward
-places between. Loops count and guards hold, except by rare choice, so that most runs are conclusive.
+They aim at what stresses a scheduler: a read that stays live, is used far away, and has few kills between, each
+in an awkward place. Any other kill would stop the read first, and hide a fault at that one.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from harness.generate.choices import Pick
-from harness.generate.profile import PARAMETERS, UNREAD, Profile, draw_profile
+from harness.generate.productions import Grammar, leaves
+from harness.generate.profile import UNREAD, draw_profile
 from harness.language import edits, tree
-from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Param, Statement
-
-T = TypeVar("T")
-_OPERATORS: tuple[Literal["add", "sub", "mul", "xor"], ...] = ("add", "xor", "sub", "mul")
-_COMPOUND = ("if", "loop", "switch", "block")
+from harness.language.tree import Binary, Body, Const, Expression, Local, Program, Statement
 
 
-def generate(pick: Pick) -> tree.Program:
-    return Grammar(pick, draw_profile(pick)).program()
+def generate(pick: Pick) -> Program:
+    grammar = Grammar(pick, draw_profile(pick))
+    body = _OUTLINES[grammar.profile.outline](grammar)
+    result: Expression = Local(grammar.filled[-1]) if grammar.filled else Const(0)
+    for local in map(Local, grammar.filled[:-1]):
+        if not grammar.rarely(4):
+            result = Binary("add", local, result) if pick(2) else Binary("xor", result, local)
+    return Program((*body, tree.Return(result)))
 
 
-class Grammar:
-    def __init__(self, pick: Pick, profile: Profile) -> None:
-        self.pick = pick
-        self.profile = profile
-        #: The locals that hold something, so that uses reach reads.
-        self.filled: list[str] = []
-        #: The label of each loop or block around the statement being made, and whether it is a loop.
-        self.scopes: list[tuple[str, bool]] = []
-        self.jumped_to: set[str] = set()
-
-    def one_of(self, options: Sequence[T]) -> T:
-        return options[self.pick(len(options))] if len(options) > 1 else options[0]
-
-    def rarely(self, one_in: int) -> bool:
-        return self.pick(one_in) == one_in - 1
-
-    def program(self) -> tree.Program:
-        body = {"sequence": self.sequence, "needle": self.needle, "one loop": self.one_loop}[self.profile.outline]()
-        first, *others = [Local(name) for name in reversed(self.filled)]
-        result: Expression = first
-        for local in others:
-            if not self.rarely(4):
-                result = Binary("add", local, result) if self.pick(2) else Binary("xor", result, local)
-        return tree.Program((*body, tree.Return(result)))
-
-    def sequence(self) -> Body:
-        body: Body = (self.read_statement(),) if self.pick(2) else ()
-        body += self.statements(self.profile.statements - 2 - len(body), 0)
-        if self.rarely(3):
-            body += (self.read_statement(),)
-        # Without a split below it, no read has anywhere to go.
-        if self.rarely(4) or not any(map(_splits, body)):
-            body += self.compound(self.one_of(("if", "loop")), self.pick(2), 0)
-        if self.filled and self.rarely(16):
-            return body
-        return self.with_far_read(body, max(n for n, statement in enumerate(body) if _splits(statement)))
-
-    def needle(self) -> Body:
-        """Bare control flow, one read and one kill. Any other kill would stop the read and hide a fault at this one."""
-        body = self.statements(1 + self.pick(min(self.profile.statements, 7)), 0)
-        if not any(map(_splits, tree.statements(body))):
-            body += self.compound("if", 0, 0)
-        read = self.read()
-        if self.profile.inline_accesses:
-            body = body[:1] + self.anywhere(body[1:], tree.Write(UNREAD, Const(0), Local("far")))
-        call = self.call()
-        if call.kills != ("any",) and read.location not in (*call.kills, "final"):
-            call = replace(call, kills=(*call.kills, read.location))
-        write = tree.Write(
-            self.profile.locations[0] if read.location == "final" else read.location, read.address, Const(1)
-        )
-        body = self.anywhere(body, tree.Invoke(call) if self.pick(2) else replace(write, state=self.state()))
-        first = self.assign(read, "far")
-        return self.anywhere(body, first) if self.rarely(8) else (first, *body)
-
-    def anywhere(self, body: Body, statement: Statement) -> Body:
-        """`body` with the statement in one of its places, all equally likely however deep they are."""
-        lists = [body, *(inner for each in tree.statements(body) for inner in tree.bodies(each))]
-        remaining = self.pick(sum(len(code) + (not _leaves(code)) for code in lists))
-
-        def inserted(code: Body) -> Iterator[Body]:
-            nonlocal remaining
-            places = len(code) + (not _leaves(code))
-            if remaining < places:
-                yield (*code[:remaining], statement, *code[remaining:])
-            remaining -= places
-
-        return next(edits.body_variants(body, inserted))
-
-    def one_loop(self) -> Body:
-        """Nothing comes before the loop, so each location is first met inside it, and often after a branch."""
-        self.scopes.append(("l0", True))
-        body = self.compound(self.one_of(("if", "if", "switch")), self.pick(3), 1) if self.pick(2) else ()
-        body += self.statements(min(self.profile.statements, 12) - 3, 1)
-        body = self.with_far_read(body, len(body))
-        if self.pick(2):
-            body += self.compound("if", 0, 1)
-        self.scopes.pop()
-        body = self.loop(body, "l0" if "l0" in self.jumped_to else None)
-        return (*body, tree.Write(UNREAD, Const(0), Local(self.one_of(self.filled)))) if self.pick(2) else body
-
-    def with_far_read(self, body: Body, latest: int) -> Body:
-        """One read that nothing touches until the end of the program, so that it has the whole way to go."""
-        position = self.pick(latest + 1)
-        return (*body[:position], self.assign(self.read(), "far"), *body[position:])
-
-    def statements(self, budget: int, depth: int) -> Body:
-        body: Body = ()
-        while budget > 0:
-            kind = self.one_of(self.profile.menu)
-            budget -= 1
-            if kind not in _COMPOUND:
-                body += (self.simple(kind),)
-            elif depth < self.profile.depth:
-                inner = self.pick(budget + 1)
-                if self.profile.outline != "needle":
-                    inner = max(inner, min(budget, 1))
-                body += self.compound(kind, inner, depth)
-                budget -= inner
-            elif self.profile.outline != "needle":
-                body += (self.simple(self.one_of(("write", "read"))),)
+def _sequence(grammar: Grammar) -> Body:
+    """Statements of all sorts."""
+    body: Body = (grammar.read_statement(),) if grammar.pick(2) else ()
+    body += grammar.statements(grammar.profile.statements - 2 - len(body), 0)
+    if grammar.rarely(3):
+        # A read, its kill and its only use side by side, which tries the order within a block.
+        read = grammar.read()
+        body = _anywhere(grammar, body, tree.Assign("near", read), _kill(grammar, read), _use(grammar, "near"))
+    elif grammar.pick(2):
+        body += (grammar.read_statement(),)
+    # Without a split below it, no read has anywhere to go.
+    if grammar.rarely(4) or not any(map(_splits, body)):
+        body += grammar.compound(grammar.one_of(("if", "loop")), grammar.pick(2), 0)
+    if grammar.filled and grammar.rarely(24):
         return body
-
-    def simple(self, kind: str) -> Statement:
-        if kind == "read":
-            return self.read_statement()
-        if kind == "write":
-            return tree.Write(self.one_of(self.profile.locations), self.address(), self.value(), self.state())
-        if kind == "call":
-            return self.assign(self.call()) if self.rarely(3) else tree.Invoke(self.call())
-        return self.assign(Binary(self.one_of(_OPERATORS), self.operand(), self.value()))
-
-    def read_statement(self) -> Statement:
-        value: Expression = self.read()
-        name = self.one_of(self.profile.locals)
-        # Overwriting a local would mostly kill the read that it holds.
-        if name in self.filled and not self.rarely(4):
-            value = Binary("add", Local(name), value)
-        return self.assign(value, name)
-
-    def assign(self, value: Expression, name: str | None = None) -> Statement:
-        name = name or self.one_of(self.profile.locals)
-        if name not in self.filled:
-            self.filled.append(name)
-        return Assign(name, value)
-
-    def compound(self, kind: str, budget: int, depth: int) -> Body:
-        """A statement with `budget` statements inside it, perhaps after one that prepares it."""
-        if kind == "if":
-            condition = self.condition()
-            first = (budget, self.pick(budget + 1), 0)[self.pick(3)]
-            then = self.arm(first, depth, may_leave=True)
-            # If both arms left, what follows would be dead. At the end of a loop, nothing does.
-            both = bool(self.scopes) and self.rarely(4)
-            return (tree.If(condition, then, self.arm(budget - first, depth, both or not _leaves(then))),)
-        if kind == "switch":
-            value, arms = self.selector(), []
-            for remaining in reversed(range((3, 2, 4, 5)[self.pick(4)])):
-                share = self.pick(budget + 1) if remaining else budget
-                arms.append(self.arm(share, depth, may_leave=remaining > 0))
-                budget -= share
-            return (tree.Switch(value, tuple(arms)),)
-
-        label = f"l{len(self.scopes)}"
-        self.scopes.append((label, kind == "loop"))
-        body = self.statements(budget, depth + 1)
-        self.scopes.pop()
-        needed = label if label in self.jumped_to else None
-        self.jumped_to.discard(label)
-        return (tree.Block(body, label),) if kind == "block" else self.loop(body, needed)
-
-    def arm(self, budget: int, depth: int, may_leave: bool) -> Body:
-        body = self.statements(budget, depth + 1)
-        if may_leave and self.profile.jumps and self.rarely(2 if self.scopes else 5):
-            return (*body, *self.jump())
-        return body
-
-    def jump(self) -> Body:
-        kind = self.one_of(self.profile.jumps)
-        if kind == "return":
-            return (tree.Return(self.value()),)
-        targets = [scope for scope in reversed(self.scopes) if scope[1] or kind == "break"]
-        if not targets:
-            return ()
-        label, is_loop = self.one_of(targets)
-        plain = is_loop and label == next(name for name, loop in targets if loop)
-        if not plain:
-            self.jumped_to.add(label)
-        return ((tree.Break if kind == "break" else tree.Continue)(None if plain else label),)
-
-    def loop(self, body: Body, label: str | None) -> Body:
-        kind = self.one_of(self.profile.loops)
-        bound: Expression = Const(2) if self.rarely(8) else self.parameter()
-        if kind == "repeat":
-            return (tree.Repeat(bound, body, label),)
-        if kind != "forever" and self.rarely(24):
-            return ((tree.While if kind == "while" else tree.DoWhile)(self.condition(), body, label),)
-        # The counter is never reset, and steps first so that `continue` cannot skip it.
-        counter = Local(f"i{len(self.scopes)}")
-        step = Assign(counter.name, Binary("add", counter, Const(1)))
-        if self.profile.data_conditions and self.rarely(3):
-            bound = Binary("add", bound, Binary("mul", self.operand(), Const(0)))
-        stays = Compare("less", counter, bound) if self.pick(2) == 0 else Compare("less", counter, bound, True, True)
-        if kind == "while":
-            return (tree.While(stays, (step, *body), label),)
-        if kind == "do":
-            return (tree.DoWhile(stays, (step, *body), label),)
-        leave = tree.If(Compare("less", counter, bound, swapped=True), (tree.Break(),))
-        position = self.pick(len(body) + 1)
-        # A `continue` ahead of the only way out could go round for ever.
-        if any(isinstance(statement, tree.Continue) for statement in tree.statements(body[:position])):
-            position = 0
-        return (tree.While(None, (step, *body[:position], leave, *body[position:]), label),)
-
-    def condition(self) -> Compare:
-        left, right = self.selector(), Const(1 + self.pick(2))
-        if not isinstance(left, Param):
-            right = Const((975, 985, 2)[self.pick(3)])  # These split the values that memory holds.
-        shape = self.pick(6)
-        if shape in (1, 2):
-            return Compare("equal", left, right, negated=shape == 2)
-        return Compare("less", left, right, swapped=shape in (3, 5), negated=shape > 3)
-
-    def selector(self) -> Expression:
-        return self.value() if self.profile.data_conditions and self.rarely(3) else self.parameter()
-
-    def parameter(self) -> Param:
-        return Param(self.pick(PARAMETERS))
-
-    def value(self) -> Expression:
-        if self.profile.arithmetic and self.rarely(3):
-            return Binary(self.one_of(_OPERATORS), self.operand(), self.operand())
-        return self.operand()
-
-    def operand(self) -> Expression:
-        kind = self.pick(8)
-        if kind == 7 and self.profile.inline_accesses:
-            return self.call() if self.rarely(4) else self.read()
-        if kind > 3 and self.filled:
-            return Local(self.one_of(self.filled))
-        return self.parameter() if kind == 3 else Const(1 + self.pick(9))
-
-    def address(self) -> Expression:
-        if not self.profile.addresses or self.pick(2) == 0:
-            return Const(0)
-        if self.scopes and self.rarely(3):
-            return Local(f"i{len(self.scopes) - 1}")
-        return Local(self.one_of(self.filled)) if self.filled and self.pick(2) else self.parameter()
-
-    def read(self) -> tree.Read:
-        location = "final" if self.profile.final and self.rarely(3) else self.one_of(self.profile.locations)
-        address, guard = self.address(), None
-        if self.profile.guards and self.pick(2):
-            tested = Local(self.one_of(self.filled)) if self.filled and self.pick(2) else self.parameter()
-            guard = Compare("equal", tested, tested) if self.rarely(4) else Compare("less", tested, Const(2**31 - 1))
-        return tree.Read(location, address, guard)
-
-    def call(self) -> tree.Call:
-        profile = self.profile
-        kills: tuple[str, ...] = ("any",)
-        if profile.named_kills and not (profile.any_kills and self.pick(2)):
-            names = (*profile.locations, UNREAD)
-            mask = (self.pick(1 << len(names)) + 1) % (1 << len(names))
-            kills = tuple([name for bit, name in enumerate(names) if mask >> bit & 1])
-            kills = kills[::-1] if len(kills) > 1 and self.rarely(3) else kills
-        return tree.Call(kills, self.plain_values((0, 0, 1, 2)[self.pick(4)]), self.state())
-
-    def state(self) -> tuple[Expression, ...] | None:
-        return self.plain_values(1 + self.pick(2)) if self.profile.states and self.pick(2) else None
-
-    def plain_values(self, count: int) -> tuple[Expression, ...]:
-        """Values that hold no call, which bounds the depth of expressions."""
-        return tuple([Local(self.one_of(self.filled)) if self.filled else self.parameter() for _ in range(count)])
+    return _with_far_read(grammar, body, max(n for n, statement in enumerate(body) if _splits(statement)))
 
 
-def _leaves(body: Body) -> bool:
-    return bool(body) and isinstance(body[-1], (tree.Break, tree.Continue, tree.Return))
+def _needle(grammar: Grammar) -> Body:
+    """Bare control flow, with one read, one kill and one use."""
+    body = grammar.statements(1 + grammar.pick(min(grammar.profile.statements, 7)), 0)
+    if not any(map(_splits, body)):
+        body += grammar.compound("if", 0, 0)
+    read = grammar.read()
+    body = _anywhere(grammar, body, _kill(grammar, read))
+    if grammar.rarely(4):
+        split = next(n for n, statement in enumerate(body) if _splits(statement))
+        body = body[:split] + _anywhere(grammar, body[split:], _use(grammar, "far"), not_first=True)
+    else:
+        grammar.filled.append("far")
+        if grammar.rarely(8):
+            return _anywhere(grammar, body, tree.Assign("far", read))
+    return (tree.Assign("far", read), *body)
+
+
+def _one_loop(grammar: Grammar) -> Body:
+    """Nothing comes before the loop, so each location is first met inside it, and often after a branch."""
+    grammar.scopes.append(("l0", True))
+    body = grammar.compound(grammar.one_of(("if", "if", "switch")), grammar.pick(3), 1) if grammar.pick(2) else ()
+    body += grammar.statements(min(grammar.profile.statements, 12) - 3, 1)
+    body = _with_far_read(grammar, body, len(body))
+    if grammar.pick(2):
+        body += grammar.compound("if", 0, 1)
+    grammar.scopes.pop()
+    body = grammar.loop(body, "l0" if "l0" in grammar.jumped_to else None)
+    return (*body, _use(grammar, grammar.one_of(grammar.filled))) if grammar.pick(2) else body
+
+
+_OUTLINES = {"sequence": _sequence, "needle": _needle, "one loop": _one_loop}
+
+
+def _with_far_read(grammar: Grammar, body: Body, latest: int) -> Body:
+    """One read that nothing touches until the end of the program, so that it has the whole way to go."""
+    position = grammar.pick(latest + 1)
+    return (*body[:position], grammar.assign(grammar.read(), "far"), *body[position:])
+
+
+def _kill(grammar: Grammar, read: tree.Read) -> Statement:
+    location = grammar.profile.locations[0] if read.location == "final" else read.location
+    if grammar.pick(2) == 0:
+        return tree.Write(location, read.address, Const(1), grammar.state())
+    call = grammar.call()
+    return tree.Invoke(call if {"any", location} & {*call.kills} else replace(call, kills=(*call.kills, location)))
+
+
+def _use(grammar: Grammar, name: str) -> Statement:
+    """Each way in which a fixed node can need a value, without killing anything that is read."""
+    value = Local(name)
+    uses: Body = (
+        tree.Write(UNREAD, Const(0), value),
+        tree.Write(UNREAD, Const(0), Binary("add", value, Const(1))),
+        tree.Write(UNREAD, Const(0), tree.Read(grammar.profile.locations[-1], value)),
+        tree.Write(UNREAD, Const(0), Const(1), (value,)),
+        tree.Invoke(tree.Call((), (value,))),
+        tree.If(tree.Compare("less", value, Const(975)), ()),
+    )
+    return grammar.one_of(uses)
+
+
+def _anywhere(grammar: Grammar, body: Body, *run: Statement, not_first: bool = False) -> Body:
+    """`body` with the statements in one of its places, all equally likely however deep they are."""
+    lists = [body, *(inner for each in tree.statements(body) for inner in tree.bodies(each))]
+    remaining = not_first + grammar.pick(sum(len(code) + (not leaves(code)) for code in lists) - not_first)
+
+    def inserted(code: Body) -> Iterator[Body]:
+        nonlocal remaining
+        places = len(code) + (not leaves(code))
+        if remaining < places:
+            yield (*code[:remaining], *run, *code[remaining:])
+        remaining -= places
+
+    return next(edits.body_variants(body, inserted))
 
 
 def _splits(statement: Statement) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Final
 
 from harness.generate.choices import Pick
-from harness.generate.grammar import Grammar, generate
+from harness.generate.grammar import generate
+from harness.generate.productions import Grammar
 from harness.generate.profile import draw_profile
 from harness.language import edits, tree
 from harness.language.jumps import stray_jumps

@@ -12,10 +12,17 @@ import msgspec
 
 from harness.subjects.defects import Tripped
 from oracles.errors import MAX_JSON_BYTES, InputError, one_of
-from oracles.graph import STRATEGIES
-from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_to_json
+from oracles.graph import STRATEGIES, Graph
+from oracles.serialization import (
+    decode_json,
+    graph_from_json,
+    graph_to_json,
+    schedule_to_json,
+    unchecked_graph_from_json,
+)
 
 Subject = Callable[..., Any]
+_Reader = Callable[[object], Graph]
 
 
 def installed(role: str) -> dict[str, EntryPoint]:
@@ -32,21 +39,23 @@ def load(role: str, name: str) -> Subject:
     return subject
 
 
-def serve(role: str, subject: Subject, requests: IO[bytes], answers: IO[bytes]) -> None:
+def serve(
+    role: str, subject: Subject, requests: IO[bytes], answers: IO[bytes], read: _Reader = graph_from_json
+) -> None:
     while line := requests.readline(MAX_JSON_BYTES + 1):
         if len(line) > MAX_JSON_BYTES:
             raise InputError(f"a request is longer than the limit of {MAX_JSON_BYTES:,} bytes")
         if line.strip():
-            answers.write(_answer(role, subject, line) + b"\n")
+            answers.write(_answer(role, subject, line, read) + b"\n")
             answers.flush()
 
 
-def _answer(role: str, subject: Subject, line: bytes) -> bytes:
+def _answer(role: str, subject: Subject, line: bytes, read: _Reader) -> bytes:
     try:
         request = decode_json(line)
         if not isinstance(request, dict):
             raise InputError("a request is an object with a `graph`")
-        graph = graph_from_json(request.get("graph"))
+        graph = read(request.get("graph"))
         if role == "phase":
             return msgspec.json.encode({"graph": graph_to_json(subject(graph))})
         strategy = one_of("strategy", str(request.get("strategy")), STRATEGIES)
@@ -71,7 +80,8 @@ def _host(role: str, name: str) -> None:
         subject = load(role, name)
     except Exception as error:
         sys.exit(f"{type(error).__name__}: {error}")
-    serve(role, subject, sys.stdin.buffer, answers)
+    # These requests are the harness's own, and checking their shape would cost more than most subjects do.
+    serve(role, subject, sys.stdin.buffer, answers, unchecked_graph_from_json)
 
 
 if __name__ == "__main__":

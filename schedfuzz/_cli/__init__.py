@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from harness.collector import collect_rarely
 from oracles.errors import InputError
 from schedfuzz._cli import cases, check, corpus, fuzz, graal, subjects
 
@@ -30,6 +31,7 @@ def main() -> None:
     wanted = [info for info in app.registered_commands if info.callback and sys.argv[1:2] == [info.callback.__name__]]
     if wanted:
         app.registered_commands, app.registered_groups = wanted, []
+    collect_rarely()
     try:
         app(prog_name="schedfuzz")
     except InputError as error:

@@ -11,7 +11,7 @@ from harness.campaign.conclusion import conclude
 from harness.campaign.tally import Tally
 from harness.subjects.defects import STORIES
 from oracles.errors import InputError
-from tests.support import cli, fuzz
+from tests.support import ANY_KILL_MISSED, cli, fuzz, write
 
 OLD_AND_NEW = "--scheduler", "killmap", "--scheduler", "killset", "--phase", "nodewise", "--phase", "blockwise"
 needs_atheris = pytest.mark.skipif(not find_spec("atheris"), reason="atheris has no wheel for this platform")
@@ -115,12 +115,18 @@ def test_hypothesis_varies_under_ci_and_keeps_new_failures(tmp_path, monkeypatch
 
 
 @needs_atheris
-def test_atheris_keeps_its_corpus_and_outlives_a_subject_that_exits(tmp_path):
-    flags = "--engine", "atheris", "--cache", tmp_path / "kept"
-    (first,) = fuzz(tmp_path / "a", *flags, "--cases", 30, "--scheduler", "reference")["parts"]
-    second = fuzz(tmp_path / "b", *flags, "--cases", 5, "--scheduler", "tests.mock_subject:exiting", code=1)
-    assert first["corpus_saved"] == second["parts"][0]["corpus_loaded"] > 0
-    assert "exited with code 7" in second["findings"][0]["examples"][0]["explanation"]
+def test_atheris_keeps_its_corpus(tmp_path):
+    flags = "--engine", "atheris", "--cache", tmp_path / "kept", "--cases", 30, "--scheduler", "reference"
+    first, second = (fuzz(tmp_path / name, *flags)["parts"][0] for name in "ab")
+    assert first["corpus_saved"] == second["corpus_loaded"] > 0
+
+
+@needs_atheris
+def test_atheris_outlives_a_subject_that_exits(tmp_path):
+    write(tmp_path / "out-cache/atheris/corpus/seed", ANY_KILL_MISSED)
+    flags = "--engine", "atheris", "--cases", 3, "--scheduler", "tests.mock_subject:exiting"
+    (finding,) = fuzz(tmp_path / "out", *flags, code=1)["findings"]
+    assert "exited with code 7" in finding["examples"][0]["explanation"]
 
 
 def test_a_missing_atheris_is_explained(monkeypatch):

@@ -1,0 +1,9 @@
+"""Tuning of Python's garbage collector, for the processes that schedfuzz owns."""
+
+import gc
+
+
+def collect_rarely() -> None:
+    """Graphs are many small objects with few cycles, which the default threshold has scanned over and over."""
+    gc.freeze()
+    gc.set_threshold(50_000)
