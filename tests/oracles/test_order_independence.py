@@ -9,6 +9,7 @@ from harness.subjects.schedulers import reference, unaware
 from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.graph import STRATEGIES, Graph
 from oracles.quality import best_blocks
+from oracles.violations import BadShape
 from tests.oracles.samples import each_batch, edited, inserted, sample, samples, with_op, without
 
 EDGES = ("id", "last_access", "guard", "state", "anchor", "merge", "exit", "loop")
@@ -41,7 +42,11 @@ def verdict(violations, name=lambda id: id):
         witness = getattr(violation, "witness", None)
         return [*map(name, (witness.last_access, witness.killer, *witness.path))] if witness else []
 
-    return sorted((violation.kind, name(violation.node), witnessed(violation)) for violation in violations)
+    def blamed(violation):
+        # Loading stops at the first broken rule in the file, so of several such nodes any may be named.
+        return None if isinstance(violation, BadShape) else name(violation.node)
+
+    return sorted((violation.kind, blamed(violation), witnessed(violation)) for violation in violations)
 
 
 def blocks_of(schedule, name=lambda id: id):
