@@ -23,23 +23,29 @@ def not_utf8(path: Path, error: UnicodeDecodeError) -> InputError:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    """Writes through a link. A pipe or a device cannot be replaced, and is simply written to."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    target = path.resolve()
+    scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        scratch.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        scratch.replace(path)
+        scratch.write_bytes(data)
+        scratch.replace(target)
     except OSError as error:
         scratch.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def files_under(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
-    """The given files, and those in the given folders whose names end in one of `suffixes`, sorted."""
+    """The given files, and those in the given folders whose names end in one of `suffixes`, sorted, each once."""
     found = []
     for path in paths:
         if path.is_dir():
-            found += sorted(file for file in path.rglob("*") if file.name.endswith(suffixes) and file.is_file())
+            found += sorted(file for file in path.rglob("*") if file.name.lower().endswith(suffixes) and file.is_file())
         elif path.exists():
             found.append(path)
         else:
             raise InputError(f"{path}: no such file or folder")
-    return found
+    return list({file.resolve(): file for file in found}.values())

@@ -70,6 +70,8 @@ def unchecked_graph_from_json(value: object) -> Graph:
 
 def _node(fields: dict[str, Any]) -> Node:
     op = fields.get("op")
+    if op is None:
+        raise InputError("it has no `op`")
     if not isinstance(op, str) or op not in RULES:
         raise unknown_name("op", str(op)[:40], RULES)
     rule = RULES[op]

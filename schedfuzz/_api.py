@@ -44,7 +44,7 @@ def programs() -> "SearchStrategy[Program]":
 
 def parse(text: str) -> Program:
     """The program in the text of a case. Raises `InputError` with the line, the column and the cause."""
-    return parser.parse(text)
+    return parser.parse(text.removeprefix("\ufeff"))
 
 
 def render(program: Program) -> str:
@@ -90,6 +90,8 @@ def assert_correct(
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
     with Roster(functions=functions) as roster:
         trial = Trial(source, roster)
+        if trial.skips_phase and phase != REFERENCE:
+            raise InputError("the graph's reads have already floated, so no phase can run on it")
         for setup in (Setup(*names, strategy, form) for strategy in lineup.strategies for form in lineup.forms):
             if not (found := diagnose(trial, setup)):
                 continue

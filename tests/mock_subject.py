@@ -39,8 +39,7 @@ def misbehave(behaviour, note):
         sys.exit("out of luck")
     while behaviour == "flood":
         sys.stdout.write("x" * 2**20)
-    if behaviour == "hang":
-        time.sleep(600)
+    time.sleep({"hang": 600, "dawdle": 2}.get(behaviour, 0))
     if behaviour == "kill-worker" or (behaviour == "kill-worker-once" and not note.exists()):
         note.touch()
         os.kill(os.getppid(), signal.SIGKILL)

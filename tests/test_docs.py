@@ -72,18 +72,24 @@ def test_ci_runs_the_readmes_test_command():
 
 
 def test_the_nightly_workflows_steps_work(tmp_path):
-    """Its own command lines, with a budget of seconds."""
+    """Its own command lines, with a budget of seconds and a corpus that has one wrong case."""
     pytest.importorskip("atheris")
     jobs = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]
     commands = [step["run"] for job in jobs.values() for step in job["steps"] if "run" in step]
     night = next(command for command in commands if command.startswith("tox -e nightly -- ")).partition(" -- ")[2]
     assert "commands = schedfuzz nightly {posargs}" in (ROOT / "tox.ini").read_text()
     shutil.copytree(ROOT / "corpus/reported", tmp_path / "corpus")
-    cli("nightly", *shlex.split(night.replace("2h", "2s").replace("$SEED", "1").replace("$SHARD", "2/4")), cwd=tmp_path)
-    assert 'failures="0"' in (tmp_path / "night/replay.xml").read_text()
+    write(tmp_path / "corpus/wrong.case", "// schedfuzz-case: 1\n// expect: outcome=crash\n")
+    cli(
+        "nightly",
+        *shlex.split(night.replace("2h", "2s").replace("$SEED", "1").replace("$SHARD", "1/1")),
+        cwd=tmp_path,
+        code=1,
+    )
+    assert 'failures="1"' in (tmp_path / "night/replay.xml").read_text()
 
     shutil.copytree(tmp_path / "night", tmp_path / "shards/shard-2")
     merge = next(command for command in commands if command.startswith("schedfuzz merge"))
-    shown = cli(*shlex.split(merge.replace("*", "shard-2"))[1:], cwd=tmp_path).stdout
+    shown = cli(*shlex.split(merge.replace("*", "shard-2"))[1:], cwd=tmp_path, code=1).stdout
     assert all(f"{engine} engine" in shown for engine in ("random", "hypothesis", "atheris", "exhaustive"))
-    assert "nothing new" in (tmp_path / "merged/summary.md").read_text().lower()
+    assert "the replay of the corpus failed" in (tmp_path / "merged/summary.md").read_text().lower()

@@ -5,7 +5,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from itertools import count, islice
 from threading import Event
 from typing import Final
 
@@ -18,10 +17,11 @@ from harness.campaign.tally import Tally
 from harness.generate import enumeration
 from harness.subjects.roster import Roster
 
-# Hypothesis explores from what it has seen in a test, so its batches are short tests and cannot be resumed.
+# Hypothesis explores from what it has seen in a test, so a batch is one test of a fixed length.
 _BATCH_CASES: Final = {"random": 1000, "exhaustive": 1000, "hypothesis": 100}
 # With no batch finished in between, this many losses mean that workers cannot work at all.
 _LOSSES_IN_A_ROW: Final = 40
+_SECONDS_AFTER_SIGNAL: Final = 2.0
 _MAX_INCIDENTS: Final = 100
 
 
@@ -30,8 +30,9 @@ def run_batches(plan: Plan, pool: Pool, stop: Event, part: Part) -> Iterator[Tal
     fresh = _ranges(plan, pool.workers)
     queue: deque[range] = deque()
     running: dict[Future[worker.Batch], range] = {}
+    started = False
     losses: Counter[int] = Counter()
-    losses_in_a_row = 0
+    losses_in_a_row, give_up = 0, float("inf")
     part.ended = "exhausted" if plan.cases is None else "cases"
     while True:
         if not pool.is_alive() or losses_in_a_row >= _LOSSES_IN_A_ROW:
@@ -39,11 +40,16 @@ def run_batches(plan: Plan, pool: Pool, stop: Event, part: Part) -> Iterator[Tal
             return
         # Two for each worker, so that none waits for this process.
         while len(running) < 2 * pool.workers and (indices := queue.popleft() if queue else next(fresh, None)):
-            if stop.is_set() or (time.time() > plan.deadline and (running or part.cases)):
+            if stop.is_set() or (time.time() > plan.deadline and started):
                 part.ended = "interrupted" if stop.is_set() else "time"
                 break
+            started = True
             running[pool.submit(plan.hang_seconds, worker.run_batch, plan, indices)] = indices
-        if not running:
+        if stop.is_set():
+            part.ended, give_up = "interrupted", min(give_up, time.time() + _SECONDS_AFTER_SIGNAL)
+        if not running or time.time() > give_up:
+            for future in running:
+                future.cancel()
             return
         done, _ = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
         yield Tally()
@@ -75,24 +81,29 @@ def run_batches(plan: Plan, pool: Pool, stop: Event, part: Part) -> Iterator[Tal
 
 
 def _ranges(plan: Plan, workers: int) -> Iterator[range]:
-    indices = range(plan.shard - 1, _end(plan), plan.shards)
+    if plan.engine == "exhaustive":
+        return _enumerated_ranges(plan)
+    indices = range(plan.shard - 1, sys.maxsize if plan.cases is None else plan.cases, plan.shards)
     size = _BATCH_CASES[plan.engine]
-    if plan.engine != "hypothesis":
+    if plan.engine == "random":
         size = max(1, min(size, len(indices) // (4 * workers)))
     return (indices[start : start + size] for start in range(0, len(indices), size))
 
 
-def _end(plan: Plan) -> int:
-    end = sys.maxsize if plan.cases is None else plan.cases
-    if plan.engine != "exhaustive":
-        return end
-    bound = sys.maxsize
-    if plan.max_statements is not None:
-        bound = min(bound, sum(map(enumeration.places, range(1, plan.max_statements + 1))))
-    if plan.cases is None:
-        return bound
-    occupied = (index for index in count() if index >= bound or enumeration.program_at(index))
-    return min(bound, next(islice(occupied, plan.cases, None)))
+def _enumerated_ranges(plan: Plan) -> Iterator[range]:
+    """Most indices hold no program, so `--cases` has to count those that do as it goes."""
+    sizes = range(1, (plan.max_statements or 0) + 1)
+    end, remaining = sum(map(enumeration.places, sizes)) or sys.maxsize, plan.cases
+    step = -(-_BATCH_CASES["exhaustive"] // plan.shards) * plan.shards
+    for start in range(0, end, step):
+        stop = min(end, start + step)
+        if remaining is not None:
+            occupied = [index for index in range(start, stop) if enumeration.program_at(index)]
+            stop, remaining = next(iter(occupied[remaining:]), stop), remaining - len(occupied)
+        if indices := range(start + plan.shard - 1, stop, plan.shards):
+            yield indices
+        if remaining is not None and remaining <= 0:
+            return
 
 
 def _cases(indices: range) -> str:

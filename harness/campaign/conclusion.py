@@ -1,20 +1,17 @@
 """From a tally of reduced examples to the summary and the case files. A run and a merge both end here."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
 from harness.campaign import folder as output
-from harness.campaign.summary import Example, Finding, Part, Summary, read_summary
+from harness.campaign.summary import Example, Finding, Part, Summary
 from harness.campaign.tally import Tally, failure_of, rank
-from harness.files import write_atomically
 from harness.generate import enumeration
 from harness.language.parser import parse
 from harness.replay.corpus import Accepted
 from harness.trial.attribution import HARNESS
 from harness.trial.divergence import CLASSES
 from harness.trial.reduce_program import sort_key
-from oracles.errors import InputError
 
 # `unaware` fails on about every third case, so this many without a failure mean that the judge is blind.
 _CONTROL_CASES: Final = 1000
@@ -27,13 +24,12 @@ def conclude(
         group.examples.sort(key=_merit)
         output.save(folder, group)
     for finding in tally.findings.values():
-        if accepted and finding.new:
-            programs = [parse(example.program) for example in finding.examples]
-            finding.accepted_by = accepted.case_for(finding.subject, finding.kind, programs)
+        if finding.new:
+            finding.accepted_by = _accepting_case(finding, accepted) if accepted else None
             finding.new = finding.accepted_by is None
     for group in tally.divergences.values():
         group.better, group.defects = dict(sorted(group.better.items())), dict(sorted(group.defects.items()))
-    summary = Summary(
+    return Summary(
         cases=tally.cases,
         seconds=round(sum(part.seconds for part in parts), 2),
         doubts=_doubts(tally, parts),
@@ -45,27 +41,19 @@ def conclude(
         reach=tally.reach,
         fail_on_divergence=fail_on_divergence,
     )
-    write_atomically(folder / "summary.json", summary.encode())
-    return summary
 
 
-def read_summaries(sources: Sequence[Path]) -> list[Summary]:
-    """From output folders, or their `summary.json` files. Refuses what cannot be added up."""
-    summaries = [read_summary(source / "summary.json" if source.is_dir() else source) for source in sources]
-    parts = [part for summary in summaries for part in summary.parts]
-    runs = [(part.engine, part.seed, part.shard, part.shards, tuple(part.subjects)) for part in parts]
-    for engine, seed, shard, shards, _ in {run for run in runs if runs.count(run) > 1}:
-        raise InputError(f"shard {shard}/{shards} of the {engine} run with seed {seed} is given twice")
-    return summaries
-
-
-def merge(summaries: Sequence[Summary], folder: Path) -> Summary:
-    """No subject runs."""
-    tally = Tally()
-    for summary in summaries:
-        tally.add(Tally.of(summary))
-    parts = [part for summary in summaries for part in summary.parts]
-    return conclude(tally, parts, folder, None, any(summary.fail_on_divergence for summary in summaries))
+def _accepting_case(finding: Finding, accepted: Accepted) -> str | None:
+    cases = [
+        accepted.case_for(
+            example.setup.name if finding.kind == "wrong-result" else finding.subject,
+            finding.kind,
+            parse(example.program),
+            example.signature if finding.kind == "crash" else "",
+        )
+        for example in finding.examples
+    ]
+    return str(cases[0]) if all(cases) else None
 
 
 def _merit(example: Example) -> tuple[object, ...]:
@@ -80,11 +68,6 @@ def _reading_order(finding: Finding) -> tuple[object, ...]:
 
 def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
     doubts = [f"the {part.engine} engine lost its workers for good" for part in parts if part.ended == "workers-lost"]
-    for engine, seed, shards in sorted({(part.engine, part.seed, part.shards) for part in parts}):
-        present = [part.shard for part in parts if (part.engine, part.seed, part.shards) == (engine, seed, shards)]
-        # One shard alone is whole in itself. Several that are merged must be all.
-        if 1 < len(present) < shards:
-            doubts.append(f"only {len(present)} of the {shards} shards of the {engine} run are here")
     if not tally.cases:
         doubts.append("nothing was checked")
     else:

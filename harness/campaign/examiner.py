@@ -80,6 +80,8 @@ class Examiner:
             studied = number is None or (number >> 20) % _STUDIED_ONE_IN == 0
             for each in cards:
                 self._run_card(trial, each, studied, row=(number or 0) >> 24)
+                if any(failure.kind == "timeout" for failure in self._failures):
+                    break  # Each further variant would cost another timeout.
             self._count_reach(trial, cards)
         except Exception as error:
             self._record(Failure(HARNESS, "crash"), Setup(), describe(error), describe(error))
@@ -98,7 +100,8 @@ class Examiner:
         """A case that takes its worker down each time that it is tried."""
         self._program, self._index, self._size, self._failures = program, index, tree.size(program), set()
         self.tally.cases += 1
-        self._record(Failure(HARNESS, kind), Setup(), "", explanation)
+        setups = card(self._plan.lineup, *self._variants[-1]).setups
+        self._record(Failure(HARNESS, kind), next((s for s in setups if s.outsiders), setups[0]), "", explanation)
 
     def _cards(self, number: int | None) -> Iterator[Card]:
         lineup = self._plan.lineup

@@ -7,6 +7,8 @@ import zlib
 from pathlib import Path
 from typing import Final
 
+from msgspec.structs import replace
+
 from harness.campaign.summary import DivergenceGroup, Example, Finding
 from harness.campaign.tally import failure_of
 from harness.files import write_atomically
@@ -51,16 +53,18 @@ def save(folder: Path, group: Finding | DivergenceGroup) -> None:
     """Writes the group's first example as its case."""
     best = group.examples[0]
     group.case, group.program, group.statements = case_path(group), best.program, best.statements
-    shapes: list[str] = []
+    case = Case(parse(best.program), _origin(best), notes=(best.explanation,) * bool(best.explanation))
     if isinstance(group, Finding):
         group.witness = best.witness
-        expectations = expectations_of_failure(best.setup, failure_of(group))
-        shapes = [other.program for other in group.examples if other.reduced and other.program != best.program]
-    else:
-        assert best.other is not None
-        expectations = (Diverges(best.setup, best.other, group.cls),)
-    notes = (best.explanation,) * bool(best.explanation)
-    case = Case(parse(best.program), _origin(best), expectations, tuple(map(parse, dict.fromkeys(shapes))), notes)
+        shapes = dict.fromkeys(other.program for other in group.examples if other.reduced)
+        case = replace(
+            case,
+            expectations=expectations_of_failure(best.setup, failure_of(group)),
+            shapes=tuple(parse(shape) for shape in shapes if shape != best.program),
+            errors=tuple(sorted({other.signature for other in group.examples if group.kind == "crash"} - {""})),
+        )
+    elif best.other:
+        case = replace(case, expectations=(Diverges(best.setup, best.other, group.cls),))
     (folder / group.case).parent.mkdir(exist_ok=True)
     write_atomically(folder / group.case, case.render())
 

@@ -37,7 +37,8 @@ class _Enough(BaseException):
     """Not an `Exception`, so that Hypothesis stops at once and does not take it for a failure."""
 
 
-def explore(plan: Plan, examiner: Examiner, indices: range) -> None:
+def explore(plan: Plan, examiner: Examiner, indices: range) -> int:
+    """Gives the number of indices that it used."""
     set_hypothesis_home_dir(plan.engine_cache)
     until = min(plan.deadline, time.time() + _BATCH_SECONDS)
     unused = iter(indices)
@@ -81,3 +82,4 @@ def explore(plan: Plan, examiner: Examiner, indices: range) -> None:
             seeded = hypothesis.seed(f"{plan.seed}/{indices[examined]}")(hypothesis.given(programs())(test))
             with suppress(_NewFailure, Flaky):
                 settings(seeded)()
+    return examined

@@ -43,7 +43,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     def hang_seconds(self) -> float:
         """When a batch's worker counts as hung: after a slice, and one case that times out throughout."""
         runs = sum(len(setup.outsiders) for setup in card(self.lineup, "latest", "open").setups)
-        variants = len(self.lineup.strategies) * len(self.lineup.forms) if self.engine == "exhaustive" else 1
+        variants = len(self.lineup.strategies) * len(self.lineup.forms) if self.engine == "exhaustive" else 2
         return _WORKER_PATIENCE + runs * (STARTUP_SECONDS + variants * (self.timeout + 1))
 
     @property

@@ -56,6 +56,7 @@ def run(plan: Plan, out: Path | None, show: Callable[[Progress], None]) -> tuple
         cases=0,
         seconds=0,
         ended="time",
+        timeout=plan.timeout,
     )
     total = Tally()
     with _stop_on_signal() as stop, closing(open_pool(plan)) as pool:
@@ -71,7 +72,9 @@ def run(plan: Plan, out: Path | None, show: Callable[[Progress], None]) -> tuple
         if part.ended != "workers-lost":
             for counts in _reduce(plan, pool, total, stop):
                 show(Progress(total, part.seconds, counts))
-        return conclude(total, [part], folder, accepted, plan.fail_on_divergence), folder
+        summary = conclude(total, [part], folder, accepted, plan.fail_on_divergence)
+        summary.save(folder)
+        return summary, folder
 
 
 def _reduce(plan: Plan, pool: Pool, total: Tally, stop: threading.Event) -> Iterator[tuple[int, int]]:

@@ -6,7 +6,9 @@ from typing import Any, Final, Literal
 import msgspec
 from msgspec import Struct, field
 
-from harness.files import read_text
+from harness.files import read_text, write_atomically
+from harness.subjects.roster import DEFAULT_TIMEOUT
+from harness.trial.divergence import Class
 from harness.trial.setups import Setup
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
@@ -70,7 +72,7 @@ class Finding(Group, kw_only=True):
 
 class DivergenceGroup(Group, kw_only=True):
     subjects: list[str]
-    cls: str = field(name="class")
+    cls: Class = field(name="class")
     #: How often each side was the right or the better one.
     better: dict[str, int] = {}
     #: Among the cases that were studied closely, how often each defect of quality was a cause.
@@ -120,6 +122,8 @@ class Part(Struct, kw_only=True):
     cases: int
     seconds: float
     ended: Ending
+    #: The seconds that an outside subject had for each answer.
+    timeout: float = DEFAULT_TIMEOUT
     #: For each time that a worker died or hung, what happened and on which cases.
     incidents: list[str] = []
     #: For `atheris`, the entries of its corpus at the start and at the end.
@@ -143,10 +147,13 @@ class Summary(Struct, kw_only=True):
     reach: Reach
     #: Whether divergences fail the run.
     fail_on_divergence: bool = False
+    #: Whether a case of the corpus did not do what its header expects, in a nightly run.
+    replay_failed: bool = False
 
     @property
     def exit_code(self) -> int:
-        if any(finding.new for finding in self.findings) or (self.fail_on_divergence and self.divergences):
+        diverged = self.fail_on_divergence and self.divergences
+        if diverged or self.replay_failed or any(finding.new for finding in self.findings):
             return 1
         return 3 if self.doubts else 0
 
@@ -155,12 +162,14 @@ class Summary(Struct, kw_only=True):
         new = sum(finding.new for finding in self.findings)
         if new:
             return f"{new} new finding{'s' * (new > 1)}"
+        if self.replay_failed:
+            return "the replay of the corpus failed; see replay.xml"
         if self.exit_code == 1:
             return "the subjects diverge"
         return f"the run cannot be trusted: {'; '.join(self.doubts)}" if self.doubts else "nothing new"
 
-    def encode(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / "summary.json", msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
 
 
 def read_summary(path: Path) -> Summary:

@@ -51,11 +51,14 @@ def program_at(plan: Plan, index: int) -> Program | None:
 
 def run_batch(plan: Plan, indices: range) -> Batch:
     examiner = Examiner(plan, roster(plan))
+    # The very first batch always starts, so that even the shortest run checks something.
+    if time.time() > plan.deadline and indices.start >= plan.shards:
+        return Batch(examiner.take(), indices)
     if plan.engine == "hypothesis":
         from harness.campaign.hypothesis_engine import explore
 
-        explore(plan, examiner, indices)
-        return Batch(examiner.take(), range(0))
+        done = explore(plan, examiner, indices)
+        return Batch(examiner.take(), indices[done:])
 
     until = min(plan.deadline, time.time() + SLICE_SECONDS)
     done = 0
@@ -70,7 +73,7 @@ def run_batch(plan: Plan, indices: range) -> Batch:
         elif program:
             examiner.examine(program, index, zlib.crc32(f"{plan.seed}/{index}".encode()))
         done += 1
-        if time.time() > until:
+        if program and time.time() > until:
             break
     return Batch(examiner.take(), indices[done:])
 

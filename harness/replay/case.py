@@ -28,6 +28,8 @@ class Case(Struct, frozen=True):
     shapes: tuple[Program, ...] = ()
     #: Prose for the reader, a line each.
     notes: tuple[str, ...] = ()
+    #: For a crash, the outlines of the errors that accepting the case accepts.
+    errors: tuple[str, ...] = ()
     #: All of a file that is no directive, so that rewriting the header keeps the author's comments and layout.
     text: str | None = None
 
@@ -35,6 +37,7 @@ class Case(Struct, frozen=True):
         lines = [f"{_VERSION_KEY}: {VERSION}", *[f"origin: {self.origin}"] * bool(self.origin)]
         lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
         lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]
+        lines += [f"error: {error}" for error in self.errors]
         lines += [f"note: {note}" for note in self.notes]
         # A subject's own words end up here, and must not be able to start a line of their own.
         header = "".join(f"// {''.join(c if c.isprintable() else ' ' for c in line)}\n" for line in lines)
@@ -42,11 +45,13 @@ class Case(Struct, frozen=True):
 
 
 def read_case(path: Path) -> Case:
+    if path.suffix.lower() == ".json":
+        raise InputError(f"{path}: this takes case files, and a graph is none")
     return parse_case(read_text(path, MAX_PROGRAM_BYTES), str(path))
 
 
 def parse_case(text: str, source: str) -> Case:
-    fields: dict[str, list[str]] = {_VERSION_KEY: [], "origin": [], "expect": [], "shape": [], "note": []}
+    fields: dict[str, list[str]] = {key: [] for key in (_VERSION_KEY, "origin", "expect", "shape", "error", "note")}
     expectations, shapes, rest = [], [], []
     in_header = True
     for number, line in enumerate(text.split("\n"), 1):
@@ -72,5 +77,5 @@ def parse_case(text: str, source: str) -> Case:
             fields[key].append(value)
         else:
             rest.append(line)
-    origin, notes = " ".join(fields["origin"]), tuple(fields["note"])
-    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, "\n".join(rest))
+    origin, notes, errors = " ".join(fields["origin"]), tuple(fields["note"]), tuple(fields["error"])
+    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, errors, "\n".join(rest))

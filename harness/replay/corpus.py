@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -14,10 +15,12 @@ from harness.language import edits, tree
 from harness.language.tree import Program
 from harness.replay.case import Case, read_case
 from harness.replay.expectations import Clean, Expectation, Fails, expectations_of_failure, observe, setups_of
+from harness.subjects.catalogue import REFERENCE
 from harness.subjects.roster import Roster
-from harness.trial.comparison import compare
+from harness.trial.comparison import Judged, compare
 from harness.trial.lineup import Lineup
 from harness.trial.setups import Setup
+from harness.trial.signature import error_outline
 from harness.trial.trial import Trial
 
 
@@ -39,22 +42,25 @@ class Accepted:
     """The failures that a corpus expects.
 
     A finding is accepted only if *each* of its reduced examples is, up to renaming, the program or a listed shape
-    of a case that expects this subject to fail with this kind. Anything else may be another bug, and stays new.
+    of a case that expects this subject to fail with this kind, and for a crash with this error.
+    Anything else may be another bug, and stays new.
     """
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._cases: dict[tuple[str, str, Program], Path] = {}
+        self._cases: dict[tuple[str, str, Program, str], Path] = {}
         for path, case in read_corpus(paths).items():
             for expected in case.expectations:
                 if isinstance(expected, Fails) and not expected.defects:
-                    for program in (case.program, *case.shapes):
-                        for subject in (expected.setup.phase, expected.setup.scheduler):
-                            if subject != "reference" or expected.setup.name == subject:
-                                self._cases.setdefault((subject, expected.kind, edits.renamed(program)), path)
+                    programs, errors = map(edits.renamed, (case.program, *case.shapes)), ("", *case.errors)
+                    for key in product(_suspects(expected.setup), [expected.kind], programs, errors):
+                        self._cases.setdefault(key, path)
 
-    def case_for(self, subject: str, kind: str, programs: Sequence[Program]) -> str | None:
-        matches = [self._cases.get((subject, kind, edits.renamed(program))) for program in programs]
-        return str(matches[0]) if all(matches) else None
+    def case_for(self, subject: str, kind: str, program: Program, error: str = "") -> Path | None:
+        return self._cases.get((subject, kind, edits.renamed(program), error))
+
+
+def _suspects(setup: Setup) -> set[str]:
+    return {setup.name, *({setup.phase, setup.scheduler} - {REFERENCE})}
 
 
 def add(folder: Path, source: Path, case: Case, lineup: Lineup, roster: Roster) -> Path | None:
@@ -63,11 +69,13 @@ def add(folder: Path, source: Path, case: Case, lineup: Lineup, roster: Roster) 
     A bare program gets a header that records what the lineup does with it now.
     """
     if not case.expectations:
-        case = replace(case, expectations=_current_behaviour(Trial(case.program, roster), lineup))
+        runs = compare(Trial(case.program, roster), lineup).runs
+        errors = {error_outline(violation) for judged in runs for violation in judged.violations} - {""}
+        case = replace(case, expectations=_current_behaviour(runs, lineup), errors=tuple(sorted(errors)))
     folder.mkdir(parents=True, exist_ok=True)
     for other in read_corpus([folder]).values():
         same = edits.renamed(other.program) == edits.renamed(case.program) and {*case.shapes} <= {*other.shapes}
-        if same and {*case.expectations} <= {*other.expectations}:
+        if same and {*case.errors} <= {*other.errors} and {*case.expectations} <= {*other.expectations}:
             return None
     names = (f"{source.stem}{f'-{n}' * (n > 1)}.case" for n in range(1, sys.maxsize))
     path = next(folder / name for name in names if not (folder / name).exists())
@@ -75,9 +83,8 @@ def add(folder: Path, source: Path, case: Case, lineup: Lineup, roster: Roster) 
     return path
 
 
-def _current_behaviour(trial: Trial, lineup: Lineup) -> tuple[Expectation, ...]:
-    runs = compare(trial, lineup).runs[::-1]
-    failures = {judged.failure: judged.run.setup for judged in runs[::-1] if judged.failure}
+def _current_behaviour(runs: list[Judged], lineup: Lineup) -> tuple[Expectation, ...]:
+    failures = {judged.failure: judged.run.setup for judged in runs if judged.failure}
     failing = {(judged.run.setup.phase, judged.run.setup.scheduler) for judged in runs if judged.failure}
     expected = [each for failure, setup in failures.items() for each in expectations_of_failure(setup, failure)]
     for setup in (Setup(judged.run.setup.phase, judged.run.setup.scheduler) for judged in runs):
@@ -95,7 +102,9 @@ def updated(case: Case, lineup: Lineup, roster: Roster) -> Case:
         return case
     # Notes and shapes describe a failure, and go with it.
     lost_failure = any(isinstance(each, Fails) and each not in expectations for each in case.expectations)
-    return replace(case, expectations=expectations, **({"notes": (), "shapes": ()} if lost_failure else {}))
+    return replace(
+        case, expectations=expectations, **({"notes": (), "shapes": (), "errors": ()} if lost_failure else {})
+    )
 
 
 def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
@@ -108,7 +117,9 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
         contribution: set[object] = set(_branches_taken(case.program))
         for expected in case.expectations:
             if any(setup.outsiders for setup in setups_of(expected)):
-                contribution.update((expected, edits.renamed(program)) for program in (case.program, *case.shapes))
+                contribution.update(
+                    (expected, case.errors, edits.renamed(program)) for program in (case.program, *case.shapes)
+                )
             elif isinstance(expected, Fails):
                 contribution.add((expected.setup.name, expected.kind, expected.defects))
             elif not isinstance(expected, Clean):

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import Role, built_in, correctness_repairs
-from harness.trial.attribution import Failure, diagnose
+from harness.trial.attribution import HARNESS, Failure, diagnose
 from harness.trial.comparison import read_rows
 from harness.trial.divergence import Comparer
 from harness.trial.setups import Setup
@@ -54,6 +54,8 @@ def setups_of(expectation: Expectation) -> tuple[Setup, ...]:
 
 def expectations_of_failure(setup: Setup, failure: Failure) -> tuple[Expectation, ...]:
     """The subject fails as it did and, if repairs explain that, is clean with all of its repairs."""
+    if failure.subject == HARNESS and failure.kind != "wrong-result":
+        return ()  # Our own crash, or a lost worker, is no verdict on the setup that a replay could give again.
     fails = Fails(setup, failure.kind, failure.defects)
     role: Role = "phase" if failure.subject == setup.phase else "scheduler"
     known = built_in(role, failure.subject)
@@ -79,7 +81,11 @@ def observe(expectation: Expectation, trial: Trial) -> tuple[Expectation, str]:
             if observed == expectation:
                 return observed, ""
             return observed, leading(with_inputs(trial, trial.run(tried)) or violations).explanation
-    return (expectation if isinstance(expectation, Clean) else Clean(setup, everywhere=False)), ""
+    if isinstance(expectation, Clean):
+        return expectation, ""
+    # A case whose bug is fixed goes on to guard every strategy and form that it can.
+    everywhere = Clean(Setup(setup.phase, setup.scheduler, read_elimination=setup.read_elimination))
+    return (everywhere if observe(everywhere, trial)[0] == everywhere else Clean(setup, everywhere=False)), ""
 
 
 def _variants(expectation: Clean | Fails) -> Iterator[Setup]:

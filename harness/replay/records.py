@@ -56,7 +56,7 @@ def read_records(path: Path) -> Iterator[Record | InputError]:
 
 def read_source(path: Path) -> Case | Graph:
     """A case, or else a well-formed graph: bare, or in a record."""
-    if not path.name.endswith(JSON_SUFFIXES):
+    if not path.name.lower().endswith(JSON_SUFFIXES):
         return read_case(path)
     record = only_record(path)
     for fault in check_graph(record.graph):
@@ -86,14 +86,14 @@ def _record(source: str, value: Any) -> Record:
 
 def _values(path: Path) -> Iterator[tuple[str, str]]:
     """The file is JSON Lines if its name says so, or if its first line is a whole value."""
-    opener = gzip.open if path.suffix == ".gz" else open
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             lines = _lines(path, file)
             first = next(lines, None)
             if first is None:
                 return
-            if path.name.removesuffix(".gz").endswith((".jsonl", ".ndjson")) or _is_whole(first[1]):
+            if path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or _is_whole(first[1]):
                 yield from ((f"{path}:{number}", line) for number, line in chain([first], lines))
             else:
                 text = first[1] + file.read(MAX_JSON_BYTES + 1)

@@ -15,6 +15,7 @@ from harness.trial.divergence import CLASSES, Comparer
 from harness.trial.lineup import Lineup
 from harness.trial.reduction import reduce_divergence, reduce_failure
 from harness.trial.setups import Setup, command_flags
+from harness.trial.signature import error_outline
 from harness.trial.trial import Source, Trial
 from oracles.errors import InputError
 from oracles.serialization import graph_to_json
@@ -66,28 +67,24 @@ class Study:
 
     def reduce(self) -> tuple[str, str]:
         """The reduced file's text, and an account of it."""
-        setup, other = self.focus()
-        source = self.trial.source
-        if other:
-            reduced = reduce_divergence(source, setup, other, self._roster)
-            if divergence := Comparer(Trial(reduced, self._roster)).diverge(setup, other):
-                expected: tuple[Expectation, ...] = (Diverges(setup, other, divergence.cls),)
-                return self._written(reduced, expected, divergence.explanation, command_flags(setup, other))
-        elif (found := diagnose(self.trial, setup)) and (
-            result := reduce_failure(source, setup, found[0], self._roster)
-        ):
-            expected = expectations_of_failure(result.setup, found[0])
+        (setup, other), source, roster = self.focus(), self.trial.source, self._roster
+        found = None if other else diagnose(self.trial, setup)
+        expected: tuple[Expectation, ...]
+        if found and (result := reduce_failure(source, setup, found[0], roster)):
+            reduced, setup, error = result.trial.source, result.setup, error_outline(result.violation)
+            expected = expectations_of_failure(setup, found[0])
             explanation = f"{found[0].subject}: {found[0].kind}: {result.violation.explanation}"
-            return self._written(result.trial.source, expected, explanation, command_flags(result.setup))
-        raise InputError(f"{self._path}: nothing fails or diverges on it, so there is nothing to reduce")
-
-    def _written(
-        self, reduced: Source, expected: tuple[Expectation, ...], explanation: str, flags: str
-    ) -> tuple[str, str]:
-        account = f"{explanation}\nReduced from {_size(self.trial.source)} to {_size(reduced)}, with {flags}"
+        elif other and (divergence := Comparer(self.trial).diverge(setup, other)):
+            reduced, error = reduce_divergence(source, setup, other, roster), ""
+            expected = (Diverges(setup, other, divergence.cls),)
+            explanation = (Comparer(Trial(reduced, roster)).diverge(setup, other) or divergence).explanation
+        else:
+            raise InputError(f"{self._path}: nothing fails or diverges on it, so there is nothing to reduce")
+        account = f"{explanation}\nReduced from {_size(source)} to {_size(reduced)}, with {command_flags(setup, other)}"
         if not isinstance(reduced, tree.Program):
             return json.dumps(graph_to_json(reduced)) + "\n", account
-        return Case(reduced, "schedfuzz reduce", expected, notes=(explanation,)).render(), account
+        case = Case(reduced, "schedfuzz reduce", expected, notes=(explanation,), errors=(error,) * bool(error))
+        return case.render(), account
 
     def _is_wanted(self, setup: Setup) -> bool:
         lineup = self._lineup

@@ -29,6 +29,8 @@ def junit_xml(summary: Summary) -> bytes:
 def _add_run(suite: Element, summary: Summary) -> None:
     for doubt in summary.doubts:
         SubElement(_add_case(suite, doubt), "error", type="doubt", message=printable(doubt))
+    if summary.replay_failed:
+        SubElement(_add_case(suite, "the corpus replays"), "failure", type="replay", message="see replay.xml")
     if not summary.doubts:
         _add_case(suite, "the run can be trusted")
     if notes := [*summary.claims, *wording.incidents(summary)]:

@@ -45,11 +45,11 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 
 
 def show_summary(summary: Summary, folder: Path) -> None:
-    out = console()
+    out, timeout = console(), min((part.timeout for part in summary.parts), default=0)
     shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
     if known := [finding for finding in shown if not finding.new]:
         say("To reproduce the known findings", "bold")
-        say("".join(f"  {_reproduction(finding, folder)}\n" for finding in known), "dim")
+        say("".join(f"  {_reproduction(finding, folder, timeout)}\n" for finding in known), "dim")
     for part in filter(None, (_scores(summary), _divergences(summary), _findings(shown))):
         out.print(part)
     if mixtures := len(summary.findings) - len(shown):
@@ -57,15 +57,18 @@ def show_summary(summary: Summary, folder: Path) -> None:
     for finding in (finding for finding in shown if finding.new):
         say(f"NEW: {finding.subject}: {finding.kind}", "bold red")
         say("".join(f"    {line}\n" for line in finding.program.splitlines()) + finding.examples[0].explanation)
-        say(f"To reproduce: {_reproduction(finding, folder)}\n")
+        say(f"To reproduce: {_reproduction(finding, folder, timeout)}\n")
     for line in _footnotes(summary):
         say(line)
     say(f"Report: {folder / 'report.html'}")
     say(f"Verdict: {summary.verdict}", "bold red" if summary.exit_code else "bold green")
 
 
-def _reproduction(finding: Finding, folder: Path) -> str:
-    return f"schedfuzz compare {shlex.quote(str(folder / finding.case))} {command_flags(finding.examples[0].setup)}"
+def _reproduction(finding: Finding, folder: Path, timeout: float) -> str:
+    flags = command_flags(finding.examples[0].setup)
+    if finding.kind == "timeout":
+        flags += f" --timeout {timeout:g}s"
+    return f"schedfuzz compare {shlex.quote(str(folder / finding.case))} {flags}"
 
 
 def _is_mixture(finding: Finding, summary: Summary) -> bool:

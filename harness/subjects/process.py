@@ -12,7 +12,7 @@ from typing import Final
 from oracles.errors import MAX_JSON_BYTES
 from oracles.violations import Crash, Timeout, Violation
 
-# A JVM or a large import must not count as a hang, so a process's first answer gets this much longer.
+# A JVM or a large import is no hang, so a new process first gets a trivial request, and this much longer for it.
 STARTUP_SECONDS: Final = 5.0
 _CHUNK: Final = 1 << 16
 
@@ -26,8 +26,9 @@ class SubjectFailed(Exception):
 class LineProcess:
     """Started on demand, and again after it has died or been stopped."""
 
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
+    def __init__(self, command: Sequence[str], timeout: float, greeting: bytes) -> None:
         self._command = command
+        self._greeting = greeting
         self._timeout = timeout
         self._startup = STARTUP_SECONDS
         self._process: subprocess.Popen[bytes] | None = None
@@ -35,18 +36,17 @@ class LineProcess:
 
     def ask(self, line: bytes) -> bytes:
         """Raises `SubjectFailed` if no single line comes back in time."""
-        began = time.monotonic()
         try:
-            if self._process:
-                return self._exchange(self._process, line, began + self._timeout)
-            self._process = self._start()
-            answer = self._exchange(self._process, line, began + self._timeout + self._startup)
+            if self._process is None:
+                self._process = self._start()
+                # A subject that never answers is given the allowance only once.
+                allowance, self._startup = self._startup, 0
+                self._exchange(self._process, self._greeting, self._timeout + allowance)
+                self._startup = STARTUP_SECONDS
+            return self._exchange(self._process, line, self._timeout)
         except BaseException:
             self.stop()
             raise
-        # Later starts get twice what this one took, so that each hang does not cost the whole allowance.
-        self._startup = min(STARTUP_SECONDS, 2 * (time.monotonic() - began))
-        return answer
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -62,7 +62,8 @@ class LineProcess:
         except OSError as error:
             raise SubjectFailed(Crash(None, f"it cannot be started: {error}")) from None
 
-    def _exchange(self, process: "subprocess.Popen[bytes]", line: bytes, deadline: float) -> bytes:
+    def _exchange(self, process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> bytes:
+        deadline = time.monotonic() + seconds
         assert process.stdin and process.stdout and process.stderr  # noqa: PT018
         os.set_blocking(process.stdin.fileno(), False)
         unsent, answer = memoryview(line + b"\n"), bytearray()

@@ -31,7 +31,7 @@ def installed(role: str) -> dict[str, EntryPoint]:
 
 def load(role: str, name: str) -> Subject:
     """The Python subject that an entry point or `module:attribute` names."""
-    sys.path.append(str(Path.cwd()))
+    sys.path.insert(0, str(Path.cwd()))
     point = EntryPoint(name, name, "") if ":" in name else installed(role)[name]
     subject: Subject = point.load()
     if not callable(subject):

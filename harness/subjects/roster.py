@@ -13,7 +13,7 @@ from harness.subjects import catalogue, protocol
 from harness.subjects.catalogue import Role, built_in
 from harness.subjects.process import LineProcess, SubjectFailed
 from oracles.errors import InputError, unknown_name
-from oracles.graph import Graph, Schedule, Strategy
+from oracles.graph import Graph, Node, Schedule, Strategy
 from oracles.serialization import (
     decode_json,
     graph_to_json,
@@ -25,6 +25,7 @@ from oracles.violations import Crash
 
 DEFAULT_TIMEOUT: Final = 2.0
 _IMPORT_SECONDS: Final = 60
+_TRIVIAL: Final = Graph([Node(0, "start", next=(2,)), Node(1, "const", value=0), Node(2, "return", (1,))])
 
 T = TypeVar("T")
 
@@ -102,7 +103,10 @@ class Roster:
 
     def _ask(self, role: Role, name: str, request: object, key: str, decode: Callable[[Any], T]) -> T:
         if (role, name) not in self._processes:
-            self._processes[role, name] = LineProcess(_command(role, name), self._timeout)
+            greeting = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if role == "scheduler" else {})}
+            self._processes[role, name] = LineProcess(
+                _command(role, name), self._timeout, msgspec.json.encode(greeting)
+            )
         line = self._processes[role, name].ask(msgspec.json.encode(request))
         try:
             answer = decode_json(line)

@@ -14,6 +14,7 @@ from harness.trial.divergence import Comparer
 from harness.trial.reduce_graph import reduce_graph
 from harness.trial.reduce_program import reduce_program
 from harness.trial.setups import Setup
+from harness.trial.signature import error_outline
 from harness.trial.trial import Source, Trial
 from harness.trial.witness import revealing_variants, with_inputs
 from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
@@ -37,12 +38,14 @@ def reduce_failure(
         nonlocal trial, setup
         if deadline is not None and time.time() > deadline:
             return False
-        if failed := _has_failure(attempt := Trial(candidate, roster), how or setup, failure):
-            trial, setup = attempt, how or setup
+        attempt, how = Trial(candidate, roster), how or setup
+        if failed := _has_failure(attempt, how, failure) and _error(attempt, how) == error:
+            trial, setup = attempt, how
         return failed
 
     if not _has_failure(trial, setup, failure):
         return None
+    error = _error(trial, setup)
     _reduce(source, fails, deadline)
     if any(fails(trial.source, plainer) for plainer in _plainer_setups(setup)):
         _reduce(trial.source, fails, deadline)
@@ -81,6 +84,11 @@ def _has_failure(trial: Trial, setup: Setup, failure: Failure) -> bool:
         return False
     run = trial.run(setup)
     return bool(run.violations) and leading(run.violations).kind == failure.kind and attribute(trial, run) == failure
+
+
+def _error(trial: Trial, setup: Setup) -> str:
+    """Reduction must not slide from one crash to another."""
+    return "".join(map(error_outline, trial.run(setup).violations))
 
 
 def _plainer_setups(setup: Setup) -> Iterator[Setup]:

@@ -1,17 +1,25 @@
-"""A rough outline of a new failure. It only chooses which cases to reduce, and never decides what is known."""
+"""A rough outline of a new failure. It keeps different bugs of one kind apart, and never makes one known."""
 
 import re
 
 from harness.trial.trial import Run, Trial
 from oracles.graph_view import view_of
 from oracles.loops import Loops
-from oracles.violations import Crash, StaleRead, WrongLastAccess, leading
+from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, leading
+
+
+def error_outline(crash: Violation) -> str:
+    """An error without its numbers and quoted parts, which vary with the case. Empty for other violations."""
+    if not isinstance(crash, Crash):
+        return ""
+    general = re.sub(r"'[^']*'|\"[^\"]*\"|[{[].*[]}]|\w*\d\w*", "_", crash.error)
+    return " ".join("".join(c if c.isprintable() else " " for c in general[:100]).split())
 
 
 def signature(trial: Trial, run: Run) -> str:
     violation = leading(run.violations)
     if isinstance(violation, Crash):
-        return re.sub(r"\d+", "N", violation.error)[:80]
+        return error_outline(violation)
     graph = run.graph or trial.floated(run.setup.phase).graph
     if graph is None or violation.node is None or violation.node not in (run.graph or trial.graph).nodes:
         return type(violation).__name__

@@ -1,5 +1,6 @@
 """The command line. Each command imports the harness only when it runs, which keeps `--help` quick."""
 
+import signal
 import sys
 
 import typer
@@ -32,8 +33,13 @@ def main() -> None:
     if wanted:
         app.registered_commands, app.registered_groups = wanted, []
     collect_rarely()
+    # Leaving by an exception lets each command stop its outside subjects.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="schedfuzz")
+    except SystemExit as ending:
+        # Typer and Rich answer a closed pipe with exit code 1, which here would mean a new finding.
+        sys.exit(2 if isinstance(ending.__context__, BrokenPipeError) else ending.code)
     except InputError as error:
         _refuse(str(error))
     except OSError as error:

@@ -110,7 +110,7 @@ def draw(
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))
     lineup = checked_lineup(phase, scheduler, strategy, form, False, read_elimination)
-    record = only_record(file) if file.name.endswith(JSON_SUFFIXES) and lineup.is_default else None
+    record = only_record(file) if file.name.lower().endswith(JSON_SUFFIXES) and lineup.is_default else None
     if is_dump(file):
         drawn = panels_of_dump(file)
     elif record and record.schedule is not None:

@@ -46,9 +46,11 @@ def run_replay(paths: list[Path] | None, lineup: "Lineup", jobs: int, timeout: f
     import pytest
 
     from harness.replay.corpus import bundled, read_corpus
+    from harness.replay.expectations import setups_of
     from harness.report.terminal import say
 
-    files = [str(path.absolute()) for path in read_corpus(paths or [bundled()])]
+    cases = read_corpus(paths or [bundled()])
+    files = [str(path.absolute()) for path in cases]
     if not files:
         say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
         return 3
@@ -60,6 +62,9 @@ def run_replay(paths: list[Path] | None, lineup: "Lineup", jobs: int, timeout: f
     arguments += [f"--schedfuzz-scheduler={name}" for name in lineup.schedulers]
     arguments += [f"--schedfuzz-timeout={timeout}", *[f"--junitxml={junit}"] * bool(junit)]
     code = pytest.main([*arguments, *(f"--schedfuzz-case={file}" for file in files)])
+    setups = [setup for case in cases.values() for each in case.expectations for setup in setups_of(each)]
+    for role, name in dict.fromkeys(other for setup in setups if not lineup.allows(setup) for other in setup.outsiders):
+        say(f"Not replayed: what the cases expect of {name}. To run it, name it with --{role}.", "yellow", stderr=True)
     return int(code) if code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 3
 
 
@@ -84,7 +89,9 @@ def add(
 
     lineup = checked_lineup(phase, scheduler)
     with Roster(options.parse_timeout(timeout)) as roster:
-        for path, case in cases.read_corpus(paths).items():
+        if not (given := cases.read_corpus(paths)):
+            say("There is no .case file to add.", stderr=True)
+        for path, case in given.items():
             added = cases.add(corpus, path, case, lineup, roster)
             say(f"added {added}" if added else f"{path} is in the corpus already")
 

@@ -111,8 +111,7 @@ def nightly(
     )
     folder = nightly.prepare(out)
     replayed = corpus.run_replay(known, plan.lineup, plan.jobs, plan.timeout, folder / "replay.xml")
-    searched = _report(nightly.search(plan, folder, _run), folder)
-    raise Exit(1 if 1 in (replayed, searched) else max(replayed, searched))
+    raise Exit(_report(nightly.search(plan, folder, replayed != 0, _run), folder))
 
 
 def merge(
@@ -125,12 +124,14 @@ def merge(
     Example:
       schedfuzz merge shard-1 shard-2 --out merged
     """
-    from harness.campaign import conclusion
+    from harness.campaign import merging
     from harness.campaign.folder import claim
 
-    summaries = conclusion.read_summaries(folders)
+    summaries = merging.read_summaries(folders)
     folder = claim(out)
-    raise Exit(_report(conclusion.merge(summaries, folder), folder))
+    summary = merging.merge(summaries, folder, whole=True)
+    summary.save(folder)
+    raise Exit(_report(summary, folder))
 
 
 def _run(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:

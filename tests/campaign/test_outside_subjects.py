@@ -39,6 +39,12 @@ def test_a_faulty_outside_phase(tmp_path, behaviour, kind):
     assert (finding["kind"], finding["statements"]) == (kind, 1)
 
 
+def test_a_slow_answer_is_a_timeout_even_if_it_is_the_first(tmp_path):
+    case = write(tmp_path / "a.case", "call();")
+    flags = "--scheduler", mock("dawdle"), "--timeout", "300ms", "--strategy", "latest", "--form", "open"
+    assert "no answer within 0.3 s" in cli("compare", case, *flags, code=1).stdout
+
+
 def test_one_process_serves_a_worker_and_gets_all_three_forms(tmp_path):
     log = tmp_path / "log"
     assert not fuzz(tmp_path / "out", "--cases", 100, "--scheduler", mock("log", log))["findings"]

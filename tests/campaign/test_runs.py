@@ -72,6 +72,20 @@ def test_a_merge_that_lacks_a_shard_is_not_trusted(tmp_path):
     assert "only 2 of the 3 shards" in cli("merge", "s0", "s1", cwd=tmp_path, code=3).stdout
 
 
+@pytest.mark.parametrize("damage", [{"examples": []}, {"class": "odd"}, {"count": None}])
+def test_a_damaged_summary_is_refused(tmp_path, damage):
+    summary = fuzz(tmp_path / "run", "--cases", 20, "--scheduler", "killset")
+    summary["divergences"][0] |= damage
+    write(tmp_path / "bad.json", json.dumps(summary))
+    assert "bad.json: " in cli("merge", "bad.json", "--out", "merged", cwd=tmp_path, code=2).stderr
+    assert not (tmp_path / "merged").exists()
+
+
+def test_time_ends_an_enumeration_of_any_length(tmp_path):
+    summary = fuzz(tmp_path / "out", "--engine", "exhaustive", "--cases", 10**12, "--time", 0, "--scheduler", "killset")
+    assert summary["parts"][0]["ended"] == "time"
+
+
 def test_divergences_fail_a_run_only_on_request(tmp_path):
     flags = "--cases", 60, "--scheduler", "killset+all"
     assert fuzz(tmp_path / "lenient", *flags)["divergences"]

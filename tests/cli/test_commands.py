@@ -7,7 +7,7 @@ import pytest
 
 import schedfuzz
 from harness.subjects.defects import Defect
-from tests.support import ANY_KILL_MISSED, cli, write
+from tests.support import ANY_KILL_MISSED, SCHEDFUZZ, cli, write
 
 GRAPH = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(ANY_KILL_MISSED)))
 BIG = "y = @b; x = @a; repeat (p1) { @b = y + 1; } if (p0 == 3) { @c = 1; call(y); } @c = 2; return x + y;"
@@ -61,6 +61,27 @@ def test_reduce_takes_a_divergence_and_a_graph_and_refuses_a_clean_case(tmp_path
     file = write(tmp_path / "g.json", json.dumps(schedfuzz.graph_to_json(graph), indent=1))
     reduced = schedfuzz.graph_from_json(json.loads(cli("reduce", file, "--scheduler", "killset").stdout))
     assert len(reduced.nodes) <= 13 < len(graph.nodes)
+
+
+def test_output_goes_through_a_link_or_into_a_pipe_and_never_over_a_folder(tmp_path):
+    reduce = "reduce", write(tmp_path / "a.case", ANY_KILL_MISSED), "--out"
+    (tmp_path / "link").symlink_to(write(tmp_path / "target", ""))
+    cli(*reduce, tmp_path / "link")
+    assert "return x;" in (tmp_path / "target").read_text()
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        cli(*reduce, tmp_path / "pipe")
+        assert "return x;" in pipe.read()
+    assert "Is a directory" in cli(*reduce, tmp_path, code=2).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe_is_no_finding(flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    unbuffered = {**os.environ, "PYTHONUNBUFFERED": "1"}
+    assert subprocess.call([*SCHEDFUZZ, "subjects", *flags], stdout=writer, env=unbuffered) == 2
+    os.close(writer)
 
 
 def test_check_judges_each_record_and_a_bad_line_costs_no_other(tmp_path):

@@ -44,7 +44,7 @@ def test_a_bad_header_is_refused(text, message):
     ("expectation", "observed"),
     [
         ("scheduler=killset outcome=clean", "with p0=0 the program returns 970"),
-        ("scheduler=killmap outcome=stale-read", "form=open outcome=clean"),
+        ("scheduler=killmap outcome=stale-read", "observed: scheduler=killmap outcome=clean"),
         ("scheduler=killset outcome=stale-read cause=loop-body-unseen", "cause=any-kill-missed"),
         ("scheduler=killmap read=2 block=B12", "block=B0"),
         ("scheduler=killmap other-scheduler=killset divergence=quality", "divergence=miscompile"),
@@ -92,11 +92,39 @@ def test_add_records_behaviour_once_and_prune_drops_what_adds_nothing(tmp_path):
 def test_matching_leans_towards_new(tmp_path):
     write(tmp_path / "a.case", case("scheduler=m:s outcome=stale-read"))
     accepted, renamed = Accepted([tmp_path]), parse("v = @q; if (p5 < 1) { call(); } return v;")
-    assert accepted.case_for("m:s", "stale-read", [renamed]) == str(tmp_path / "a.case")
-    assert not accepted.case_for("m:s", "stale-read", [renamed, parse("x = @a; @a = 1; return x;")])
-    assert not accepted.case_for("m:s", "order", [renamed])
-    assert not accepted.case_for("m:other", "stale-read", [renamed])
-    assert not accepted.case_for("reference", "stale-read", [renamed])
+    assert accepted.case_for("m:s", "stale-read", renamed) == tmp_path / "a.case"
+    assert not accepted.case_for("m:s", "stale-read", parse("x = @a; @a = 1; return x;"))
+    assert not accepted.case_for("m:s", "order", renamed)
+    assert not accepted.case_for("m:other", "stale-read", renamed)
+    assert not accepted.case_for("reference", "stale-read", renamed)
+
+
+def test_an_accepted_crash_hides_no_other_crash_on_the_same_program(tmp_path):
+    subject = """
+import schedfuzz
+def f(graph, strategy):
+    if any(node.op == "loop_begin" for node in graph.nodes.values()):
+        assert strategy != "latest-out-of-loops", "no hoisting yet"
+        {}
+    return schedfuzz.schedule(graph, strategy)
+"""
+    flags = "--scheduler", "mine:f", "--cases", 40
+    write(tmp_path / "mine.py", subject.format("pass"))
+    fuzz(tmp_path / "first", *flags, cwd=tmp_path, code=1)
+    fuzz(tmp_path / "second", *flags, "--known", "first/findings", cwd=tmp_path)
+    write(tmp_path / "mine.py", subject.format("raise KeyError(3)"))
+    fuzz(tmp_path / "third", *flags, "--known", "first/findings", cwd=tmp_path, code=1)
+
+
+def test_a_fixed_case_guards_every_strategy(tmp_path):
+    file = write(tmp_path / "a.case", case("scheduler=killmap strategy=latest outcome=stale-read"))
+    cli("corpus", "update", file)
+    assert "// expect: scheduler=killmap outcome=clean\n" in file.read_text()
+
+
+def test_a_case_that_is_named_twice_is_not_its_own_twin(tmp_path):
+    file = write(tmp_path / "k/a.case", ANY_KILL_MISSED)
+    assert "1 of 1 cases stay" in cli("corpus", "prune", "k", file, cwd=tmp_path).stdout
 
 
 def test_an_accepted_finding_is_known_and_hides_no_second_bug(tmp_path):
