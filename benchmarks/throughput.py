@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import time
+from typing import Any
 
 from hypothesis import HealthCheck, Phase, given, settings
 
@@ -10,20 +11,28 @@ from benchmarks import baseline
 from benchmarks.running import SCHEDFUZZ, fuzz
 
 _OLD_AND_NEW = "--scheduler", "killmap", "--scheduler", "killset", "--strategy", "latest-out-of-loops"
+_RUNS = {
+    "old against new, one core": ("--jobs", 1, *_OLD_AND_NEW),
+    "default run, one core": ("--jobs", 1),
+    "default run, two cores": ("--jobs", 2),
+}
 
 
-def throughput(seconds: int = 15) -> None:
-    """Cases a second, as ratios to `@given` with an empty body on programs of the same mean size."""
-    runs = {
-        "old against new, one core": fuzz("--time", seconds, "--seed", 1, "--jobs", 1, *_OLD_AND_NEW),
-        "default run, one core": fuzz("--time", seconds, "--seed", 1, "--jobs", 1),
-        "default run, two cores": fuzz("--time", seconds, "--seed", 1, "--jobs", 2),
-    }
-    first = next(iter(runs.values()))
-    size = round(first["reach"]["statements"] / first["cases"])
-    base = _baseline_rate(size)
+def throughput(seconds: int = 10, rounds: int = 3) -> None:
+    """Cases a second, as ratios to `@given` with an empty body on programs of the same mean size.
+
+    The runs take turns, and each one's best round counts, since a shared machine's speed drifts.
+    """
+    best: dict[str, dict[str, Any]] = {}
+    base = 0.0
+    for _ in range(rounds):
+        for name, flags in _RUNS.items():
+            run = fuzz("--time", seconds, "--seed", 1, *flags)
+            best[name] = max(best.get(name, run), run, key=lambda summary: summary["cases"] / summary["seconds"])
+        size = round(run["reach"]["statements"] / run["cases"])
+        base = max(base, _baseline_rate(size))
     print(f"baseline, {size} statements: {base:.0f} cases/s")
-    for name, run in runs.items():
+    for name, run in best.items():
         rate, reach, cases = run["cases"] / run["seconds"], run["reach"], run["cases"]
         shape = f"{reach['nodes'] / cases:.0f} nodes, {reach['movable_reads'] / cases:.1f} movable reads"
         print(f"{name}: {rate:.0f} cases/s, {rate / base:.2f} times the baseline ({shape})")
@@ -32,7 +41,7 @@ def throughput(seconds: int = 15) -> None:
 def _baseline_rate(size: int) -> float:
     calls = []
     configured = settings(
-        max_examples=1500,
+        max_examples=1000,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),

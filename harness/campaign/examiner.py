@@ -75,9 +75,10 @@ class Examiner:
         self._diverged: set[tuple[str, str, str]] = set()
         self.tally.cases += 1
         try:
-            trial = Trial(program, self._roster)
             cards = list(self._cards(number))
             studied = number is None or (number >> 20) % _STUDIED_ONE_IN == 0
+            only_schedulers = bool(self._plan.lineup.schedulers) and not self._plan.lineup.phases
+            trial = Trial(program, self._roster, trusts_reference=only_schedulers and not studied)
             for each in cards:
                 self._run_card(trial, each, studied, row=(number or 0) >> 24)
                 if any(failure.kind == "timeout" for failure in self._failures):

@@ -37,6 +37,7 @@ class _Lowering:
         self.next: dict[int, list[int]] = {}
         self.way: dict[int, int] = {}
         self.numbered: dict[Node, int] = {}
+        self.constants: dict[int, int] = {}
         self.locals: _Locals = {}
         self.last = self.begin = 0
         self.arrivals: dict[Piece, list[_Arrival]] = {}
@@ -128,7 +129,7 @@ class _Lowering:
             case tree.Local():
                 return self.local(self.locals, term.name)
             case tree.Const():
-                return self.floating(Node(-1, "const", value=term.value))
+                return self.constant(term.value)
             case tree.Param():
                 return self.floating(Node(-1, "param", index=term.index))
             case tree.Binary():
@@ -147,7 +148,12 @@ class _Lowering:
                 return self.append(Node(len(self.nodes), "call", arguments, kills=term.kills, state=state))
 
     def local(self, locals: _Locals, name: str) -> int:
-        return locals[name] if name in locals else self.floating(Node(-1, "const", value=0))
+        return locals[name] if name in locals else self.constant(0)
+
+    def constant(self, value: int) -> int:
+        if value not in self.constants:
+            self.constants[value] = self.add(Node(len(self.nodes), "const", value=value))
+        return self.constants[value]
 
     def state(self, kept: tuple[Expression, ...] | None) -> int | None:
         if kept is None:
@@ -181,7 +187,7 @@ class _Lowering:
         reached = [node for node in nodes if node.op in FIXED]
         live = {node.id for node in reached}
         for node in reached:
-            for source in (*node.inputs, node.guard, node.state):
+            for source in (*node.inputs, node.guard, node.state) if node.inputs or node.state else ():
                 if source is not None and source not in live:
                     live.add(source)
                     reached.append(nodes[source])

@@ -50,11 +50,13 @@ def has_floated(graph: Graph) -> bool:
 class Trial:
     """A graph whose reads have already floated goes straight to the scheduler. A graph must be well-formed."""
 
-    def __init__(self, source: Source, roster: Roster) -> None:
+    def __init__(self, source: Source, roster: Roster, *, trusts_reference: bool = False) -> None:
+        """With `trusts_reference`, that phase is judged only once a scheduler has failed on its result."""
         self.source = source
         self.graph = lower(source) if isinstance(source, Program) else source
         self.skips_phase = not isinstance(source, Program) and has_floated(source)
         self._roster = roster
+        self._trusts_reference = trusts_reference
         self._floated: dict[str, Floated] = {}
         self._judged_phases: list[tuple[Graph, Floated]] = []
         self._prepared: dict[tuple[Graph, Form, bool], Graph] = {}
@@ -70,6 +72,10 @@ class Trial:
                 run = Run(setup, floated.violations, "phase")
             else:
                 run = self.schedule(floated.graph, setup)
+                if run.violations and self._trusts_reference and setup.phase == REFERENCE:
+                    self._trusts_reference = False
+                    if faults := judge_phase(self.graph, floated.graph):
+                        self._floated[REFERENCE], run = Floated(floated.graph, faults), Run(setup, faults, "phase")
             self._runs[setup] = run
         return run
 
@@ -123,6 +129,8 @@ class Trial:
             after = self._roster.float_reads(phase, before)
         except SubjectFailed as failure:
             return Floated(None, [failure.violation])
+        if self._trusts_reference and phase == REFERENCE:
+            return Floated(after, [])
         for judged_from, judged in self._judged_phases:
             if judged_from is before and judged.graph and judged.graph.nodes == after.nodes:
                 return judged

@@ -67,6 +67,13 @@ def test_a_known_defect_hides_no_new_bug(monkeypatch, name):
     assert diagnose(trial_of(ANY_KILL_MISSED), Setup(scheduler=name))[0] == Failure(name, "placement")
 
 
+def test_a_trusted_reference_phase_still_gets_the_blame_that_it_earns(monkeypatch):
+    monkeypatch.setitem(catalogue.PHASES, "reference", catalogue.PHASES["nodewise"])
+    program = parse("x = @b; repeat (p0) { @a = 1; } @b = @a; return x;")
+    trial = Trial(program, Roster(), trusts_reference=True)
+    assert trial.run(Setup(scheduler="unaware")).blamed == "phase"
+
+
 def test_a_wrong_result_that_no_static_oracle_explains_is_the_harnesss_fault(monkeypatch):
     monkeypatch.setattr(ScheduleJudge, "judge", lambda self, schedule: Verdict([], {}))
     failure, (violation,) = diagnose(trial_of(ANY_KILL_MISSED), Setup(scheduler="killset"))

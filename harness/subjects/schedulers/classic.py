@@ -29,14 +29,16 @@ def choose_blocks(
     chosen = {}
     for id in reversed(flow.floating):
         node, earliest, latest = graph.nodes[id], flow.earliest[id], uses.get(id)
-        if latest and not earliest.dominates(latest):
+        if latest and earliest.depth and not earliest.dominates(latest):
             raise Tripped(f"latest-above-earliest: node {id} is used above its inputs")
         if read_rule and is_mutable_read(node):
             block = read_rule(node, earliest, latest)
             if not earliest.dominates(block):
                 raise Tripped(f"inconsistent-block: read {id} is placed above its inputs")
+        elif latest:
+            block = hoisted(latest, earliest, strategy) if latest.loop else latest
         else:
-            block = hoisted(latest, earliest, strategy) if latest else earliest
+            block = earliest
         chosen[id] = block
         if flow.inputs[id]:
             flow.add_use(uses, flow.inputs[id], block)

@@ -49,26 +49,30 @@ def latest_order(
     schedule = {}
     for block in cfg.blocks:
         fixed, floating = cfg.fixed[block], placed.get(block, [])
+        if not floating and (block.op != "loop_exit" or block not in cfg.joins):
+            schedule[block.id] = [node.id for node in fixed]
+            continue
         waiting = set(floating)
         if block.op == "loop_exit":
             waiting.update([proxy.id for proxy in cfg.joins.get(block, ())])
-        if not waiting:
-            schedule[block.id] = [node.id for node in fixed]
-            continue
         pending = [nodes[id] for id in floating if nodes[id].op == "floating_read"]
         listed: list[int] = []
         for node in fixed:
-            _emit(flow.inputs[node.id], flow, waiting, listed)
+            if flow.inputs[node.id]:
+                _emit(flow.inputs[node.id], flow, waiting, listed)
             if extra and pending and node.op in KILLERS:
                 pending = [read for read in pending if read.id in waiting]
                 _emit(list(extra(node, pending)), flow, waiting, listed)
-            _emit(flow.kept.get(node.id, ()), flow, waiting, listed)
+            if node.state is not None:
+                _emit(flow.kept[node.id], flow, waiting, listed)
             listed.append(node.id)
 
         leftovers: list[int] = []
         _emit(floating, flow, waiting, leftovers)
         last = fixed[-1].id
-        if any(last in flow.inputs[id] or (nodes[id].op in PROXIES and last == block.id) for id in leftovers):
+        if leftovers and any(
+            last in flow.inputs[id] or (nodes[id].op in PROXIES and last == block.id) for id in leftovers
+        ):
             listed += leftovers
         else:
             listed[-1:-1] = leftovers

@@ -41,7 +41,8 @@ class _Placer:
             if hoisting and block.loop:
                 block = out_of_loops(earliest, block)
             uses[id] = block
-            self.flow.add_use(uses, self.flow.inputs[id], block)
+            if self.flow.inputs[id]:
+                self.flow.add_use(uses, self.flow.inputs[id], block)
         return uses
 
     def above_kills(self, read: Node, earliest: Block, latest: Block) -> Block:
@@ -99,17 +100,18 @@ class _Placer:
                     before[source] = position
 
         for id, position in cfg.position.items():
-            if position:
+            if flow.inputs[id] or id in flow.kept:
                 needed(id, cfg.block_of[id], position)
         slots: dict[tuple[Block, int], list[int]] = {}
         # A user of a proxy becomes ready lower than the proxy's input, which `floating` does not order it after.
-        for id in reversed(sorted(flow.floating, key=lambda id: flow.earliest[id].depth)):
+        for id in sorted(reversed(flow.floating), key=lambda id: -flow.earliest[id].depth):
             block, fixed = chosen[id], cfg.fixed[chosen[id]]
             position = before.get(id, len(fixed) - (fixed[-1].op in TERMINATORS))
             if is_mutable_read(nodes[id]) and (kill := self.next_kill(nodes[id], block)) is not None:
                 position = min(position, kill)
             slots.setdefault((block, position), []).append(id)
-            needed(id, block, position)
+            if flow.inputs[id]:
+                needed(id, block, position)
 
         listed: Schedule = {}
         for block, fixed in cfg.fixed.items():
