@@ -73,13 +73,14 @@ def explore(plan: Plan, examiner: Examiner, indices: range) -> int:
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
         report_multiple_bugs=False,
-        phases=[Phase.reuse, Phase.generate, Phase.shrink][indices.start >= plan.shards :],
     )
     # A shrunk failure ends the test early, so it runs again until the batch is used up.
     with suppress(_Enough):
         while examined < len(indices):
             target = None
             seeded = hypothesis.seed(f"{plan.seed}/{indices[examined]}")(hypothesis.given(programs())(test))
+            # Only a run's first test tries the database: later, a failure already met would pass, and be dropped.
+            reuse = [Phase.reuse] if indices[examined] < plan.shards else []
             with suppress(_NewFailure, Flaky):
-                settings(seeded)()
+                hypothesis.settings(settings, phases=[*reuse, Phase.generate, Phase.shrink])(seeded)()
     return examined

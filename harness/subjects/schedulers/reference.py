@@ -104,7 +104,7 @@ class _Placer:
                 needed(id, cfg.block_of[id], position)
         slots: dict[tuple[Block, int], list[int]] = {}
         # A user of a proxy becomes ready lower than the proxy's input, which `floating` does not order it after.
-        for id in sorted(reversed(flow.floating), key=lambda id: -flow.earliest[id].depth):
+        for id in sorted(flow.floating[::-1], key=lambda id: -flow.earliest[id].depth):
             block, fixed = chosen[id], cfg.fixed[chosen[id]]
             position = before.get(id, len(fixed) - (fixed[-1].op in TERMINATORS))
             if is_mutable_read(nodes[id]) and (kill := self.next_kill(nodes[id], block)) is not None:
