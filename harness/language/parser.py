@@ -1,7 +1,9 @@
 """Text to program tree. Every refusal names the line, the column and the cause."""
 
 import re
+import sys
 from functools import cache
+from pathlib import Path
 from typing import Any, Final, Literal
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken, v_args
@@ -59,7 +61,11 @@ def parse(text: str, source: str = "<program>") -> Program:
 
 @cache
 def _parser() -> Lark:
-    return Lark.open_from_package(__package__, "grammar.lark", parser="lalr", lexer="basic", propagate_positions=True)
+    # Building the tables takes longer than a small `compare`. Lark keeps them beside the bytecode, if it can.
+    tables = Path(__file__).parent / "__pycache__" / f"grammar.{sys.implementation.cache_tag}.lark"
+    return Lark.open_from_package(
+        __package__, "grammar.lark", parser="lalr", lexer="basic", propagate_positions=True, cache=str(tables)
+    )
 
 
 def _unexpected(error: UnexpectedToken) -> str:

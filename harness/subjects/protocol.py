@@ -4,9 +4,9 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import IO, Any
+from pkgutil import resolve_name
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
@@ -21,19 +21,23 @@ from oracles.serialization import (
     unchecked_graph_from_json,
 )
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 Subject = Callable[..., Any]
 _Reader = Callable[[object], Graph]
 
 
-def installed(role: str) -> dict[str, EntryPoint]:
+def installed(role: str) -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points  # Slow to import, and most commands never need it.
+
     return {point.name: point for point in entry_points(group=f"schedfuzz.{role}s")}
 
 
 def load(role: str, name: str) -> Subject:
     """The Python subject that an entry point or `module:attribute` names."""
     sys.path.insert(0, str(Path.cwd()))
-    point = EntryPoint(name, name, "") if ":" in name else installed(role)[name]
-    subject: Subject = point.load()
+    subject: Subject = resolve_name(name) if ":" in name else installed(role)[name].load()
     if not callable(subject):
         raise TypeError(f"it is a {type(subject).__name__}, not a function")
     return subject

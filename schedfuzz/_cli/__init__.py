@@ -17,7 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)  # Keeps the commands under their names even if only one is left.
 for command in (
     fuzz.fuzz, cases.compare, cases.reduce, corpus.replay, check.check, cases.draw,
     subjects.subjects, subjects.serve, fuzz.merge, fuzz.nightly,
@@ -28,10 +27,6 @@ app.add_typer(graal.app, name="graal")
 
 
 def main() -> None:
-    # Typer builds a validator for every option of every command, unless it is left with the one that is wanted.
-    wanted = [info for info in app.registered_commands if info.callback and sys.argv[1:2] == [info.callback.__name__]]
-    if wanted:
-        app.registered_commands, app.registered_groups = wanted, []
     collect_rarely()
     # Leaving by an exception lets each command stop its outside subjects.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

@@ -1,6 +1,6 @@
 """The commands that make or combine runs: `fuzz`, `nightly` and `merge`."""
 
-import secrets
+import random
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,7 +57,7 @@ def fuzz(
     plan = Plan(
         lineup=checked_lineup(phase, scheduler, strategy, form, cross, read_elimination),
         engine=one_of("engine", engine, ENGINES),
-        seed=secrets.randbelow(2**32) if seed is None else seed,
+        seed=random.getrandbits(32) if seed is None else seed,
         seconds=None if time is None else options.parse_duration(time),
         cases=cases,
         max_statements=max_statements,
@@ -100,7 +100,7 @@ def nightly(
     this_shard, shards = options.parse_shard(shard)
     plan = Plan(
         lineup=checked_lineup(phase, scheduler),
-        seed=secrets.randbelow(2**32) if seed is None else seed,
+        seed=random.getrandbits(32) if seed is None else seed,
         seconds=options.parse_duration(time),
         shard=this_shard,
         shards=shards,

@@ -104,7 +104,8 @@ class _Placer:
                 needed(id, cfg.block_of[id], position)
         slots: dict[tuple[Block, int], list[int]] = {}
         # A user of a proxy becomes ready lower than the proxy's input, which `floating` does not order it after.
-        for id in sorted(flow.floating[::-1], key=lambda id: -flow.earliest[id].depth):
+        inputs_first = sorted(flow.floating, key=lambda id: flow.earliest[id].depth)
+        for id in reversed(inputs_first):
             block, fixed = chosen[id], cfg.fixed[chosen[id]]
             position = before.get(id, len(fixed) - (fixed[-1].op in TERMINATORS))
             if is_mutable_read(nodes[id]) and (kill := self.next_kill(nodes[id], block)) is not None:
