@@ -29,12 +29,17 @@ def growth() -> None:
     collect_rarely()
     for shape, program_of in (("generated programs in a row", _generated), ("reads used at the very end", _far_reads)):
         per_unit = len(lower(program_of(600)).nodes) / 600
-        costs = [_stages(program_of(round(nodes / per_unit))) for nodes in (600, 6000, 60_000)]
-        print(f"{shape}: {', '.join(str(size) for size, _ in costs)} nodes")
-        for stage in costs[0][1]:
-            steps = [(b[stage][0] / a[stage][0], b[stage][1] / a[stage][1]) for (_, a), (_, b) in pairwise(costs)]
-            ratios = "; ".join(f"time x{seconds:.1f}, memory x{memory:.1f}" for seconds, memory in steps)
-            print(f"  {stage}: {ratios}; {costs[-1][1][stage][0]:.2f} s at the largest")
+        sizes, stages = zip(*(_stages(program_of(round(n / per_unit))) for n in (600, 6000, 60_000)), strict=True)
+        print(f"{shape}: {', '.join(map(str, sizes))} nodes")
+        for name in stages[0]:
+            by_size = [each[name] for each in stages]
+            # The sizes take turns, since a shared machine's speed drifts.
+            seconds = [min(column) for column in zip(*([*map(_seconds, by_size)] for _ in range(4)), strict=True)]
+            time_steps, memory_steps = (
+                ", ".join(f"x{larger / smaller:.1f}" for smaller, larger in pairwise(costs))
+                for costs in (seconds, [*map(_peak_bytes, by_size)])
+            )
+            print(f"  {name}: time {time_steps}; memory {memory_steps}; {seconds[-1]:.2f} s at the largest")
 
 
 def _generated(units: int) -> tree.Program:
@@ -58,7 +63,7 @@ def _far_reads(units: int) -> tree.Program:
     return parse(" ".join(pieces) + " return s;")
 
 
-def _stages(program: tree.Program) -> tuple[int, dict[str, tuple[float, int]]]:
+def _stages(program: tree.Program) -> tuple[int, dict[str, Callable[[], object]]]:
     """Each stage gets fresh copies of its graphs, so that it pays for all its analyses."""
     graph = lower(program)
     floated = PHASES["reference"](graph, frozenset())
@@ -76,7 +81,7 @@ def _stages(program: tree.Program) -> tuple[int, dict[str, tuple[float, int]]]:
         "phase oracles": lambda: check_phase(Graph(graph.nodes), Graph(floated.nodes)),
         "schedule oracles": lambda: check_schedule(Graph(prepared.nodes), schedule),
     }
-    return len(graph.nodes), {name: (_seconds(stage), _peak_bytes(stage)) for name, stage in stages.items()}
+    return len(graph.nodes), stages
 
 
 def _forget_control_flow() -> None:
@@ -87,9 +92,9 @@ def _forget_control_flow() -> None:
 
 
 def _seconds(stage: Callable[[], object]) -> float:
-    """The best of several runs."""
+    """The best of as many runs as fit a moment."""
     times: list[float] = []
-    while len(times) < 3 or (sum(times) < 0.5 and len(times) < 20):
+    while sum(times) < 0.1 and len(times) < 5:
         _forget_control_flow()
         began = time.process_time()
         stage()
