@@ -2,22 +2,24 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
 from rich.live import Live
 from rich.table import Table
+from rich.text import Text
 
 from harness.campaign.run import Progress
-from harness.campaign.summary import Finding, Summary
+from harness.campaign.summary import Finding, Group, Summary
 from harness.generate.features import FEATURES
 from harness.report.terminal import add_row, console, plain, say, table
 from harness.trial.setups import command_flags
 
 # Without a terminal the line cannot be redrawn, so it is repeated, but not so often as to flood a log.
 _LOG_SECONDS: Final = 5.0
+_WIDE_COLUMNS: Final = 140
 
 
 @contextmanager
@@ -46,11 +48,12 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 
 def show_summary(summary: Summary, folder: Path) -> None:
     out, timeout = console(), min((part.timeout for part in summary.parts), default=0)
+    narrow = out.width < _WIDE_COLUMNS
     shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
     if known := [finding for finding in shown if not finding.new]:
         say("To reproduce the known findings", "bold")
         say("".join(f"  {_reproduction(finding, folder, timeout)}\n" for finding in known), "dim")
-    for part in filter(None, (_scores(summary), _divergences(summary), _findings(shown))):
+    for part in filter(None, (_scores(summary), _divergences(summary, narrow), _findings(shown, narrow))):
         out.print(part)
     if mixtures := len(summary.findings) - len(shown):
         say(f"{mixtures} more known findings combine several of these causes; the report lists them.\n")
@@ -80,30 +83,37 @@ def _is_mixture(finding: Finding, summary: Summary) -> bool:
 
 
 def _one_line(program: str) -> str:
-    return re.sub(r"\s+", " ", program).strip()
+    return re.sub(r"\s+", " ", program).strip() or "(the empty program)"
 
 
-def _findings(findings: list[Finding]) -> Table | None:
-    made = table("Findings", "subject", "what went wrong", "cause", "cases", "reduced program", numbers=("cases",))
+def _findings(findings: list[Finding], narrow: bool) -> Table | None:
+    rows = []
     for finding in findings:
-        cause = plain("known: " + "\n     + ".join(finding.defects or ["accepted"]))
-        cells = f"{finding.count:,}", _one_line(finding.program)
-        add_row(made, finding.subject, finding.kind, plain("NEW", "bold red") if finding.new else cause, *cells)
-    # The program gives way on a narrow terminal, so that names stay whole.
-    made.columns[0].min_width = 12
-    for column in made.columns[1:-1]:
-        column.no_wrap = True
-    return made if made.rows else None
+        cause = plain("NEW", "bold red") if finding.new else plain(f"known: {', '.join(finding.defects) or 'accepted'}")
+        rows.append((plain(finding.subject), plain(finding.kind), cause, finding))
+    return _groups("Findings", ("subject", "what went wrong", "cause"), rows, narrow)
 
 
-def _divergences(summary: Summary) -> Table | None:
+def _divergences(summary: Summary, narrow: bool) -> Table | None:
     """All of them if few, or else old against new: how far each subject is from `reference` is in the scores."""
     direct = [group for group in summary.divergences if "reference" not in group.subjects]
-    made = table("Divergences", "subjects", "class", "cases", "right or better", "example", numbers=("cases",))
+    rows = []
     for group in direct if direct and len(summary.divergences) > 12 else summary.divergences:
         better = "\n".join(f"{name} {count:,}" for name, count in group.better.items())
-        add_row(made, " vs\n".join(group.subjects), group.cls, f"{group.count:,}", better, _one_line(group.program))
-    return made if made.rows else None
+        rows.append((plain(" vs ".join(group.subjects)), plain(group.cls), plain(better or "neither"), group))
+    return _groups("Divergences", ("subjects", "class", "right or better"), rows, narrow)
+
+
+def _groups(
+    title: str, headings: tuple[str, str, str], rows: Sequence[tuple[Text, Text, Text, Group]], narrow: bool
+) -> Table | None:
+    """On a narrow terminal the first three columns share one, which leaves room for the program."""
+    shown = ("{}: {}\n  {}".format(*headings),) if narrow else headings
+    made = table(title, *shown, "cases", "reduced program", numbers=("cases",))
+    for who, what, why, group in rows:
+        cells = (Text("\n  ").join([Text.assemble(who, ": ", what), *why.split()]),) if narrow else (who, what, why)
+        add_row(made, *cells, f"{group.count:,}", _one_line(group.program))
+    return made if rows else None
 
 
 def _scores(summary: Summary) -> Table | None:
