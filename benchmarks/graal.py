@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from harness.graal.jdk import find_java
+from harness.targets.graal.jdk import find_java
 
 app = typer.Typer(help=__doc__)
 
@@ -19,7 +19,7 @@ app = typer.Typer(help=__doc__)
 @app.command()
 def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
     """Dump JDK methods into FOLDER, check them, and move each read past a kill."""
-    from harness.graal.dump_report import Tally
+    from harness.targets.graal.dumps.report import Tally
     from tests.graal.library import CLASSES, check_and_move, dump_library
 
     folder.mkdir(parents=True)
@@ -42,8 +42,8 @@ def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
 @app.command()
 def reader(folder: Path) -> None:
     """Uncompressed bytes for each second of CPU time, over the dumps under FOLDER."""
-    from harness.graal.bgv import Reader
-    from harness.graal.dumps import check_dump, is_dump
+    from harness.targets.graal.dumps.bgv import Reader
+    from harness.targets.graal.dumps.check import check_dump, is_dump
 
     size = reading = checking = 0.0
     for dump in filter(is_dump, sorted(folder.rglob("*"))):
@@ -65,7 +65,7 @@ def reader(folder: Path) -> None:
 @app.command()
 def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 200) -> None:
     """Fuzz the real compiler with one of the faults of tests/graal/faults.py patched in."""
-    from harness.graal.fuzzing import fuzz_graal
+    from harness.targets.graal.fuzzing import fuzz_graal
     from tests.graal.faults import patch_option
 
     java = find_java(java_home)

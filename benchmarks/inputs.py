@@ -13,11 +13,11 @@ from harness.language.parser import parse
 from harness.language.printer import render
 from harness.replay.case import parse_case
 from harness.replay.corpus import bundled, read_corpus
-from harness.subjects.roster import Roster
-from harness.trial.comparison import compare
-from harness.trial.lineup import Lineup
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.comparison import compare
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import Lineup
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph, check_schedule
 from oracles.errors import InputError
 from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_from_json, schedule_to_json
@@ -40,14 +40,14 @@ def load_record(data: bytes) -> None:
             graph = graph_from_json(record.get("graph"))
             check_schedule(graph, schedule_from_json(record.get("schedule")))
             if not check_graph(graph):
-                compare(Trial(graph, Roster()), _REFERENCE_ALONE)
+                compare(Compilation(graph, Runner()), _REFERENCE_ALONE)
 
 
 def seeds(target: str) -> list[bytes]:
     cases = read_corpus([bundled()]).values()
     if target == "case":
         return [case.render().encode() for case in cases]
-    runs = [Trial(case.program, Roster()).run(Setup(form="closed")) for case in cases]
+    runs = [Compilation(case.program, Runner()).run(Setup(form="closed")) for case in cases]
     records = [(graph_to_json(run.graph), schedule_to_json(run.schedule)) for run in runs if run.graph and run.schedule]
     return [json.dumps({"graph": graph, "schedule": schedule}).encode() for graph, schedule in records]
 

@@ -13,13 +13,13 @@ from harness.generate.grammar import generate
 from harness.language import edits, tree
 from harness.language.lowering import lower
 from harness.language.parser import parse
+from harness.reduce.reduction import reduce_failure
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.catalogue import PHASES, SCHEDULERS
-from harness.subjects.roster import Roster
-from harness.trial.attribution import diagnose
-from harness.trial.reduction import reduce_failure
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_phase, check_schedule
 from oracles.graph import Graph
 
@@ -87,7 +87,7 @@ def _stages(program: tree.Program) -> tuple[int, dict[str, Callable[[], object]]
 def _forget_control_flow() -> None:
     """The last few control flows are remembered, and small ones push them out."""
     for text in ("if (p0) { }", "repeat (p0) { }"):
-        Trial(parse(text), Roster()).run(Setup())
+        Compilation(parse(text), Runner()).run(Setup())
     gc.collect()
 
 
@@ -115,7 +115,7 @@ def nests() -> None:
     """The schedulers that took exponential time in Java, on loops nested in one arm of an `if`."""
     for depth in (20, 40):
         text = "x = @a; if (p0) {" + "repeat (p1) { @b = @b + 1; " * depth + "}" * depth + "} return x + @b;"
-        graph = Trial(parse(text), Roster()).run(Setup()).graph
+        graph = Compilation(parse(text), Runner()).run(Setup()).graph
         assert graph is not None
         for name in ("killmap", "killset", "locationset"):
             seconds = _seconds(lambda: SCHEDULERS[name](Graph(graph.nodes), "latest-out-of-loops", frozenset()))  # noqa: B023
@@ -132,11 +132,11 @@ def reduction(cases: int = 20) -> None:
             body += next(pieces)
         program = tree.Program((*body, tree.Return(tree.Binary("add", tree.Local("x"), tree.Local("far")))))
         setup = (Setup(scheduler="killset"), Setup(scheduler="killmap"), Setup("nodewise"))[seed % 3]
-        if found := diagnose(Trial(program, Roster()), setup, executing=False):
+        if found := diagnose(Compilation(program, Runner()), setup, executing=False):
             began = time.process_time()
-            reduced = reduce_failure(program, setup, found[0], Roster())
-            assert reduced is not None and isinstance(reduced.trial.source, tree.Program)  # noqa: PT018
-            results.append((time.process_time() - began, tree.size(reduced.trial.source), len(found[0].defects)))
+            reduced = reduce_failure(program, setup, found[0], Runner())
+            assert reduced is not None and isinstance(reduced.compilation.source, tree.Program)  # noqa: PT018
+            results.append((time.process_time() - began, tree.size(reduced.compilation.source), len(found[0].defects)))
         if len(results) == cases:
             break
     for label, chosen in (

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 from harness.language import parser, printer
 from harness.language.lowering import lower as lower
 from harness.language.tree import Program as Program
+from harness.reduce.reduction import reduce_failure
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
-from harness.subjects.protocol import Subject
-from harness.subjects.roster import Roster, checked_name
-from harness.trial.attribution import diagnose
-from harness.trial.lineup import checked_lineup
-from harness.trial.reduction import reduce_failure
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import checked_lineup
+from harness.targets.pipeline.protocol import Subject
+from harness.targets.pipeline.runner import Runner, checked_name
+from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph
 from oracles.checks import check_phase as check_phase
 from oracles.checks import check_schedule as check_schedule
@@ -56,11 +56,11 @@ def float_reads(graph: Graph, phase: str = REFERENCE, *, form: Form = "open") ->
     """What a scheduler receives: the graph after a built-in phase and clean-up."""
     catalogue.required("phase", phase)
     one_of("form", form, FORMS)
-    trial = Trial(_well_formed(graph), Roster())
-    floated = trial.floated(phase)
+    compilation = Compilation(_well_formed(graph), Runner())
+    floated = compilation.floated(phase)
     if floated.graph is None:
         raise RuntimeError(floated.violations[0].message)
-    return trial.prepared(floated.graph, form)
+    return compilation.prepared(floated.graph, form)
 
 
 def schedule(graph: Graph, strategy: Strategy = "latest-out-of-loops", scheduler: str = REFERENCE) -> Schedule:
@@ -88,16 +88,16 @@ def assert_correct(
     functions: dict[tuple[Role, str], Subject] = {}
     lineup = checked_lineup(strategies=strategies, forms=forms)
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
-    with Roster(functions=functions) as roster:
-        trial = Trial(source, roster)
-        if trial.skips_phase and phase != REFERENCE:
+    with Runner(functions=functions) as runner:
+        compilation = Compilation(source, runner)
+        if compilation.skips_phase and phase != REFERENCE:
             raise InputError("the graph's reads have already floated, so no phase can run on it")
         for setup in (Setup(*names, strategy, form) for strategy in lineup.strategies for form in lineup.forms):
-            if not (found := diagnose(trial, setup)):
+            if not (found := diagnose(compilation, setup)):
                 continue
             failure, (violation, *_) = found
-            if reduced := reduce_failure(source, setup, failure, roster):
-                source, setup, violation = reduced.trial.source, reduced.setup, reduced.violation
+            if reduced := reduce_failure(source, setup, failure, runner):
+                source, setup, violation = reduced.compilation.source, reduced.setup, reduced.violation
             shown = render(source) if isinstance(source, Program) else f"{graph_to_json(source)}\n"
             cause = f" ({', '.join(failure.defects)})" * bool(failure.defects)
             raise AssertionError(

@@ -9,8 +9,8 @@ from pathlib import Path
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.parser import parse
-from harness.subjects.roster import Roster
-from harness.trial.trial import Trial
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
 
 ROOT = Path(__file__).parents[1]
 SCHEDFUZZ = [sys.executable, "-P", "-m", "schedfuzz"]
@@ -37,8 +37,8 @@ def mock(behaviour, *arguments):
     return "exec:" + shlex.join([sys.executable, str(ROOT / "tests/mock_subject.py"), behaviour, *map(str, arguments)])
 
 
-def trial_of(text):
-    return Trial(parse(text), Roster())
+def compilation_of(text):
+    return Compilation(parse(text), Runner())
 
 
 def generated(count, seed=0):

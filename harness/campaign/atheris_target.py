@@ -20,10 +20,10 @@ from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
 from harness.language.tree import Program
 from harness.replay.case import Case, parse_case
-from harness.subjects import protocol
 from harness.subjects.catalogue import Role
-from harness.trial.attribution import Failure
-from harness.trial.lineup import card
+from harness.targets.pipeline import protocol
+from harness.targets.pipeline.attribution import Failure
+from harness.targets.pipeline.matrix import card
 from oracles.errors import InputError
 
 _REPORT_SECONDS: Final = 0.5
@@ -39,7 +39,7 @@ class Target:
         self._plan = msgspec.json.decode(plan, type=Plan)
         self._indices, self._skipped, self._current, self._pipe = indices, skipped, current, pipe
         self._unused = iter(indices)
-        self._examiner = Examiner(self._plan, worker.roster(self._plan, _instrumented_subjects(self._plan)))
+        self._examiner = Examiner(self._plan, worker.runner(self._plan, _instrumented_subjects(self._plan)))
         self._reported_at = time.time()
         self._reported: set[Failure] = set()
         self._latest: tuple[bytes, Program | None] = b"", None

@@ -15,7 +15,7 @@ from harness.campaign.pools import Pool
 from harness.campaign.summary import Part
 from harness.campaign.tally import Tally
 from harness.generate import enumeration
-from harness.subjects.roster import Roster
+from harness.targets.pipeline.runner import Runner
 
 # Hypothesis explores from what it has seen in a test, so a batch is one test of a fixed length.
 _BATCH_CASES: Final = {"random": 1000, "exhaustive": 1000, "hypothesis": 100}
@@ -111,7 +111,7 @@ def _cases(indices: range) -> str:
 
 
 def _lost_case(plan: Plan, index: int, kind: str, explanation: str) -> Tally:
-    examiner = Examiner(plan, Roster())
+    examiner = Examiner(plan, Runner())
     # Hypothesis's cases are not derived from their index, so there the incident is all that is known.
     if plan.engine != "hypothesis" and (program := worker.program_at(plan, index)):
         examiner.record_loss(program, index, kind, f"{explanation} each time that it ran this case")

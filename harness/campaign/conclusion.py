@@ -8,10 +8,10 @@ from harness.campaign.summary import Example, Finding, Part, Summary
 from harness.campaign.tally import Tally, failure_of, rank
 from harness.generate import enumeration
 from harness.language.parser import parse
+from harness.reduce.program_passes import sort_key
 from harness.replay.corpus import Accepted
-from harness.trial.attribution import HARNESS
-from harness.trial.divergence import CLASSES
-from harness.trial.reduce_program import sort_key
+from harness.targets.pipeline.attribution import HARNESS
+from harness.targets.pipeline.divergence import CLASSES
 
 # `unaware` fails on about every third case, so this many without a failure mean that the judge is blind.
 _CONTROL_CASES: Final = 1000

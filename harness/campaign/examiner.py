@@ -14,19 +14,19 @@ from msgspec.structs import replace
 from harness.campaign.plan import Plan
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Score
 from harness.campaign.tally import EXAMPLES, Tally, examples_wanted, rank, smallest
-from harness.generate.features import FeatureCounter
+from harness.generate.shapes import FeatureCounter
 from harness.language import tree
 from harness.language.printer import render
 from harness.subjects.catalogue import REFERENCE
-from harness.subjects.protocol import describe
-from harness.subjects.roster import Roster
-from harness.trial.attribution import HARNESS, Failure, attribute
-from harness.trial.divergence import Comparer, origins
-from harness.trial.executions import Executor
-from harness.trial.lineup import Card, card
-from harness.trial.setups import Setup
-from harness.trial.signature import signature
-from harness.trial.trial import Run, Trial
+from harness.targets.pipeline.attribution import HARNESS, Failure, attribute
+from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.divergence import Comparer, origins
+from harness.targets.pipeline.executions import Executor
+from harness.targets.pipeline.matrix import Card, card
+from harness.targets.pipeline.outline import signature
+from harness.targets.pipeline.protocol import describe
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.checks import judge_of
 from oracles.quality import best_blocks
 from oracles.violations import leading
@@ -38,8 +38,8 @@ _STUDIED_ONE_IN: Final = 8
 
 
 class Examiner:
-    def __init__(self, plan: Plan, roster: Roster) -> None:
-        self._plan, self._roster = plan, roster
+    def __init__(self, plan: Plan, runner: Runner) -> None:
+        self._plan, self._runner = plan, runner
         lineup = plan.lineup
         self._variants = [
             (strategy, form)
@@ -78,19 +78,19 @@ class Examiner:
             cards = list(self._cards(number))
             studied = number is None or (number >> 20) % _STUDIED_ONE_IN == 0
             only_schedulers = bool(self._plan.lineup.schedulers) and not self._plan.lineup.phases
-            trial = Trial(program, self._roster, trusts_reference=only_schedulers and not studied)
+            compilation = Compilation(program, self._runner, trusts_reference=only_schedulers and not studied)
             for each in cards:
-                self._run_card(trial, each, studied, row=(number or 0) >> 24)
+                self._run_card(compilation, each, studied, row=(number or 0) >> 24)
                 if any(failure.kind == "timeout" for failure in self._failures):
                     break  # Each further variant would cost another timeout.
-            self._count_reach(trial, cards)
+            self._count_reach(compilation, cards)
         except Exception as error:
             self._record(Failure(HARNESS, "crash"), Setup(), describe(error), describe(error))
         return self._failures
 
     def offer_smaller(self, failure: Failure, program: tree.Program, index: int, number: int) -> bool:
         """Whether a shrunk form of the case at `index` still has its failure. It is no case of its own."""
-        aside = Examiner(self._plan, self._roster)
+        aside = Examiner(self._plan, self._runner)
         if failure not in aside.examine(program, index, number):
             return False
         finding = self.tally.findings[failure]
@@ -115,24 +115,24 @@ class Examiner:
             if lineup.is_default:
                 yield card(lineup, *variant, True)
 
-    def _run_card(self, trial: Trial, card: Card, studied: bool, row: int) -> None:
-        executor = Executor(trial) if studied or self._always_executes else None
+    def _run_card(self, compilation: Compilation, card: Card, studied: bool, row: int) -> None:
+        executor = Executor(compilation) if studied or self._always_executes else None
         wrong_phases = set()
         for setup in card.setups:
-            run = trial.run(setup)
+            run = compilation.run(setup)
             if run.blamed == "scheduler" or (run.blamed == "phase" and setup.phase not in wrong_phases):
                 if run.blamed == "phase":
                     wrong_phases.add(setup.phase)
-                    run = trial.run(replace(setup, scheduler=REFERENCE))
-                failure = attribute(trial, run)
-                outline = "" if failure.defects else signature(trial, run)
+                    run = compilation.run(replace(setup, scheduler=REFERENCE))
+                failure = attribute(compilation, run)
+                outline = "" if failure.defects else signature(compilation, run)
                 self._record(failure, run.setup, outline, leading(run.violations).message)
-            reference = trial.run(replace(setup, phase=REFERENCE, scheduler=REFERENCE))
-            score = self._score(trial.run(setup), reference)
+            reference = compilation.run(replace(setup, phase=REFERENCE, scheduler=REFERENCE))
+            score = self._score(compilation.run(setup), reference)
             if executor and not run.violations:
                 self._execute(executor, run, reference, score, row)
 
-        comparer = Comparer(trial)
+        comparer = Comparer(compilation)
         for left, right in card.pairs:
             found = comparer.diverge(left, right)
             if found is None or (key := (*found.subjects, found.cls)) in self._diverged:
@@ -222,13 +222,13 @@ class Examiner:
             group.examples = smallest([*group.examples, example], wanted)
             self._programs[self._index] = self._program
 
-    def _count_reach(self, trial: Trial, cards: list[Card]) -> None:
+    def _count_reach(self, compilation: Compilation, cards: list[Card]) -> None:
         reach, first = self.tally.reach, cards[0].setups[0]
         reach.statements += self._size
         if self._plan.engine == "random":
             reach.control_cases += any(s.scheduler == "unaware" and s.strategy != "earliest" for s in cards[0].setups)
-        self._features.count(trial.graph)
-        if graph := trial.run(replace(first, phase=REFERENCE, scheduler=REFERENCE)).graph:
+        self._features.count(compilation.graph)
+        if graph := compilation.run(replace(first, phase=REFERENCE, scheduler=REFERENCE)).graph:
             judge = graph.derived(judge_of)
             movable = sum([judge.bounds.earliest(read) != judge.bounds.latest[read] for read in judge.view.reads])
             reach.nodes += len(graph.nodes)

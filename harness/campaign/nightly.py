@@ -6,11 +6,11 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.campaign import atheris_engine
 from harness.campaign.folder import claim
 from harness.campaign.merging import merge
 from harness.campaign.plan import Engine, Plan
 from harness.campaign.summary import Summary
+from harness.engines import atheris as atheris_engine
 
 # By how soon each finds the known defects (`docs/performance.md`). `exhaustive` does the same every night.
 _SHARES: Final[dict[Engine, float]] = {"random": 0.5, "atheris": 0.25, "exhaustive": 0.15, "hypothesis": 0.1}

@@ -5,9 +5,9 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from harness.subjects.process import STARTUP_SECONDS
-from harness.subjects.roster import DEFAULT_TIMEOUT
-from harness.trial.lineup import Lineup, card
+from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.runner import DEFAULT_TIMEOUT
+from harness.targets.process import STARTUP_SECONDS
 
 Engine = Literal["random", "hypothesis", "atheris", "exhaustive"]
 ENGINES: Final[tuple[Engine, ...]] = ("random", "hypothesis", "atheris", "exhaustive")

@@ -12,18 +12,19 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.campaign import atheris_engine, worker
 from harness.campaign import folder as output
+from harness.campaign import worker
 from harness.campaign.batches import run_batches
 from harness.campaign.conclusion import conclude
 from harness.campaign.plan import Plan
 from harness.campaign.pools import Pool, open_pool
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Part, Summary
 from harness.campaign.tally import Tally, failure_of
+from harness.engines import atheris as atheris_engine
 from harness.replay.corpus import Accepted
 from harness.subjects.catalogue import REFERENCE
-from harness.trial.attribution import HARNESS
-from harness.trial.lineup import card
+from harness.targets.pipeline.attribution import HARNESS
+from harness.targets.pipeline.matrix import card
 from oracles.errors import InputError
 
 # Reduction is bounded in steps, which keeps it reproducible. This bounds it where a subject is slow or hangs.

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct, field
 
 from harness.files import read_text, write_atomically
-from harness.subjects.roster import DEFAULT_TIMEOUT
-from harness.trial.divergence import Class
-from harness.trial.setups import Setup
+from harness.targets.pipeline.divergence import Class
+from harness.targets.pipeline.runner import DEFAULT_TIMEOUT
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
 

@@ -3,7 +3,7 @@
 from typing import Final, TypeVar
 
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Reach, Score, Summary
-from harness.trial.attribution import Failure
+from harness.targets.pipeline.attribution import Failure
 
 # How many cases of a failure are reduced. A few give distinct shapes; more mostly repeat them.
 EXAMPLES: Final = 3

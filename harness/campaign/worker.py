@@ -18,14 +18,14 @@ from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.tree import Program
 from harness.subjects.catalogue import Role
-from harness.subjects.protocol import Subject
-from harness.subjects.roster import Roster
-from harness.trial.attribution import Failure
+from harness.targets.pipeline.attribution import Failure
+from harness.targets.pipeline.protocol import Subject
+from harness.targets.pipeline.runner import Runner
 
 # A batch returns after this long, so findings reach the disk promptly and a slow subject delays nothing.
 SLICE_SECONDS: Final = 1.0
 
-_rosters: dict[tuple[int, float], Roster] = {}
+_runners: dict[tuple[int, float], Runner] = {}
 
 
 class Batch(Struct, frozen=True):
@@ -34,15 +34,15 @@ class Batch(Struct, frozen=True):
     left_over: range
 
 
-def roster(plan: Plan, functions: Mapping[tuple[Role, str], Subject] | None = None) -> Roster:
+def runner(plan: Plan, functions: Mapping[tuple[Role, str], Subject] | None = None) -> Runner:
     """One for each worker thread and run, so that an outside subject lives as long as its worker."""
-    return _rosters.setdefault((threading.get_ident(), plan.started), Roster(plan.timeout, functions))
+    return _runners.setdefault((threading.get_ident(), plan.started), Runner(plan.timeout, functions))
 
 
 def stop_subjects(started: float | None = None) -> None:
     """Those of the run that began at `started`, or else all."""
-    for key in [key for key in _rosters if started in (None, key[1])]:
-        _rosters.pop(key).close()
+    for key in [key for key in _runners if started in (None, key[1])]:
+        _runners.pop(key).close()
 
 
 def program_at(plan: Plan, index: int) -> Program | None:
@@ -50,12 +50,12 @@ def program_at(plan: Plan, index: int) -> Program | None:
 
 
 def run_batch(plan: Plan, indices: range) -> Batch:
-    examiner = Examiner(plan, roster(plan))
+    examiner = Examiner(plan, runner(plan))
     # The very first batch always starts, so that even the shortest run checks something.
     if time.time() > plan.deadline and indices.start >= plan.shards:
         return Batch(examiner.take(), indices)
     if plan.engine == "hypothesis":
-        from harness.campaign.hypothesis_engine import explore
+        from harness.engines.hypothesis import explore
 
         done = explore(plan, examiner, indices)
         return Batch(examiner.take(), indices[done:])
@@ -79,4 +79,4 @@ def run_batch(plan: Plan, indices: range) -> Batch:
 
 
 def reduce_example(plan: Plan, example: Example, failure: Failure | None, deadline: float) -> Example:
-    return reduced_example(example, failure, roster(plan), deadline) if time.time() < deadline else example
+    return reduced_example(example, failure, runner(plan), deadline) if time.time() < deadline else example

@@ -43,7 +43,7 @@ def _sequence(grammar: Grammar) -> Body:
     return _with_far_read(grammar, body, max(n for n, statement in enumerate(body) if _splits(statement)))
 
 
-def _needle(grammar: Grammar) -> Body:
+def _one_hazard(grammar: Grammar) -> Body:
     """Bare control flow, with one read, one kill and one use."""
     body = grammar.statements(1 + grammar.pick(min(grammar.profile.statements, 7)), 0)
     if not any(map(_splits, body)):
@@ -73,7 +73,7 @@ def _one_loop(grammar: Grammar) -> Body:
     return (*body, _use(grammar, grammar.one_of(grammar.filled))) if grammar.pick(2) else body
 
 
-_OUTLINES = {"sequence": _sequence, "needle": _needle, "one loop": _one_loop}
+_OUTLINES = {"sequence": _sequence, "one hazard": _one_hazard, "one loop": _one_loop}
 
 
 def _with_far_read(grammar: Grammar, body: Body, latest: int) -> Body:

@@ -41,11 +41,11 @@ class Grammar:
                 body += (self.simple(kind),)
             elif depth < self.profile.depth:
                 inner = self.pick(budget + 1)
-                if self.profile.outline != "needle":
+                if self.profile.outline != "one hazard":
                     inner = max(inner, min(budget, 1))
                 body += self.compound(kind, inner, depth)
                 budget -= inner
-            elif self.profile.outline != "needle":
+            elif self.profile.outline != "one hazard":
                 body += (self.simple(self.one_of(("write", "read"))),)
         return body
 

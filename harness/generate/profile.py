@@ -23,7 +23,7 @@ _WEIGHTS: Final = {
     "switch": (0, 0, 2),
     "block": (0, 0, 0, 1),
 }
-_NEEDLE_WEIGHTS: Final = {"if": (2, 1, 3), "loop": (2, 0, 1, 3), "switch": (0, 1, 2), "block": (0, 0, 0, 1)}
+_CONTROL_WEIGHTS: Final = {"if": (2, 1, 3), "loop": (2, 0, 1, 3), "switch": (0, 1, 2), "block": (0, 0, 0, 1)}
 # Small cases are cheap and reduce at once; the rare large ones reach what a cap on size would hide.
 _SIZES: Final = (3, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 10, 11, 12, 14, 16, 20, 28)
 _HUGE: Final = 80
@@ -57,8 +57,8 @@ def draw_profile(pick: Pick) -> Profile:
 
     size = pick(len(_SIZES) * 8 + 1)
     named_kills = pick(2) == 1
-    outline = ("sequence", "needle", "sequence", "needle", "one loop")[pick(5)]
-    weights = _NEEDLE_WEIGHTS if outline == "needle" else _WEIGHTS
+    outline = ("sequence", "one hazard", "sequence", "one hazard", "one loop")[pick(5)]
+    weights = _CONTROL_WEIGHTS if outline == "one hazard" else _WEIGHTS
     return Profile(
         statements=_SIZES[size // 8] if size < len(_SIZES) * 8 else _HUGE,
         depth=(2, 1, 2, 3, 3, 4, 6)[pick(7)],

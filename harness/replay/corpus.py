@@ -16,12 +16,12 @@ from harness.language.tree import Program
 from harness.replay.case import Case, read_case
 from harness.replay.expectations import Clean, Expectation, Fails, expectations_of_failure, observe, setups_of
 from harness.subjects.catalogue import REFERENCE
-from harness.subjects.roster import Roster
-from harness.trial.comparison import Judged, compare
-from harness.trial.lineup import Lineup
-from harness.trial.setups import Setup
-from harness.trial.signature import error_outline
-from harness.trial.trial import Trial
+from harness.targets.pipeline.comparison import Judged, compare
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import Lineup
+from harness.targets.pipeline.outline import error_outline
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 
 
 def bundled() -> Path:
@@ -63,13 +63,13 @@ def _suspects(setup: Setup) -> set[str]:
     return {setup.name, *({setup.phase, setup.scheduler} - {REFERENCE})}
 
 
-def add(folder: Path, source: Path, case: Case, lineup: Lineup, roster: Roster) -> Path | None:
+def add(folder: Path, source: Path, case: Case, lineup: Lineup, runner: Runner) -> Path | None:
     """Copies a case into the corpus and gives its path, or None if it is there already.
 
     A bare program gets a header that records what the lineup does with it now.
     """
     if not case.expectations:
-        runs = compare(Trial(case.program, roster), lineup).runs
+        runs = compare(Compilation(case.program, runner), lineup).runs
         errors = {error_outline(violation) for judged in runs for violation in judged.violations} - {""}
         case = replace(case, expectations=_current_behaviour(runs, lineup), errors=tuple(sorted(errors)))
     folder.mkdir(parents=True, exist_ok=True)
@@ -93,10 +93,10 @@ def _current_behaviour(runs: list[Judged], lineup: Lineup) -> tuple[Expectation,
     return tuple(dict.fromkeys(expected))
 
 
-def updated(case: Case, lineup: Lineup, roster: Roster) -> Case:
+def updated(case: Case, lineup: Lineup, runner: Runner) -> Case:
     """The case expecting what happens now. What it says of outside subjects that were not named stays."""
-    trial = Trial(case.program, roster)
-    now = (observe(each, trial)[0] if is_runnable(each, lineup) else each for each in case.expectations)
+    compilation = Compilation(case.program, runner)
+    now = (observe(each, compilation)[0] if is_runnable(each, lineup) else each for each in case.expectations)
     expectations = tuple(dict.fromkeys(now))
     if expectations == case.expectations:
         return case
@@ -150,7 +150,7 @@ def _branches_taken(program: Program) -> set[tuple[str, int, int]]:
     before = sys.gettrace()
     sys.settrace(on_call)
     try:
-        compare(Trial(program, Roster()), Lineup())
+        compare(Compilation(program, Runner()), Lineup())
     finally:
         sys.settrace(before)
     return steps

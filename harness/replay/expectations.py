@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import Role, built_in, correctness_repairs
-from harness.trial.attribution import HARNESS, Failure, diagnose
-from harness.trial.comparison import read_rows
-from harness.trial.divergence import Comparer
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
-from harness.trial.witness import with_inputs
+from harness.targets.pipeline.attribution import HARNESS, Failure, diagnose
+from harness.targets.pipeline.comparison import read_rows
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.divergence import Comparer
+from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.witness import with_inputs
 from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import leading
 
@@ -64,28 +64,28 @@ def expectations_of_failure(setup: Setup, failure: Failure) -> tuple[Expectation
     return fails, Clean(replace(Setup(), **{role: f"{known.base}+all"}))
 
 
-def observe(expectation: Expectation, trial: Trial) -> tuple[Expectation, str]:
+def observe(expectation: Expectation, compilation: Compilation) -> tuple[Expectation, str]:
     """The expectation that would be met in place of this one, and the evidence. It is equal if this one is met."""
     setup = expectation.setup
     if isinstance(expectation, Places):
-        rows = read_rows(trial.run(setup))
+        rows = read_rows(compilation.run(setup))
         block = next((row.optimal for row in rows if expectation.read in row.replaces), None)
         return replace(expectation, block=block), ""
     if isinstance(expectation, Diverges):
-        found = Comparer(trial).diverge(setup, expectation.other)
+        found = Comparer(compilation).diverge(setup, expectation.other)
         return replace(expectation, cls=found.cls if found else None), ""
     for tried in _variants(expectation):
-        if verdict := diagnose(trial, tried):
+        if verdict := diagnose(compilation, tried):
             failure, violations = verdict
             observed = Fails(tried, failure.kind, failure.defects)
             if observed == expectation:
                 return observed, ""
-            return observed, leading(with_inputs(trial, trial.run(tried)) or violations).explanation
+            return observed, leading(with_inputs(compilation, compilation.run(tried)) or violations).explanation
     if isinstance(expectation, Clean):
         return expectation, ""
     # A case whose bug is fixed goes on to guard every strategy and form that it can.
     everywhere = Clean(Setup(setup.phase, setup.scheduler, read_elimination=setup.read_elimination))
-    return (everywhere if observe(everywhere, trial)[0] == everywhere else Clean(setup, everywhere=False)), ""
+    return (everywhere if observe(everywhere, compilation)[0] == everywhere else Clean(setup, everywhere=False)), ""
 
 
 def _variants(expectation: Clean | Fails) -> Iterator[Setup]:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Places
 from harness.subjects.catalogue import NAMES, REFERENCE, Role, built_in
 from harness.subjects.defects import Defect
-from harness.subjects.protocol import installed
-from harness.trial.divergence import CLASSES
-from harness.trial.setups import Setup
+from harness.targets.pipeline.divergence import CLASSES
+from harness.targets.pipeline.protocol import installed
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import InputError, one_of, unknown_name
 from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import KINDS

@@ -10,29 +10,29 @@ from harness.replay.case import Case, read_case
 from harness.replay.corpus import is_runnable
 from harness.replay.expectations import Clean, Expectation, observe, setups_of
 from harness.replay.header import format_expectation
-from harness.subjects.roster import DEFAULT_TIMEOUT, Roster
-from harness.trial.lineup import Lineup, checked_lineup
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import Lineup, checked_lineup
+from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import InputError
 
-_SUBJECTS = pytest.StashKey[tuple[Lineup, Roster]]()
+_SUBJECTS = pytest.StashKey[tuple[Lineup, Runner]]()
 
 
 class Mismatch(Exception):
     pass
 
 
-def _subjects(config: pytest.Config) -> tuple[Lineup, Roster]:
+def _subjects(config: pytest.Config) -> tuple[Lineup, Runner]:
     """Only the command line and the configuration name outside subjects; a header never starts one."""
     if _SUBJECTS not in config.stash:
         phases, schedulers = (
             [*config.getini(f"schedfuzz_{role}s"), *config.getoption(f"schedfuzz_{role}")]
             for role in ("phase", "scheduler")
         )
-        roster = Roster(config.getoption("schedfuzz_timeout") or DEFAULT_TIMEOUT)
-        config.stash[_SUBJECTS] = checked_lineup(phases, schedulers), roster
-        config.add_cleanup(roster.close)
+        runner = Runner(config.getoption("schedfuzz_timeout") or DEFAULT_TIMEOUT)
+        config.stash[_SUBJECTS] = checked_lineup(phases, schedulers), runner
+        config.add_cleanup(runner.close)
     return config.stash[_SUBJECTS]
 
 
@@ -59,10 +59,10 @@ class ExpectationItem(pytest.Item):
         self.expectation = expectation
 
     def runtest(self) -> None:
-        lineup, roster = _subjects(self.config)
+        lineup, runner = _subjects(self.config)
         if not is_runnable(self.expectation, lineup):
             pytest.skip("it needs an outside subject, which runs only if --scheduler or --phase names it")
-        observed, evidence = observe(self.expectation, Trial(self.case.program, roster))
+        observed, evidence = observe(self.expectation, Compilation(self.case.program, runner))
         if observed != self.expectation:
             raise Mismatch(
                 f"expected: {format_expectation(self.expectation)}\n"

@@ -5,14 +5,14 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.campaign.examples import trial_of
+from harness.campaign.examples import compilation_of
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
-from harness.report.panels import panels_of_run
-from harness.report.picture import draw
+from harness.pictures.picture import draw
 from harness.report.tables import subject_tallies
 from harness.subjects.catalogue import REFERENCE
-from harness.subjects.protocol import describe
-from harness.trial.attribution import HARNESS
+from harness.targets.pipeline.attribution import HARNESS
+from harness.targets.pipeline.panels import panels_of_run
+from harness.targets.pipeline.protocol import describe
 
 # Every run ends with a report, and a picture takes 10 to 20 ms.
 _MAX_PICTURES: Final = 64
@@ -56,7 +56,7 @@ def illustrate(group: Finding | DivergenceGroup) -> Illustration:
     example = group.examples[0]
     has_inputs = example.witness is not None and example.witness.get("inputs") is not None
     try:
-        panels = panels_of_run(trial_of(example), example.setup, example.other, seek_inputs=has_inputs)
+        panels = panels_of_run(compilation_of(example), example.setup, example.other, seek_inputs=has_inputs)
         svg = draw(panels, "svg")
     except Exception as error:
         return Illustration(None, f"drawing it failed with {describe(error)}")

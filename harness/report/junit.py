@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.report import wording
 from harness.report.tables import subject_tallies
-from harness.report.text import counted, printable
+from harness.text import counted, printable
 
 
 def junit_xml(summary: Summary) -> bytes:

@@ -11,7 +11,7 @@ from typing import Final
 from harness.campaign.summary import Finding, Summary
 from harness.report import wording
 from harness.report.tables import SubjectTally, feature_pairs, subject_tallies
-from harness.report.text import counted, first_lines, percent, printable, shortened
+from harness.text import counted, first_lines, percent, printable, shortened
 
 # GitHub drops a job summary of more than 1 MiB, so every list and every text has a limit.
 _MAX_FINDINGS: Final = 20

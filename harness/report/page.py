@@ -3,9 +3,10 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from harness import text
 from harness.campaign.summary import Summary
-from harness.generate.features import FEATURES
-from harness.report import tables, text, wording
+from harness.generate.shapes import FEATURES
+from harness.report import tables, wording
 from harness.report.illustrations import illustrations
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE
 from oracles.graph import STRATEGIES

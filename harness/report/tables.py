@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from harness.campaign.summary import Finding, Reach, Score, Summary
-from harness.generate.features import FEATURES
+from harness.generate.shapes import FEATURES
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
 from harness.subjects.defects import STORIES
 

@@ -13,9 +13,9 @@ from rich.text import Text
 
 from harness.campaign.run import Progress
 from harness.campaign.summary import Finding, Group, Summary
-from harness.generate.features import FEATURES
-from harness.report.terminal import add_row, console, plain, say, table
-from harness.trial.setups import command_flags
+from harness.generate.shapes import FEATURES
+from harness.targets.pipeline.setups import command_flags
+from harness.terminal import add_row, console, plain, say, table
 
 # Without a terminal the line cannot be redrawn, so it is repeated, but not so often as to flood a log.
 _LOG_SECONDS: Final = 5.0

@@ -5,7 +5,7 @@ from typing import Final
 
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.subjects.defects import STORIES, Story
-from harness.trial.setups import command_flags
+from harness.targets.pipeline.setups import command_flags
 
 MEANINGS: Final = {
     "crash": "The subject raised an error, tripped one of its own assertions, or died.",

@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _refuse(message: str) -> None:
-    from harness.report.terminal import say
+    from harness.terminal import say
 
     say(f"error: {message}", "red", stderr=True)
     sys.exit(2)

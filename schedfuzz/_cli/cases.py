@@ -31,7 +31,7 @@ def compare(
       schedfuzz compare corpus/killset.any-kill-missed.case --scheduler killmap --scheduler killset
     """
     from harness.replay.study import Study
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
 
     strict = options.fails_on_divergence(fail_on)
     lineup = checked_lineup(phase, scheduler, strategy, form, cross, read_elimination)
@@ -40,7 +40,7 @@ def compare(
     if as_json:
         print(json.dumps(comparison.to_json()))
     else:
-        from harness.report.terminal_compare import show_comparison
+        from harness.targets.pipeline.display import show_comparison
 
         show_comparison(comparison)
     raise Exit(int(comparison.has_new_failure or (strict and bool(comparison.divergences))))
@@ -67,8 +67,8 @@ def reduce(
     """
     from harness.files import write_atomically
     from harness.replay.study import Study
-    from harness.report.terminal import say
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.terminal import say
 
     lineup = checked_lineup(phase, scheduler, strategy, form, cross, read_elimination)
     with Study(file, lineup, options.parse_timeout(timeout)) as study:
@@ -102,11 +102,12 @@ def draw(
     import sys
 
     from harness.files import write_atomically
-    from harness.graal.dumps import is_dump, panels_of_dump
+    from harness.pictures import picture
     from harness.replay.records import JSON_SUFFIXES, only_record
     from harness.replay.study import Study
-    from harness.report import panels, picture
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.graal.dumps.check import is_dump, panels_of_dump
+    from harness.targets.pipeline import panels
+    from harness.targets.pipeline.matrix import checked_lineup
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))
     lineup = checked_lineup(phase, scheduler, strategy, form, False, read_elimination)
@@ -117,7 +118,7 @@ def draw(
         drawn = panels.panels_of_schedule(record.graph, record.schedule, file.name)
     else:
         with Study(file, lineup, options.parse_timeout(timeout)) as study:
-            drawn = panels.panels_of_run(study.trial, *study.focus())
+            drawn = panels.panels_of_run(study.compilation, *study.focus())
     if out:
         write_atomically(out, picture.draw(drawn, chosen))
     elif chosen == "png" and sys.stdout.isatty():

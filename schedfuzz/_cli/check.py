@@ -23,9 +23,9 @@ def check(
       schedfuzz check graal_dumps/ schedules.jsonl
     """
     from harness.files import files_under
-    from harness.graal.dumps import DUMP_ADVICE, is_dump
     from harness.replay.records import JSON_SUFFIXES, Unrelated
-    from harness.report.terminal import say
+    from harness.targets.graal.dumps.check import DUMP_ADVICE, is_dump
+    from harness.terminal import say
 
     paths = files_under(files, (*JSON_SUFFIXES, ".bgv", ".bgv.gz"))
     counts: Counter[str] = Counter()
@@ -80,8 +80,8 @@ def _check_records(path: Path) -> Iterator[_Result | InputError]:
 def _check_dump(path: Path) -> Iterator[_Result | InputError]:
     from rich.live import Live
 
-    from harness.graal.dumps import check_dump
-    from harness.report.terminal import console, plain
+    from harness.targets.graal.dumps.check import check_dump
+    from harness.terminal import console, plain
 
     with Live(console=console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False) as live:
         report = check_dump(path, lambda title: live.update(plain(f"{path.name}: {title}")))

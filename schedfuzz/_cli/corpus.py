@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 from schedfuzz._cli import options
 
 if TYPE_CHECKING:
-    from harness.trial.lineup import Lineup
+    from harness.targets.pipeline.matrix import Lineup
 
 app = Typer(help="Keep a regression corpus: a folder of case files.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -34,7 +34,7 @@ def replay(
     Example:
       schedfuzz replay corpus --scheduler my_compiler:schedule
     """
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
 
     lineup = checked_lineup(phase, scheduler)
     raise Exit(run_replay(paths, lineup, jobs or options.cores(), options.parse_timeout(timeout), junit))
@@ -47,7 +47,7 @@ def run_replay(paths: list[Path] | None, lineup: "Lineup", jobs: int, timeout: f
 
     from harness.replay.corpus import bundled, read_corpus
     from harness.replay.expectations import setups_of
-    from harness.report.terminal import say
+    from harness.terminal import say
 
     cases = read_corpus(paths or [bundled()])
     files = [str(path.absolute()) for path in cases]
@@ -83,16 +83,16 @@ def add(
       schedfuzz corpus add out/findings --corpus corpus
     """
     from harness.replay import corpus as cases
-    from harness.report.terminal import say
-    from harness.subjects.roster import Roster
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.targets.pipeline.runner import Runner
+    from harness.terminal import say
 
     lineup = checked_lineup(phase, scheduler)
-    with Roster(options.parse_timeout(timeout)) as roster:
+    with Runner(options.parse_timeout(timeout)) as runner:
         if not (given := cases.read_corpus(paths)):
             say("There is no .case file to add.", stderr=True)
         for path, case in given.items():
-            added = cases.add(corpus, path, case, lineup, roster)
+            added = cases.add(corpus, path, case, lineup, runner)
             say(f"added {added}" if added else f"{path} is in the corpus already")
 
 
@@ -105,7 +105,7 @@ def prune(paths: _Corpus = None, dry_run: _DryRun = False) -> None:
       schedfuzz corpus prune corpus --dry-run
     """
     from harness.replay.corpus import read_corpus, redundant
-    from harness.report.terminal import say
+    from harness.terminal import say
 
     cases = read_corpus(paths or [_DEFAULT])
     dropped = list(redundant(cases))
@@ -132,14 +132,14 @@ def update(
     """
     from harness.files import write_atomically
     from harness.replay.corpus import read_corpus, updated
-    from harness.report.terminal import say
-    from harness.subjects.roster import Roster
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.targets.pipeline.runner import Runner
+    from harness.terminal import say
 
     lineup, cases, changed = checked_lineup(phase, scheduler), read_corpus(paths or [_DEFAULT]), 0
-    with Roster(options.parse_timeout(timeout)) as roster:
+    with Runner(options.parse_timeout(timeout)) as runner:
         for path, case in cases.items():
-            if (current := updated(case, lineup, roster)) is case:
+            if (current := updated(case, lineup, runner)) is case:
                 continue
             changed += 1
             before, after = case.render().splitlines(), current.render().splitlines()

@@ -47,7 +47,7 @@ def fuzz(
       schedfuzz fuzz --time 60s --scheduler killmap --scheduler killset
     """
     from harness.campaign.plan import ENGINES, Plan
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
 
     if max_statements is not None and engine != "exhaustive":
         raise InputError("--max-statements belongs to --engine exhaustive")
@@ -95,7 +95,7 @@ def nightly(
     """
     from harness.campaign import nightly
     from harness.campaign.plan import Plan
-    from harness.trial.lineup import checked_lineup
+    from harness.targets.pipeline.matrix import checked_lineup
 
     this_shard, shards = options.parse_shard(shard)
     plan = Plan(

@@ -31,8 +31,8 @@ def fuzz(
       schedfuzz graal fuzz --java-home jdk11 --cases 200 \\
           --jvm-option=-Dgraal.LoopPeeling=true
     """
-    from harness.graal.fuzzing import fuzz_graal
-    from harness.graal.jdk import find_java
+    from harness.targets.graal.fuzzing import fuzz_graal
+    from harness.targets.graal.jdk import find_java
     from schedfuzz._cli.options import parse_duration
 
     seconds = parse_duration(time) if time is not None else None if cases else _DEFAULT_SECONDS
@@ -63,8 +63,8 @@ def export(
       schedfuzz graal export finding.case -o Reproducer.java
     """
     from harness.files import write_atomically
-    from harness.graal.java_class import reproducer
     from harness.replay.case import read_case
+    from harness.targets.graal.java_class import reproducer
 
     source = reproducer(read_case(case).program)
     if out is None:

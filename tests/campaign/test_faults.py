@@ -13,7 +13,7 @@ import pytest
 
 from harness.campaign import batches, plan
 from harness.campaign.run import run
-from harness.trial.lineup import Lineup
+from harness.targets.pipeline.matrix import Lineup
 from tests.campaign.test_runs import results
 from tests.support import SCHEDFUZZ, cli, fuzz, mock, write
 

@@ -5,8 +5,8 @@ import pytest
 from benchmarks import mutants
 from harness.campaign.examiner import Examiner
 from harness.campaign.plan import Plan
-from harness.subjects.roster import Roster
-from harness.trial.lineup import Lineup
+from harness.targets.pipeline.matrix import Lineup
+from harness.targets.pipeline.runner import Runner
 from tests.support import ROOT, SCHEDFUZZ, cli, fuzz, generated, mock, write
 
 
@@ -76,9 +76,9 @@ def programs():
 
 @pytest.mark.parametrize("name", mutants.MUTANTS)
 def test_each_mutant_of_reference_is_found(name, programs):
-    roster = Roster(functions={("scheduler", "m:mutant"): getattr(mutants, name)})
+    runner = Runner(functions={("scheduler", "m:mutant"): getattr(mutants, name)})
     examiner = Examiner(
-        Plan(lineup=Lineup(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))), roster
+        Plan(lineup=Lineup(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))), runner
     )
     failures = next(filter(None, (examiner.examine(program, n, n * 7) for n, program in enumerate(programs))))
     assert [(failure.subject, failure.kind != "crash") for failure in failures] == [("m:mutant", True)]

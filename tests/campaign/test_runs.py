@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 import pytest
 
-from harness.campaign import atheris_engine
 from harness.campaign.conclusion import conclude
 from harness.campaign.tally import Tally
+from harness.engines import atheris as atheris_engine
 from harness.subjects.defects import STORIES
 from oracles.errors import InputError
 from tests.support import ANY_KILL_MISSED, cli, fuzz, write

@@ -9,7 +9,7 @@ from tests.support import ANY_KILL_MISSED
 def test_the_public_names():
     assert all(getattr(schedfuzz, name) for name in schedfuzz.__all__)
     with pytest.raises(AttributeError):
-        _ = schedfuzz.Trial
+        _ = schedfuzz.Compilation
 
 
 @settings(max_examples=30, derandomize=True, deadline=None, database=None)

@@ -194,6 +194,6 @@ def test_help_has_an_example_for_each_command_and_imports_little():
     for command in pending:
         pending += getattr(command, "commands", {}).values()
         assert hasattr(command, "commands") or "schedfuzz " in command.help.partition("Example")[2], command.name
-    heavy = {"harness.trial", "msgspec", "hypothesis", "lark", "pytest"}
+    heavy = {"harness.compilation", "msgspec", "hypothesis", "lark", "pytest"}
     probe = f"import sys, schedfuzz._cli; print(*{heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == ""

@@ -2,19 +2,19 @@ from itertools import combinations, product
 
 from harness.generate import enumeration
 from harness.generate.choices import seeded
-from harness.generate.features import FEATURES, features_of
 from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
+from harness.generate.shapes import FEATURES, features_of
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
 from harness.language.jumps import stray_jumps
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.language.printer import render
-from harness.subjects.roster import Roster
-from harness.trial.comparison import read_rows
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.comparison import read_rows
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph
 from oracles.machine import Inconclusive
 from tests.support import generated
@@ -45,7 +45,7 @@ def test_every_pair_of_features_meets():
 
 
 def test_few_cases_are_idle():
-    rows = [read_rows(Trial(program, Roster()).run(Setup())) for program in PROGRAMS]
+    rows = [read_rows(Compilation(program, Runner()).run(Setup())) for program in PROGRAMS]
     assert sum(all(row.earliest == row.latest for row in reads) for reads in rows) < 0.1 * len(PROGRAMS)
 
 

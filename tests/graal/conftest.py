@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.graal.jdk import find_java
+from harness.targets.graal.jdk import find_java
 
 
 @pytest.fixture(scope="session")

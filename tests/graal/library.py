@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from harness.graal.bgv import DumpNode
-from harness.graal.dumps import DumpReport, judgements
-from harness.graal.freshness import is_fresh
-from harness.graal.judgement import Judgement
-from harness.graal.jvm import Jvm
+from harness.targets.graal.dumps.bgv import DumpNode
+from harness.targets.graal.dumps.check import DumpReport, judgements
+from harness.targets.graal.dumps.freshness import is_fresh
+from harness.targets.graal.dumps.judgement import Judgement
+from harness.targets.graal.jvm import Jvm
 from oracles.schedule_judge import ScheduleJudge
 
 CLASSES = (

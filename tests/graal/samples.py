@@ -4,8 +4,8 @@ import gzip
 from io import BufferedReader, BytesIO
 from pathlib import Path
 
-from harness.graal.bgv import DumpGraph, Reader
-from harness.graal.dumps import DumpReport, judgements
+from harness.targets.graal.dumps.bgv import DumpGraph, Reader
+from harness.targets.graal.dumps.check import DumpReport, judgements
 
 SAMPLES = Path(__file__).parent / "dumps"
 # Where each sample has the graphs around FloatingReadPhase, and the schedule from which reads are pinned.

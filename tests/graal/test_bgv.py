@@ -6,8 +6,8 @@ import tracemalloc
 
 import pytest
 
-from harness.graal import stream
-from harness.graal.dumps import check_dump
+from harness.targets.graal.dumps import stream
+from harness.targets.graal.dumps.check import check_dump
 from tests.graal.samples import check_bytes, graphs_in, sample_bytes
 
 NULL = b"\x05"

@@ -6,14 +6,14 @@ import subprocess
 import pytest
 from typer.testing import CliRunner
 
-from harness.graal.dumps import check_dump
-from harness.graal.fuzzing import fuzz_graal
-from harness.graal.java_class import MAX_TERMS, reproducer
-from harness.graal.jdk import find_java
-from harness.graal.summary import Summary
 from harness.language import tree
 from harness.language.parser import parse
 from harness.replay.case import read_case
+from harness.targets.graal.dumps.check import check_dump
+from harness.targets.graal.fuzzing import fuzz_graal
+from harness.targets.graal.java_class import MAX_TERMS, reproducer
+from harness.targets.graal.jdk import find_java
+from harness.targets.graal.summary import Summary
 from oracles.errors import InputError
 from schedfuzz._cli.graal import app
 from tests.graal.faults import patch_option

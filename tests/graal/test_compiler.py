@@ -6,11 +6,11 @@ import pytest
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
-from harness.graal import compiler as compiler_module
-from harness.graal.compiler import Compiler
-from harness.graal.java_class import java_class
-from harness.graal.java_memory import expected_runs
 from harness.language.parser import parse
+from harness.targets.graal import compiler as compiler_module
+from harness.targets.graal.compiler import Compiler
+from harness.targets.graal.java_class import java_class
+from harness.targets.graal.java_memory import expected_runs
 from oracles.errors import InputError
 from tests.graal.faults import patch_option
 from tests.graal.library import CLASSES, check_and_move, dump_library

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from harness.graal.bgv import DumpNode
-from harness.graal.dump_view import FLOATING_READ, UnusableGraph, fixed_nodes, view_of_dump
-from harness.graal.dumps import check_dump, is_dump, panels_of_dump
-from harness.graal.freshness import why_out_of_date
-from harness.graal.phase_check import judge_floating
-from harness.graal.schedule_check import judge_schedule
+from harness.targets.graal.dumps.bgv import DumpNode
+from harness.targets.graal.dumps.check import check_dump, is_dump, panels_of_dump
+from harness.targets.graal.dumps.freshness import why_out_of_date
+from harness.targets.graal.dumps.phase_check import judge_floating
+from harness.targets.graal.dumps.schedule_check import judge_schedule
+from harness.targets.graal.dumps.view import FLOATING_READ, UnusableGraph, fixed_nodes, view_of_dump
 from oracles.errors import InputError
 from tests.graal.library import check_and_move
 from tests.graal.samples import (

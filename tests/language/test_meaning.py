@@ -7,10 +7,10 @@ import pytest
 from harness.language.evaluator import evaluate
 from harness.language.lowering import lower
 from harness.language.parser import parse
-from harness.subjects.roster import Roster
-from harness.trial.attribution import diagnose
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.bounds import Bounds
 from oracles.checks import check_graph
 from oracles.closed_form import missing_proxies
@@ -19,7 +19,7 @@ from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.machine import Inconclusive
 from oracles.serialization import graph_from_json, graph_to_json
-from tests.support import generated, trial_of
+from tests.support import compilation_of, generated
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ from tests.support import generated, trial_of
 )
 def test_programs_mean_what_they_say_and_so_do_their_graphs(text, result):
     assert evaluate(parse(text), {0: 3}).result == result
-    assert diagnose(trial_of(text), Setup(form="closed")) is None
+    assert diagnose(compilation_of(text), Setup(form="closed")) is None
 
 
 @pytest.mark.parametrize("text", ["while (true) { }", "return @a guard (p0 < 0);"])
@@ -70,7 +70,7 @@ def test_lowering_is_well_formed_loop_closed_and_survives_json():
 def test_the_reference_pipeline_computes_what_the_program_does():
     for index, program in enumerate(generated(450, seed=1)):
         setup = Setup(strategy=STRATEGIES[index % 3], form=FORMS[index // 3 % 3], read_elimination=index % 2 == 1)
-        assert diagnose(Trial(program, Roster()), setup) is None
+        assert diagnose(Compilation(program, Runner()), setup) is None
 
 
 @pytest.mark.parametrize(

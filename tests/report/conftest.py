@@ -9,10 +9,10 @@ from harness.campaign.folder import case_path
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Part, Reach, Summary
 from harness.language.parser import parse
 from harness.subjects.catalogue import SCHEDULERS
-from harness.subjects.roster import Roster
-from harness.trial.attribution import diagnose
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 
 HOSTILE = [
     '<script>alert(1)</script><img src=x onerror="alert(2)">',
@@ -41,8 +41,8 @@ def _grouped(group, example):
     return group
 
 
-def _finding(program, setup, roster):
-    failure, _ = diagnose(Trial(parse(program), roster), setup)
+def _finding(program, setup, runner):
+    failure, _ = diagnose(Compilation(parse(program), runner), setup)
     finding = Finding(
         subject=failure.subject,
         kind=failure.kind,
@@ -51,12 +51,12 @@ def _finding(program, setup, roster):
         first_seen_seconds=0.5,
         first_seen_case=3,
     )
-    return _grouped(finding, reduced_example(_example(program, setup), failure, roster, math.inf))
+    return _grouped(finding, reduced_example(_example(program, setup), failure, runner, math.inf))
 
 
 @pytest.fixture
 def known():
-    return _finding("x = @a; if (p0 < 1) { call(); } return x;", Setup(scheduler="killset"), Roster())
+    return _finding("x = @a; if (p0 < 1) { call(); } return x;", Setup(scheduler="killset"), Runner())
 
 
 @pytest.fixture
@@ -66,15 +66,15 @@ def new():
     def careless(graph, strategy):
         return SCHEDULERS["unaware"](graph, strategy, frozenset())
 
-    roster = Roster(functions={("scheduler", "absent:careless"): careless})
-    return _finding("x = @a; @a = 1; return x;", Setup(scheduler="absent:careless"), roster)
+    runner = Runner(functions={("scheduler", "absent:careless"): careless})
+    return _finding("x = @a; @a = 1; return x;", Setup(scheduler="absent:careless"), runner)
 
 
 @pytest.fixture
 def divergence():
     example = _example("@a = 1; if (p0 < 1) { } return @a;", Setup(scheduler="killset"), Setup())
     group = DivergenceGroup(subjects=["killset", "reference"], cls="quality", better={"reference": 5})
-    return _grouped(group, reduced_example(example, None, Roster(), math.inf))
+    return _grouped(group, reduced_example(example, None, Runner(), math.inf))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from harness.campaign.summary import Reach, Score
 from harness.report import illustrations
 from harness.report.page import report_html
 from harness.report.reports import write_reports
-from harness.trial.lineup import Lineup
+from harness.targets.pipeline.matrix import Lineup
 
 
 class Page(HTMLParser):

@@ -4,24 +4,24 @@ import pytest
 from msgspec.structs import replace
 
 from harness.language.parser import parse
-from harness.report.diagram import diagram_of
-from harness.report.panels import panels_of_run, panels_of_schedule
-from harness.subjects.roster import Roster
-from harness.trial.comparison import read_rows
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.pictures.diagram import diagram_of
+from harness.targets.pipeline.comparison import read_rows
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.panels import panels_of_run, panels_of_schedule
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import InputError
 from oracles.graph import Graph
 
 BRANCH = "x = @a; if (p0 < 1) { call(); } return x;"
 
 
-def trial(program, functions=None):
-    return Trial(parse(program), Roster(functions=functions))
+def compilation(program, functions=None):
+    return Compilation(parse(program), Runner(functions=functions))
 
 
 def diagrams(program, setup, other=None):
-    return [diagram_of(panel) for panel in panels_of_run(trial(program), setup, other)]
+    return [diagram_of(panel) for panel in panels_of_run(compilation(program), setup, other)]
 
 
 def rows(diagram):
@@ -57,7 +57,7 @@ def test_a_stale_read_is_told_in_three_steps_beside_the_right_schedule():
 
 @pytest.mark.parametrize("scheduler", ["killset", "reference"])
 def test_the_four_bounds_are_those_that_compare_prints(scheduler):
-    case = trial("@a = 1; i = 0; if (p0 < 1) { i = 2; } x = @a[i]; if (p1 < 1) { @a = 2; } return x;")
+    case = compilation("@a = 1; i = 0; if (p0 < 1) { i = 2; } x = @a[i]; if (p1 < 1) { @a = 2; } return x;")
     setup = Setup(scheduler=scheduler)
     (row,) = read_rows(case.run(setup))
     expected = {name: getattr(row, name) for name in ("upperbound", "earliest", "optimal", "latest")}
@@ -67,7 +67,7 @@ def test_the_four_bounds_are_those_that_compare_prints(scheduler):
 
 def test_the_path_through_a_loop_takes_the_back_edge():
     panel, _ = panels_of_run(
-        trial("x = @a; repeat (p0) { @a = x + 1; }"), Setup(scheduler="killset", strategy="latest")
+        compilation("x = @a; repeat (p0) { @a = x + 1; }"), Setup(scheduler="killset", strategy="latest")
     )
     wrong = diagram_of(panel)
     assert route(wrong) == panel.witness.path
@@ -89,7 +89,7 @@ def test_a_wrong_last_access_lets_the_read_rise_above_the_killer():
 
 
 def test_a_malformed_graph_has_both_ends_of_its_bad_edge_marked():
-    case, setup = trial("repeat (p0) { x = @a; @a = 0; x = call(); }"), Setup(phase="blockwise")
+    case, setup = compilation("repeat (p0) { x = @a; @a = 0; x = call(); }"), Setup(phase="blockwise")
     (violation,) = case.run(setup).violations
     wrong = diagram_of(panels_of_run(case, setup)[0])
     assert {row.node for row in rows(wrong) if row.badge == "!"} == {violation.node, violation.input}
@@ -134,7 +134,7 @@ def test_labels_read_like_the_program():
     ],
 )
 def test_a_subject_without_a_usable_answer_still_gets_a_panel(role, subject, words):
-    panels = panels_of_run(trial(BRANCH, {(role, "my:own"): subject}), Setup(**{role: "my:own"}))
+    panels = panels_of_run(compilation(BRANCH, {(role, "my:own"): subject}), Setup(**{role: "my:own"}))
     wrong, right = map(diagram_of, panels)
     assert words in wrong.caption
     assert (wrong.is_wrong, right.is_wrong) == (True, False)
@@ -142,7 +142,7 @@ def test_a_subject_without_a_usable_answer_still_gets_a_panel(role, subject, wor
 
 
 def test_a_lost_read_and_an_invented_block_get_boxes_of_their_own():
-    run = trial(BRANCH).run(Setup())
+    run = compilation(BRANCH).run(Setup())
     (read,) = run.reads
     schedule = {block: [node for node in nodes if node != read] for block, nodes in run.schedule.items()}
     (panel,) = panels_of_schedule(run.graph, schedule | {99: [77]}, "mine")
@@ -152,7 +152,7 @@ def test_a_lost_read_and_an_invented_block_get_boxes_of_their_own():
 
 
 def test_a_graph_without_blocks_is_bad_input():
-    run = trial(BRANCH).run(Setup())
+    run = compilation(BRANCH).run(Setup())
     dangling = Graph({**run.graph.nodes, 0: replace(run.graph.nodes[0], next=(999,))})
     with pytest.raises(InputError, match="mine: the graph cannot be drawn"):
         panels_of_schedule(dangling, run.schedule, "mine")
@@ -161,7 +161,7 @@ def test_a_graph_without_blocks_is_bad_input():
 def test_a_large_graph_is_cut_down_to_the_story():
     filler = "if (p1 < 2) { @b = 1; }" * 50
     program = f"x = @a; {filler} if (p0 < 1) {{ {'@c = 1;' * 30} call(); {'@c = 1;' * 30} }} {filler} return x;"
-    panel, _ = panels_of_run(trial(program), Setup(scheduler="unaware"))
+    panel, _ = panels_of_run(compilation(program), Setup(scheduler="unaware"))
     wrong = diagram_of(panel)
     assert len(wrong.boxes) + wrong.blocks_left_out == len(panel.view.flow.order) > 300
     assert len(rows(wrong)) < 40

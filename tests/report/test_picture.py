@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.parser import parse
-from harness.report.panels import panels_of_run, panels_of_schedule
-from harness.report.picture import draw
-from harness.subjects.roster import Roster
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.pictures.picture import draw
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.panels import panels_of_run, panels_of_schedule
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import InputError
 
 BRANCH = "x = @a; if (p0 < 1) { call(); } return x;"
@@ -24,7 +24,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @pytest.fixture
 def panels():
-    return panels_of_run(Trial(parse(BRANCH), Roster()), Setup(scheduler="killset"))
+    return panels_of_run(Compilation(parse(BRANCH), Runner()), Setup(scheduler="killset"))
 
 
 def texts(svg):
@@ -86,7 +86,7 @@ def test_text_of_any_length_fits(panels, text):
 
 @pytest.mark.parametrize("index", range(12))
 def test_a_scrambled_schedule_is_drawn_with_its_fault_marked(index):
-    run, chance = Trial(generate(seeded(1, index)), Roster()).run(Setup(form="closed")), random.Random(index)
+    run, chance = Compilation(generate(seeded(1, index)), Runner()).run(Setup(form="closed")), random.Random(index)
     nodes = [*run.graph.nodes, -5, 10**6]
     schedule = {block: listed for block, listed in run.schedule.items() if chance.random() < 0.8}
     for block in chance.choices([*run.schedule, 10**6], k=3):

@@ -6,15 +6,15 @@ from harness.replay.expectations import Fails, Places
 from harness.subjects import catalogue
 from harness.subjects.analysis.block_iterator import BlockIterator
 from harness.subjects.defects import STORIES, Tripped
-from harness.subjects.roster import Roster
-from harness.trial.attribution import diagnose
-from harness.trial.comparison import read_rows
-from harness.trial.lineup import Lineup, card
-from harness.trial.setups import Setup
-from harness.trial.trial import Trial
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.comparison import read_rows
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
 from oracles.errors import MAX_NESTING, InputError
 from oracles.graph import FORMS, STRATEGIES, Graph, Node
-from tests.support import generated, trial_of
+from tests.support import compilation_of, generated
 
 
 def variant(index):
@@ -23,11 +23,11 @@ def variant(index):
 
 def test_every_repaired_pipeline_is_clean_and_leaves_its_graph_alone():
     for index, program in enumerate(generated(200, seed=2)):
-        trial = Trial(program, Roster())
-        before = dict(trial.graph.nodes)
+        compilation = Compilation(program, Runner())
+        before = dict(compilation.graph.nodes)
         for setup in card(Lineup(cross=True), *variant(index), repaired=True).setups:
-            assert trial.run(setup).violations == [], (index, setup)
-        assert trial.graph.nodes == before
+            assert compilation.run(setup).violations == [], (index, setup)
+        assert compilation.graph.nodes == before
 
 
 def test_repairs_of_quality_keep_subjects_correct():
@@ -38,13 +38,13 @@ def test_repairs_of_quality_keep_subjects_correct():
         for defect in catalogue.quality_repairs(name)
     ]
     for index, program in enumerate(generated(300, seed=3)):
-        trial, (strategy, form) = Trial(program, Roster()), variant(index)
-        assert not any(trial.run(replace(setup, strategy=strategy, form=form)).violations for setup in setups)
+        compilation, (strategy, form) = Compilation(program, Runner()), variant(index)
+        assert not any(compilation.run(replace(setup, strategy=strategy, form=form)).violations for setup in setups)
 
 
 def test_reference_always_takes_the_best_block():
     for index, program in enumerate(generated(600, seed=4)):
-        rows = read_rows(Trial(program, Roster()).run(Setup("reference", "reference", *variant(index))))
+        rows = read_rows(Compilation(program, Runner()).run(Setup("reference", "reference", *variant(index))))
         assert [row.optimal for row in rows] == [row.best for row in rows]
 
 
@@ -76,15 +76,15 @@ def test_names_have_one_spelling_and_misspellings_get_a_suggestion():
     ],
 )
 def test_read_elimination(text, reads):
-    trial, setup = trial_of(text), Setup(read_elimination=True)
-    assert len(trial.run(setup).reads) == reads
-    assert diagnose(trial, setup) is None
+    compilation, setup = compilation_of(text), Setup(read_elimination=True)
+    assert len(compilation.run(setup).reads) == reads
+    assert diagnose(compilation, setup) is None
 
 
-def test_a_needless_proxy_blocks_read_elimination():
-    trial = trial_of("@a = 1; repeat (p0) { } return @a;")
+def test_a_one_hazardss_proxy_blocks_read_elimination():
+    compilation = compilation_of("@a = 1; repeat (p0) { } return @a;")
     phases = "blockwise", "nodewise", "nodewise+needless-loop-state"
-    assert [len(trial.run(Setup(phase, read_elimination=True)).reads) for phase in phases] == [0, 1, 0]
+    assert [len(compilation.run(Setup(phase, read_elimination=True)).reads) for phase in phases] == [0, 1, 0]
 
 
 UNUSED_READ = [
@@ -119,7 +119,9 @@ def test_assertions_on_graphs_that_lowering_never_makes(nodes, error, tripped):
 
 
 def nest(depth):
-    return trial_of("x = @a; if (p0) {" + "repeat (p1) { @a = @a + 1; " * depth + "}" * depth + "} return x + @a;")
+    return compilation_of(
+        "x = @a; if (p0) {" + "repeat (p1) { @a = @a + 1; " * depth + "}" * depth + "} return x + @a;"
+    )
 
 
 def test_killmap_passes_over_a_loop_nest_polynomially_often(monkeypatch):
@@ -131,15 +133,15 @@ def test_killmap_passes_over_a_loop_nest_polynomially_often(monkeypatch):
 
 
 def test_the_deepest_nest_allowed_overflows_no_stack():
-    trial = nest(MAX_NESTING - 3)
+    compilation = nest(MAX_NESTING - 3)
     for setup in card(Lineup(), "latest-out-of-loops", "closed", repaired=True).setups:
-        assert trial.run(setup).violations == []
+        assert compilation.run(setup).violations == []
 
 
 def test_a_chain_of_100_000_nodes_overflows_no_stack():
     chain = [Node(id, "add", (id - 1, 1)) for id in range(4, 100_000)]
     read = Node(3, "read", (1,), next=(2,), location="a")
     graph = Graph([Node(0, "start", next=(3,)), Node(1, "const", value=1), Node(2, "return", (99_999,)), read, *chain])
-    trial = Trial(graph, Roster())
+    compilation = Compilation(graph, Runner())
     for scheduler in ("reference", "killset", "iterative"):
-        assert trial.run(Setup(scheduler=scheduler)).violations == []
+        assert compilation.run(Setup(scheduler=scheduler)).violations == []

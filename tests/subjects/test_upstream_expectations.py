@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.trial.setups import Setup
-from tests.support import trial_of
+from harness.targets.pipeline.setups import Setup
+from tests.support import compilation_of
 
 LOOP = "while (i < p0) {{ i = i + 1; {} }}".format
 IN_2013, IN_2015 = ("killmap", "killset"), ("iterative",)
@@ -36,7 +36,7 @@ EXPECTATIONS = {
 
 def scheduled(text, scheduler, strategy="latest-out-of-loops"):
     """Each block as a list of ops, the start block first."""
-    run = trial_of(text).run(Setup(scheduler=scheduler, strategy=strategy, form="memory-proxies"))
+    run = compilation_of(text).run(Setup(scheduler=scheduler, strategy=strategy, form="memory-proxies"))
     assert run.violations == []
     return [[run.graph.nodes[id].op for id in listed] for _, listed in sorted(run.schedule.items())]
 

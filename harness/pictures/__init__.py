@@ -1,0 +1,1 @@
+"""Pictures of schedules, for any target that has graphs."""

@@ -1,0 +1,100 @@
+"""What a picture says about a schedule, for a reader who has not met last accesses and kills before."""
+
+from collections.abc import Mapping
+from typing import Final
+
+from harness.targets.pipeline.divergence import Divergence
+from harness.targets.pipeline.setups import Setup
+from oracles.graph import FINAL
+from oracles.violations import (
+    AfterBlockEnd,
+    BrokenChain,
+    Crash,
+    Cycle,
+    Doubled,
+    InputAfterUse,
+    InputDoesNotDominate,
+    Invented,
+    Lost,
+    MissingProxy,
+    Moved,
+    PhiArity,
+    StaleRead,
+    Timeout,
+    Violation,
+    WrongLastAccess,
+)
+
+_AIMS: Final = {
+    "earliest": "as early as possible",
+    "latest": "as late as is safe",
+    "latest-out-of-loops": "out of loops and otherwise as late as is safe",
+}
+_REMARKS: Final[Mapping[type[Violation], str]] = {
+    AfterBlockEnd: "after the end of its block",
+    BrokenChain: "not between earliest and latest",
+    Cycle: "depends on itself",
+    Doubled: "listed more than once",
+    Invented: "not in the graph",
+    Lost: "needed, but in no block",
+    Moved: "out of its fixed place",
+    PhiArity: "needs one input for each edge",
+}
+
+
+def caption_of(violation: Violation, labels: Mapping[int, str]) -> str:
+    if isinstance(violation, (Crash, Timeout)):
+        return f"No answer, so only the control flow is shown. {violation.kind.capitalize()}: {violation.message}"
+    if not isinstance(violation, (StaleRead, WrongLastAccess)):
+        return f"Wrong ({violation.kind}): {violation.message}."
+    witness = violation.witness
+    killer, location = labels[witness.killer], f"@{witness.location}"
+    if isinstance(violation, WrongLastAccess):
+        fault = (
+            f"Wrong: the memory graph says that nothing changes {location} on the way from (1) to (3), but "
+            f"“{killer}” may. So nothing makes the read wait for it."
+        )
+    elif witness.path[-1] in witness.path[:-1]:
+        fault = f"Wrong: the read has moved into a loop, where “{killer}” may overwrite {location} before it runs."
+    else:
+        fault = f"Wrong: the read has moved down past “{killer}”, which may overwrite {location} first."
+    return f"{fault} {witness.outcome[0].upper()}{witness.outcome[1:]}." if witness.outcome else fault
+
+
+def approval(location: str | None) -> str:
+    """For a right schedule, with the location of the read that is marked in it."""
+    if location is None:
+        return "Right: no violation was found."
+    if location == FINAL:
+        return f"Right: nothing ever overwrites @{location}."
+    return f"Right: nothing can overwrite @{location} between the last access and the read."
+
+
+def standing(setup: Setup, divergence: Divergence, of_phases: bool) -> str:
+    """For one of two right schedules that differ."""
+    if divergence.better is None:
+        return "Right. The two differ, and neither is better."
+    is_better = divergence.better == setup.name
+    if of_phases:
+        reason = "an earlier last access leaves a read more" if is_better else "a later last access leaves a read less"
+        reason += " room to move"
+    else:
+        reason = f"the strategy wants reads {_AIMS[setup.strategy]}, and "
+        reason += "this comes closer" if is_better else "the other comes closer"
+    return f"Right, {'and better' if is_better else 'but worse'}: {reason}."
+
+
+def faults_of(violation: Violation) -> dict[int, str]:
+    """The nodes to mark, where no witness marks them."""
+    if violation.node is None or isinstance(violation, (StaleRead, WrongLastAccess)):
+        return {}
+    node = violation.node
+    match violation:
+        case InputAfterUse(input=source):
+            return {source: f"needed by #{node}", node: f"can run before its input #{source}"}
+        case InputDoesNotDominate(input=source):
+            return {source: f"not yet there when #{node} needs it", node: f"uses #{source} before it exists"}
+        case MissingProxy(input=source, loop=loop):
+            return {source: f"made inside loop B{loop}", node: f"uses #{source} after the loop, without a proxy"}
+        case _:
+            return {node: _REMARKS.get(type(violation), violation.kind)}

@@ -1,0 +1,74 @@
+"""Panels side by side, drawn by Graphviz. The template holds the look; `diagram` decides what is shown."""
+
+import os
+import textwrap
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+import pygraphviz
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from harness.pictures.diagram import diagram_of
+from harness.pictures.panel import Panel
+from harness.text import printable, shortened
+from oracles.errors import unknown_name
+
+FORMATS: Final = ("svg", "png", "dot")
+_MAX_LINES: Final = 8
+
+
+def draw(panels: Sequence[Panel], format: str) -> bytes:
+    """Raises `InputError` for a format that is not one of `FORMATS`."""
+    if format not in FORMATS:
+        raise unknown_name("picture format", format, FORMATS)
+    diagrams = [diagram_of(panel) for panel in panels]
+    boxes = [box for diagram in diagrams for box in diagram.boxes]
+    source = _template().render(
+        diagrams=diagrams,
+        marks={row.mark for box in boxes for row in box.rows},
+        has_bounds=any(box.bounds for box in boxes),
+        has_path=any(arrow.steps for diagram in diagrams for arrow in diagram.arrows),
+    )
+    if format == "dot":
+        return source.encode()
+    _load_fonts()
+    # Given to the constructor, the source would be searched for a `charset`, labels included.
+    graph = pygraphviz.AGraph().from_string(source)
+    picture: bytes = graph.draw(format=format, prog="dot", args="-Gdpi=144" if format == "png" else "")
+    return picture
+
+
+@cache
+def _load_fonts() -> None:
+    """The wheel's old fontconfig complains about a newer system's settings when it starts. No user can act on that."""
+    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+        standard_error = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            pygraphviz.AGraph().from_string("graph { text }").layout(prog="dot")
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("harness.pictures"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["lines"] = _lines
+    return environment.get_template("picture.dot.j2")
+
+
+def _lines(text: str, width: int) -> list[str]:
+    """Wrapped, with backslashes doubled: Graphviz replaces `\\N` and the like even in HTML-like labels."""
+    lines = textwrap.wrap(shortened(printable(text), width * _MAX_LINES), width, break_on_hyphens=False)
+    return [line.replace("\\", "\\\\") for line in lines] or [" "]

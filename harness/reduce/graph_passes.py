@@ -1,0 +1,148 @@
+"""Reduction of a graph that has no program. Each pass proposes an edit, and only well-formed results count."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Final
+
+from msgspec.structs import replace
+
+from harness.reduce.problem import Problem
+from harness.subjects.analysis.cleanup import clean_up, redirected
+from oracles.checks import check_graph
+from oracles.graph import FIXED, PHIS, PROXIES, Graph, Node
+
+_Nodes = dict[int, Node]
+# Hashable, so that the problem can tell what it has tried.
+_Frozen = tuple[Node, ...]
+_COMPUTED: Final = frozenset({"add", "sub", "mul", "xor", "phi", "floating_read", "param", "const"})
+
+
+def sort_key(nodes: _Frozen) -> tuple[int, int, int]:
+    """Fixed nodes are a graph's statements, so they count first. Then all nodes, then edges and kills."""
+    edges = sum(len(node.inputs) + len(node.kills) + (node.guard is not None) for node in nodes)
+    return sum(node.op in FIXED for node in nodes), len(nodes), edges
+
+
+def reduce_graph(graph: Graph, keeps: Callable[[Graph], bool], deadline: float | None = None) -> Graph:
+    def valid_and_keeps(nodes: _Frozen) -> bool:
+        candidate = Graph(nodes)
+        return not check_graph(candidate) and keeps(candidate)
+
+    def as_pass(edits: Callable[[Mapping[int, Node]], Iterator[_Nodes]]) -> Callable[[Problem[_Frozen]], None]:
+        return lambda problem: problem.offer_each(lambda best: _tidied(edits(Graph(best).nodes)))
+
+    problem = Problem(tuple(graph.nodes.values()), valid_and_keeps, sort_key, deadline)
+    return Graph(problem.solve([as_pass(edits) for edits in (cut_branches, delete_effects, simplify_values)]))
+
+
+def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
+    """A split always goes one way, or a switch loses one."""
+    for split in nodes.values():
+        if len(split.next) > 1:
+            for way in split.next:
+                yield _pruned({**nodes, split.id: Node(split.id, "anchor", next=(way,))}, split.id)
+                if len(split.next) > 2:
+                    yield _pruned({**nodes, split.id: replace(split, next=tuple(n for n in split.next if n != way))})
+
+
+def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
+    """A fixed node goes. Its users get a constant, and those that named it as their last access an earlier one."""
+    for node in nodes.values():
+        if node.op in ("write", "call", "read", "anchor"):
+            earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
+            named = any(node.id in _memory_edges(user) for user in nodes.values())
+            for state in earlier if named else earlier[:1]:
+                edited, zero = _with_zero(nodes)
+                _bypass(edited, node.id)
+                yield {id: _moved(user, node.id, state, zero) for id, user in edited.items()}
+
+
+def simplify_values(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
+    """A value becomes a constant or one of its inputs, and optional edges and kills go."""
+    for node in nodes.values():
+        if node.op in _COMPUTED:
+            edited, zero = _with_zero(nodes)
+            for substitute in dict.fromkeys((zero, *node.inputs)):
+                if substitute != node.id:
+                    yield {id: redirected(user, {node.id: substitute}) for id, user in edited.items()}
+        elif node.inputs and node.op in ("write", "call", "less", "equal", "switch", "return"):
+            edited, zero = _with_zero(nodes)
+            yield {**edited, node.id: replace(node, inputs=() if node.op == "call" else (zero,) * len(node.inputs))}
+        if node.guard is not None or node.state is not None:
+            yield {**nodes, node.id: replace(node, guard=None, state=None)}
+        for dropped in node.kills:
+            yield {**nodes, node.id: replace(node, kills=tuple(name for name in node.kills if name != dropped))}
+
+
+def _pruned(nodes: _Nodes, former_split: int | None = None) -> _Nodes:
+    """Without the control flow that is now unreachable, and the merges, loops and begins that it leaves idle."""
+    merge_of = {end: node.id for node in nodes.values() for end in node.ends}
+    reached = {node.id for node in nodes.values() if node.op == "start"}
+    frontier = list(reached)
+    for id in frontier:
+        following = set(nodes[id].next or ([merge_of[id]] if id in merge_of else [])) - reached
+        reached |= following
+        frontier += following
+
+    idle = [] if former_split is None else [former_split, *nodes[former_split].next]
+    idle = [id for id in idle if nodes[id].op != "loop_exit"]
+    renamed: dict[int, int] = {}
+    for merge in [nodes[id] for id in sorted(reached) if nodes[id].ends]:
+        edges = [edge for edge, end in enumerate(merge.ends) if end in reached]
+        nodes[merge.id] = replace(merge, ends=tuple(merge.ends[edge] for edge in edges))
+        for phi in [node for node in nodes.values() if node.op in PHIS and node.merge == merge.id]:
+            nodes[phi.id] = replace(phi, inputs=tuple(phi.inputs[edge] for edge in edges))
+        if len(edges) == 1:
+            end = merge.ends[edges[0]]
+            nodes[end] = replace(nodes[end], next=(merge.id,))
+            idle += [end, merge.id, *(id for id in reached if nodes[id].loop == merge.id)]
+    for node in nodes.values():
+        if (node.op in PHIS and node.merge in idle) or (node.op in PROXIES and node.exit in idle):
+            renamed[node.id] = node.inputs[0]
+
+    nodes = {id: node for id, node in nodes.items() if id in reached or node.op not in FIXED}
+    start = frontier[0]
+    for id in idle:
+        _bypass(nodes, id)
+    # An exit that is now the only way on stays, and the graph is refused unless its loop has gone too.
+    return {
+        id: redirected(replace(node, anchor=start) if node.anchor in idle else node, renamed)
+        for id, node in nodes.items()
+        if id not in renamed
+    }
+
+
+def _bypass(nodes: _Nodes, id: int) -> None:
+    gone = nodes.pop(id)
+    for node in nodes.values():
+        if id in node.next:
+            nodes[node.id] = replace(node, next=tuple(gone.next[0] if n == id else n for n in node.next))
+
+
+def _states(nodes: Mapping[int, Node], but: int) -> list[int]:
+    """The few memory states nearest by id that could take over from a deleted one, and `start`."""
+    others = [id for id, node in nodes.items() if node.op in ("write", "call", "memory_phi", "memory_proxy")]
+    nearest = sorted((id for id in others if id != but), key=lambda id: abs(id - but))[:6]
+    return [*(id for id, node in nodes.items() if node.op == "start"), *nearest]
+
+
+def _memory_edges(node: Node) -> tuple[int | None, ...]:
+    return node.inputs if node.op in ("memory_phi", "memory_proxy") else (node.last_access,)
+
+
+def _moved(user: Node, gone: int, state: int, value: int) -> Node:
+    if user.last_access == gone:
+        user = replace(user, last_access=state)
+    return redirected(user, {gone: state if user.op in ("memory_phi", "memory_proxy") else value})
+
+
+def _with_zero(nodes: Mapping[int, Node]) -> tuple[_Nodes, int]:
+    zero = next((id for id, node in nodes.items() if node.value == 0), max(nodes) + 1)
+    return {**nodes, zero: Node(zero, "const", value=0)}, zero
+
+
+def _tidied(edited: Iterator[_Nodes]) -> Iterator[_Frozen]:
+    for nodes in edited:
+        try:
+            yield tuple(clean_up(Graph(nodes)).nodes.values())
+        except KeyError:
+            continue  # Something live still uses a node that the edit removed.

@@ -1,0 +1,1 @@
+"""Whatever takes a program and says whether it was treated rightly. `target.py` is the seam."""

@@ -1,0 +1,1 @@
+"""Reading Graal's BGV dumps, and judging them with the oracles."""

@@ -1,0 +1,118 @@
+"""The graphs before and after FloatingReadPhase, before the memory-graph oracle.
+
+The schedule check trusts each read's last access; this one tests it. Ids survive the phase, so the edge that
+led from a user to a fixed read now leads to its replacement. The replacement's last access is then a claim
+about the point at which the fixed read stood. No blocks are needed.
+
+From GraalVM 22.3 on, the phase canonicalizes before its graph is dumped. Where that may have moved a kill or
+forwarded a stored value, the claim is no longer the phase's own, and the read counts as unknown.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from harness.targets.graal.dumps.bgv import DumpGraph
+from harness.targets.graal.dumps.judgement import Judgement
+from harness.targets.graal.dumps.kills import DumpLocation
+from harness.targets.graal.dumps.view import fixed_nodes, label, view_of_dump
+from oracles.memory_graph import Claim, refuted
+from oracles.paths import Paths
+from oracles.view import Effect, View
+from oracles.violations import InputDoesNotDominate, Violation, WrongLastAccess
+
+_MAY_COME_AND_GO = ("ReadNode", "MemoryAnchorNode", "ValueAnchorNode")
+
+
+def judge_floating(before: DumpGraph, after: DumpGraph) -> Judgement:
+    """Raises `UnusableGraph`."""
+    view, old_blocks = view_of_dump(after), fixed_nodes(before.nodes)
+    floated = [id for block in old_blocks.values() for id in block if _has_floated(id, before, after)]
+    replacements = _replacements(before, after, view, set(floated))
+    # A read that nothing uses is simply deleted.
+    floated = [id for id in floated if id in replacements]
+    schedule = {block: list(nodes) for block, nodes in view.fixed.items()}
+    if _skeleton(before, old_blocks) != _skeleton(after, view.fixed):
+        unknown = dict.fromkeys(floated, "other control flow changed between the two graphs")
+        return Judgement(after, view, schedule, len(floated), 0, [], unknown)
+
+    stood_at = dict(_points(old_blocks, view))
+    kills, unsure = Paths(view), Paths(view, Effect.UNKNOWN)
+    stored = _stored_values(after) if after.version >= (7, 0) else set()
+    violations: list[Violation] = []
+    unknown = {}
+    for old in floated:
+        new = replacements[old]
+        if new is None or str(view.reads[new].location) != str(before.nodes[old].properties.get("location")):
+            unknown[old] = "no user leads to its replacement"
+            continue
+        location, access = view.reads[new].location, view.reads[new].last_access
+        assert isinstance(location, DumpLocation)
+        if access is None:
+            if location.is_mutable:
+                unknown[old] = "it has no last access, though its location is mutable"
+            continue
+        claim = Claim(new, location, access, stood_at[old])
+        if fault := _fault(view, kills, claim):
+            if new in stored:
+                unknown[old] = f"its replacement {new} may be a value forwarded from a write"
+                continue
+            if not violations:
+                _show_at(schedule, view, new, claim.point)
+            violations.append(fault)
+        elif doubt := next(refuted(view, unsure, [claim]), None):
+            node = after.nodes[doubt.killer]
+            unknown[old] = f"the dump does not tell what node {node.id} ({label(node)}) does to it"
+    for phi, (block, _) in view.phis.items():
+        if after.nodes[phi].kind == "MemoryPhiNode":
+            schedule[block].insert(1, phi)
+    distinct = list(dict.fromkeys(violations))
+    return Judgement(after, view, schedule, len(floated), len(violations), distinct, unknown)
+
+
+def _fault(view: View, kills: Paths, claim: Claim) -> Violation | None:
+    if not view.precedes(view.point[claim.access], claim.point):
+        return InputDoesNotDominate(claim.read, claim.access)
+    witness = next(refuted(view, kills, [claim]), None)
+    return WrongLastAccess(claim.read, witness) if witness else None
+
+
+def _has_floated(id: int, before: DumpGraph, after: DumpGraph) -> bool:
+    return before.nodes[id].kind == "ReadNode" and id not in after.nodes
+
+
+def _replacements(before: DumpGraph, after: DumpGraph, view: View, floated: set[int]) -> dict[int, int | None]:
+    """For each of `floated` that had a user, the floating read in its place, if some user still shows it."""
+    found: dict[int, int | None] = {}
+    for id, old in before.nodes.items():
+        new = after.nodes.get(id)
+        for name, edge in old.inputs.items():
+            now = new.inputs.get(name, ()) if new and new.kind == old.kind else ()
+            for position, source in enumerate(edge):
+                if source in floated and found.get(source) is None:
+                    leads_to_read = len(now) == len(edge) and now[position] in view.reads
+                    found[source] = now[position] if leads_to_read else None
+    return found
+
+
+def _skeleton(graph: DumpGraph, blocks: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
+    return {
+        block: [id for id in nodes if graph.nodes[id].kind not in _MAY_COME_AND_GO] for block, nodes in blocks.items()
+    }
+
+
+def _points(old_blocks: Mapping[int, Sequence[int]], view: View) -> Iterator[tuple[int, int]]:
+    """For each fixed node of the earlier graph, the point of the later graph at which it stood."""
+    for block, nodes in old_blocks.items():
+        here = view.top[block]
+        for id in nodes:
+            here = view.point.get(id, here)
+            yield id, here
+
+
+def _stored_values(graph: DumpGraph) -> set[int]:
+    writes = (node for node in graph.nodes.values() if node.kind.endswith("WriteNode"))
+    return {value for write in writes for value in write.inputs.get("value", ())}
+
+
+def _show_at(schedule: dict[int, list[int]], view: View, read: int, point: int) -> None:
+    block = view.block_at[point]
+    schedule[block].insert(point - view.top[block] + 1, read)

@@ -1,0 +1,130 @@
+"""One case through a lineup, side by side: what `compare` shows, and what `reduce` picks its failure from."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from harness.subjects.catalogue import REFERENCE
+from harness.targets.pipeline.attribution import Failure, diagnose
+from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.divergence import Comparer, Divergence, origins
+from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.witness import with_inputs
+from oracles.checks import judge_of
+from oracles.quality import best_blocks
+from oracles.violations import Violation
+
+
+class ReadRow(Struct, frozen=True):
+    """One read in one run. `optimal` is the block that the subject chose."""
+
+    read: int
+    replaces: tuple[int, ...]
+    location: str
+    upperbound: int
+    earliest: int
+    optimal: int | None
+    latest: int
+    best: int
+
+
+class Judged(Struct, frozen=True):
+    run: Run
+    failure: Failure | None
+    violations: list[Violation]
+    reads: list[ReadRow]
+
+
+class Diverged(Struct, frozen=True):
+    left: Setup
+    right: Setup
+    divergence: Divergence
+    defects: list[str]
+
+
+class Comparison(Struct, frozen=True):
+    compilation: Compilation
+    runs: list[Judged]
+    divergences: list[Diverged]
+
+    @property
+    def has_new_failure(self) -> bool:
+        return any(judged.failure and not judged.failure.defects for judged in self.runs)
+
+    def to_json(self) -> dict[str, Any]:
+        runs = [
+            {
+                **to_builtins(judged.run.setup),
+                "blamed": judged.failure.subject if judged.failure else None,
+                "defects": list(judged.failure.defects) if judged.failure else [],
+                "new": bool(judged.failure and not judged.failure.defects),
+                "violations": [violation.to_json() for violation in judged.violations],
+                "reads": to_builtins(judged.reads),
+            }
+            for judged in self.runs
+        ]
+        divergences = [
+            {
+                "subjects": list(found.divergence.subjects),
+                "class": found.divergence.cls,
+                "strategy": found.left.strategy,
+                "form": found.left.form,
+                "better": found.divergence.better,
+                "reads": list(found.divergence.reads),
+                "defects": found.defects,
+            }
+            for found in self.divergences
+        ]
+        return {"runs": runs, "divergences": divergences}
+
+
+def compare(compilation: Compilation, lineup: Lineup, also: Iterable[Setup] = ()) -> Comparison:
+    """Each subject and strategy is shown once: in the first form in which it fails, or else the first form."""
+    # A graph that has floated is scheduled as it is, unless the user names a form.
+    forms = lineup.forms[-1:] if compilation.skips_phase else lineup.forms
+    cards = [card(lineup, strategy, form) for strategy in lineup.strategies for form in forms]
+    shown: dict[tuple[str, str, str], Judged] = {}
+    for setup in (*(setup for each in cards for setup in each.setups), *also):
+        key = setup.phase, setup.scheduler, setup.strategy
+        if (compilation.skips_phase and setup.phase != REFERENCE) or (key in shown and shown[key].failure):
+            continue
+        judged = judge(compilation, setup)
+        if judged.failure or key not in shown:
+            shown[key] = judged
+
+    comparer = Comparer(compilation)
+    diverged: dict[tuple[object, ...], Diverged] = {}
+    for left, right in (pair for each in cards for pair in each.pairs):
+        if (not compilation.skips_phase or left.phase == REFERENCE) and (found := comparer.diverge(left, right)):
+            worse = right if found.better == left.name else left
+            defects = comparer.quality_defects(worse) if found.cls == "quality" else []
+            diverged.setdefault((found.subjects, left.strategy, found.cls), Diverged(left, right, found, defects))
+    return Comparison(compilation, list(shown.values()), list(diverged.values()))
+
+
+def judge(compilation: Compilation, setup: Setup) -> Judged:
+    run = compilation.run(setup)
+    failure, violations = diagnose(compilation, setup) or (None, [])
+    return Judged(run, failure, with_inputs(compilation, run) or violations, read_rows(run))
+
+
+def read_rows(run: Run) -> list[ReadRow]:
+    if run.graph is None:
+        return []
+    facts, best = run.graph.derived(judge_of), best_blocks(run.graph, run.setup.strategy)
+    bounds, view = facts.bounds, facts.view
+    return [
+        ReadRow(
+            read,
+            origins(run.graph, read),
+            str(view.reads[read].location),
+            bounds.upperbound(read),
+            bounds.earliest(read),
+            view.block_at[run.reads[read]] if read in run.reads else None,
+            bounds.latest[read],
+            best[read],
+        )
+        for read in sorted(best)
+    ]

@@ -1,0 +1,84 @@
+"""One case in the terminal: the graph, each read's bounds and blocks, the violations and the divergences."""
+
+from collections.abc import Iterator
+
+from rich.table import Table
+
+from harness.language.printer import render
+from harness.language.tree import Program
+from harness.targets.pipeline.comparison import Comparison, Judged, ReadRow
+from harness.terminal import add_row, console, plain, say, table
+from oracles.graph import Graph
+from oracles.graph_view import view_of
+
+# Beyond this, a listing hides the result.
+_MAX_LINES = 60
+
+
+def show_comparison(comparison: Comparison) -> None:
+    out, source = console(), comparison.compilation.source
+    if isinstance(source, Program):
+        say(_clipped(render(source).splitlines()) + "\n")
+    say("Blocks", "bold")
+    say(_clipped(list(_blocks(comparison.compilation.graph))) + "\n")
+    for made in _reads(comparison):
+        out.print(made)
+
+    failures: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for judged in comparison.runs:
+        if judged.failure:
+            cause = f"known: {', '.join(judged.failure.defects)}" if judged.failure.defects else "NEW"
+            heading = f"{judged.failure.subject}: {judged.failure.kind} ({cause})"
+            explanations = tuple(violation.explanation for violation in judged.violations[:5])
+            failures.setdefault((heading, explanations), []).append(judged.run.setup.strategy)
+    for (heading, explanations), strategies in failures.items():
+        say(f"{heading} under {', '.join(dict.fromkeys(strategies))}", "bold red")
+        say("".join(f"  {explanation}\n" for explanation in explanations))
+    if not failures:
+        say("No violation.\n", "bold green")
+
+    made = table("Divergences", "subjects", "strategy", "class", "right or better", "cause")
+    for found in comparison.divergences:
+        cells = found.left.strategy, found.divergence.cls, found.divergence.better or "", ", ".join(found.defects)
+        add_row(made, " vs ".join(found.divergence.subjects), *cells)
+    if made.rows:
+        out.print(made)
+
+
+def _clipped(lines: list[str]) -> str:
+    return "\n".join(lines[:_MAX_LINES] + [f"... {len(lines) - _MAX_LINES:,} more lines"] * (len(lines) > _MAX_LINES))
+
+
+def _blocks(graph: Graph) -> Iterator[str]:
+    view = graph.derived(view_of)
+    for block in view.flow.order:
+        nodes = [graph.nodes[id] for id in view.fixed[block]]
+        shown = [f"{n.id} {n.op}{f' @{n.location}' * bool(n.location)}" for n in nodes if n.op not in ("begin", "end")]
+        successors = " ".join(f"B{successor}" for successor in view.flow.successors[block])
+        yield f"  {f'B{block}':<5} {', '.join(shown)}{f'  -> {successors}' * bool(successors)}"
+
+
+def _reads(comparison: Comparison) -> Iterator[Table]:
+    """A table for each read: a row for each subject, and its block under each strategy."""
+    strategies = list(dict.fromkeys(judged.run.setup.strategy for judged in comparison.runs))
+    by_read: dict[tuple[int, str], dict[str, list[tuple[Judged, ReadRow]]]] = {}
+    for judged in comparison.runs:
+        for row in judged.reads:
+            for origin in row.replaces:
+                by_read.setdefault((origin, row.location), {}).setdefault(judged.run.setup.name, []).append(
+                    (judged, row)
+                )
+    for (read, location), subjects in sorted(by_read.items())[:_MAX_LINES]:
+        title = f"Read {read} of @{location} (! wrong, ~ not the best block)"
+        made = table(title, "subject", "upperbound", "earliest", "latest", *(f"chose under\n{s}" for s in strategies))
+        for name, entries in subjects.items():
+            cells = dict.fromkeys(strategies, plain("-"))
+            for judged, row in entries:
+                wrong = any(violation.node == row.read for violation in judged.violations)
+                mark, style = (" !", "bold red") if wrong else (" ~", "yellow") if row.optimal != row.best else ("", "")
+                cells[judged.run.setup.strategy] = plain(
+                    f"{'none' if row.optimal is None else f'B{row.optimal}'}{mark}", style
+                )
+            row = entries[0][1]
+            add_row(made, name, f"B{row.upperbound}", f"B{row.earliest}", f"B{row.latest}", *cells.values())
+        yield made

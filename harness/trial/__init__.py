@@ -1,1 +1,0 @@
-"""One program through the subjects: verdicts, divergences, attribution, reduction."""

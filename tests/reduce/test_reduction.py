@@ -1,0 +1,83 @@
+import pytest
+
+from harness.language import edits, tree
+from harness.language.jumps import stray_jumps
+from harness.language.lowering import lower
+from harness.language.parser import parse
+from harness.language.printer import render, render_inline
+from harness.reduce.program_passes import reduce_program
+from harness.reduce.reduction import reduce_divergence, reduce_failure
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.divergence import Comparer
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
+from oracles.checks import check_graph
+from oracles.graph import FIXED
+from tests.support import compilation_of, generated
+
+SETUPS = [Setup(scheduler="killset"), Setup(scheduler="iterative"), Setup("nodewise"), Setup("blockwise")]
+
+
+def failure_of(source, setup):
+    found = diagnose(Compilation(source, Runner()), setup, executing=False)
+    return found and found[0]
+
+
+def failing(setup, count):
+    cases = ((program, failure_of(program, setup)) for program in generated(1500, seed=5))
+    return [next(case for case in cases if case[1] and len(case[1].defects) == 1) for _ in range(count)]
+
+
+@pytest.mark.parametrize("setup", SETUPS, ids=lambda setup: setup.name)
+def test_reduction_keeps_the_cause_and_is_small_deterministic_and_1_minimal(setup):
+    for program, failure in failing(setup, 6):
+        result = reduce_failure(program, setup, failure, Runner())
+        reduced = result.compilation.source
+        assert failure_of(reduced, result.setup) == failure
+        assert tree.size(reduced) <= 8, render(reduced)
+        assert reduce_failure(program, setup, failure, Runner()).trial.source == reduced
+        for body in edits.statement_variants(reduced.body, lambda statement: ((), *tree.bodies(statement))):
+            assert any(stray_jumps(body)) or failure_of(tree.Program(body), result.setup) != failure
+
+
+def test_a_large_case_collapses_in_few_steps():
+    noise = "y = @b + y; if (p1 < y) { @b = y; } else { repeat (p2) { @c = @c + 1; } } " * 20
+    program, tried = parse(f"x = @a; {noise} if (p0) {{ call(); }} {noise} return x + y;"), []
+    failure = failure_of(program, SETUPS[0])
+    reduced = reduce_program(program, lambda case: tried.append(case) or failure_of(case, SETUPS[0]) == failure)
+    assert (tree.size(program), tree.size(reduced)) == (204, 4)
+    assert len(tried) < 200
+
+
+def test_while_becomes_repeat_and_the_witness_gets_inputs():
+    setup = Setup(scheduler="killmap")
+    program = parse("x = @a; while (p0 < 0) { @a = 5; } return x;")
+    result = reduce_failure(program, setup, failure_of(program, setup), Runner())
+    assert render_inline(result.compilation.source) == "x = @a; repeat (p0) { @a = 0; } return x;"
+    assert result.violation.witness.inputs == {"p0": 1}
+
+
+def test_a_divergence_keeps_its_class():
+    old, new = Setup(scheduler="killmap"), Setup(scheduler="killset")
+    program = parse("@b = 2; @a = 1; x = @a; if (p0) { @c = @b; } repeat (p1) { } return x;")
+    reduced = reduce_divergence(program, old, new, Runner())
+    assert tree.size(reduced) == 3
+    assert Comparer(Compilation(reduced, Runner())).diverge(old, new).cls == "quality"
+
+
+@pytest.mark.parametrize("floated", [True, False])
+def test_bare_graphs_are_reduced(floated):
+    setup = Setup(scheduler="killset", form="closed")
+    for program, failure in failing(setup, 8):
+        graph = Compilation(program, Runner()).run(setup).graph if floated else lower(program)
+        result = reduce_failure(graph, setup, failure, Runner())
+        reduced = result.compilation.source
+        assert check_graph(reduced) == []
+        assert failure_of(reduced, result.setup) == failure
+        assert sum(node.op in FIXED for node in reduced.nodes.values()) <= 16, render(program)
+
+
+def test_a_case_that_does_not_fail_is_not_reduced():
+    failure = failure_of(parse("x = @a; @a = 1; return x;"), Setup(scheduler="unaware"))
+    assert reduce_failure(compilation_of("return @a;").source, Setup(scheduler="unaware"), failure, Runner()) is None
