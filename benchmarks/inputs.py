@@ -20,8 +20,8 @@ from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph, check_schedule
 from oracles.errors import InputError
+from oracles.ops import OPS
 from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_from_json, schedule_to_json
-from oracles.shape import RULES
 
 _REFERENCE_ALONE = Lineup(schedulers=("reference",), strategies=("latest-out-of-loops",), forms=("closed",))
 
@@ -62,7 +62,7 @@ def mutate_record(data: bytes, source: random.Random) -> bytes:
     parent, key = source.choice(places)
     other, other_key = source.choice(places)
     choices = [source.randrange(-1, 30)] * 6 + [
-        source.choice(list(RULES)),
+        source.choice(list(OPS)),
         None,
         [],
         "any",

@@ -6,9 +6,11 @@ the paths that its inputs take, and only faults that change a result, an effect 
 
 from collections.abc import Mapping
 from itertools import zip_longest
+from typing import assert_never
 
-from oracles.graph import BEGINS, FIXED, Graph, Node, Schedule
+from oracles.graph import Graph, Node, Schedule
 from oracles.machine import ARITHMETIC, Inconclusive, Inputs, Machine, Outcome, wrap
+from oracles.ops import BEGINS, FIXED
 
 
 class Unrunnable(Exception):
@@ -75,35 +77,42 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                     if id != due:
                         raise Unrunnable(f"runs node {id} where node {due} is due")
                     ran = id
-                if op in ARITHMETIC:
-                    values[id] = ARITHMETIC[op](values[operands[0]], values[operands[1]])
-                elif op == "floating_read" or op == "read":
-                    values[id] = machine.read(str(node.location), values[operands[0]])
-                elif op == "param":
-                    values[id] = inputs.get(node.index or 0, 0)
-                elif op == "write":
-                    machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
-                elif op == "call":
-                    arguments = tuple([values[operand] for operand in operands])
-                    values[id] = machine.call(source.nodes[id].kills, arguments, state_of(node))
-                elif op == "guard" and not values[operands[0]]:
-                    raise Inconclusive("a guard failed")
-                elif op == "return":
-                    return machine.finish(values[operands[0]])
-
-                if op == "if":
-                    due = node.next[0 if values[operands[0]] else 1]
-                elif op == "switch":
-                    chosen = values[operands[0]]
-                    due = node.next[chosen if 0 <= chosen < len(node.next) else -1]
-                elif node.next:
-                    due = node.next[0]
-                elif id in wiring.target:
-                    if op == "loop_end":
-                        machine.back_edge()
-                    due, edge = wiring.target[id]
-                    # All at once, since one phi may feed another.
-                    values.update({phi: values[wiring.operands[phi][edge]] for phi in wiring.phis.get(due, ())})
+                    if node.next:
+                        due = node.next[0]
+                match op:
+                    case "add" | "sub" | "mul" | "xor" | "less" | "equal":
+                        values[id] = ARITHMETIC[op](values[operands[0]], values[operands[1]])
+                    case "begin" | "merge" | "const" | "loop_begin" | "loop_exit" | "start" | "anchor":
+                        pass
+                    case "end" | "loop_end":
+                        if op == "loop_end":
+                            machine.back_edge()
+                        due, edge = wiring.target[id]
+                        # All at once, since one phi may feed another.
+                        values.update({phi: values[wiring.operands[phi][edge]] for phi in wiring.phis.get(due, ())})
+                    case "if":
+                        due = node.next[0 if values[operands[0]] else 1]
+                    case "floating_read" | "read":
+                        values[id] = machine.read(str(node.location), values[operands[0]])
+                    case "write":
+                        machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
+                    case "param":
+                        values[id] = inputs.get(node.index or 0, 0)
+                    case "call":
+                        arguments = tuple([values[operand] for operand in operands])
+                        values[id] = machine.call(source.nodes[id].kills, arguments, state_of(node))
+                    case "switch":
+                        chosen = values[operands[0]]
+                        due = node.next[chosen if 0 <= chosen < len(node.next) else -1]
+                    case "guard":
+                        if not values[operands[0]]:
+                            raise Inconclusive("a guard failed")
+                    case "return":
+                        return machine.finish(values[operands[0]])
+                    case "phi" | "proxy" | "memory_phi" | "memory_proxy" | "frame_state":
+                        pass
+                    case _:
+                        assert_never(op)
             if ran is None or nodes[due].op not in BEGINS:
                 raise Unrunnable(f"has no way out of B{block}")
     except KeyError as missing:

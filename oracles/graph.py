@@ -1,25 +1,14 @@
-"""The one graph type. Nodes are immutable, so graphs share them; `docs/formats.md` gives each op's fields."""
+"""The one graph type. Nodes are immutable, so graphs share them; `ops` gives each op's fields."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Final, Literal, TypeVar
+from typing import Any, Final, Literal, TypeVar, assert_never
 
 from msgspec import Struct, field
 
+from oracles.ops import OPS, Op
+
 ANY: Final = "any"
 FINAL: Final = "final"
-
-Op = Literal[
-    "start", "begin", "if", "switch", "end", "merge", "loop_begin", "loop_end", "loop_exit",
-    "read", "write", "call", "anchor", "return",
-    "param", "const", "add", "sub", "mul", "xor", "less", "equal", "guard", "frame_state",
-    "phi", "proxy", "floating_read", "memory_phi", "memory_proxy",
-]  # fmt: skip
-
-BEGINS: Final = frozenset({"start", "begin", "merge", "loop_begin", "loop_exit"})
-TERMINATORS: Final = frozenset({"if", "switch", "end", "loop_end", "return"})
-FIXED: Final = BEGINS | TERMINATORS | {"read", "write", "call", "anchor"}
-PHIS: Final = frozenset({"phi", "memory_phi"})
-PROXIES: Final = frozenset({"proxy", "memory_proxy"})
 
 Strategy = Literal["earliest", "latest", "latest-out-of-loops"]
 STRATEGIES: Final[tuple[Strategy, ...]] = ("earliest", "latest", "latest-out-of-loops")
@@ -53,6 +42,21 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     index: int | None = None
     value: int | None = None
     replaces: tuple[int, ...] = field(default=(), name="from")
+
+
+def killed_by(node: Node) -> tuple[str, ...]:
+    """The locations that the node's row says it kills."""
+    match killed := OPS[node.op].kills:
+        case "location":
+            return (str(node.location),)
+        case "kills":
+            return node.kills
+        case "any":
+            return (ANY,)
+        case "nothing":
+            return ()
+        case _:
+            assert_never(killed)
 
 
 class Graph:

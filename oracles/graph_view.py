@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from oracles.flow import Flow
-from oracles.graph import ANY, BEGINS, FINAL, PHIS, PROXIES, Graph, Node
+from oracles.graph import ANY, FINAL, Graph, Node, killed_by
+from oracles.ops import BEGINS, FIELDS, KILLERS, PHIS, PROXIES
 from oracles.view import Effect, Location, Read, View
 
 
@@ -18,13 +19,14 @@ def view_of(graph: Graph) -> View:
     for id, node in nodes.items():
         op = node.op
         inputs[id] = node.inputs
+        if op in KILLERS:
+            kills[id] = killed_by(node)
         if op in BEGINS:
             begins.append(node)
             for end in node.ends:
                 target[end] = id
             if op == "start":
                 entry = id
-                kills[id] = (ANY,)
         elif op == "const" or op == "frame_state":
             optional.add(id)
             if op == "frame_state":
@@ -38,10 +40,6 @@ def view_of(graph: Graph) -> View:
             inputs[id] = _all_inputs(node, nodes)
             if op == "floating_read":
                 reads[id] = Read(node.location, None if node.location == FINAL else node.last_access)
-            elif op == "write":
-                kills[id] = (node.location,)
-            elif op == "call":
-                kills[id] = node.kills
 
     fixed: dict[int, list[int]] = {}
     edges = []
@@ -83,7 +81,9 @@ def overlaps(killed: Sequence[str | None], location: Location) -> bool:
     return location in killed or ANY in killed
 
 
-_WITH_MORE_EDGES = frozenset({"read", "floating_read", "write", "call", "guard"})
+_WITH_MORE_EDGES = frozenset(
+    op for op, names in FIELDS.items() if {"last_access", "guard", "anchor", "state"} & {*names}
+)
 
 
 def _all_inputs(node: Node, nodes: Mapping[int, Node]) -> list[int]:

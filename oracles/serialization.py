@@ -6,7 +6,8 @@ import msgspec
 
 from oracles.errors import MAX_NODES, InputError, unknown_name
 from oracles.graph import Graph, Node, Schedule
-from oracles.shape import RULES, field_of, shape_fault
+from oracles.ops import FIELDS, OPS, REQUIRED
+from oracles.shape import field_of, shape_fault
 
 VERSION: Final = 1
 
@@ -31,11 +32,10 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
     """The graph as a value for `json.dumps`."""
     nodes = []
     for node in graph.nodes.values():
-        rule = RULES[node.op]
         fields: dict[str, object] = {"id": node.id, "op": node.op}
-        for name in rule.required + rule.optional:
+        for name in FIELDS[node.op]:
             value = field_of(node, name)
-            if value is not None and (value != () or name in rule.required):
+            if value is not None and (value != () or name in REQUIRED[node.op]):
                 fields[name] = list(value) if isinstance(value, tuple) else value
         nodes.append(fields)
     return {"format": "graph", "version": VERSION, "nodes": nodes}
@@ -72,10 +72,9 @@ def _node(fields: dict[str, Any]) -> Node:
     op = fields.get("op")
     if op is None:
         raise InputError("it has no `op`")
-    if not isinstance(op, str) or op not in RULES:
-        raise unknown_name("op", str(op)[:40], RULES)
-    rule = RULES[op]
-    names = ("id", "op", "inputs", "next", *rule.required, *rule.optional)
+    if not isinstance(op, str) or op not in OPS:
+        raise unknown_name("op", str(op)[:40], OPS)
+    names = ("id", "op", "inputs", "next", *FIELDS[op])
     return msgspec.convert({name: fields[name] for name in names if name in fields}, Node)
 
 

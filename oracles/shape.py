@@ -10,23 +10,18 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 from typing import Final
 
-from msgspec import Struct
-
 from oracles.errors import MAX_NESTING
-from oracles.graph import BEGINS, FINAL, FIXED, PROXIES, Graph, Node, Op
+from oracles.graph import FINAL, Graph, Node
 from oracles.graph_view import view_of
+from oracles.ops import BEGINS, FIELDS, FIXED, OPS, PROXIES, REQUIRED, yielding
 from oracles.violations import BadShape
 
-_ARITHMETIC = ("add", "sub", "mul", "xor")
-_VALUE = frozenset({"param", "const", *_ARITHMETIC, "phi", "proxy", "read", "floating_read", "call"})
-_CONDITION = frozenset({"less", "equal"})
-_MEMORY = frozenset({"start", "write", "call", "memory_phi", "memory_proxy"})
 _FOLLOWER = FIXED - {"start", "merge", "loop_begin"}
 _MERGE = frozenset({"merge", "loop_begin"})
 _TARGETS: Final[dict[str, Collection[str]]] = {
-    "last_access": _MEMORY,
-    "guard": {"guard"},
-    "state": {"frame_state"},
+    "last_access": yielding("memory"),
+    "guard": yielding("guard"),
+    "state": yielding("state"),
     "anchor": BEGINS,
     "merge": _MERGE,
     "exit": {"loop_exit"},
@@ -34,50 +29,10 @@ _TARGETS: Final[dict[str, Collection[str]]] = {
 }
 
 
-class Rule(Struct, frozen=True):
-    """An op's fields. `arity` counts its inputs, None for any number; `takes` are the ops they may have."""
-
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    arity: int | None = 0
-    takes: Collection[str] = _VALUE
-
-
-RULES: Final[dict[Op, Rule]] = {
-    "start": Rule(("next",)),
-    "begin": Rule(("next",)),
-    "if": Rule(("inputs", "next"), arity=1, takes=_CONDITION),
-    "switch": Rule(("inputs", "next"), arity=1),
-    "end": Rule(),
-    "merge": Rule(("ends", "next")),
-    "loop_begin": Rule(("ends", "next")),
-    "loop_end": Rule(),
-    "loop_exit": Rule(("loop", "next")),
-    "read": Rule(("location", "inputs", "next"), ("guard",), arity=1),
-    "write": Rule(("location", "inputs", "next"), ("state", "last_access"), arity=2),
-    "call": Rule(("kills", "inputs", "next"), ("state",), arity=None),
-    "anchor": Rule(("inputs", "next"), arity=None, takes={"guard"}),
-    "return": Rule(("inputs",), arity=1),
-    "param": Rule(("index",)),
-    "const": Rule(("value",)),
-    "add": Rule(("inputs",), arity=2),
-    "sub": Rule(("inputs",), arity=2),
-    "mul": Rule(("inputs",), arity=2),
-    "xor": Rule(("inputs",), arity=2),
-    "less": Rule(("inputs",), arity=2),
-    "equal": Rule(("inputs",), arity=2),
-    "guard": Rule(("inputs", "anchor"), arity=1, takes=_CONDITION),
-    "frame_state": Rule(("inputs",), arity=None, takes=_VALUE | {"write"}),
-    "phi": Rule(("merge", "inputs"), arity=None),
-    "proxy": Rule(("exit", "inputs"), arity=1),
-    "floating_read": Rule(("location", "inputs"), ("last_access", "guard", "from"), arity=1),
-    "memory_phi": Rule(("merge", "inputs"), ("location",), arity=None, takes=_MEMORY),
-    "memory_proxy": Rule(("exit", "inputs"), ("location",), arity=1, takes=_MEMORY),
-}
-
-
+# A state may name the write that owns it.
+_TAKES: Final = {op: yielding(row.takes) | ({"write"} if op == "frame_state" else set()) for op, row in OPS.items()}
 _FIELDS = ("ends", "location", "kills", *_TARGETS, "index", "value", "from")
-_FOREIGN = {op: [name for name in _FIELDS if name not in rule.required + rule.optional] for op, rule in RULES.items()}
+_FOREIGN = {op: [name for name in _FIELDS if name not in own] for op, own in FIELDS.items()}
 
 
 def field_of(node: Node, name: str) -> object:
@@ -96,17 +51,17 @@ def shape_fault(graph: Graph) -> BadShape | None:
 
 
 def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
-    if node.op not in RULES:
+    if node.op not in OPS:
         yield f"there is no op {node.op!r}"
-    rule = RULES[node.op]
+    arity = OPS[node.op].arity
     for name in _FOREIGN[node.op]:
         if field_of(node, name) not in (None, ()):
             yield f"`{node.op}` has no field `{name}`"
-    for name in rule.required:
+    for name in REQUIRED[node.op]:
         if getattr(node, name) is None:
             yield f"`{node.op}` needs the field `{name}`"
-    if rule.arity is not None and len(node.inputs) != rule.arity:
-        yield f"`{node.op}` takes {rule.arity} inputs, not {len(node.inputs)}"
+    if arity is not None and len(node.inputs) != arity:
+        yield f"`{node.op}` takes {arity} inputs, not {len(node.inputs)}"
     if node.op == "floating_read" and node.location != FINAL and node.last_access is None:
         yield f"a read of {node.location!r} needs a `last_access`"
     if node.op == "write" and node.location == FINAL:
@@ -114,14 +69,14 @@ def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
     if node.index is not None and node.index < 0:
         yield "`index` is negative"
 
-    successors = 2 if node.op in ("if", "switch") else int("next" in rule.required)
+    successors = 2 if node.op in ("if", "switch") else int("next" in REQUIRED[node.op])
     if len(node.next) != successors and not (node.op == "switch" and len(node.next) > 2):
         yield f"`{node.op}` needs {successors} nodes in `next`, not {len(node.next)}"
     forward = len(node.ends) if node.op == "merge" else 1
     if node.op in _MERGE and len(node.ends) < (1 if node.op == "merge" else 2):
         yield "`ends` is too short"
 
-    edges = [("inputs", target, rule.takes) for target in node.inputs]
+    edges: list[tuple[str, int, Collection[str]]] = [("inputs", target, _TAKES[node.op]) for target in node.inputs]
     edges += [("next", to, _FOLLOWER if successors == 1 else {"begin", "loop_exit"}) for to in node.next]
     edges += [("ends", end, {"end" if n < forward else "loop_end"}) for n, end in enumerate(node.ends)]
     edges += [(name, to, ops) for name, ops in _TARGETS.items() if (to := getattr(node, name)) is not None]

@@ -10,8 +10,9 @@ Where arithmetic differs the walk stops and leaves the matter to execution, exce
 
 from collections.abc import Iterator
 
-from oracles.graph import FIXED, PHIS, PROXIES, Graph, Node
+from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
+from oracles.ops import FIXED, PHIS, PROXIES
 from oracles.violations import ProgramChanged
 
 _KEPT_EXACTLY = frozenset({"read", "floating_read", "guard"})

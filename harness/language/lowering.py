@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from harness.language import tree
 from harness.language.flatten import Piece, Simple, flatten
 from harness.language.tree import Expression, Program, Term
-from oracles.graph import FIXED, Graph, Node, Op
+from oracles.graph import Graph, Node
+from oracles.ops import FIXED, Op
 
 # The node that holds each local's value. An absent local is 0.
 _Locals = dict[str, int]

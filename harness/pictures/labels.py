@@ -1,7 +1,7 @@
 """Our own nodes in the words of the program. `v7` is the value of node 7, and `#7` is memory as node 7 left it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Final
+from typing import Final, assert_never
 
 from harness.language.printer import OPERATORS
 from oracles.bounds import Bounds
@@ -12,7 +12,6 @@ _COMPARISONS: Final = {"less": "<", "equal": "=="}
 _LEAVES: Final = frozenset({"const", "param"})
 # The blocks and their edges say all that there is to say about these.
 _PLUMBING: Final = frozenset({"begin", "end", "merge", "frame_state"})
-_WORDS: Final = {"loop_begin": "loop header", "loop_end": "next iteration"}
 
 
 def labels_of(graph: Graph) -> dict[int, str]:
@@ -90,8 +89,12 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
             return f"state({listed})"
         case "loop_exit":
             return f"leave loop B{node.loop}"
+        case "loop_begin" | "loop_end":
+            return "loop header" if node.op == "loop_begin" else "next iteration"
+        case "start" | "begin" | "merge" | "end":
+            return node.op
         case _:
-            return _WORDS.get(node.op, node.op)
+            assert_never(node.op)
 
 
 def _operand(graph: Graph, id: int) -> str:

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from harness.reduce.problem import Problem
 from harness.subjects.analysis.cleanup import clean_up, redirected
 from oracles.checks import check_graph
-from oracles.graph import FIXED, PHIS, PROXIES, Graph, Node
+from oracles.graph import Graph, Node
+from oracles.ops import FIXED, OPS, PHIS, PROXIES, yielding
 
 _Nodes = dict[int, Node]
 # Hashable, so that the problem can tell what it has tried.
 _Frozen = tuple[Node, ...]
-_COMPUTED: Final = frozenset({"add", "sub", "mul", "xor", "phi", "floating_read", "param", "const"})
+_COMPUTED: Final = yielding("value") - FIXED - PROXIES
 
 
 def sort_key(nodes: _Frozen) -> tuple[int, int, int]:
@@ -47,7 +48,7 @@ def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
 def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
     """A fixed node goes. Its users get a constant, and those that named it as their last access an earlier one."""
     for node in nodes.values():
-        if node.op in ("write", "call", "read", "anchor"):
+        if OPS[node.op].place == "within":
             earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
             named = any(node.id in _memory_edges(user) for user in nodes.values())
             for state in earlier if named else earlier[:1]:
@@ -120,7 +121,7 @@ def _bypass(nodes: _Nodes, id: int) -> None:
 
 def _states(nodes: Mapping[int, Node], but: int) -> list[int]:
     """The few memory states nearest by id that could take over from a deleted one, and `start`."""
-    others = [id for id, node in nodes.items() if node.op in ("write", "call", "memory_phi", "memory_proxy")]
+    others = [id for id, node in nodes.items() if node.op != "start" and "memory" in OPS[node.op].yields]
     nearest = sorted((id for id in others if id != but), key=lambda id: abs(id - but))[:6]
     return [*(id for id, node in nodes.items() if node.op == "start"), *nearest]
 

@@ -14,7 +14,7 @@ from harness.subjects.analysis.locations import with_calls_killing_any
 from harness.subjects.catalogue import PHASES, SCHEDULERS, correctness_repairs
 from harness.subjects.defects import Defect, Tripped
 from oracles.checks import check_phase, check_schedule
-from oracles.graph import FIXED
+from oracles.ops import FIXED
 from oracles.serialization import graph_from_json
 from tests.support import ROOT, cli
 

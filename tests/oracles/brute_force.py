@@ -3,7 +3,8 @@
 from functools import cache
 from itertools import pairwise
 
-from oracles.graph import BEGINS, FIXED, PHIS, PROXIES, Graph
+from oracles.graph import Graph
+from oracles.ops import BEGINS, FIXED, PHIS, PROXIES
 
 
 class BruteForce:

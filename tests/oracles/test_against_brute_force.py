@@ -6,7 +6,8 @@ import pytest
 
 from harness.subjects.schedulers import reference
 from oracles.checks import check_graph, check_phase, check_schedule, judge_of
-from oracles.graph import STRATEGIES, TERMINATORS, Graph
+from oracles.graph import STRATEGIES, Graph
+from oracles.ops import TERMINATORS
 from oracles.quality import best_blocks, block_cost
 from oracles.violations import BrokenChain
 from tests.oracles.brute_force import BruteForce

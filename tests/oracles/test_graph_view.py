@@ -1,7 +1,7 @@
 """What the static oracles are told about one of our graphs."""
 
-from oracles.graph import FIXED
 from oracles.graph_view import view_of
+from oracles.ops import FIXED
 from oracles.view import Read
 from tests.oracles.samples import edited
 from tests.oracles.worked_example import floated, schedule

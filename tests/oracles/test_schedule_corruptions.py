@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from oracles.checks import check_schedule
-from oracles.graph import BEGINS, FIXED, PHIS, PROXIES, TERMINATORS
+from oracles.ops import BEGINS, FIXED, PHIS, PROXIES, TERMINATORS
 from oracles.violations import AfterBlockEnd, Doubled, InputAfterUse, Invented, Lost, Moved
 from tests.oracles.brute_force import BruteForce
 from tests.oracles.samples import each_batch, extended, inserted, place_of, sample, samples, with_op, without

@@ -13,7 +13,7 @@ from harness.targets.pipeline.divergence import Comparer
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph
-from oracles.graph import FIXED
+from oracles.ops import FIXED
 from tests.support import compilation_of, generated
 
 SETUPS = [Setup(scheduler="killset"), Setup(scheduler="iterative"), Setup("nodewise"), Setup("blockwise")]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from oracles.graph import BEGINS, PHIS, PROXIES, Graph, Node, Op
+from oracles.graph import Graph, Node
+from oracles.ops import BEGINS, PHIS, PROXIES, Op
 
 
 class Block:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from oracles.graph import FIXED, PHIS, Form, Graph, Node
+from oracles.graph import Form, Graph, Node
+from oracles.ops import FIXED, PHIS
 
 
 def clean_up(graph: Graph) -> Graph:

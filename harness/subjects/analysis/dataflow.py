@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from harness.subjects.analysis.cfg import Block, Cfg, common_dominator
 from harness.subjects.defects import Tripped
-from oracles.graph import PHIS, Graph
+from oracles.graph import Graph
+from oracles.ops import PHIS
 
 
 class Dataflow:

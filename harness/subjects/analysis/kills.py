@@ -3,15 +3,8 @@
 from collections.abc import Collection
 
 from harness.subjects.analysis.cfg import Block, Cfg, Loop
-from oracles.graph import ANY, FINAL, Graph, Node
-
-KILLERS = frozenset({"start", "write", "call"})
-
-
-def killed_by(node: Node) -> tuple[str, ...]:
-    if node.op == "write" and node.location is not None:
-        return (node.location,)
-    return (ANY,) if node.op == "start" else node.kills
+from oracles.graph import ANY, FINAL, Graph, Node, killed_by
+from oracles.ops import KILLERS
 
 
 def matches(killed: Collection[str], location: str | None) -> bool:
@@ -25,7 +18,7 @@ def is_mutable_read(node: Node) -> bool:
 class Kills:
     def __init__(self, graph: Graph) -> None:
         cfg = graph.derived(Cfg)
-        #: Each block's `start`, writes and calls, in control order.
+        #: Each block's killers, in control order.
         self.killers: dict[Block, list[Node]] = {}
         self.of_block: dict[Block, set[str]] = {}
         #: Nested loops included.

@@ -81,8 +81,4 @@ def mutable_locations(graph: Graph) -> list[str]:
 
 def any_first(locations: Iterable[str]) -> list[str]:
     """The originals walked hash tables in no set order. This is the order in which their defects show."""
-    ordered = sorted(locations)
-    if ANY in ordered:
-        ordered.remove(ANY)
-        ordered.insert(0, ANY)
-    return ordered
+    return sorted(locations, key=lambda location: (location != ANY, location))

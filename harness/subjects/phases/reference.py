@@ -6,10 +6,10 @@ differs between its ends, and an exit a proxy for whatever the header has a phi 
 """
 
 from harness.subjects.analysis.cfg import Block, Cfg, Loop
-from harness.subjects.analysis.kills import Kills, killed_by
+from harness.subjects.analysis.kills import Kills
 from harness.subjects.analysis.rewrite import Rewrite, any_first
 from harness.subjects.defects import Repairs
-from oracles.graph import ANY, FINAL, Graph
+from oracles.graph import ANY, FINAL, Graph, killed_by
 
 _Accesses = dict[str, int]
 
@@ -38,11 +38,10 @@ def float_reads(graph: Graph, repairs: Repairs = frozenset()) -> Graph:
                 rewrite.float_read(node, None if node.location == FINAL else _last(accesses, node.location))
             elif node.op == "write" and node.location is not None:
                 rewrite.set_last_access(node, _last(accesses, node.location))
-            if node.op in ("start", "write", "call"):
-                for location in killed_by(node):
-                    if location == ANY:
-                        accesses.clear()
-                    accesses[location] = node.id
+            for location in killed_by(node):
+                if location == ANY:
+                    accesses.clear()
+                accesses[location] = node.id
         at_end[block] = accesses
 
     for loop, phis in loop_phis.items():

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from harness.subjects.analysis.cfg import Block, Cfg
 from harness.subjects.analysis.dataflow import Dataflow
-from harness.subjects.analysis.kills import KILLERS, is_mutable_read, killed_by
+from harness.subjects.analysis.kills import is_mutable_read
 from harness.subjects.defects import Tripped
-from oracles.graph import ANY, PROXIES, Graph, Node, Schedule
+from oracles.graph import ANY, Graph, Node, Schedule, killed_by
+from oracles.ops import KILLERS, PROXIES
 
 
 class ExtraInputs(Protocol):

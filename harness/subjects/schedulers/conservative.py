@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from harness.subjects.analysis.block_iterator import BlockIterator
 from harness.subjects.analysis.cfg import Block, Cfg, Loop
-from harness.subjects.analysis.kills import KILLERS, killed_by
 from harness.subjects.defects import Defect, Repairs
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, hoisted
 from harness.subjects.schedulers.classic_order import earliest_order, latest_order
-from oracles.graph import ANY, FINAL, Graph, Node, Schedule, Strategy
+from oracles.graph import ANY, FINAL, Graph, Node, Schedule, Strategy, killed_by
+from oracles.ops import KILLERS
 
 _Active = frozenset[int]
 

@@ -8,10 +8,11 @@ their kills. The *latest pass* then sinks nodes, users first, and the *final ord
 from itertools import pairwise
 
 from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, common_dominator, dominator_path
-from harness.subjects.analysis.kills import KILLERS, Kills, is_mutable_read, killed_by, matches
+from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
 from harness.subjects.defects import Defect, Repairs, Tripped
 from harness.subjects.schedulers.iterative_earliest import EarliestPass
-from oracles.graph import ANY, FINAL, PHIS, Graph, Node, Schedule, Strategy
+from oracles.graph import ANY, FINAL, Graph, Node, Schedule, Strategy, killed_by
+from oracles.ops import KILLERS, PHIS
 
 
 def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:

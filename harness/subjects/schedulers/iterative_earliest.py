@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from harness.subjects.analysis.cfg import Block, Cfg
-from oracles.graph import PHIS, Graph, Node
+from oracles.graph import Graph, Node
+from oracles.ops import PHIS
 
 
 def inputs_of(node: Node) -> Sequence[int]:

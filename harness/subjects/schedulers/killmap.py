@@ -9,11 +9,11 @@ Locations do not affect each other, so here each has its own walk, and a first p
 
 from harness.subjects.analysis.block_iterator import BlockIterator
 from harness.subjects.analysis.cfg import Block, Cfg, Loop
-from harness.subjects.analysis.kills import Kills, is_mutable_read, killed_by
+from harness.subjects.analysis.kills import Kills, is_mutable_read
 from harness.subjects.defects import Defect, Repairs, Tripped
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, used_in
 from harness.subjects.schedulers.classic_order import earliest_order, flushing, latest_order
-from oracles.graph import ANY, Graph, Node, Schedule, Strategy
+from oracles.graph import ANY, Graph, Node, Schedule, Strategy, killed_by
 
 # One location's entry in a map: the node that last killed it, or None while the map lacks it.
 _Entry = int | None

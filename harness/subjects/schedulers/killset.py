@@ -11,11 +11,11 @@ from itertools import pairwise
 
 from harness.subjects.analysis.block_iterator import check_has_several_ends
 from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, dominator_path
-from harness.subjects.analysis.kills import Kills, killed_by
+from harness.subjects.analysis.kills import Kills
 from harness.subjects.defects import Defect, Repairs
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, hoisted, used_in
 from harness.subjects.schedulers.classic_order import earliest_order, flushing, latest_order
-from oracles.graph import ANY, Graph, Node, Schedule, Strategy
+from oracles.graph import ANY, Graph, Node, Schedule, Strategy, killed_by
 
 
 def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:

@@ -10,10 +10,11 @@ from bisect import bisect_right
 from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, blocks_of_cycles
 from harness.subjects.analysis.cleanup import without_unused
 from harness.subjects.analysis.dataflow import Dataflow
-from harness.subjects.analysis.kills import Kills, is_mutable_read, killed_by, matches
+from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
 from harness.subjects.defects import Repairs
 from harness.subjects.schedulers.classic_order import earliest_order
-from oracles.graph import TERMINATORS, Graph, Node, Schedule, Strategy
+from oracles.graph import Graph, Node, Schedule, Strategy, killed_by
+from oracles.ops import TERMINATORS
 
 
 def schedule(graph: Graph, strategy: Strategy, repairs: Repairs = frozenset()) -> Schedule:
