@@ -1,0 +1,202 @@
+"""What in a graph can expose a scheduler's fault: a read, and a kill that it could wrongly pass.
+
+A read sinks along its *path*, the chain of dominators from its last access to its use. One *step* of the path is a
+block, and all that can run between that block and the next. Each kill of the read's location in a step is a *hazard*.
+The first step with a kill stops the read. If that step has no other kill, this one holds the read back *alone*, and
+only then is a scheduler that overlooks it sure to go wrong.
+"""
+
+from typing import Final, Literal
+
+from msgspec import Struct
+
+from harness.generate.nesting import Construct, nests
+from oracles.checks import judge_of
+from oracles.graph import ANY, Graph, killed_by
+from oracles.loops import Loops
+from oracles.view import Effect, Location
+
+Standing = Literal[
+    "in the block of the last access and the use",
+    "in the block of the last access",
+    "in the block of the use",
+    "on the path",
+    "before a merge on the path",
+    "in a loop that the path enters",
+]
+# A context looks this many constructs outwards. More would make the count of contexts endless.
+CONTEXT_DEPTH: Final = 3
+
+
+class Hazard(Struct, frozen=True, gc=False):
+    read: int
+    killer: int
+    alone: bool
+    standing: Standing
+    #: The highest block of the path whose top the kill reaches. None if it stands in the last.
+    gate: int | None
+
+
+class Context(Struct, frozen=True, gc=False):
+    """What the search tells hazards apart by. It is coarser than their traits, so that its values can run out."""
+
+    killer: str
+    #: Among the killers of its block: `only`, `first`, `middle` or `last`.
+    place: str
+    #: From the inside out.
+    constructs: tuple[str, ...]
+    standing: Standing
+    #: Whether the use lies in fewer loops than the last access (-1), as many, or more (1).
+    descent: int
+
+
+def hazards(graph: Graph) -> list[Hazard]:
+    """Those of a well-formed graph whose reads have floated."""
+    return graph.derived(Hazards).found
+
+
+def contexts(graph: Graph) -> list[Context]:
+    """The context of each hazard whose kill alone holds its read back."""
+    return [context(graph, hazard) for hazard in hazards(graph) if hazard.alone]
+
+
+def context(graph: Graph, hazard: Hazard) -> Context:
+    return graph.derived(Hazards).context(hazard)
+
+
+class Hazards:
+    def __init__(self, graph: Graph) -> None:
+        judge = graph.derived(judge_of)
+        self._nodes, self._view, bounds = graph.nodes, judge.view, judge.bounds
+        self._nests, self._loops = graph.derived(nests), graph.derived(Loops).around
+        view = self._view
+        self._kills: dict[Location, list[int]] = {}
+        self._regions: dict[int, set[int]] = {}
+        #: The points of each block's nodes that can kill, whatever they kill.
+        self.killers: dict[int, list[int]] = {}
+        for point in sorted([view.point[node] for node in view.accesses]):
+            if point:
+                self.killers.setdefault(view.block_at[point], []).append(point)
+        #: The lowest point that each live floating node's users allow it.
+        self.limit: dict[int, int] = {}
+        self.found: list[Hazard] = []
+
+        for point, node in enumerate(view.node_at):
+            for source in view.inputs[node]:
+                self._use(source, point - 1)
+        for node in bounds.joins:
+            if node in view.proxies:
+                self._use(view.inputs[node][0], view.point[node])
+            else:
+                for source, block in zip(view.inputs[node], view.phis[node][1], strict=True):
+                    self._use(source, view.bottom[block])
+        for node in reversed(bounds.floating):
+            if view.inputs[node] and node in self.limit:
+                lowest = self._sink(node) if node in view.reads else self.limit[node]
+                for source in view.inputs[node]:
+                    self._use(source, lowest)
+
+    def path(self, read: int) -> list[int]:
+        """The blocks from that of the read's last access down to that of its use."""
+        view, access = self._view, self._view.reads[read].last_access
+        start = 0 if access is None else view.point[access]
+        blocks = [view.block_at[self.limit[read]]]
+        while view.top[blocks[-1]] > start:
+            blocks.append(view.flow.dominator[blocks[-1]])
+        return blocks[::-1]
+
+    def region(self, block: int) -> set[int]:
+        """The blocks that can run between the block's dominator and its top."""
+        if block not in self._regions:
+            flow = self._view.flow
+            found, above, pending = set(), flow.dominator[block], list(flow.predecessors[block])
+            for source in pending:
+                if source != above and source not in found:
+                    found.add(source)
+                    pending += flow.predecessors[source]
+            self._regions[block] = found
+        return self._regions[block]
+
+    def context(self, hazard: Hazard) -> Context:
+        view, killer = self._view, self._nodes[hazard.killer]
+        point, access = view.point[hazard.killer], view.reads[hazard.read].last_access
+        assert access is not None
+        block = view.block_at[point]
+        killers = self.killers[block]
+        if point == killers[0]:
+            place = "only" if len(killers) == 1 else "first"
+        else:
+            place = "last" if point == killers[-1] else "middle"
+        above = len(self._loops[view.block_at[view.point[access]]])
+        below = len(self._loops[view.block_at[self.limit[hazard.read]]])
+        return Context(
+            f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
+            place,
+            tuple([_named(construct) for construct in self._nests[block][:CONTEXT_DEPTH]]),
+            hazard.standing,
+            (below > above) - (below < above),
+        )
+
+    def _use(self, node: int, point: int) -> None:
+        view = self._view
+        if node in view.point or not view.inputs[node]:
+            return
+        so_far = self.limit.setdefault(node, point)
+        if so_far != point:
+            block = view.flow.common_dominator(view.block_at[so_far], view.block_at[point])
+            self.limit[node] = min(so_far, point, view.bottom[block])
+
+    def _sink(self, read: int) -> int:
+        """Notes the read's hazards, and gives the lowest point that it can reach."""
+        view, lowest = self._view, self.limit[read]
+        location, access = view.reads[read].location, view.reads[read].last_access
+        if access is None:
+            return lowest
+        start, stop = view.point[access], lowest
+        kills = [point for point in self._kills_of(location) if point > start]
+        if not kills:
+            return lowest
+        path, stopped = self.path(read), False
+        for block, gate in zip(path, [*path[1:], None], strict=True):
+            top, bottom = view.top[block], stop if gate is None else view.bottom[block]
+            region = () if gate is None else self.region(gate)
+            passed = [point for point in kills if top <= point <= bottom or view.block_at[point] in region]
+            if not passed:
+                continue
+            for point in passed:
+                if point <= bottom:
+                    standing = _ON_THE_PATH[block == path[0], gate is None]
+                elif gate in region:
+                    standing = "in a loop that the path enters"
+                else:
+                    standing = "before a merge on the path"
+                self.found.append(Hazard(read, view.node_at[point], not stopped and len(passed) == 1, standing, gate))
+            if not stopped:
+                stopped, lowest = True, min(passed[0] - 1, bottom)
+            kills = [point for point in kills if point not in passed]
+            if not kills:
+                break
+        return lowest
+
+    def _kills_of(self, location: Location) -> list[int]:
+        if location not in self._kills:
+            view = self._view
+            killers = [node for node in view.accesses if view.effect(node, location) is Effect.KILLS]
+            self._kills[location] = sorted([view.point[node] for node in killers])
+        return self._kills[location]
+
+
+# By whether the block is the first of the path, and whether it is the last.
+_ON_THE_PATH: Final[dict[tuple[bool, bool], Standing]] = {
+    (True, True): "in the block of the last access and the use",
+    (True, False): "in the block of the last access",
+    (False, True): "in the block of the use",
+    (False, False): "on the path",
+}
+
+
+def _named(construct: Construct) -> str:
+    if construct.kind in ("loop", "exit"):
+        return construct.kind
+    arm = "first" if construct.arm == 1 else "last" if construct.arm == construct.arms else "middle"
+    return f"{arm} arm of {construct.kind}"

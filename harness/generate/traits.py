@@ -1,0 +1,191 @@
+"""A hazard as a set of atomic facts in plain words. A few of them together say which kills a scheduler overlooks.
+
+Bugs are named by these words and stored under them, so rewording one voids what users have accepted.
+The terms *path*, *step* and *gate* are those of `hazards`.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations
+from typing import Final
+
+from harness.generate.hazards import CONTEXT_DEPTH, Hazard, Hazards
+from harness.generate.nesting import nests
+from oracles.checks import judge_of
+from oracles.graph import ANY, Graph, killed_by
+from oracles.graph_view import view_of
+from oracles.loops import Loops
+
+# Numbers from here on are not told apart.
+_MANY: Final = 5
+
+
+def traits(graph: Graph, read: int, killer: int) -> frozenset[str]:
+    """The facts about any read and fixed node of a well-formed graph. A pair that is no hazard has fewer."""
+    view = graph.derived(view_of)
+    block = view.block_at[view.point[killer]]
+    found = [
+        *_of_killer(graph, read, killer),
+        *_of_block(graph, killer, block),
+        *_of_constructs(graph, block),
+        *_of_ways_on(graph, block),
+        *_of_read(graph, read),
+    ]
+    analysis = graph.derived(Hazards)
+    if read in view.reads and read in analysis.limit:
+        found += _of_use(graph, read)
+        for hazard in analysis.found:
+            if (hazard.read, hazard.killer) == (read, killer):
+                found += _of_standing(graph, hazard, block)
+    return frozenset(found)
+
+
+def _number(what: str, value: int, least: int = 1) -> Iterator[str]:
+    """An ordered fact, as its value and as each threshold that it meets."""
+    if value < _MANY:
+        yield f"{what} is {value}"
+    for bound in range(least + 1, _MANY + 1):
+        if value >= bound:
+            yield f"{what} is {bound} or more"
+        if value <= bound < _MANY:
+            yield f"{what} is {bound} or less"
+
+
+def _rank(what: str, first: int, last: int, count: int) -> Iterator[str]:
+    """Where something that spans the places `first` to `last`, counted from 0, stands among `count`."""
+    yield from _number(what, first + 1)
+    yield from _number(f"{what} from the end", count - last)
+
+
+def _of_killer(graph: Graph, read: int, killer: int) -> Iterator[str]:
+    node, location = graph.nodes[killer], graph.nodes[read].location
+    yield f"kill is by {node.op}"
+    yield "kill has no state" if node.state is None else "kill has a state"
+    yield "kill is of any" if ANY in killed_by(node) else "kill is not of any"
+    if location in node.kills:
+        place = node.kills.index(location)
+        yield from _rank("place in the kill's list", place, place, len(node.kills))
+        yield from _number("length of the kill's list", len(node.kills))
+
+
+def _of_block(graph: Graph, killer: int, block: int) -> Iterator[str]:
+    nodes, view = graph.nodes, graph.derived(view_of)
+    fixed, point = view.fixed[block], view.point[killer]
+    yield f"kill's block begins with {nodes[block].op}"
+    yield f"kill's block ends with {nodes[fixed[-1]].op}"
+    yield from _number("number of ways out of the kill's block", len(view.flow.successors[block]), least=0)
+    yield from _number("number of ways into the kill's block", len(view.flow.predecessors[block]), least=0)
+    killers = graph.derived(Hazards).killers.get(block, [])
+    if point in killers:
+        place = killers.index(point)
+        yield from _rank("kill's place in its block", place, place, len(killers))
+        yield from _number("number of killers in the kill's block", len(killers))
+        yield f"kill follows {nodes[view.node_at[point - 1]].op}"
+        if point < view.bottom[block]:
+            yield f"kill precedes {nodes[view.node_at[point + 1]].op}"
+
+
+def _of_constructs(graph: Graph, block: int) -> Iterator[str]:
+    nest = graph.derived(nests)[block]
+    yield from _number("kill's loop depth", len(graph.derived(Loops).around[block]), least=0)
+    yield from _number("number of constructs around the kill", len(nest), least=0)
+    for level, construct in enumerate(nest[:CONTEXT_DEPTH], 1):
+        yield f"construct {level} around the kill is {construct.kind}"
+        if construct.arms > 1:
+            yield from _rank(f"kill's arm of construct {level}", construct.arm - 1, construct.arm - 1, construct.arms)
+    for construct in nest:
+        yield f"kill is inside {construct.kind}"
+        if construct.arms > 1:
+            yield f"kill is inside arm {min(construct.arm, _MANY)} of {construct.kind}"
+    for inner, outer in combinations(nest, 2):
+        yield f"kill is inside {inner.kind} inside {outer.kind}"
+
+
+def _of_ways_on(graph: Graph, block: int) -> Iterator[str]:
+    """The edges by which control goes on from the kill: into the next merge, and back to the innermost loop."""
+    view, loops = graph.derived(view_of), graph.derived(Loops).around[block]
+    flow = view.flow
+    ahead = {block}
+    for other in flow.order:
+        if other in ahead:
+            ahead.update([to for to in flow.successors[other] if not flow.dominates(to, other)])
+    merge = next((other for other in flow.order if other in ahead and not flow.dominates(block, other)), None)
+    if merge is not None:
+        yield from _edges("edge into the next merge", _sources(graph, merge), ahead)
+        yield from _number("number of edges into the next merge", len(flow.predecessors[merge]), least=2)
+    if loops:
+        back_edges = _sources(graph, loops[-1])[1:]
+        yield from _edges("back edge after the kill", back_edges, ahead)
+        yield from _number("number of back edges of the kill's loop", len(back_edges))
+        exits = sum(graph.nodes[other].loop == loops[-1] for other in flow.order)
+        yield from _number("number of exits of the kill's loop", exits, least=0)
+        always = all(flow.dominates(block, source) for source in back_edges)
+        yield "kill runs on every trip" if always else "kill runs on some trips only"
+
+
+def _sources(graph: Graph, join: int) -> list[int]:
+    view = graph.derived(view_of)
+    return [view.block_at[view.point[end]] for end in graph.nodes[join].ends]
+
+
+def _edges(what: str, sources: Sequence[int], reached: Collection[int]) -> Iterator[str]:
+    if taken := [place for place, source in enumerate(sources) if source in reached]:
+        yield from _rank(what, taken[0], taken[-1], len(sources))
+
+
+def _of_read(graph: Graph, read: int) -> Iterator[str]:
+    node = graph.nodes[read]
+    yield "read has no guard" if node.guard is None else "read has a guard"
+    constant = all(graph.nodes[source].op == "const" for source in node.inputs)
+    yield "read's address is constant" if constant else "read's address is computed"
+    if node.last_access is not None:
+        view = graph.derived(view_of)
+        block = view.block_at[view.point[node.last_access]]
+        yield f"last access is {graph.nodes[node.last_access].op}"
+        yield f"last access's block begins with {graph.nodes[block].op}"
+        yield from _number("last access's loop depth", len(graph.derived(Loops).around[block]), least=0)
+
+
+def _of_use(graph: Graph, read: int) -> Iterator[str]:
+    view = graph.derived(view_of)
+    users = [node for node in graph.nodes.values() if read in node.inputs]
+    for user in users:
+        yield f"read is used by {user.op}"
+    yield from _number("number of the read's users", len(users))
+    block = view.block_at[graph.derived(Hazards).limit[read]]
+    yield f"use's block begins with {graph.nodes[block].op}"
+    yield from _number("use's loop depth", len(graph.derived(Loops).around[block]), least=0)
+
+
+def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
+    judge, analysis, loops = graph.derived(judge_of), graph.derived(Hazards), graph.derived(Loops).around
+    view, path = judge.view, analysis.path(hazard.read)
+    flow, point = view.flow, view.point[hazard.killer]
+    yield f"kill is {hazard.standing}"
+    yield "kill dominates the use" if block in path else "kill does not dominate the use"
+    yield "kill's block has the last access" if block == path[0] else "kill's block lacks the last access"
+    yield "kill's block has the use" if block == path[-1] else "kill's block lacks the use"
+    if view.node_at[point - 1] == view.reads[hazard.read].last_access:
+        yield "kill directly follows the last access"
+    if analysis.limit[hazard.read] == point:
+        yield "kill directly precedes the use"
+    for name, other in (("last access", path[0]), ("use", path[-1])):
+        inside = not loops[block] or loops[block][-1] in loops[other]
+        yield f"kill is in no loop that lacks the {name}" if inside else f"kill is in a loop that lacks the {name}"
+
+    step = len(path) - 1 if hazard.gate is None else path.index(hazard.gate) - 1
+    earliest = judge.bounds.earliest(hazard.read)
+    if earliest in path[: step + 1]:
+        yield from _number("kill's step from the earliest block", step - path.index(earliest) + 1)
+    yield from _number("kill's step from the use", len(path) - 1 - step, least=0)
+    aside = [construct for construct in graph.derived(nests)[block] if construct.block not in path]
+    yield from _number("number of constructs between kill and path", len(aside), least=0)
+    yield from _number("number of loops between kill and path", sum(c.kind == "loop" for c in aside), least=0)
+    if hazard.gate is not None and block in (region := analysis.region(hazard.gate)):
+        reached = [block]
+        for other in reached:
+            reached += [to for to in flow.successors[other] if to in region and to not in (hazard.gate, *reached)]
+        sources = _sources(graph, hazard.gate)
+        if hazard.gate in region:
+            yield from _edges("back edge onto the path", sources[1:], reached)
+        else:
+            yield from _edges("merge edge onto the path", sources, reached)
