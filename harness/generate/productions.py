@@ -4,7 +4,7 @@ Loops count and guards hold, except by rare choice, so that most runs are conclu
 """
 
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from harness.generate.choices import Pick
 from harness.generate.profile import PARAMETERS, UNREAD, Profile
@@ -12,7 +12,7 @@ from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Param, Statement
 
 T = TypeVar("T")
-_OPERATORS: tuple[Literal["add", "sub", "mul", "xor"], ...] = ("add", "xor", "sub", "mul")
+_OPERATORS: tuple[tree.Operator, ...] = ("add", "xor", "sub", "mul")
 _COMPOUND = ("if", "loop", "switch", "block")
 
 

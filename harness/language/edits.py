@@ -70,16 +70,13 @@ def renamed(program: Program) -> Program:
         return locations.setdefault(name, _nth("abcd", len(locations) - 2))
 
     def rename(node: Statement | Term) -> Statement | Term:
-        match node:
-            case tree.Local() | tree.Assign():
-                return replace(node, name=local(node.name))
-            case tree.Read() | tree.Write():
-                return replace(node, location=location(node.location))
-            case tree.Call():
-                return replace(node, kills=tuple(map(location, node.kills)))
-            case tree.Param():
-                return tree.Param(parameters.setdefault(node.index, len(parameters)))
-        return node
+        if isinstance(node, tree.Param):
+            return tree.Param(parameters.setdefault(node.index, len(parameters)))
+        if isinstance(node, (tree.Local, tree.Assign)):
+            return replace(node, name=local(node.name))
+        if isinstance(node, (tree.Read, tree.Write)):
+            return replace(node, location=location(node.location))
+        return replace(node, kills=tuple(map(location, node.kills))) if isinstance(node, tree.Call) else node
 
     return Program(_relabelled(map_program(program, rename).body, (), set()))
 

@@ -1,5 +1,7 @@
 """What a program means: a walk over its tree that knows nothing of graphs."""
 
+from typing import assert_never
+
 from harness.language import tree
 from harness.language.tree import Body, Break, Continue, Expression, Program, Term
 from oracles.machine import ARITHMETIC, Inconclusive, Inputs, Machine, Outcome
@@ -45,8 +47,10 @@ class _Evaluator:
                     escape = self.run(statement.body)
                     if escape == Break(statement.label):
                         escape = None
-                case _:
+                case tree.Repeat() | tree.While() | tree.DoWhile():
                     escape = self.loop(statement)
+                case _:
+                    assert_never(statement)
             if escape is not None:
                 return escape
         return None
@@ -91,3 +95,4 @@ class _Evaluator:
                 return self.machine.read(term.location, address)
             case tree.Call():
                 return self.machine.call(term.kills, self.values(term.arguments), self.values(term.state))
+        assert_never(term)

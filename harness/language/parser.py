@@ -4,7 +4,7 @@ import re
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken, v_args
 from lark.exceptions import VisitError
@@ -23,7 +23,7 @@ MAX_PARAMETER: Final = 9999
 
 _PARAMETER = re.compile(r"p(0|[1-9][0-9]*)")
 _NESTS: Final = {"if_", "switch", "repeat", "while_", "forever", "do_while", "labelled", "binary", "read", "call"}
-_OPS: Final[dict[str, Literal["add", "sub", "mul", "xor"]]] = {sign: op for op, sign in OPERATORS.items()}
+_OPS: Final = {sign: op for op, sign in OPERATORS.items()}
 _TESTS: Final = {sign: shape for shape, sign in COMPARISONS.items()}
 
 

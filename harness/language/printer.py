@@ -1,17 +1,12 @@
 """Program tree to text that parses back to the same tree."""
 
 from collections.abc import Iterator
-from typing import Final, Literal
+from typing import Final, Literal, assert_never
 
 from harness.language import tree
 from harness.language.tree import Body, Const, Expression, Program, Statement, Term
 
-OPERATORS: Final[dict[Literal["add", "sub", "mul", "xor"], str]] = {
-    "add": "+",
-    "sub": "-",
-    "mul": "*",
-    "xor": "^",
-}
+OPERATORS: Final[dict[tree.Operator, str]] = {"add": "+", "sub": "-", "mul": "*", "xor": "^"}
 # By op, swapped and negated.
 COMPARISONS: Final[dict[tuple[Literal["less", "equal"], bool, bool], str]] = {
     ("less", False, False): "<",
@@ -78,6 +73,7 @@ def _parts(statement: Statement) -> list[str | Body]:
             return [f"{label}do {{", body, f"}} while ({_term(condition)});"]
         case tree.Block(body):
             return [f"{label}{{", body, "}"]
+    assert_never(statement)
 
 
 def _term(term: Term, binding: int = 0) -> str:
@@ -98,6 +94,7 @@ def _term(term: Term, binding: int = 0) -> str:
         case tree.Call(kills, arguments, state):
             listed = "" if kills == ("any",) else f"[{', '.join(kills)}]"
             return f"call{listed}({', '.join(map(_term, arguments))}){_state(state)}"
+    assert_never(term)
 
 
 def _cell(location: str, address: Expression) -> str:

@@ -1,10 +1,12 @@
 """The program tree. It is immutable, and no node class has subclasses, so a type test means one thing."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeVar
+from typing import Final, Literal, TypeVar, get_args, get_type_hints
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+Operator = Literal["add", "sub", "mul", "xor"]
 
 
 class Const(Struct, frozen=True):
@@ -20,7 +22,7 @@ class Local(Struct, frozen=True):
 
 
 class Binary(Struct, frozen=True):
-    op: Literal["add", "sub", "mul", "xor"]
+    op: Operator
     left: "Expression"
     right: "Expression"
 
@@ -133,58 +135,48 @@ class Program(Struct, frozen=True):
     body: Body
 
 
+def _fields(one: list[object], many: list[object]) -> dict[type, tuple[tuple[str, bool], ...]]:
+    """For each kind of node, its fields that have one of these types, and whether each holds many children."""
+    hints = {kind: get_type_hints(kind).items() for kind in get_args(Statement | Term)}
+    return {kind: tuple([(name, t in many) for name, t in hints[kind] if t in one + many]) for kind in hints}
+
+
+_BODIES: Final = _fields([Body], [tuple[Body, ...]])
+_OPERANDS: Final = _fields(
+    [Expression, Call, Compare, Compare | None], [tuple[Expression, ...], tuple[Expression, ...] | None]
+)
+
+
 def bodies(statement: Statement) -> tuple[Body, ...]:
     """The statement lists directly inside a statement."""
-    if isinstance(statement, If):
-        return statement.then, statement.otherwise
-    if isinstance(statement, Switch):
-        return statement.arms
-    if isinstance(statement, (Repeat, While, DoWhile, Block)):
-        return (statement.body,)
-    return ()
+    found: tuple[Body, ...] = ()
+    for name, many in _BODIES[type(statement)]:
+        found += getattr(statement, name) if many else (getattr(statement, name),)
+    return found
 
 
 def with_bodies(statement: Statement, new: tuple[Body, ...]) -> Statement:
-    if isinstance(statement, If):
-        return If(statement.condition, *new)
-    if isinstance(statement, Switch):
-        return Switch(statement.value, new)
-    return replace(statement, body=new[0]) if new else statement
+    if not new:
+        return statement
+    fields = enumerate(_BODIES[type(statement)])
+    return replace(statement, **{name: new[n:] if many else new[n] for n, (name, many) in fields})
 
 
 def operands(node: Statement | Term) -> tuple[Term, ...]:
-    """The terms directly inside a statement or term, in the order in which they run."""
-    match node:
-        case Const() | Param() | Local():
-            return ()
-        case Assign() | Return() | Switch():
-            return (node.value,)
-        case Binary() | Compare():
-            return node.left, node.right
-        case Read():
-            return (node.address, node.guard) if node.guard else (node.address,)
-        case Write():
-            return (node.address, node.value, *(node.state or ()))
-        case Call():
-            return (*node.arguments, *(node.state or ()))
-        case Invoke():
-            return (node.call,)
-        case Repeat():
-            return (node.count,)
-        case If() | While() | DoWhile() if node.condition:
-            return (node.condition,)
-    return ()
+    """The terms directly inside a statement or term. They run in this order, which is that of the fields."""
+    found: tuple[Term, ...] = ()
+    for name, many in _OPERANDS[type(node)]:
+        if field := getattr(node, name):
+            found += field if many else (field,)
+    return found
 
 
 def map_operands(node: Shaped, change: Callable[[Term], Term]) -> Shaped:
     """`node` with each of its `operands` replaced, in the same order."""
     changed: dict[str, object] = {}
-    for name in node.__struct_fields__:
-        field = getattr(node, name)
-        if isinstance(field, Term):
-            changed[name] = change(field)
-        elif field and name in ("arguments", "state"):
-            changed[name] = tuple([change(term) for term in field])
+    for name, many in _OPERANDS[type(node)]:
+        if field := getattr(node, name):
+            changed[name] = tuple(map(change, field)) if many else change(field)
     return replace(node, **changed) if changed else node
 
 

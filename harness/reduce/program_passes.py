@@ -7,7 +7,7 @@ unwrapped, and no single term simplified, without losing the failure.
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import combinations
-from typing import Final, TypeVar
+from typing import Final, TypeVar, assert_never
 
 from msgspec.structs import replace
 
@@ -165,13 +165,16 @@ def _simpler_statements(statement: Statement) -> Iterator[Statement]:
             yield tree.If(condition, otherwise, then)
         case tree.Continue(label):
             yield tree.Break(label)
-        case tree.Write(state=state) if state is not None:
-            yield replace(statement, state=None)
-            yield from (replace(statement, state=fewer) for fewer in _one_fewer(state))
+        case tree.Write(state=state):
+            yield from (replace(statement, state=fewer) for fewer in (None, *_one_fewer(state or ())))
         case tree.Invoke(call):
             for location in ("a", *call.kills):
                 if location != "any":
                     yield tree.Write(location, Const(0), Const(1))
+        case tree.Assign() | tree.Return() | tree.Break() | tree.Block():
+            pass
+        case _:
+            assert_never(statement)
     if isinstance(statement, (tree.Break, tree.Continue)):
         yield replace(statement, label=None)
     elif not isinstance(statement, tree.Invoke):
@@ -189,9 +192,7 @@ def _simpler_terms(term: Term) -> Iterator[Term]:
         yield from (replace(_PLAIN_TEST, left=term.left), Compare("less", term.left, term.right))
         return
     if isinstance(term, tree.Call):
-        yield tree.Call()
-        yield replace(term, kills=("any",))
-        yield replace(term, state=None)
+        yield from (tree.Call(), replace(term, kills=("any",)), replace(term, state=None))
         yield from (replace(term, kills=fewer) for fewer in _one_fewer(term.kills))
         yield from (replace(term, arguments=fewer) for fewer in _one_fewer(term.arguments))
         yield from (replace(term, state=fewer) for fewer in _one_fewer(term.state or ()))

@@ -1,0 +1,22 @@
+"""Children are derived from fields, and what is keyed by the kind of node knows every kind."""
+
+from typing import get_args, get_type_hints
+
+from harness.language import tree
+from harness.reduce import program_passes
+
+KINDS = set(get_args(tree.Statement | tree.Term))
+
+
+def holds_nodes(hint):
+    return hint in KINDS or any(map(holds_nodes, get_args(hint)))
+
+
+def test_every_field_that_holds_nodes_gives_children():
+    for kind in KINDS:
+        derived = {name for name, _ in tree._OPERANDS[kind] + tree._BODIES[kind]}
+        assert derived == {name for name, hint in get_type_hints(kind).items() if holds_nodes(hint)}, kind
+
+
+def test_the_reducer_weighs_every_kind_of_node():
+    assert set(program_passes._EFFORT) == KINDS
