@@ -1,8 +1,9 @@
 """`check`: schedules that were made elsewhere."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,17 +23,34 @@ def check(
     Example:
       schedfuzz check graal_dumps/ schedules.jsonl
     """
-    from harness.files import files_under
     from harness.replay.records import JSON_SUFFIXES, Unrelated
-    from harness.targets.graal.dumps.check import DUMP_ADVICE, is_dump
+    from harness.targets.graal.dumps.check import DUMP_ADVICE
+    from harness.targets.graal.dumps.packing import NoDump, is_dump, may_be_dump
     from harness.terminal import say
 
-    paths = files_under(files, (*JSON_SUFFIXES, ".bgv", ".bgv.gz"))
+    def results_of(path: Path | InputError) -> Iterable[_Result | InputError]:
+        if isinstance(path, InputError):
+            return [path]
+        is_json = path.name.lower().endswith(JSON_SUFFIXES)
+        if path in files:
+            is_json |= not is_dump(path)
+        elif not is_json and not may_be_dump(path):
+            return []
+        elif path.exists() and not path.is_file():
+            return [InputError(f"{path}: not a regular file")]
+        if is_json:
+            return _check_records(path)
+        counts["dumps"] += 1
+        return _check_dumps(path)
+
     counts: Counter[str] = Counter()
-    for path in paths:
+    for path in _files_in(files):
         try:
-            for result in _check_dump(path) if is_dump(path) else _check_records(path):
-                if isinstance(result, Unrelated) and path not in files:
+            for result in results_of(path):
+                # Of a file that the user named, only a part may be passed over.
+                if (isinstance(result, Unrelated) and path not in files) or (
+                    isinstance(result, NoDump) and (path not in files or not str(result).startswith(f"{path}: "))
+                ):
                     say(f"skipped {result}", stderr=True)
                     continue
                 if isinstance(result, InputError):
@@ -53,12 +71,34 @@ def check(
     totals = f"{counts['checked']:,} checked, with {counts['reads']:,} reads: {counts['violations']:,} violations"
     say(totals, stderr=as_json)
     if not counts["checked"] and not counts["bad"]:
-        say(f"Nothing could be checked. {DUMP_ADVICE if any(map(is_dump, paths)) else ''}", "red", stderr=True)
+        say(f"Nothing could be checked. {DUMP_ADVICE if counts['dumps'] else ''}", "red", stderr=True)
     raise Exit(1 if counts["violations"] else 2 if counts["bad"] else 0 if counts["checked"] else 3)
 
 
 # The JSON line, the lines for people, and whether anything was checkable.
 _Result = tuple[dict[str, Any], list[str], bool]
+
+
+def _files_in(paths: list[Path]) -> list[Path | InputError]:
+    """The given files and all in the given folders, each once, and an error for each folder that cannot be listed."""
+    found: dict[str, Path | InputError] = {}
+    listed = set()
+
+    def refused(error: OSError) -> None:
+        found[error.filename] = InputError(f"{error.filename}: {error.strerror}")
+
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if not path.is_dir():
+            found[os.path.realpath(path)] = path
+            continue
+        for folder, inner, names in os.walk(path, onerror=refused, followlinks=True):
+            listed.add(os.path.realpath(folder))
+            inner[:] = sorted(name for name in inner if os.path.realpath(Path(folder, name)) not in listed)
+            for name in sorted(names):
+                found.setdefault(os.path.realpath(Path(folder, name)), Path(folder, name))
+    return list(found.values())
 
 
 def _check_records(path: Path) -> Iterator[_Result | InputError]:
@@ -77,14 +117,19 @@ def _check_records(path: Path) -> Iterator[_Result | InputError]:
             yield {"source": record.source, "reads": reads, "unknown": 0, "violations": found}, lines, True
 
 
-def _check_dump(path: Path) -> Iterator[_Result | InputError]:
+def _check_dumps(path: Path) -> Iterator[_Result | InputError]:
     from rich.live import Live
 
-    from harness.targets.graal.dumps.check import check_dump
+    from harness.targets.graal.dumps.check import check_dumps
     from harness.terminal import console, plain
 
-    with Live(console=console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False) as live:
-        report = check_dump(path, lambda title: live.update(plain(f"{path.name}: {title}")))
-    yield report.to_json(), report.lines(), report.checked
-    if report.damage:
-        yield InputError(f"{path}: {report.damage}")
+    live = Live(console=console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+    with live:
+        reports = list(check_dumps(path, lambda title: live.update(plain(f"{path.name}: {title}"))))
+    for report in reports:
+        if isinstance(report, InputError):
+            yield report
+            continue
+        yield report.to_json(), report.lines(), report.checked
+        if report.damage:
+            yield InputError(f"{report.source}: {report.damage}")

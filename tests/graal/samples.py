@@ -1,4 +1,4 @@
-"""The dumps in `dumps/`: one small method each, compiled by OpenJDK 11's Graal."""
+"""The dumps in `dumps/`: one small method each, compiled by OpenJDK 11's Graal or, in `current/`, by 23.0 or 25."""
 
 import gzip
 from io import BufferedReader, BytesIO
@@ -8,6 +8,7 @@ from harness.targets.graal.dumps.bgv import DumpGraph, Reader
 from harness.targets.graal.dumps.check import DumpReport, judgements
 
 SAMPLES = Path(__file__).parent / "dumps"
+COLLECTION = Path(__file__).parents[3] / "shared" / "graal-dumps"
 # Where each sample has the graphs around FloatingReadPhase, and the schedule from which reads are pinned.
 BEFORE_FLOATING, AFTER_FLOATING, PINNING = 0, 1, 3
 

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import random
 import re
 import struct
@@ -116,7 +118,7 @@ def test_the_window_may_end_anywhere(monkeypatch):
     [
         (b"", "offset 0: the file is empty"),
         (b"{}", "offset 0: this is no BGV dump"),
-        (b"BZh91", "offset 0: this is no BGV dump"),
+        (b"BZh91", "offset 0: the dump is cut off or corrupt"),
         (b"BIG", "offset 3: the dump is cut off"),
         (b"\x1f\x8bnot gzip at all", "offset 0: the dump is cut off or corrupt"),
         (dump(version=(9, 0)), "offset 4: BGV 9.0 is not supported"),
@@ -137,9 +139,10 @@ def test_damage_is_named_with_its_offset(data, message):
     assert message in check_bytes(data).damage
 
 
-def test_a_record_of_absurd_size_is_refused(monkeypatch):
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_record_of_absurd_size_is_refused(monkeypatch, pack):
     monkeypatch.setattr(stream, "MAX_RECORD_BYTES", 2**20)
-    report = check_bytes(gzip.compress(dump(graph(), graph(properties(*[string(0, "x" * 2**16) + b"\x05"] * 64)))))
+    report = check_bytes(pack(dump(graph(), graph(properties(*[string(0, "x" * 2**16) + b"\x05"] * 64)))))
     assert (report.counts.graphs, report.damage) == (1, "offset 34: a record exceeds the limit of 1,048,576 bytes")
 
 

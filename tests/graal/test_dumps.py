@@ -17,6 +17,7 @@ from tests.graal.library import check_and_move
 from tests.graal.samples import (
     AFTER_FLOATING,
     BEFORE_FLOATING,
+    COLLECTION,
     PINNING,
     SAMPLES,
     check_bytes,
@@ -25,7 +26,6 @@ from tests.graal.samples import (
     sample_bytes,
 )
 
-COLLECTION = Path(__file__).parents[3] / "shared" / "graal-dumps"
 SOUND = sorted(path.name.removesuffix(".bgv.gz") for path in SAMPLES.glob("*.gz"))
 
 

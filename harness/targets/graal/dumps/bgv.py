@@ -7,13 +7,13 @@ from typing import Any, Final
 
 from msgspec import Struct
 
+from harness.targets.graal.dumps.packing import MAGIC
 from harness.targets.graal.dumps.pool import DEFINE, NULL, NodeClass, Pool, Port
 from harness.targets.graal.dumps.stream import I32, Stream
 from oracles.errors import MAX_NESTING, MAX_NODES
 
 VERSIONS: Final = ((6, 0), (6, 1), (7, 0), (8, 0))
 NO_NODE: Final = -1
-_MAGIC: Final = b"BIGV"
 # Graphs inside properties are read by recursion. Real ones nest once.
 _MAX_GRAPH_DEPTH: Final = 16
 _WIDE_COUNT: Final = 0xFFFF
@@ -83,7 +83,7 @@ class Reader:
                 groups.pop()
             elif record == 3 and version >= (7, 0):
                 self._properties()
-            elif record == _MAGIC[0]:  # Dumps can be joined end to end.
+            elif record == MAGIC[0]:  # Dumps can be joined end to end.
                 version = self._header(record)
                 groups.clear()
             else:
@@ -91,9 +91,9 @@ class Reader:
 
     def _header(self, first: int) -> tuple[int, int]:
         stream = self._stream
-        if first != _MAGIC[0]:
+        if first != MAGIC[0]:
             raise stream.damage("this is no BGV dump: it does not start with BIGV", back=1)
-        if stream.take(3) != _MAGIC[1:]:
+        if stream.take(3) != MAGIC[1:]:
             raise stream.damage("this is no BGV dump: it does not start with BIGV", back=4)
         version = (stream.byte(), stream.byte())
         if version not in VERSIONS:

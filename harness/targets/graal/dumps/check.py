@@ -1,6 +1,5 @@
 """Checks a dump graph by graph, holding no more than the two graphs that the phase check compares."""
 
-import re
 from collections.abc import Callable, Iterator
 from io import BufferedReader
 from pathlib import Path
@@ -13,6 +12,8 @@ from harness.pictures.panel import Panel
 from harness.targets.graal.dumps.bgv import DumpGraph, Reader
 from harness.targets.graal.dumps.freshness import is_fresh, why_out_of_date
 from harness.targets.graal.dumps.judgement import Judgement
+from harness.targets.graal.dumps.packing import dumps_in, is_dump
+from harness.targets.graal.dumps.pairing import Pairing
 from harness.targets.graal.dumps.phase_check import judge_floating
 from harness.targets.graal.dumps.report import DumpReport, phase_of, witness_of
 from harness.targets.graal.dumps.schedule_check import judge_schedule
@@ -26,6 +27,7 @@ __all__ = [
     "DUMP_FILTER",
     "DumpReport",
     "check_dump",
+    "check_dumps",
     "is_dump",
     "judgements",
     "panels_of_dump",
@@ -36,74 +38,84 @@ DUMP_ADVICE: Final = f"""\
 A dump can be checked if it holds the graph straight after a SchedulePhase while reads still float, or the
 graphs before and after FloatingReadPhase. To get both, start the JVM with
     -Dgraal.Dump={DUMP_FILTER} -Dgraal.DumpPath=dumps
-and send them to files: -Dgraal.PrintGraphFile=true on JDK 11, -Dgraal.PrintGraph=File on GraalVM."""
-_AROUND_FLOATING: Final = re.compile(r"(Before|After) (?:sub)?phase (?:\S*\.)?FloatingReadPhase")
+and send them to files: -Dgraal.PrintGraphFile=true on JDK 11, -Dgraal.PrintGraph=File on GraalVM.
+From Graal 24 on, these options begin with -Djdk.graal."""
+
+OnGraph = Callable[[str], None] | None
 
 
-def is_dump(path: Path) -> bool:
-    return path.name.endswith((".bgv", ".bgv.gz"))
-
-
-def check_dump(path: Path, on_graph: Callable[[str], None] | None = None) -> DumpReport:
-    """`on_graph` gets the title of each graph. Raises `InputError` if the file cannot be opened."""
-    file, report = _open(path)
-    with file:
-        for _ in judgements(file, report, on_graph):
+def check_dumps(path: Path, on_graph: OnGraph = None) -> Iterator[DumpReport | InputError]:
+    """A report for the file, or for each dump in an archive. `on_graph` gets the title of each graph."""
+    for dump in dumps_in(path):
+        if isinstance(dump, InputError):
+            yield dump
+            continue
+        report = DumpReport(dump.source, dump.size)
+        for _ in judgements(dump.file, report, on_graph):
             pass
+        yield report
+
+
+def check_dump(path: Path, on_graph: OnGraph = None) -> DumpReport:
+    """For a file that is one dump. Raises `InputError` if it cannot be opened."""
+    (report,) = check_dumps(path, on_graph)
+    if isinstance(report, InputError):
+        raise report
     return report
 
 
 def panels_of_dump(path: Path) -> list[Panel]:
     """The first violation of either check, or else the first fresh schedule with a read."""
-    file, report = _open(path)
-    fallback = None
-    with file:
-        for judgement in judgements(file, report):
+    fallback, errors = None, []
+    for dump in dumps_in(path):
+        if isinstance(dump, InputError):
+            errors.append(dump)
+            continue
+        report = DumpReport(dump.source, dump.size)
+        for judgement in judgements(dump.file, report):
             if judgement.violations:
                 return [_panel(judgement)]
             if fallback is None and judgement.reads and is_fresh(judgement.graph):
                 fallback = _panel(judgement)
+        if report.damage:
+            errors.append(InputError(f"{dump.source}: {report.damage}"))
     if fallback:
         return [fallback]
-    if report.damage:
-        raise InputError(f"{path}: {report.damage}")
-    raise InputError(f"{path}: no fresh schedule holds a floating read.\n{DUMP_ADVICE}")
+    raise errors[0] if errors else InputError(f"{path}: no fresh schedule holds a floating read.\n{DUMP_ADVICE}")
 
 
-def judgements(
-    file: BufferedReader, report: DumpReport, on_graph: Callable[[str], None] | None = None
-) -> Iterator[Judgement]:
+def judgements(file: BufferedReader, report: DumpReport, on_graph: OnGraph = None) -> Iterator[Judgement]:
     """What both checks say about each graph that they apply to. `report` is filled in on the way."""
-    reader = Reader(file)
-    before: DumpGraph | None = None
+    reader, pairing = Reader(file), Pairing()
+    inner_schedule, prefix = False, "graal"
     try:
         for graph in reader.graphs():
             if on_graph:
                 on_graph(graph.title)
             report.counts.graphs += 1
+            # Reads float only in the schedules that other phases ask for, not in the final one.
+            inner_schedule |= is_fresh(graph) and graph.title.startswith("After subphase")
+            if "jdk.graal." in graph.title:
+                prefix = "jdk.graal"
+            pair = pairing.completed_by(graph)
             try:
                 if graph.blocks and (judgement := _count_and_judge_blocks(graph, report)):
                     yield judgement
-                if around := _AROUND_FLOATING.fullmatch(graph.title):
-                    earlier, before = before, graph if around[1] == "Before" else None
-                    if earlier and not before and earlier.method == graph.method:
-                        judgement = judge_floating(earlier, graph)
-                        report.record(judgement, report.phase_check)
-                        yield judgement
+                if pair:
+                    judgement = judge_floating(pair.before, graph, pair.canonicalized)
+                    report.record(judgement, report.phase_check)
+                    yield judgement
             except UnusableGraph as error:
                 report.skip(graph, str(error))
     except DamagedDump as error:
         report.damage = str(error)
+    else:
+        lacking = [] if inner_schedule else ["the schedules in which reads float"]
+        lacking += pairing.lacking()
+        if lacking:
+            report.advice = f"it lacks {' and '.join(lacking)}: dump with -D{prefix}.Dump={DUMP_FILTER}"
     if reader.version:
         report.format = "{}.{}".format(*reader.version)
-
-
-def _open(path: Path) -> tuple[BufferedReader, DumpReport]:
-    try:
-        report = DumpReport(str(path), path.stat().st_size)
-        return path.open("rb"), report
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _count_and_judge_blocks(graph: DumpGraph, report: DumpReport) -> Judgement | None:

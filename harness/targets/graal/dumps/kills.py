@@ -62,12 +62,16 @@ class DumpLocation(Struct, frozen=True):
     name: str
     #: Fields print without their package, so two can share a name. BGV 6 still gives each its own pool entry.
     entry: int | None = None
+    #: A read's view of a mutable location that the compiler trusts not to change, such as a record's field.
+    trusted: bool = False
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def is_mutable(self) -> bool:
+        if self.trusted:
+            return False
         return not (self.name in ("INIT_LOCATION", "NO_LOCATION") or self.name.endswith((":final", ":immutable")))
 
 

@@ -4,8 +4,9 @@ The schedule check trusts each read's last access; this one tests it. Ids surviv
 led from a user to a fixed read now leads to its replacement. The replacement's last access is then a claim
 about the point at which the fixed read stood. No blocks are needed.
 
-From GraalVM 22.3 on, the phase canonicalizes before its graph is dumped. Where that may have moved a kill or
-forwarded a stored value, the claim is no longer the phase's own, and the read counts as unknown.
+From GraalVM 22.3 on, the phase ends by canonicalizing, which forwards stored values and swaps operands. An edge
+may then lead to some other read. So the later graph is the one from just before the canonicalizer (`pairing`).
+If the dump lacks it, a claim that fails need not be the phase's own, and the read counts as unknown.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +23,7 @@ from oracles.violations import InputDoesNotDominate, Violation, WrongLastAccess
 _MAY_COME_AND_GO = ("ReadNode", "MemoryAnchorNode", "ValueAnchorNode")
 
 
-def judge_floating(before: DumpGraph, after: DumpGraph) -> Judgement:
+def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = False) -> Judgement:
     """Raises `UnusableGraph`."""
     view, old_blocks = view_of_dump(after), fixed_nodes(before.nodes)
     floated = [id for block in old_blocks.values() for id in block if _has_floated(id, before, after)]
@@ -36,7 +37,6 @@ def judge_floating(before: DumpGraph, after: DumpGraph) -> Judgement:
 
     stood_at = dict(_points(old_blocks, view))
     kills, unsure = Paths(view), Paths(view, Effect.UNKNOWN)
-    stored = _stored_values(after) if after.version >= (7, 0) else set()
     violations: list[Violation] = []
     unknown = {}
     for old in floated:
@@ -52,8 +52,8 @@ def judge_floating(before: DumpGraph, after: DumpGraph) -> Judgement:
             continue
         claim = Claim(new, location, access, stood_at[old])
         if fault := _fault(view, kills, claim):
-            if new in stored:
-                unknown[old] = f"its replacement {new} may be a value forwarded from a write"
+            if canonicalized:
+                unknown[old] = f"read {new} is wrong in its place, but the canonicalizer may have put it there"
                 continue
             if not violations:
                 _show_at(schedule, view, new, claim.point)
@@ -106,11 +106,6 @@ def _points(old_blocks: Mapping[int, Sequence[int]], view: View) -> Iterator[tup
         for id in nodes:
             here = view.point.get(id, here)
             yield id, here
-
-
-def _stored_values(graph: DumpGraph) -> set[int]:
-    writes = (node for node in graph.nodes.values() if node.kind.endswith("WriteNode"))
-    return {value for write in writes for value in write.inputs.get("value", ())}
 
 
 def _show_at(schedule: dict[int, list[int]], view: View, read: int, point: int) -> None:

@@ -7,6 +7,7 @@ from msgspec import Struct, field, to_builtins
 from harness.targets.graal.dumps.bgv import DumpGraph
 from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.dumps.view import label
+from harness.text import printable
 from oracles.violations import StaleRead, Violation, Witness, WrongLastAccess
 
 # Unknown reads and skipped graphs are all counted, but only so many of each are named.
@@ -21,7 +22,12 @@ def witness_of(violation: Violation) -> Witness | None:
 def phase_of(graph: DumpGraph) -> str:
     """The phase that made the graph, after the one that asked for it: `FixReadsPhase.SchedulePhase`."""
     scope = graph.properties.get("scope")
-    return ".".join(scope.split(".")[-2:]) if isinstance(scope, str) else graph.title.rpartition(".")[2]
+    if not isinstance(scope, str):
+        return graph.title.rpartition(".")[2]
+    # What the canonicalizer is about to see is the work of the phase that calls it.
+    if graph.title.startswith("Before subphase "):
+        scope = scope.rpartition(".")[0]
+    return ".".join(scope.split(".")[-2:])
 
 
 class DumpViolation(Struct, frozen=True):
@@ -100,6 +106,8 @@ class DumpReport(Struct):
     skipped: list[str] = []
     #: Why and where reading stopped early. The graphs before that place were judged.
     damage: str | None = None
+    #: What the dump lacks for both checks to be exact, and the flag that adds it.
+    advice: str | None = None
 
     @property
     def checked(self) -> bool:
@@ -140,6 +148,7 @@ class DumpReport(Struct):
             "unknown_reads": self.unknown_reads,
             "skipped": self.skipped,
             "damage": self.damage,
+            "advice": self.advice,
             "format": self.format,
             "bytes": self.size,
             **to_builtins(self.counts),
@@ -161,12 +170,9 @@ class DumpReport(Struct):
             for read in self.unknown_reads[:_MAX_PRINTED]
         ]
         details += [line for violation in self.violations for line in violation.lines()]
+        if self.advice:
+            details.append(self.advice)
         if self.damage:
             details.append(f"damaged at {self.damage}")
         head = f"{self.source}: {counts.graphs} graphs, {counts.fresh_graphs} with a fresh schedule"
-        return [_printable(line) for line in (head, *(f"  {detail}" for detail in details))]
-
-
-def _printable(line: str) -> str:
-    """Names come from the dump, and must not steer a terminal."""
-    return "".join([character if character.isprintable() else ascii(character)[1:-1] for character in line])
+        return [printable(line) for line in (head, *(f"  {detail}" for detail in details))]

@@ -1,17 +1,15 @@
-"""The bytes of a dump, gzipped or not, read forwards through a small window."""
+"""The bytes of a dump, compressed or not, read forwards through a small window."""
 
-import gzip
 import struct
-import zlib
 from io import BufferedReader
 from typing import Any, Final
 
+from harness.targets.graal.dumps.packing import UNPACKING_ERRORS, unpacked
 from oracles.errors import InputError
 
 # Bounds the memory and time that one graph takes. A graph of 100,000 nodes is about 20 MiB.
 MAX_RECORD_BYTES: Final = 128 * 2**20
 _CHUNK: Final = 2**18
-_GZIP_MAGIC: Final = b"\x1f\x8b"
 _U16: Final = struct.Struct(">H")
 I32: Final = struct.Struct(">i")
 
@@ -27,7 +25,7 @@ class Stream:
     """`data[position:]` is what has been fetched and not yet used. Hot loops may use it directly."""
 
     def __init__(self, file: BufferedReader) -> None:
-        self._file = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+        self._file = unpacked(file)
         self._dropped = 0
         self._record_start = 0
         self.data = b""
@@ -92,7 +90,7 @@ class Stream:
             while have < count and (part := self._file.read1(_CHUNK)):
                 parts.append(part)
                 have += len(part)
-        except (EOFError, OSError, zlib.error) as error:
+        except UNPACKING_ERRORS as error:
             raise DamagedDump(self._dropped + have, f"the dump is cut off or corrupt ({error})") from None
         self.data = b"".join(parts)
         return have >= count

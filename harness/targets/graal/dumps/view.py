@@ -7,6 +7,8 @@ test and may be out of date. As everywhere else, a block is named by the id of i
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
+from msgspec.structs import replace
+
 from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode
 from harness.targets.graal.dumps.kills import SINGLE_KILL, DumpLocation, effect_on, killed_by, location_of
 from oracles.bounds import Bounds
@@ -139,10 +141,10 @@ def _only(node: DumpNode, edge: str) -> int:
 
 
 def _read(node: DumpNode, version: tuple[int, int]) -> Read:
-    location, access = (
-        location_of(node.properties.get("location"), version),
-        _only(node, "lastLocationAccess"),
-    )
+    """A read that nothing can kill still waits for the last access that it names, which stays among its inputs."""
+    location, access = location_of(node.properties.get("location"), version), _only(node, "lastLocationAccess")
+    if node.properties.get("noAntiDependency") is True:
+        location = replace(location, trusted=True)
     return Read(location, access if location.is_mutable and access != NO_NODE else None)
 
 
