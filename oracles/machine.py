@@ -4,42 +4,25 @@ A location has `CELLS` cells, and an address picks one modulo that number, so th
 cells start out different, and a call changes every cell of what it kills, so that a stale value shows.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Final
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final, Literal
 
 from msgspec import Struct
 
-CELLS: Final = 8
+from oracles.heap import NARROW, NULL, Field, Heap, Layout
+from oracles.values import ARITHMETIC as ARITHMETIC
+from oracles.values import CELLS as CELLS
+from oracles.values import NULL_REFERENCE, Thrown
+from oracles.values import Inconclusive as Inconclusive
+from oracles.values import initial_cells as initial_cells
+from oracles.values import wrap as wrap
+
 # Back edges that one run may take. It ends loops that never would, at a bounded cost.
 FUEL: Final = 500
 
 # Parameter values by index. A parameter that is not given is 0.
 Inputs = Mapping[int, int]
-
-
-def wrap(value: int) -> int:
-    """`value` as a signed 32-bit integer."""
-    return (value + 0x80000000 & 0xFFFFFFFF) - 0x80000000
-
-
-ARITHMETIC: Final[dict[str, Callable[[int, int], int]]] = {
-    "add": lambda x, y: wrap(x + y),
-    "sub": lambda x, y: wrap(x - y),
-    "mul": lambda x, y: wrap(x * y),
-    "xor": lambda x, y: x ^ y,
-    "less": lambda x, y: x < y,
-    "equal": lambda x, y: x == y,
-}
-
-
-def initial_cells(location: str) -> list[int]:
-    """970 to 977 for `a`, 980 to 987 for `b`, and so on."""
-    base = int.from_bytes(location.encode(errors="replace")) % 99_991 * 10
-    return list(range(base, base + CELLS))
-
-
-class Inconclusive(Exception):
-    """A guard failed or fuel ran out. Such a run says nothing about the schedule."""
+NO_HEAP: Final = Layout()
 
 
 class Write(Struct, frozen=True):
@@ -55,9 +38,47 @@ class Write(Struct, frozen=True):
 class Call(Struct, frozen=True):
     arguments: tuple[int, ...]
     state: tuple[int, ...]
+    references: tuple[int, ...] = ()
 
     def __str__(self) -> str:
-        return f"calls with ({', '.join(map(str, self.arguments))}){_with_state(self.state)}"
+        passed = [*map(str, self.arguments), *(f"#{reference}" for reference in self.references)]
+        return f"calls with ({', '.join(passed)}){_with_state(self.state)}"
+
+
+class Store(Struct, frozen=True):
+    """A write to the heap: to a static, a field, or elements from an index on."""
+
+    reference: int | None
+    place: str | int
+    values: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"writes {', '.join(map(str, self.values)) or 'nothing'} to {_place(self.reference, self.place)}"
+
+
+class VolatileRead(Struct, frozen=True):
+    reference: int | None
+    field: str
+
+    def __str__(self) -> str:
+        return f"reads the volatile {_place(self.reference, self.field)}"
+
+
+class Monitor(Struct, frozen=True):
+    action: Literal["locks", "unlocks"]
+    reference: int
+
+    def __str__(self) -> str:
+        return f"{self.action} #{self.reference}"
+
+
+Effect = Write | Call | Store | VolatileRead | Monitor
+
+
+def _place(reference: int | None, place: str | int) -> str:
+    if reference is None:
+        return f"${place}"
+    return f"#{reference}.{place}" if isinstance(place, str) else f"#{reference}[{place}]"
 
 
 def _with_state(state: tuple[int, ...]) -> str:
@@ -67,18 +88,24 @@ def _with_state(state: tuple[int, ...]) -> str:
 class Outcome(Struct, frozen=True):
     """All that can be observed of a run."""
 
+    #: The value returned, or the code thrown.
     result: int
-    effects: list[Write | Call]
+    effects: list[Effect]
+    #: The locations. The final heap follows from the effects.
     memory: dict[str, list[int]]
+    thrown: bool = False
 
 
 class Machine:
-    def __init__(self, locations: Iterable[str], fuel: int = FUEL) -> None:
+    """Whatever fails a check raises `Thrown`, and has no effect."""
+
+    def __init__(self, locations: Iterable[str], fuel: int = FUEL, layout: Layout = NO_HEAP) -> None:
         self.memory = {location: initial_cells(location) for location in locations}
-        self.effects: list[Write | Call] = []
+        self.heap = Heap(layout)
+        self.effects: list[Effect] = []
         self.reads = 0
         self._calls = 0
-        self._fuel = fuel
+        self.fuel = fuel
 
     def read(self, location: str, address: int) -> int:
         self.reads += 1
@@ -90,20 +117,75 @@ class Machine:
             self._disturb((location,), 1 + len(self.effects))
         self.memory[location][address % CELLS] = value
 
-    def call(self, kills: Sequence[str], arguments: tuple[int, ...], state: tuple[int, ...]) -> int:
-        """The n-th call adds 1000 n to each cell that it kills, and returns n plus its arguments."""
-        self.effects.append(Call(arguments, state))
+    def call(
+        self,
+        kills: Sequence[str],
+        arguments: tuple[int, ...],
+        state: tuple[int, ...],
+        references: tuple[int, ...] = (),
+        throws: bool = False,
+    ) -> int:
+        """The n-th call adds 1000 n to each cell that it kills, and returns n plus its int arguments.
+
+        One that `throws` does so after that, in place of returning a multiple of 4.
+        """
+        self.effects.append(Call(arguments, state, references))
         self._calls += 1
         self._disturb(kills, self._calls)
-        return wrap(self._calls + sum(arguments))
+        if self.heap.layout is not NO_HEAP and "any" in kills:
+            self.heap.disturb(references, 1000 * self._calls)
+        result = wrap(self._calls + sum(arguments))
+        if throws and result % 4 == 0:
+            raise Thrown(result)
+        return result
+
+    def load_field(self, reference: int | None, field: Field) -> int:
+        """Without a reference, the field is a static."""
+        value = self.heap.fields(reference)[field.name]
+        self.reads += 1
+        if field.volatile:
+            self.effects.append(VolatileRead(reference, field.name))
+        return value
+
+    def store_field(self, reference: int | None, field: Field, value: int) -> None:
+        self.heap.fields(reference)[field.name] = value
+        self.effects.append(Store(reference, field.name, (value,)))
+
+    def length(self, array: int) -> int:
+        self.reads += 1
+        return len(self.heap.elements(array))
+
+    def load_element(self, array: int, index: int) -> int:
+        self.reads += 1
+        return self.heap.elements(array, index, 1)[index]
+
+    def store_element(self, array: int, index: int, value: int) -> None:
+        elements = self.heap.elements(array, index, 1)
+        elements[index] = NARROW[self.heap.types[array]](value)
+        self.effects.append(Store(array, index, (elements[index],)))
+
+    def copy(self, source: int, source_start: int, target: int, target_start: int, count: int) -> None:
+        copied = self.heap.copy(source, source_start, target, target_start, count)
+        self.effects.append(Store(target, target_start, tuple(copied)))
+
+    def fill(self, array: int, start: int, stop: int, value: int) -> None:
+        self.effects.append(Store(array, start, tuple(self.heap.fill(array, start, stop, value))))
+
+    def lock(self, reference: int) -> None:
+        if reference == NULL:
+            raise Thrown(NULL_REFERENCE)
+        self.effects.append(Monitor("locks", reference))
+
+    def unlock(self, reference: int) -> None:
+        self.effects.append(Monitor("unlocks", reference))
 
     def back_edge(self) -> None:
-        self._fuel -= 1
-        if self._fuel < 0:
+        self.fuel -= 1
+        if self.fuel < 0:
             raise Inconclusive("fuel ran out")
 
-    def finish(self, result: int) -> Outcome:
-        return Outcome(result, self.effects, self.memory)
+    def finish(self, result: int, thrown: bool = False) -> Outcome:
+        return Outcome(result, self.effects, self.memory, thrown)
 
     def _disturb(self, kills: Sequence[str], thousands: int) -> None:
         for location, cells in self.memory.items():

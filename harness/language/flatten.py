@@ -109,8 +109,10 @@ class _Flattener:
                     self.scoped(statement, after, after)
                     self.jump(after)
                     self.enter(after)
-                case _:
+                case tree.Repeat() | tree.While() | tree.DoWhile():
                     self.loop(statement, self.current)
+                case _:
+                    raise NotImplementedError(f"{type(statement).__name__} cannot be lowered yet")
 
     def scoped(self, scope: Scope, after: Piece, again: Piece) -> None:
         self.scopes.append(scope)
@@ -118,7 +120,7 @@ class _Flattener:
         self.body(scope.body)
         del self.scopes[-1], self.targets[-1]
 
-    def loop(self, loop: tree.Loop, before: Piece) -> None:
+    def loop(self, loop: tree.Repeat | tree.While | tree.DoWhile, before: Piece) -> None:
         header, after = Piece(), Piece()
         counter = f"#{len(self.scopes)}"  # No program can spell this name.
         if isinstance(loop, tree.Repeat):

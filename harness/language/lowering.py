@@ -133,7 +133,7 @@ class _Lowering:
                 return self.constant(term.value)
             case tree.Param():
                 return self.floating(Node(-1, "param", index=term.index))
-            case tree.Binary():
+            case tree.Binary() if term.op in ("add", "sub", "mul", "xor"):
                 return self.floating(Node(-1, term.op, (self.value(term.left), self.value(term.right))))
             case tree.Compare():
                 inputs = self.value(term.left), self.value(term.right)
@@ -147,6 +147,7 @@ class _Lowering:
                 arguments = tuple([self.value(argument) for argument in term.arguments])
                 state = self.state(term.state)
                 return self.append(Node(len(self.nodes), "call", arguments, kills=term.kills, state=state))
+        raise NotImplementedError(f"{type(term).__name__} cannot be lowered yet")
 
     def local(self, locals: _Locals, name: str) -> int:
         return locals[name] if name in locals else self.constant(0)

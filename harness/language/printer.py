@@ -1,7 +1,7 @@
 """Program tree to text that parses back to the same tree."""
 
 from collections.abc import Iterator
-from typing import Final, Literal, assert_never
+from typing import Final, Literal
 
 from harness.language import tree
 from harness.language.tree import Body, Const, Expression, Program, Statement, Term
@@ -73,7 +73,7 @@ def _parts(statement: Statement) -> list[str | Body]:
             return [f"{label}do {{", body, f"}} while ({_term(condition)});"]
         case tree.Block(body):
             return [f"{label}{{", body, "}"]
-    assert_never(statement)
+    raise NotImplementedError(f"{type(statement).__name__} cannot be printed yet")
 
 
 def _term(term: Term, binding: int = 0) -> str:
@@ -94,7 +94,7 @@ def _term(term: Term, binding: int = 0) -> str:
         case tree.Call(kills, arguments, state):
             listed = "" if kills == ("any",) else f"[{', '.join(kills)}]"
             return f"call{listed}({', '.join(map(_term, arguments))}){_state(state)}"
-    assert_never(term)
+    raise NotImplementedError(f"{type(term).__name__} cannot be printed yet")
 
 
 def _cell(location: str, address: Expression) -> str:

@@ -1,12 +1,19 @@
 """The program tree. It is immutable, and no node class has subclasses, so a type test means one thing."""
 
 from collections.abc import Callable, Iterator
-from typing import Final, Literal, TypeVar, get_args, get_type_hints
+from typing import Final, Literal, TypeVar, assert_never, get_args, get_type_hints
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-Operator = Literal["add", "sub", "mul", "xor"]
+from oracles.heap import REFERENCE_TYPES, Layout
+from oracles.heap import ArrayType as ArrayType
+from oracles.heap import Field as Field
+from oracles.heap import ReferenceType as ReferenceType
+from oracles.heap import Type as Type
+from oracles.values import CELLS
+
+Operator = Literal["add", "sub", "mul", "xor", "and", "or", "shl", "shr", "ushr", "div", "rem"]
 
 
 class Const(Struct, frozen=True):
@@ -14,11 +21,27 @@ class Const(Struct, frozen=True):
 
 
 class Param(Struct, frozen=True):
+    """An input, or the member of a pool that it picks. If `nullable`, a negative input picks null."""
+
     index: int
+    type: Type = "int"
+    nullable: bool = False
 
 
 class Local(Struct, frozen=True):
     name: str
+    type: Type = "int"
+
+
+class Null(Struct, frozen=True):
+    type: ReferenceType
+
+
+class Shared(Struct, frozen=True):
+    """A member of the pool of objects or arrays that exist before a run."""
+
+    type: ReferenceType
+    member: int = 0
 
 
 class Binary(Struct, frozen=True):
@@ -47,9 +70,42 @@ class Call(Struct, frozen=True):
     kills: tuple[str, ...] = ("any",)
     arguments: tuple["Expression", ...] = ()
     state: tuple["Expression", ...] | None = None
+    throws: bool = False
 
 
-Expression = Const | Param | Local | Binary | Read | Call
+class LoadField(Struct, frozen=True):
+    """Without an object, the field is a static."""
+
+    object: "Expression | None"
+    field: Field
+
+
+class LoadElement(Struct, frozen=True):
+    array: "Expression"
+    index: "Expression"
+
+
+class Length(Struct, frozen=True):
+    array: "Expression"
+
+
+class New(Struct, frozen=True):
+    """A new object."""
+
+
+class NewArray(Struct, frozen=True):
+    type: ArrayType
+    length: "Expression"
+
+
+class Clone(Struct, frozen=True):
+    original: "Expression"
+
+
+Expression = (
+    Const | Param | Local | Binary | Read | Call
+    | Null | Shared | LoadField | LoadElement | Length | New | NewArray | Clone
+)  # fmt: skip
 
 
 class Assign(Struct, frozen=True):
@@ -68,6 +124,52 @@ class Invoke(Struct, frozen=True):
     """A call whose result is dropped."""
 
     call: Call
+
+
+class StoreField(Struct, frozen=True):
+    """Without an object, the field is a static."""
+
+    object: Expression | None
+    field: Field
+    value: Expression
+
+
+class StoreElement(Struct, frozen=True):
+    array: Expression
+    index: Expression
+    value: Expression
+
+
+class Copy(Struct, frozen=True):
+    """Java's `System.arraycopy`."""
+
+    source: Expression
+    source_start: Expression
+    target: Expression
+    target_start: Expression
+    count: Expression
+
+
+class Fill(Struct, frozen=True):
+    """Java's `Arrays.fill`."""
+
+    array: Expression
+    start: Expression
+    stop: Expression
+    value: Expression
+
+
+class Apply(Struct, frozen=True):
+    """Runs a helper whose result has this type, and assigns that to the local `name` if there is one."""
+
+    helper: str
+    arguments: tuple[Expression, ...] = ()
+    name: str | None = None
+    type: Type = "int"
+
+
+class Throw(Struct, frozen=True):
+    code: Expression
 
 
 class Return(Struct, frozen=True):
@@ -115,6 +217,17 @@ class DoWhile(Struct, frozen=True):
     label: str | None = None
 
 
+class For(Struct, frozen=True):
+    """Java's `for (name = start; name < stop; name += step)`, with `>` if the step is negative."""
+
+    name: str
+    start: Expression
+    stop: Expression
+    step: int
+    body: "Body"
+    label: str | None = None
+
+
 class Block(Struct, frozen=True):
     """A labelled block, which `break label` leaves."""
 
@@ -122,17 +235,52 @@ class Block(Struct, frozen=True):
     label: str
 
 
-Loop = Repeat | While | DoWhile
-Statement = Assign | Write | Invoke | Return | Break | Continue | If | Switch | Loop | Block
+class Synchronized(Struct, frozen=True):
+    lock: Expression
+    body: "Body"
+
+
+class TryCatch(Struct, frozen=True):
+    """Catches every exception, and assigns its code to the local `name` if there is one."""
+
+    body: "Body"
+    handler: "Body"
+    name: str | None = None
+
+
+class TryFinally(Struct, frozen=True):
+    """No jump or `return` may leave the cleanup."""
+
+    body: "Body"
+    cleanup: "Body"
+
+
+Loop = Repeat | While | DoWhile | For
+Statement = (
+    Assign | Write | Invoke | Return | Break | Continue | If | Switch | Loop | Block
+    | StoreField | StoreElement | Copy | Fill | Apply | Throw | Synchronized | TryCatch | TryFinally
+)  # fmt: skip
 Body = tuple[Statement, ...]
 Term = Expression | Compare
 Shaped = TypeVar("Shaped", bound=Statement | Term)
+
+
+class Helper(Struct, frozen=True):
+    """A function with locals of its own. It sees no `Param`, and may apply only the helpers before it."""
+
+    name: str
+    parameters: tuple[Local, ...]
+    body: Body
+    type: Type = "int"
 
 
 class Program(Struct, frozen=True):
     """A method body. Running off its end returns 0."""
 
     body: Body
+    helpers: tuple[Helper, ...] = ()
+    #: The length of the shortest array in each pool.
+    array_length: int = CELLS
 
 
 def _fields(one: list[object], many: list[object]) -> dict[type, tuple[tuple[str, bool], ...]]:
@@ -143,7 +291,8 @@ def _fields(one: list[object], many: list[object]) -> dict[type, tuple[tuple[str
 
 _BODIES: Final = _fields([Body], [tuple[Body, ...]])
 _OPERANDS: Final = _fields(
-    [Expression, Call, Compare, Compare | None], [tuple[Expression, ...], tuple[Expression, ...] | None]
+    [Expression, Expression | None, Call, Compare, Compare | None],
+    [tuple[Expression, ...], tuple[Expression, ...] | None],
 )
 
 
@@ -199,19 +348,80 @@ def terms(node: Statement | Term) -> Iterator[Term]:
         stack += reversed(operands(term))
 
 
+def all_statements(program: Program) -> Iterator[Statement]:
+    """Every statement of the helpers, and then of the body."""
+    for helper in program.helpers:
+        yield from statements(helper.body)
+    yield from statements(program.body)
+
+
+def nodes(program: Program) -> list[Statement | Term]:
+    """Every statement and term, in no particular order."""
+    found: list[Statement | Term] = list(all_statements(program))
+    for node in found:
+        found += operands(node)
+    return found
+
+
 def size(program: Program) -> int:
-    """The number of statements, nested ones included."""
-    return sum(1 for _ in statements(program.body))
+    """The number of statements, with nested ones and those of helpers."""
+    return sum(1 for _ in all_statements(program))
+
+
+def type_of(term: Term) -> Type:
+    match term:
+        case Local() | Param() | Null() | Shared() | NewArray():
+            return term.type
+        case Const() | Binary() | Compare() | Read() | Call() | LoadElement() | Length():
+            return "int"
+        case LoadField():
+            return term.field.type
+        case New():
+            return "object"
+        case Clone():
+            return type_of(term.original)
+    assert_never(term)
+
+
+def assigned(statement: Statement) -> Local | None:
+    """The local that a statement itself assigns."""
+    if isinstance(statement, Assign):
+        return Local(statement.name, type_of(statement.value))
+    if isinstance(statement, (For, TryCatch, Apply)) and statement.name is not None:
+        return Local(statement.name, statement.type if isinstance(statement, Apply) else "int")
+    return None
+
+
+def locals_of(body: Body) -> list[Local]:
+    """The locals that a body reads or assigns, in order of appearance."""
+    mentioned = (node for statement in statements(body) for node in (assigned(statement), *terms(statement)))
+    return list(dict.fromkeys(node for node in mentioned if isinstance(node, Local)))
+
+
+def signature(program: Program) -> list[Param]:
+    """The parameters that the program uses, by index."""
+    return sorted({node for node in nodes(program) if isinstance(node, Param)}, key=lambda param: param.index)
 
 
 def parameters(program: Program) -> list[int]:
-    found = {t.index for statement in statements(program.body) for t in terms(statement) if isinstance(t, Param)}
-    return sorted(found)
+    return [param.index for param in signature(program)]
 
 
 def locations(program: Program) -> list[str]:
     """The locations that the program reads or writes."""
-    found: set[str] = set()
-    for statement in statements(program.body):
-        found.update(n.location for n in (statement, *terms(statement)) if isinstance(n, (Read, Write)))
-    return sorted(found)
+    return sorted({node.location for node in nodes(program) if isinstance(node, (Read, Write))})
+
+
+def layout(program: Program) -> Layout:
+    """The heap that the program needs: a pool for each type that it mentions, and its fields by name."""
+    types = {each.type for helper in program.helpers for each in helper.parameters}
+    types.update(helper.type for helper in program.helpers)
+    fields: set[Field] = set()
+    statics: set[Field] = set()
+    for node in nodes(program):
+        if isinstance(node, (LoadField, StoreField)):
+            (statics if node.object is None else fields).add(node.field)
+        if isinstance(node, (Local, Param, Null, Shared, NewArray, New, LoadField)):
+            types.add(type_of(node))
+    pools = tuple([type for type in REFERENCE_TYPES if type in types])
+    return Layout(pools, tuple(sorted(fields)), tuple(sorted(statics)), program.array_length)

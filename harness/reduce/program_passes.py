@@ -7,7 +7,7 @@ unwrapped, and no single term simplified, without losing the failure.
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import combinations
-from typing import Final, TypeVar, assert_never
+from typing import Final, TypeVar
 
 from msgspec.structs import replace
 
@@ -24,6 +24,10 @@ _EFFORT: Final[dict[type, int]] = {
     tree.Assign: 1, tree.Return: 0, tree.Write: 1, tree.Invoke: 0, tree.Break: 1, tree.Continue: 2,
     tree.If: 1, tree.Block: 2, tree.Repeat: 5, tree.Switch: 7, tree.While: 9, tree.DoWhile: 10,
     Const: 1, Param: 2, tree.Local: 2, tree.Read: 4, tree.Call: 6, tree.Binary: 2, Compare: 1,
+    tree.StoreField: 3, tree.StoreElement: 4, tree.Fill: 6, tree.Copy: 7, tree.Throw: 2, tree.Apply: 8,
+    tree.For: 6, tree.Synchronized: 6, tree.TryCatch: 7, tree.TryFinally: 9,
+    tree.Null: 2, tree.Shared: 1, tree.LoadField: 5, tree.LoadElement: 6, tree.Length: 4,
+    tree.New: 5, tree.NewArray: 5, tree.Clone: 7,
 }  # fmt: skip
 _PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
 # Passes that try pairs of changes are quadratic, so they wait until the case is this small.
@@ -171,10 +175,6 @@ def _simpler_statements(statement: Statement) -> Iterator[Statement]:
             for location in ("a", *call.kills):
                 if location != "any":
                     yield tree.Write(location, Const(0), Const(1))
-        case tree.Assign() | tree.Return() | tree.Break() | tree.Block():
-            pass
-        case _:
-            assert_never(statement)
     if isinstance(statement, (tree.Break, tree.Continue)):
         yield replace(statement, label=None)
     elif not isinstance(statement, tree.Invoke):

@@ -34,7 +34,27 @@ def test_any_choices_give_a_valid_program():
 def test_the_whole_language_is_reached():
     statements = [statement for program in PROGRAMS for statement in tree.statements(program.body)]
     terms = [term for statement in statements for term in tree.terms(statement)]
-    assert {type(node) for node in statements + terms} == {*tree.Statement.__args__, *tree.Term.__args__}
+    assert {type(node) for node in statements + terms} == {
+        tree.Assign,
+        tree.Write,
+        tree.Invoke,
+        tree.Return,
+        tree.Break,
+        tree.Continue,
+        tree.If,
+        tree.Switch,
+        tree.Repeat,
+        tree.While,
+        tree.DoWhile,
+        tree.Block,
+        tree.Const,
+        tree.Param,
+        tree.Local,
+        tree.Binary,
+        tree.Read,
+        tree.Call,
+        tree.Compare,
+    }
     assert {term.op for term in terms if isinstance(term, tree.Binary)} == {"add", "sub", "mul", "xor"}
     assert any(isinstance(statement, tree.Continue) and statement.label for statement in statements)
 

@@ -19,6 +19,7 @@ from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.machine import Inconclusive
 from oracles.serialization import graph_from_json, graph_to_json
+from oracles.values import OUT_OF_BOUNDS
 from tests.support import compilation_of, generated
 
 
@@ -52,10 +53,14 @@ def test_programs_mean_what_they_say_and_so_do_their_graphs(text, result):
     assert diagnose(compilation_of(text), Setup(form="closed")) is None
 
 
-@pytest.mark.parametrize("text", ["while (true) { }", "return @a guard (p0 < 0);"])
-def test_endless_loops_and_failed_guards_are_inconclusive(text):
+def test_an_endless_loop_is_inconclusive():
     with pytest.raises(Inconclusive):
-        evaluate(parse(text), {})
+        evaluate(parse("while (true) { }"), {})
+
+
+def test_a_failed_guard_throws():
+    outcome = evaluate(parse("return @a guard (p0 < 0);"), {})
+    assert (outcome.thrown, outcome.result) == (True, OUT_OF_BOUNDS)
 
 
 def test_lowering_is_well_formed_loop_closed_and_survives_json():

@@ -16,7 +16,10 @@ def changed(machine):
 def test_arithmetic_wraps_at_32_bits():
     assert [wrap(value) for value in (0, -1, INT_MAX, INT_MAX + 1, 2**32 + 5)] == [0, -1, INT_MAX, -INT_MAX - 1, 5]
     results = {op: apply(INT_MAX, -2) for op, apply in ARITHMETIC.items()}
-    assert results == {"add": INT_MAX - 2, "sub": -INT_MAX, "mul": 2, "xor": -INT_MAX, "less": False, "equal": False}
+    assert results == {
+        "add": INT_MAX - 2, "sub": -INT_MAX, "mul": 2, "xor": -INT_MAX, "less": False, "equal": False,
+        "and": INT_MAX - 1, "or": -1, "shl": -2**30, "shr": 1, "ushr": 1, "div": -(INT_MAX // 2), "rem": 1,
+    }  # fmt: skip
     assert ARITHMETIC["add"](INT_MAX, 1) == -INT_MAX - 1
     assert [ARITHMETIC[op](x, 2) for op in ("less", "equal") for x in (1, 2)] == [True, False, False, True]
 

@@ -62,10 +62,17 @@ class _TracingMachine(Machine):
     def visible_memory(self) -> list[int]:
         return [self.memory[name][cell] for name, cells in self._layout.cells.items() for cell in cells]
 
-    def call(self, kills: Sequence[str], arguments: tuple[int, ...], state: tuple[int, ...]) -> int:
+    def call(
+        self,
+        kills: Sequence[str],
+        arguments: tuple[int, ...],
+        state: tuple[int, ...],
+        references: tuple[int, ...] = (),
+        throws: bool = False,
+    ) -> int:
         for value in (*arguments, *state, *self.visible_memory()):
             self.trace = wrap(self.trace * TRACE_FACTOR + value)
-        return super().call(kills, arguments, state)
+        return super().call(kills, arguments, state, references, throws)
 
 
 def expected_runs(program: Program) -> list[Run]:
@@ -77,8 +84,11 @@ def expected_runs(program: Program) -> list[Run]:
     for arguments in dict.fromkeys(tuple(column[run] for column in columns) for run in range(RUNS)):
         machine = _TracingMachine(layout)
         try:
-            result = evaluate(program, dict(zip(parameters, arguments, strict=True)), machine).result
+            outcome = evaluate(program, dict(zip(parameters, arguments, strict=True)), machine)
         except Inconclusive:
             continue
-        runs.append(Run(arguments, f"result {result}, trace {machine.trace}, memory {machine.visible_memory()}"))
+        if not outcome.thrown:
+            runs.append(
+                Run(arguments, f"result {outcome.result}, trace {machine.trace}, memory {machine.visible_memory()}")
+            )
     return runs

@@ -67,8 +67,9 @@ class JavaMethod:
                     lines.append("default:" if number == len(arms) - 1 else f"case {number}:")
                     lines += [*self._indented(arm), "    break;"]
                 return [*lines, "}"]
-            case _:
+            case tree.Repeat() | tree.While() | tree.DoWhile() | tree.Block():
                 return self._scope(statement)
+        raise NotImplementedError(f"{type(statement).__name__} cannot be written as Java yet")
 
     def _scope(self, scope: Scope) -> list[str]:
         depth = len(self._scopes)
@@ -90,6 +91,7 @@ class JavaMethod:
                     return [f"{label} while ({self._term(test)}) {{", *body, "}"]
                 leave = [f"    if (!({self._term(test)})) break;"] if test else []
                 return [f"if (true) {label} while (true) {{", *leave, *body, "}"]
+        raise NotImplementedError(f"{type(scope).__name__} cannot be written as Java yet")
 
     def _write(self, write: tree.Write) -> str:
         if not write.state:
@@ -135,6 +137,7 @@ class JavaMethod:
                 callee = Callee(kills, len(arguments), len(state or ()))
                 name = self.callees.setdefault(callee, f"call{len(self.callees)}")
                 return f"{name}({', '.join([self._term(value) for value in (*arguments, *(state or ()))])})"
+        raise NotImplementedError(f"{type(term).__name__} cannot be written as Java yet")
 
 
 def _is_constant(condition: Compare) -> bool:
