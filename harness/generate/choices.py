@@ -7,7 +7,7 @@ from collections.abc import Callable
 Pick = Callable[[int], int]
 
 
-def seeded(seed: int, index: int = 0) -> Pick:
+def seeded(seed: int, index: int | str = 0) -> Pick:
     """The choices of case `index` of a run. They depend on nothing else, on any platform."""
     uniform = random.Random(f"{seed}/{index}").random
     return lambda n: int(uniform() * n)

@@ -6,6 +6,7 @@ The first step with a kill stops the read. If that step has no other kill, this 
 only then is a scheduler that overlooks it sure to go wrong.
 """
 
+from collections.abc import Sequence, Sized
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -37,17 +38,29 @@ class Hazard(Struct, frozen=True, gc=False):
     gate: int | None
 
 
+class Setting(Struct, frozen=True, gc=False):
+    """The part of a context that control flow decides."""
+
+    #: Those around the kill, from the inside out.
+    constructs: tuple[str, ...]
+    standing: Standing
+    #: Whether the use lies in fewer loops than the last access (-1), as many, or more (1).
+    descent: int
+
+
 class Context(Struct, frozen=True, gc=False):
     """What the search tells hazards apart by. It is coarser than their traits, so that its values can run out."""
 
     killer: str
     #: Among the killers of its block: `only`, `first`, `middle` or `last`.
     place: str
-    #: From the inside out.
-    constructs: tuple[str, ...]
-    standing: Standing
-    #: Whether the use lies in fewer loops than the last access (-1), as many, or more (1).
-    descent: int
+    setting: Setting
+
+
+def setting(nest: Sequence[Construct], standing: Standing, above: Sized, below: Sized) -> Setting:
+    """`above` and `below` are the loops around the last access and around the use."""
+    descent = (len(below) > len(above)) - (len(below) < len(above))
+    return Setting(tuple([_named(construct) for construct in nest[:CONTEXT_DEPTH]]), standing, descent)
 
 
 def hazards(graph: Graph) -> list[Hazard]:
@@ -127,14 +140,12 @@ class Hazards:
             place = "only" if len(killers) == 1 else "first"
         else:
             place = "last" if point == killers[-1] else "middle"
-        above = len(self._loops[view.block_at[view.point[access]]])
-        below = len(self._loops[view.block_at[self.limit[hazard.read]]])
+        above = self._loops[view.block_at[view.point[access]]]
+        below = self._loops[view.block_at[self.limit[hazard.read]]]
         return Context(
             f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
             place,
-            tuple([_named(construct) for construct in self._nests[block][:CONTEXT_DEPTH]]),
-            hazard.standing,
-            (below > above) - (below < above),
+            setting(self._nests[block], hazard.standing, above, below),
         )
 
     def _use(self, node: int, point: int) -> None:

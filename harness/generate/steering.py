@@ -1,0 +1,103 @@
+"""Skeletons filled with the hazards whose contexts a run has seen least.
+
+Each skeleton offers some sites, and a program is the likelier to take one, the more seldom the run's earlier
+skeletons have offered its setting. The rest of a context, the killer and its place, is chosen freely.
+
+Those earlier skeletons are fixed by the program's number, and any worker can draw them again. So a program depends on
+the seed and its number alone, and nothing that a subject does changes it.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Final
+
+from msgspec import Struct
+
+from harness.generate.choices import Pick, seeded
+from harness.generate.control import draw_skeleton
+from harness.generate.hazards import Setting
+from harness.generate.placing import Placer, Site, draw_site
+from harness.generate.skeleton import Skeleton
+from harness.language.tree import Program
+
+_CONSTRUCTS: Final = (4, 3, 5, 2, 4, 6, 3, 5, 1, 4, 7, 9)
+_PROBE_CONSTRUCTS: Final = (1, 2, 3, 0, 2, 3, 4, 1, 3, 2, 4, 5)
+# How many reads share a kill, each with a use of its own.
+_USES: Final = (3, 2, 4)
+_MOST_KILLS: Final = (8, 6, 10)
+# Skeletons come in rounds of this many, and each round is filled this many times.
+_ROUND: Final = 64
+_FILLINGS: Final = 3
+# The count of settings stops at this many skeletons, since each worker must make it for itself.
+_SURVEYED: Final = 256
+_LONGEST_WAIT: Final = 1 << 10
+# No run has a negative seed.
+_PROBE_SEED: Final = -1
+
+
+class _Offer(Struct, frozen=True):
+    skeleton: Skeleton
+    sites: Sequence[Site]
+
+
+def steered(seed: int, number: int) -> Program:
+    rounds, place = divmod(number, _ROUND)
+    which = rounds // _FILLINGS * _ROUND + place
+    return _filled(_numbered(seed, which), seeded(seed, f"filling {number}"), _survey(seed, _surveyed(which)))
+
+
+def unsteered(pick: Pick) -> Program:
+    """For the engines that make the choices themselves."""
+    return _filled(_offer(pick, _CONSTRUCTS[pick(len(_CONSTRUCTS))]), pick, {})
+
+
+def probe(number: int) -> Program:
+    """One of a fixed sequence of small programs, each with a single hazard, whose kill alone holds its read back."""
+    pick = seeded(_PROBE_SEED, number)
+    offer = _offer(pick, _PROBE_CONSTRUCTS[number % len(_PROBE_CONSTRUCTS)], uses=(1,))
+    placer = Placer(offer.skeleton, pick)
+    placer.place(_rarest(offer.sites, 1, pick, _survey(_PROBE_SEED, _ROUND))[0])
+    return placer.program()
+
+
+def _offer(pick: Pick, constructs: int, uses: Sequence[int] = _USES) -> _Offer:
+    skeleton = draw_skeleton(pick, constructs)
+    return _Offer(skeleton, [draw_site(skeleton, pick, kill, uses[pick(len(uses))]) for kill in skeleton.slots])
+
+
+@lru_cache(maxsize=2 * _ROUND)
+def _numbered(seed: int, which: int) -> _Offer:
+    return _offer(seeded(seed, f"skeleton {which}"), _CONSTRUCTS[which % len(_CONSTRUCTS)])
+
+
+def _surveyed(which: int) -> int:
+    """The greatest power of two that is not above it."""
+    return min(1 << which.bit_length() >> 1, _SURVEYED)
+
+
+@lru_cache(maxsize=32)
+def _survey(seed: int, skeletons: int) -> Counter[Setting]:
+    """How often the first skeletons offer each setting."""
+    if not skeletons:
+        return Counter()
+    earlier = _survey(seed, skeletons // 2)
+    later = [_numbered(seed, which) for which in range(skeletons // 2, skeletons)]
+    return earlier + Counter([setting for offer in later for site in offer.sites for setting in site.settings])
+
+
+def _filled(offer: _Offer, pick: Pick, seen: Mapping[Setting, int]) -> Program:
+    placer = Placer(offer.skeleton, pick)
+    for site in _rarest(offer.sites, _MOST_KILLS[pick(len(_MOST_KILLS))], pick, seen):
+        placer.place(site)
+    return placer.program()
+
+
+def _rarest(sites: Sequence[Site], count: int, pick: Pick, seen: Mapping[Setting, int]) -> list[Site]:
+    """Each site draws a wait, the shorter the rarer its settings are, and the soonest win."""
+
+    def wait(site: Site) -> float:
+        weight = sum([1 / (1 + seen.get(setting, 0)) for setting in site.settings])
+        return pick(_LONGEST_WAIT) / weight
+
+    return sorted(sites, key=wait)[:count]
