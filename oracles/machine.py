@@ -104,7 +104,7 @@ class Machine:
         self.heap = Heap(layout)
         self.effects: list[Effect] = []
         self.reads = 0
-        self._calls = 0
+        self.calls = 0
         self.fuel = fuel
 
     def read(self, location: str, address: int) -> int:
@@ -130,11 +130,11 @@ class Machine:
         One that `throws` does so after that, in place of returning a multiple of 4.
         """
         self.effects.append(Call(arguments, state, references))
-        self._calls += 1
-        self._disturb(kills, self._calls)
+        self.calls += 1
+        self._disturb(kills, self.calls)
         if self.heap.layout is not NO_HEAP and "any" in kills:
-            self.heap.disturb(references, 1000 * self._calls)
-        result = wrap(self._calls + sum(arguments))
+            self.heap.disturb(references, 1000 * self.calls)
+        result = wrap(self.calls + sum(arguments))
         if throws and result % 4 == 0:
             raise Thrown(result)
         return result

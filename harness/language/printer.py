@@ -1,12 +1,16 @@
 """Program tree to text that parses back to the same tree."""
 
-from collections.abc import Iterator
-from typing import Final, Literal
+from collections.abc import Iterable, Iterator
+from typing import Final, Literal, assert_never
 
 from harness.language import tree
-from harness.language.tree import Body, Const, Expression, Program, Statement, Term
+from harness.language.tree import Body, Const, Expression, Local, Program, Statement, Term
+from oracles.values import CELLS
 
-OPERATORS: Final[dict[tree.Operator, str]] = {"add": "+", "sub": "-", "mul": "*", "xor": "^"}
+OPERATORS: Final[dict[tree.Operator, str]] = {
+    "add": "+", "sub": "-", "mul": "*", "xor": "^", "and": "&", "or": "|",
+    "shl": "<<", "shr": ">>", "ushr": ">>>", "div": "/", "rem": "%",
+}  # fmt: skip
 # By op, swapped and negated.
 COMPARISONS: Final[dict[tuple[Literal["less", "equal"], bool, bool], str]] = {
     ("less", False, False): "<",
@@ -16,19 +20,56 @@ COMPARISONS: Final[dict[tuple[Literal["less", "equal"], bool, bool], str]] = {
     ("equal", False, False): "==",
     ("equal", False, True): "!=",
 }
-_BINDING: Final = {"xor": 1, "add": 2, "sub": 2, "mul": 3}
+# Few readers know how the other operators bind, so they and their operands always get parentheses.
+_BINDING: Final = {"xor": 1, "add": 2, "sub": 2, "mul": 3, "div": 3, "rem": 3}
+_TIGHTEST: Final = 4
+
+_Line = tuple[int, str]
 
 
 def render(program: Program) -> str:
     """The program as text, a statement a line."""
-    return "".join(f"{'    ' * depth}{line}\n" for depth, line in _lines(program.body, 0))
+    return "".join(f"{'    ' * depth}{line}\n" for depth, line in _program(program))
 
 
 def render_inline(program: Program) -> str:
-    return " ".join(line for _, line in _lines(program.body, 0))
+    return " ".join(line for _, line in _program(program))
 
 
-def _lines(body: Body, depth: int) -> Iterator[tuple[int, str]]:
+def _program(program: Program) -> Iterator[_Line]:
+    if program.array_length != CELLS:
+        yield 0, f"length: {program.array_length};"
+    layout = tree.layout(program)
+    names = [(f"p{each.index}", f"{each.type}?" if each.nullable else each.type) for each in tree.signature(program)]
+    for sign, fields in ((".", layout.fields), ("$", layout.statics)):
+        names += [(sign + each.name, f"volatile {each.type}" if each.volatile else each.type) for each in fields]
+    yield from _declarations(names, 0)
+    for helper in program.helpers:
+        parameters = ", ".join([local.name + _annotation(local.type) for local in helper.parameters])
+        yield 0, f"function {helper.name}({parameters}){_annotation(helper.type)} {{"
+        yield from _function(helper.body, helper.parameters, 1)
+        yield 0, "}"
+    yield from _function(program.body, (), 0) if layout.types else _lines(program.body, 0)
+
+
+def _function(body: Body, parameters: tuple[Local, ...], depth: int) -> Iterator[_Line]:
+    yield from _declarations([(each.name, each.type) for each in tree.locals_of(body) if each not in parameters], depth)
+    yield from _lines(body, depth)
+
+
+def _declarations(names: Iterable[tuple[str, str]], depth: int) -> Iterator[_Line]:
+    by_type: dict[str, list[str]] = {}
+    for name, type in names:
+        if type != "int":
+            by_type.setdefault(type, []).append(name)
+    return ((depth, f"{', '.join(declared)}: {type};") for type, declared in by_type.items())
+
+
+def _annotation(type: tree.Type) -> str:
+    return "" if type == "int" else f": {type}"
+
+
+def _lines(body: Body, depth: int) -> Iterator[_Line]:
     for statement in body:
         parts = _parts(statement)
         for position, part in enumerate(parts):
@@ -52,6 +93,14 @@ def _parts(statement: Statement) -> list[str | Body]:
             return [f"{_cell(location, address)} = {text}{_state(state)};"]
         case tree.Invoke(call):
             return [f"{_term(call)};"]
+        case tree.StoreField(holder, field, value):
+            return [f"{_term(tree.LoadField(holder, field))} = {_term(value)};"]
+        case tree.StoreElement(array, index, value):
+            return [f"{_term(tree.LoadElement(array, index))} = {_term(value)};"]
+        case tree.Copy() | tree.Fill() | tree.Throw():
+            return [f"{type(statement).__name__.lower()}({_listed(tree.operands(statement))});"]
+        case tree.Apply(helper, arguments, local):
+            return [f"{f'{local} = ' if local else ''}{helper}({_listed(arguments)});"]
         case tree.Return(value):
             return [f"return {_term(value)};"]
         case tree.Break() | tree.Continue():
@@ -71,9 +120,18 @@ def _parts(statement: Statement) -> list[str | Body]:
             return [f"{label}while ({_term(test) if test else 'true'}) {{", body, "}"]
         case tree.DoWhile(condition, body):
             return [f"{label}do {{", body, f"}} while ({_term(condition)});"]
+        case tree.For(name, start, stop, step, body):
+            sign, stride = ("<", f"+= {step}") if step > 0 else (">", f"-= {-step}")
+            return [f"{label}for ({name} = {_term(start)}; {name} {sign} {_term(stop)}; {name} {stride}) {{", body, "}"]
         case tree.Block(body):
             return [f"{label}{{", body, "}"]
-    raise NotImplementedError(f"{type(statement).__name__} cannot be printed yet")
+        case tree.Synchronized(lock, body):
+            return [f"synchronized ({_term(lock)}) {{", body, "}"]
+        case tree.TryCatch(body, handler, local):
+            return ["try {", body, f"}} catch ({local}) {{" if local else "} catch {", handler, "}"]
+        case tree.TryFinally(body, cleanup):
+            return ["try {", body, "} finally {", cleanup, "}"]
+    assert_never(statement)
 
 
 def _term(term: Term, binding: int = 0) -> str:
@@ -82,19 +140,40 @@ def _term(term: Term, binding: int = 0) -> str:
             return str(value)
         case tree.Param(index):
             return f"p{index}"
-        case tree.Local(name):
+        case Local(name):
             return name
         case tree.Binary(op, left, right):
-            text = f"{_term(left, _BINDING[op])} {OPERATORS[op]} {_term(right, _BINDING[op] + 1)}"
-            return f"({text})" if _BINDING[op] < binding else text
+            inner = _BINDING.get(op, _TIGHTEST)
+            text = f"{_term(left, inner)} {OPERATORS[op]} {_term(right, inner + 1)}"
+            return f"({text})" if _BINDING.get(op, 0) < binding else text
         case tree.Compare(test, left, right, swapped, negated):
-            return f"{_term(left)} {COMPARISONS[test, swapped, negated]} {_term(right)}"
+            return f"{_term(left, 1)} {COMPARISONS[test, swapped, negated]} {_term(right, 1)}"
         case tree.Read(location, address, guard):
             return _cell(location, address) + (f" guard ({_term(guard)})" if guard else "")
-        case tree.Call(kills, arguments, state):
+        case tree.Call(kills, arguments, state, throws):
             listed = "" if kills == ("any",) else f"[{', '.join(kills)}]"
-            return f"call{listed}({', '.join(map(_term, arguments))}){_state(state)}"
-    raise NotImplementedError(f"{type(term).__name__} cannot be printed yet")
+            return f"{'throwing ' if throws else ''}call{listed}({_listed(arguments)}){_state(state)}"
+        case tree.LoadField(holder, field):
+            return f"${field.name}" if holder is None else f"{_term(holder)}.{field.name}"
+        case tree.LoadElement(array, index):
+            return f"{_term(array)}[{_term(index)}]"
+        case tree.Length(array):
+            return f"{_term(array)}.length"
+        case tree.Null(type):
+            return f"{type}#null"
+        case tree.Shared(type, member):
+            return f"{type}#{member}"
+        case tree.New():
+            return "new object"
+        case tree.NewArray(type, length):
+            return f"new {type.removesuffix('[]')}[{_term(length)}]"
+        case tree.Clone(original):
+            return f"clone({_term(original)})"
+    assert_never(term)
+
+
+def _listed(terms: Iterable[Term]) -> str:
+    return ", ".join(map(_term, terms))
 
 
 def _cell(location: str, address: Expression) -> str:
@@ -102,4 +181,4 @@ def _cell(location: str, address: Expression) -> str:
 
 
 def _state(state: tuple[Expression, ...] | None) -> str:
-    return "" if state is None else f" state({', '.join(map(_term, state))})"
+    return "" if state is None else f" state({_listed(state)})"

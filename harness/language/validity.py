@@ -14,7 +14,7 @@ MAX_PARAMETER: Final = 9999
 MAX_ARRAY_LENGTH: Final = 1 << 16
 # Statements and terms, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size.
 MAX_EXPANDED: Final = 100_000
-TOO_DEEP: Final = f"statements and operators nest more than {MAX_NESTING} deep, which is the limit"
+TOO_DEEP: Final = f"statements, operators and parentheses nest more than {MAX_NESTING} deep, which is the limit"
 
 PARAMETER: Final = re.compile(r"p(0|[1-9][0-9]*)")
 _NAME: Final = re.compile(r"[A-Za-z_][A-Za-z_0-9]*")

@@ -22,13 +22,53 @@ def test_printing_and_parsing_are_inverse():
         "x = @a[@b guard (p0 > 1)] guard (x == 0);",
         "l: { break l; }",
         "return -2147483648;",
+        "x = (((1 + 2) & (y >>> 3)) | 4) ^ 5 / 6 % (7 << -1); if ((x >> 1) < 2) { }",
+        "length: 64; p1: object?; p2: byte[]; $v: volatile int; $v = p1.f + p2[p2.length - 1];",
+        ".next: volatile object; r: object; r = clone(new object); r.next.next = object#null;",
+        "a: char[]; a = new char[8]; copy(a, 0, char[]#2, 1, 2); fill(a, 0, 8, new int[9][0]);",
+        "l: for (i = 9; i > -3; i -= 2) { for (j = i; j < p0; j += 1) { continue l; } }",
+        "try { try { throwing call[a](1); } catch (e) { throw(e); } } finally { try { } catch { } }",
+        "function f(x, r: object): object { a: int[]; x = a[0]; return r; } a: object; a = f(1, a); f(2, a);",
+        "synchronized (object#1) { $s = 1; }",
     ],
 )
 def test_text_that_could_be_misread_keeps_its_meaning(text):
     assert render_inline(parse(text)) == text
 
 
+@pytest.mark.parametrize(
+    "word",
+    [
+        "for",
+        "try",
+        "catch",
+        "finally",
+        "throw",
+        "throwing",
+        "synchronized",
+        "new",
+        "null",
+        "clone",
+        "copy",
+        "fill",
+        "function",
+        "volatile",
+        "object",
+        "int",
+        "byte",
+        "length",
+    ],
+)
+def test_the_words_of_the_features_are_legal_names(word):
+    text = "N: repeat (N) { N = N - 1; @N[N] = N state(N); x = @N guard (N < N); call[N](N); break N; } return N;"
+    program = parse(text.replace("N", word))
+    assert edits.renamed(program) == edits.renamed(parse(text))
+    assert parse(render(program)) == program
+
+
 def test_shorthands():
+    assert parse("try { } catch { } finally { }") == parse("try { try { } catch { } } finally { }")
+    assert parse("r = new object; return r.f;") == parse("r: object; r = new object; return r.f;")
     assert parse("if (x) { return; } else if (y) { }") == parse("if (x != 0) { return 0; } else { if (y != 0) { } }")
     assert parse("x = @a; call();") == parse("x = @a[0]; call[any]();")
 
@@ -54,6 +94,23 @@ def test_size_counts_nested_statements():
         ("x = " + "9" * 5000 + ";", "1:5: `9999"),
         ("switch (p0) { case 1 { } default { } }", "1:20: cases count up from 0"),
         ("x = @a guard (p0 != 1);", "1:8: a guard's condition"),
+        ("x = 1;\n  y = x.f;", "2:3: expected object, found int"),
+        ("x = 1; x = new object;", "1:8: `x` is used both as int and as object"),
+        ("x = $s; $s: volatile int;", "1:9: `$s` is used or declared as something else"),
+        ("x: volatile int;", "1:1: only a field or a static"),
+        ("x: object?;", "1:1: only a parameter"),
+        ("x: float;", "1:4: `float` is no type"),
+        ("x = object#3;", "1:5: `#` stands between"),
+        ("int[]#0.length = 1;", "1:1: an array's length cannot be assigned"),
+        ("length: 7;", "1:9: `7` is outside the range 8"),
+        ("for (i = 0; i > 9; i += 1) { }", "1:6: a `for` tests and steps"),
+        ("try { } x = 1;", "1:9: expected `catch` or `finally`"),
+        ("try { } finally { return 1; }", "1:19: `return` may not leave a `finally`"),
+        ("function f() { f(); }", "1:16: no helper `f` is defined above"),
+        ("function f() { return p0; }", "1:16: a helper cannot see `p0`"),
+        ("function f(x) { } f();", "1:19: `f` takes (int)"),
+        ("fill(int[]#0, 1);", "1:1: `fill` takes (array, start, stop, value)"),
+        ("copy(int[]#0, 0, byte[]#0, 0, 1);", "1:1: expected int[], found byte[]"),
     ],
 )
 def test_errors_name_the_place_and_the_cause(text, message):

@@ -1,0 +1,108 @@
+"""The digest: all that a run lets the world see, folded into one 32-bit integer.
+
+It starts at 0, and folding in `v` makes it `digest * 31 + v`. Folding happens only at calls and at the end, so it adds
+nothing to the code under test: a store stays a bare store, and a loop without calls stays without.
+
+- A call, before its effects, folds its int arguments, its state, the references that it is passed, and memory. It
+  looks at the first `CELLS` elements of each array.
+- The end folds the result or the code thrown, 1 if it was thrown and else 0, the number of calls, and memory, with
+  every element.
+- Memory is the `visible_cells`, then the int statics, then the contents of each member of each pool, then the
+  references in statics, and then those in the fields of each pooled object. All come in the order of `tree.layout`.
+- The contents of an object are its int fields. Those of an array are its length and its elements.
+- A reference is -1 if it is null, or its number in its pool, or else `POOL` and then its contents.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from operator import mul
+from typing import Final
+
+from harness.language import tree
+from harness.language.tree import Const, Program
+from oracles.heap import FIRST_ALLOCATED, MAX_ALLOCATED, NULL, POOL, Layout, shared
+from oracles.machine import Machine
+from oracles.values import CELLS, wrap
+
+FACTOR: Final = 31
+EVERY_ELEMENT: Final = MAX_ALLOCATED
+Cells = Mapping[str, Sequence[int]]
+
+
+def visible_cells(program: Program) -> Cells:
+    """For each location, by name, the cells that the program can reach. Another language needs no others.
+
+    With a computed address or a guard they are a `range` of all, and else a list of those that are named.
+    """
+    named: dict[str, set[int]] = {}
+    whole = set()
+    for node in tree.nodes(program):
+        if isinstance(node, (tree.Read, tree.Write)):
+            cells = named.setdefault(node.location, set())
+            if isinstance(node.address, Const) and not (isinstance(node, tree.Read) and node.guard):
+                cells.add(node.address.value % CELLS)
+            else:
+                whole.add(node.location)
+    return {location: range(CELLS) if location in whole else sorted(named[location]) for location in sorted(named)}
+
+
+def fold(digest: int, values: Sequence[int]) -> int:
+    """As if one by one, but as a sum of products, which is several times faster."""
+    powers = _powers(len(values).bit_length())
+    return wrap(digest * powers[len(values)] + sum(map(mul, reversed(values), powers)))
+
+
+@cache
+def _powers(bits: int) -> list[int]:
+    return [pow(FACTOR, exponent, 2**32) for exponent in range(2**bits)]
+
+
+class DigestingMachine(Machine):
+    def __init__(self, cells: Cells, fuel: int, layout: Layout) -> None:
+        super().__init__(cells, fuel, layout)
+        self._cells = cells
+        self._digest = 0
+
+    def call(
+        self,
+        kills: Sequence[str],
+        arguments: tuple[int, ...],
+        state: tuple[int, ...],
+        references: tuple[int, ...] = (),
+        throws: bool = False,
+    ) -> int:
+        seen = [*arguments, *state]
+        for reference in references:
+            seen += self._reference(reference, CELLS)
+        self._digest = fold(self._digest, seen + self._memory(CELLS))
+        return super().call(kills, arguments, state, references, throws)
+
+    def digest(self, result: int, thrown: bool) -> int:
+        """The digest of a run that has ended so."""
+        return fold(self._digest, [result, thrown, self.calls, *self._memory(EVERY_ELEMENT)])
+
+    def _memory(self, limit: int) -> list[int]:
+        heap, layout = self.heap, self.heap.layout
+        seen = [self.memory[location][cell] for location, cells in self._cells.items() for cell in cells]
+        seen += [heap.statics[field.name] for field in layout.statics if field.type == "int"]
+        for reference in heap.pooled:
+            seen += self._contents(reference, limit)
+        for field in layout.statics:
+            if field.type != "int":
+                seen += self._reference(heap.statics[field.name], limit)
+        if "object" in layout.types and (fields := [field for field in layout.fields if field.type != "int"]):
+            for member in range(POOL):
+                for field in fields:
+                    seen += self._reference(heap.objects[shared("object", member)][field.name], limit)
+        return seen
+
+    def _contents(self, reference: int, limit: int) -> list[int]:
+        if (values := self.heap.objects.get(reference)) is not None:
+            return [values[field.name] for field in self.heap.layout.fields if field.type == "int"]
+        elements = self.heap.arrays[reference]
+        return [len(elements), *elements[:limit]]
+
+    def _reference(self, reference: int, limit: int) -> list[int]:
+        if reference >= FIRST_ALLOCATED:
+            return [POOL, *self._contents(reference, limit)]
+        return [-1 if reference == NULL else (reference - 1) % POOL]
