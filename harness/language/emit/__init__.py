@@ -1,0 +1,1 @@
+"""Programs as the source of other languages."""
