@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from benchmarks.mutants import MUTANTS
 from benchmarks.running import fuzz
-from harness.campaign.plan import ENGINES
+from harness.engines.table import ENGINES
 from harness.subjects.defects import STORIES
 
 

@@ -65,14 +65,15 @@ def reader(folder: Path) -> None:
 @app.command()
 def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 200) -> None:
     """Fuzz the real compiler with one of the faults of tests/graal/faults.py patched in."""
-    from harness.targets.graal.fuzzing import fuzz_graal
+    from benchmarks.running import fuzz
     from tests.graal.faults import patch_option
 
     java = find_java(java_home)
     with TemporaryDirectory() as scratch:
-        options, out = [patch_option(java, name, Path(scratch))], Path(scratch, "out")
-        summary = fuzz_graal(java, options, seed=0, cases=cases, seconds=None, out=out, progress=print)
-    print(*summary.lines()[:-1], sep="\n")
+        option = f"--target-option={patch_option(java, name, Path(scratch))}"
+        summary = fuzz("--target", f"graal:{java_home}", option, "--cases", cases, "--seed", 0)
+    for finding in summary["findings"]:
+        print(f"{finding['kind']} in {finding['count']} of {cases} programs:\n{finding['program']}")
 
 
 @app.command("atheris")
@@ -80,7 +81,7 @@ def fuzz_reader(corpus: Path, seconds: int = 180) -> None:
     """Fuzz the reader and both checks. CORPUS is a scratch folder, seeded with the sample dumps."""
     import atheris
 
-    with atheris.instrument_imports(include=["harness.graal", "oracles"]):
+    with atheris.instrument_imports(include=["harness.targets.graal", "oracles"]):
         from tests.graal.samples import SAMPLES, check_bytes
 
     def check(data: bytes) -> None:

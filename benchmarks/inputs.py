@@ -15,7 +15,7 @@ from harness.replay.case import parse_case
 from harness.replay.corpus import bundled, read_corpus
 from harness.targets.pipeline.comparison import compare
 from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.matrix import Lineup
+from harness.targets.pipeline.matrix import Selection
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from oracles.checks import check_graph, check_schedule
@@ -23,7 +23,7 @@ from oracles.errors import InputError
 from oracles.ops import OPS
 from oracles.serialization import decode_json, graph_from_json, graph_to_json, schedule_from_json, schedule_to_json
 
-_REFERENCE_ALONE = Lineup(schedulers=("reference",), strategies=("latest-out-of-loops",), forms=("closed",))
+_REFERENCE_ALONE = Selection(schedulers=("reference",), strategies=("latest-out-of-loops",), forms=("closed",))
 
 
 def load_case(data: bytes) -> None:

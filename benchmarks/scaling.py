@@ -13,13 +13,14 @@ from harness.generate.grammar import generate
 from harness.language import edits, tree
 from harness.language.lowering import lower
 from harness.language.parser import parse
-from harness.reduce.reduction import reduce_failure
+from harness.reduce.reduction import reduce
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.catalogue import PHASES, SCHEDULERS
-from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
-from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.setups import Setup, variant_of
+from harness.targets.pipeline.target import Pipeline
+from harness.targets.target import Failure, Job
 from oracles.checks import check_phase, check_schedule
 from oracles.graph import Graph
 
@@ -124,7 +125,7 @@ def nests() -> None:
 
 def reduction(cases: int = 20) -> None:
     """Reduces failures of about 200 statements, made by joining generated programs."""
-    results = []
+    results, session = [], Pipeline().open()
     for seed in count():
         pieces = (generate(seeded(seed, index)).body[:-1] for index in count())
         body: tree.Body = ()
@@ -132,11 +133,11 @@ def reduction(cases: int = 20) -> None:
             body += next(pieces)
         program = tree.Program((*body, tree.Return(tree.Binary("add", tree.Local("x"), tree.Local("far")))))
         setup = (Setup(scheduler="killset"), Setup(scheduler="killmap"), Setup("nodewise"))[seed % 3]
-        if found := diagnose(Compilation(program, Runner()), setup, executing=False):
+        for seen in session.result(Job(program, variant_of(setup))).observations:
             began = time.process_time()
-            reduced = reduce_failure(program, setup, found[0], Runner())
-            assert reduced is not None and isinstance(reduced.compilation.source, tree.Program)  # noqa: PT018
-            results.append((time.process_time() - began, tree.size(reduced.compilation.source), len(found[0].defects)))
+            reduced = reduce(program, seen, Pipeline(), session)
+            assert reduced is not None and isinstance(reduced.source, tree.Program) and isinstance(seen.what, Failure)  # noqa: PT018
+            results.append((time.process_time() - began, tree.size(reduced.source), len(seen.what.defects)))
         if len(results) == cases:
             break
     for label, chosen in (

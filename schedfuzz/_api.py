@@ -1,20 +1,23 @@
 """The Python API. `schedfuzz` gives these names to users."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import product
 from typing import TYPE_CHECKING
 
 from harness.language import parser, printer
 from harness.language.lowering import lower as lower
 from harness.language.tree import Program as Program
-from harness.reduce.reduction import reduce_failure
+from harness.reduce.reduction import reduce
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
-from harness.targets.pipeline.attribution import diagnose
-from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.matrix import checked_lineup
+from harness.targets.pipeline.compilation import Compilation, has_floated
 from harness.targets.pipeline.protocol import Subject
 from harness.targets.pipeline.runner import Runner, checked_name
-from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.session import PipelineSession
+from harness.targets.pipeline.setups import Setup, sides_of, variant_of
+from harness.targets.pipeline.target import Pipeline
+from harness.targets.target import Failure, Job, Options
 from oracles.checks import check_graph
 from oracles.checks import check_phase as check_phase
 from oracles.checks import check_schedule as check_schedule
@@ -86,24 +89,23 @@ def assert_correct(
     __tracebackhide__ = True
     source = parse(case) if isinstance(case, str) else case if isinstance(case, Program) else _well_formed(case)
     functions: dict[tuple[Role, str], Subject] = {}
-    lineup = checked_lineup(strategies=strategies, forms=forms)
+    target = Pipeline.from_options(None, Options(strategies=strategies, forms=forms))
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
-    with Runner(functions=functions) as runner:
-        compilation = Compilation(source, runner)
-        if compilation.skips_phase and phase != REFERENCE:
-            raise InputError("the graph's reads have already floated, so no phase can run on it")
-        for setup in (Setup(*names, strategy, form) for strategy in lineup.strategies for form in lineup.forms):
-            if not (found := diagnose(compilation, setup)):
-                continue
-            failure, (violation, *_) = found
-            if reduced := reduce_failure(source, setup, failure, runner):
-                source, setup, violation = reduced.compilation.source, reduced.setup, reduced.violation
-            shown = render(source) if isinstance(source, Program) else f"{graph_to_json(source)}\n"
-            cause = f" ({', '.join(failure.defects)})" * bool(failure.defects)
-            raise AssertionError(
-                f"{failure.subject}: {failure.kind}{cause} under {setup.strategy}, {setup.form} form, on\n\n"
-                f"{shown}\n{violation.explanation}"
-            )
+    if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
+        raise InputError("the graph's reads have already floated, so no phase can run on it")
+    with closing(PipelineSession(target.selection, Runner(functions=functions))) as session:
+        for choice in product(target.selection.strategies, target.selection.forms):
+            for seen in session.result(Job(source, variant_of(Setup(*names, *choice)))).observations:
+                if reduced := reduce(source, seen, target, session):
+                    source, seen = reduced.source, reduced.observation
+                failure, setup = seen.what, sides_of(seen.variant)[0]
+                assert isinstance(failure, Failure)
+                shown = render(source) if isinstance(source, Program) else f"{graph_to_json(source)}\n"
+                cause = f" ({', '.join(failure.defects)})" if failure.defects else ""
+                raise AssertionError(
+                    f"{failure.subject}: {failure.kind}{cause} under {setup.strategy}, {setup.form} form, on\n\n"
+                    f"{shown}\n{seen.explanation}"
+                )
 
 
 def _name(role: Role, subject: Subject | str, functions: dict[tuple[Role, str], Subject]) -> str:

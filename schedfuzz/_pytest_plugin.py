@@ -9,10 +9,14 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("schedfuzz")
-    for role in ("phase", "scheduler"):
-        help = f"a {role} to replay .case files on; an outside one starts only if it is named"
-        group.addoption(f"--schedfuzz-{role}", action="append", default=[], metavar="NAME", help=help)
-        parser.addini(f"schedfuzz_{role}s", f"{help} (one a line)", type="linelist")
+    helps = {
+        what: f"a {what} to replay .case files on; an outside one starts only if it is named"
+        for what in ("phase", "scheduler", "target")
+    }
+    for name, help in (helps | {"target-option": "a flag to pass on to the targets"}).items():
+        group.addoption(f"--schedfuzz-{name}", action="append", default=[], metavar="NAME", help=help)
+        parser.addini(f"schedfuzz_{name.replace('-', '_')}s", f"{help} (one a line)", type="linelist")
+    group.addoption("--schedfuzz-language", metavar="NAME", help="the source language that a `run:` target gets")
     group.addoption("--schedfuzz-timeout", type=float, metavar="SECONDS", help="for an outside subject's answer")
     # How `schedfuzz replay` names files. Pytest's own arguments cannot hold a `[` or `::`, or another suffix.
     group.addoption("--schedfuzz-case", action="append", default=[], metavar="FILE", help=SUPPRESS)

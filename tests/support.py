@@ -1,4 +1,4 @@
-"""What many tests need: the command line as a user runs it, and programs as trials."""
+"""What many tests need: the command line as a user runs it, and programs as compilations."""
 
 import json
 import shlex
@@ -6,11 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.campaign.plan import Plan
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.parser import parse
+from harness.reduce.reduction import reduce
 from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.matrix import Selection
 from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.session import PipelineSession
+from harness.targets.pipeline.setups import variant_of
+from harness.targets.pipeline.target import Pipeline
+from harness.targets.target import Divergence, Job
 
 ROOT = Path(__file__).parents[1]
 SCHEDFUZZ = [sys.executable, "-P", "-m", "schedfuzz"]
@@ -39,6 +46,18 @@ def mock(behaviour, *arguments):
 
 def compilation_of(text):
     return Compilation(parse(text), Runner())
+
+
+def reduced(source, *sides, runner=None):
+    """What the setup does wrong on the source, or how the two diverge, reduced."""
+    session = PipelineSession(Selection(), runner or Runner())
+    seeking = Divergence(("", ""), "neutral") if len(sides) == 2 else None
+    (seen,) = session.result(Job(source, variant_of(*sides), seeking=seeking)).observations
+    return reduce(source, seen, Pipeline(), session)
+
+
+def plan_of(*schedulers, **fields):
+    return Plan(targets=(Pipeline(selection=Selection(schedulers=schedulers)),), **fields)
 
 
 def generated(count, seed=0):

@@ -1,69 +1,68 @@
 """From a tally of reduced examples to the summary and the case files. A run and a merge both end here."""
 
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
+from harness import __version__
 from harness.campaign import folder as output
-from harness.campaign.summary import Example, Finding, Part, Summary
-from harness.campaign.tally import Tally, failure_of, rank
+from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary
+from harness.campaign.tally import Bucket, Sample, Tally
+from harness.engines.table import ENGINES, engine_named
 from harness.generate import enumeration
 from harness.language.parser import parse
 from harness.reduce.program_passes import sort_key
-from harness.replay.corpus import Accepted
-from harness.targets.pipeline.attribution import HARNESS
-from harness.targets.pipeline.divergence import CLASSES
+from harness.targets.target import CLASSES, HARNESS, Divergence, Failure
 
 # `unaware` fails on about every third case, so this many without a failure mean that the judge is blind.
 _CONTROL_CASES: Final = 1000
 
 
-def conclude(
-    tally: Tally, parts: list[Part], folder: Path, accepted: Accepted | None, fail_on_divergence: bool
-) -> Summary:
-    for group in tally.groups():
-        group.examples.sort(key=_merit)
-        output.save(folder, group)
-    for finding in tally.findings.values():
-        if finding.new:
-            finding.accepted_by = _accepting_case(finding, accepted) if accepted else None
-            finding.new = finding.accepted_by is None
-    for group in tally.divergences.values():
-        group.better, group.defects = dict(sorted(group.better.items())), dict(sorted(group.defects.items()))
+def conclude(tally: Tally, parts: list[Part], folder: Path, fail_on_divergence: bool) -> Summary:
+    groups = [_saved(folder, what, bucket) for what, bucket in tally.buckets.items()]
+    findings = [group for group in groups if isinstance(group, Finding)]
+    divergences = [group for group in groups if isinstance(group, DivergenceGroup)]
     return Summary(
+        schedfuzz_version=__version__,
         cases=tally.cases,
         seconds=round(sum(part.seconds for part in parts), 2),
         doubts=_doubts(tally, parts),
         claims=_claims(tally, parts),
         parts=parts,
-        findings=sorted(tally.findings.values(), key=_reading_order),
-        divergences=sorted(tally.divergences.values(), key=lambda group: (group.subjects, CLASSES.index(group.cls))),
+        targets=list(tally.targets.values()),
+        findings=sorted(findings, key=lambda each: (not each.new, each.subject, len(each.defects), each.what)),
+        divergences=sorted(divergences, key=lambda group: (group.subjects, CLASSES.index(group.cls))),
         scores=[tally.scores[key] for key in sorted(tally.scores)],
         reach=tally.reach,
         fail_on_divergence=fail_on_divergence,
     )
 
 
-def _accepting_case(finding: Finding, accepted: Accepted) -> str | None:
-    cases = [
-        accepted.case_for(
-            example.setup.name if finding.kind == "wrong-result" else finding.subject,
-            finding.kind,
-            parse(example.program),
-            example.signature if finding.kind == "crash" else "",
-        )
-        for example in finding.examples
-    ]
-    return str(cases[0]) if all(cases) else None
+def _saved(folder: Path, what: Failure | Divergence, bucket: Bucket) -> Finding | DivergenceGroup:
+    samples = sorted(bucket.samples, key=_merit)
+    best, (case, *files) = samples[0].example, output.save(folder, what, samples)
+    common: dict[str, Any] = {"count": bucket.count, "case": case, "files": tuple(files)}
+    common |= {"statements": best.statements, "program": best.program, "examples": [each.example for each in samples]}
+    if isinstance(what, Divergence):
+        better, causes = dict(sorted(bucket.better.items())), dict(sorted(bucket.causes.items()))
+        return DivergenceGroup(**common, subjects=what.subjects, cls=what.cls, better=better, defects=causes)
+    return Finding(
+        **common,
+        subject=what.subject,
+        kind=what.kind,
+        defects=list(what.defects),
+        new=not what.defects and not bucket.accepted_by,
+        first_seen_seconds=bucket.first_seen_seconds,
+        first_seen_case=bucket.first_seen_case,
+        accepted_by=bucket.accepted_by,
+        witness=best.witness,
+    )
 
 
-def _merit(example: Example) -> tuple[object, ...]:
+def _merit(sample: Sample) -> tuple[object, ...]:
     """Size wins over a concrete witness."""
+    example = sample.example
     has_inputs = bool(example.witness and example.witness.get("inputs") is not None)
-    return example.statements, not has_inputs, sort_key(parse(example.program)), rank(example)
-
-
-def _reading_order(finding: Finding) -> tuple[object, ...]:
-    return not finding.new, finding.subject, len(finding.defects), failure_of(finding)
+    return not example.reduced, example.statements, not has_inputs, sort_key(parse(example.program)), sample.rank
 
 
 def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
@@ -73,14 +72,19 @@ def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
     else:
         idle = [part for part in parts if not part.cases and part.ended == "time"]
         doubts += [f"the {part.engine} engine checked nothing" for part in idle]
-    if tally.reach.control_cases >= _CONTROL_CASES and not any(f.subject == "unaware" for f in tally.findings):
+    for target in tally.targets.values():
+        if 2 * (checked := target.passed + target.failed) < target.programs:
+            why = max(target.reasons, key=target.reasons.__getitem__, default="it gave no reason")
+            doubts.append(f"{target.name} checked only {checked:,} of {target.programs:,} programs: {why}")
+    control_failed = any(isinstance(what, Failure) and what.subject == "unaware" for what in tally.buckets)
+    if tally.reach.control_cases >= _CONTROL_CASES and not control_failed:
         doubts.append(f"the control `unaware` never failed in {tally.reach.control_cases:,} cases")
     return doubts
 
 
 def _claims(tally: Tally, parts: list[Part]) -> list[str]:
     """What the sizes that were enumerated to the last program show. One shard alone finishes no size."""
-    runs = [part for part in parts if part.engine == "exhaustive"]
+    runs = [part for part in parts if part.engine in ENGINES and engine_named(part.engine).enumerates]
     if not runs or any((run.subjects, run.shards) != (runs[0].subjects, runs[0].shards) for run in runs):
         return []
     bound = 0
@@ -94,7 +98,5 @@ def _claims(tally: Tally, parts: list[Part]) -> list[str]:
     clean = [subject for subject in runs[0].subjects if subject not in failing and HARNESS not in failing]
     extent = f"all {programs:,} programs of up to {bound} statements"
     faulty = [subject for subject in runs[0].subjects if subject not in clean]
-    return [
-        *[f"no violation in {extent}: {', '.join(clean)}"] * bool(clean),
-        *[f"violations among {extent}: {', '.join(faulty)}"] * bool(faulty),
-    ]
+    claims = {"no violation in": clean, "violations among": faulty}
+    return [f"{claim} {extent}: {', '.join(subjects)}" for claim, subjects in claims.items() if subjects]

@@ -7,14 +7,14 @@ import zlib
 from pathlib import Path
 from typing import Final
 
-from msgspec.structs import replace
-
-from harness.campaign.summary import DivergenceGroup, Example, Finding
-from harness.campaign.tally import failure_of
+from harness.campaign.summary import Example
+from harness.campaign.tally import Sample
 from harness.files import write_atomically
 from harness.language.parser import parse
 from harness.replay.case import Case
-from harness.replay.expectations import Diverges, expectations_of_failure
+from harness.replay.expectations import expectations_of
+from harness.targets.table import kind_of
+from harness.targets.target import Divergence, Failure
 from oracles.errors import InputError
 
 DEFAULT_PARENT: Final = Path("schedfuzz-out")
@@ -36,12 +36,12 @@ def claim(path: Path | None) -> Path:
     return path
 
 
-def case_path(group: Finding | DivergenceGroup) -> str:
+def case_path(what: Failure | Divergence) -> str:
     """Relative to the folder, and the same in every run."""
-    if isinstance(group, Finding):
-        folder, words = "findings", [group.subject, group.kind, "+".join(group.defects) or "new"]
+    if isinstance(what, Failure):
+        folder, words = "findings", [what.subject, what.kind, "+".join(what.defects) or "new"]
     else:
-        folder, words = "divergences", ["-vs-".join(group.subjects).replace("/", "-"), group.cls]
+        folder, words = "divergences", ["-vs-".join(what.subjects).replace("/", "-"), what.cls]
     name = ".".join(words)
     safe = re.sub(r"[^A-Za-z0-9+.-]+", "_", name)
     if safe != name or len(name) > 180:
@@ -49,25 +49,26 @@ def case_path(group: Finding | DivergenceGroup) -> str:
     return f"{folder}/{safe.lstrip('.-')}.case"
 
 
-def save(folder: Path, group: Finding | DivergenceGroup) -> None:
-    """Writes the group's first example as its case."""
-    best = group.examples[0]
-    group.case, group.program, group.statements = case_path(group), best.program, best.statements
-    case = Case(parse(best.program), _origin(best), notes=(best.explanation,) * bool(best.explanation))
-    if isinstance(group, Finding):
-        group.witness = best.witness
-        shapes = dict.fromkeys(other.program for other in group.examples if other.reduced)
-        case = replace(
-            case,
-            expectations=expectations_of_failure(best.setup, failure_of(group)),
-            shapes=tuple(parse(shape) for shape in shapes if shape != best.program),
-            errors=tuple(sorted({other.signature for other in group.examples if group.kind == "crash"} - {""})),
-        )
-    elif best.other:
-        case = replace(case, expectations=(Diverges(best.setup, best.other, group.cls),))
-    (folder / group.case).parent.mkdir(exist_ok=True)
-    write_atomically(folder / group.case, case.render())
+def save(folder: Path, what: Failure | Divergence, samples: list[Sample]) -> list[str]:
+    """Writes the first sample as the case, with its files beside it. Gives their paths, the case's first."""
+    best, examples = samples[0].example, [sample.example for sample in samples if isinstance(what, Failure)]
+    shapes = dict.fromkeys(other.program for other in examples if other.reduced and other.program != best.program)
+    is_crash = isinstance(what, Failure) and what.kind == "crash"
+    case = Case(
+        parse(best.program),
+        _origin(best),
+        expectations_of(kind_of(best.target_kind), best.observation(what)),
+        shapes=tuple(map(parse, shapes)),
+        notes=(best.explanation,) if best.explanation else (),
+        errors=tuple(sorted({other.outline for other in examples if is_crash} - {""})),
+    )
+    stem = case_path(what).removesuffix(".case")
+    (folder / stem).parent.mkdir(exist_ok=True)
+    files = {".case": case.render().encode(errors="replace"), **samples[0].files}
+    for suffix, content in files.items():
+        write_atomically(folder / f"{stem}{suffix}", content)
+    return [f"{stem}{suffix}" for suffix in files]
 
 
 def _origin(example: Example) -> str:
-    return f"{example.engine} engine, seed {example.seed}, case {example.index}{', reduced' * example.reduced}"
+    return f"{example.engine} engine, seed {example.seed}, case {example.index}{', reduced' if example.reduced else ''}"

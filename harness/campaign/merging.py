@@ -1,46 +1,70 @@
 """Adds up the summaries of shards, engines or whole runs. No subject runs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.campaign.conclusion import conclude
-from harness.campaign.summary import Part, Summary, read_summary
-from harness.campaign.tally import Tally
+from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary, read_summary
+from harness.campaign.tally import Bucket, Sample, Tally
 from harness.language.parser import parse
+from harness.targets.table import kind_of
 from oracles.errors import InputError
 
+Run = tuple[Summary, Path]
 
-def read_summaries(sources: Sequence[Path]) -> list[Summary]:
+
+def read_runs(sources: Sequence[Path]) -> list[Run]:
     """From output folders, or their `summary.json` files. Refuses what cannot be added up."""
-    summaries = [_checked(source / "summary.json" if source.is_dir() else source) for source in sources]
-    for one, other in combinations([part for summary in summaries for part in summary.parts], 2):
+    paths = [source / "summary.json" if source.is_dir() else source for source in sources]
+    runs = [(_checked(path), path.parent) for path in paths]
+    for one, other in combinations([part for summary, _ in runs for part in summary.parts], 2):
         same_cases = (one.engine, one.seed, one.subjects) == (other.engine, other.seed, other.subjects)
         if same_cases and (one.shards != other.shards or one.shard == other.shard):
             raise InputError(f"cases of the {one.engine} run with seed {one.seed} are given twice")
-    return summaries
+    return runs
 
 
-def merge(summaries: Sequence[Summary], folder: Path, whole: bool) -> Summary:
+def merge(runs: Sequence[Run], folder: Path, whole: bool) -> Summary:
     """If the result is meant to be `whole`, a missing shard is a doubt."""
-    tally = Tally()
-    for summary in summaries:
-        tally.add(Tally.of(summary))
+    tally, summaries = Tally(), [summary for summary, _ in runs]
+    for summary, source in runs:
+        targets = {target.name: target for target in summary.targets}
+        scores = {(score.subject, score.strategy): score for score in summary.scores}
+        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach))
+        for group in summary.groups:
+            tally.add(Tally(buckets={group.what: _bucket(group, source)}))
     parts = [part for summary in summaries for part in summary.parts]
-    merged = conclude(tally, parts, folder, None, any(summary.fail_on_divergence for summary in summaries))
-    merged.replay_failed = any(summary.replay_failed for summary in summaries)
-    merged.doubts += _missing_shards(parts) if whole else ()
-    return merged
+    merged = conclude(tally, parts, folder, any(summary.fail_on_divergence for summary in summaries))
+    doubts = [*merged.doubts, *(_missing_shards(parts) if whole else ())]
+    return replace(merged, doubts=doubts, replay_failed=any(summary.replay_failed for summary in summaries))
+
+
+def _bucket(group: Finding | DivergenceGroup, source: Path) -> Bucket:
+    """The files beside its case come along, if they are there. A summary cannot name a file elsewhere."""
+    stem, files = group.case.removesuffix(".case"), {}
+    for name in group.files:
+        suffix, path = name.removeprefix(stem), (source / name).resolve()
+        if re.fullmatch(r"(\.[\w-]+)+", suffix) and path.is_relative_to(source.resolve()) and path.is_file():
+            files[suffix] = path.read_bytes()
+    samples = [Sample(group.examples[0], files), *map(Sample, group.examples[1:])]
+    if isinstance(group, DivergenceGroup):
+        return Bucket(group.count, samples, better=group.better, causes=group.defects)
+    return Bucket(group.count, samples, group.first_seen_seconds, group.first_seen_case, accepted_by=group.accepted_by)
 
 
 def _checked(path: Path) -> Summary:
     summary = read_summary(path)
-    for group in (*summary.findings, *summary.divergences):
-        if not group.examples or (group in summary.divergences and not all(each.other for each in group.examples)):
+    for group in summary.groups:
+        if not group.examples:
             raise InputError(f"{path}: the entry for {group.case} has no usable example")
         for example in group.examples:
             parse(example.program, f"{path}: an example of {group.case}")
+            kind_of(example.target_kind).checked(example.variant, may_be_general=True)
     return summary
 
 

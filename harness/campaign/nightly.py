@@ -2,34 +2,37 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Final
 
 from msgspec.structs import replace
 
-from harness.campaign.folder import claim
-from harness.campaign.merging import merge
-from harness.campaign.plan import Engine, Plan
-from harness.campaign.summary import Summary
-from harness.engines import atheris as atheris_engine
-
-# By how soon each finds the known defects (`docs/performance.md`). `exhaustive` does the same every night.
-_SHARES: Final[dict[Engine, float]] = {"random": 0.5, "atheris": 0.25, "exhaustive": 0.15, "hypothesis": 0.1}
+from harness.campaign.merging import Run, merge
+from harness.campaign.plan import Plan
+from harness.campaign.summary import Summary, write_summary
+from harness.engines.table import ENGINES, engine_named
 
 
-def prepare(out: Path | None) -> Path:
-    """Refuses now whatever would otherwise stop the night halfway."""
-    atheris_engine.check_installed()
-    return claim(out)
+def left_out(plan: Plan) -> dict[str, str]:
+    """The engines that cannot serve this night, each with the reason."""
+    reasons = {}
+    for name in ENGINES:
+        engine = engine_named(name)
+        if plan.batch_size > 1 and (engine.is_guided or engine.enumerates):
+            reasons[name] = "it gives a live compiler too few programs, or too small ones"
+        elif plan.cluster and not engine.runs_on_clusters:
+            reasons[name] = "it runs on this machine only"
+        elif obstacle := engine.obstacle():
+            reasons[name] = obstacle
+    return reasons
 
 
-def search(plan: Plan, folder: Path, replay_failed: bool, run: Callable[[Plan, Path], tuple[Summary, Path]]) -> Summary:
-    summaries = []
-    for engine, share in _SHARES.items():
-        turn = replace(plan, engine=engine, seconds=(plan.seconds or 0) * share)
-        summaries.append(run(turn, folder / "engines" / engine)[0])
-        if summaries[-1].parts[0].ended == "interrupted":
+def search(plan: Plan, folder: Path, replay_failed: bool, run: Callable[[Plan, Path], Run]) -> Summary:
+    shares = {name: share for name, (_, share) in ENGINES.items() if name not in left_out(plan)}
+    runs = []
+    for engine, share in shares.items():
+        turn = replace(plan, engine=engine, seconds=(plan.seconds or 0) * share / sum(shares.values()))
+        runs.append(run(turn, folder / "engines" / engine))
+        if runs[-1][0].parts[0].ended == "interrupted":
             break
-    merged = merge(summaries, folder, whole=False)
-    merged.replay_failed = replay_failed
-    merged.save(folder)
+    merged = replace(merge(runs, folder, whole=False), replay_failed=replay_failed)
+    write_summary(merged.to_json(), folder)
     return merged

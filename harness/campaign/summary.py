@@ -6,10 +6,10 @@ from typing import Any, Final, Literal
 import msgspec
 from msgspec import Struct, field
 
+from harness.campaign import released
 from harness.files import read_text, write_atomically
-from harness.targets.pipeline.divergence import Class
-from harness.targets.pipeline.runner import DEFAULT_TIMEOUT
-from harness.targets.pipeline.setups import Setup
+from harness.targets.target import Class, Divergence, Failure, Observation, Score, Variant
+from harness.text import counted
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
 
@@ -17,47 +17,55 @@ VERSION: Final = 1
 Ending = Literal["time", "cases", "exhausted", "interrupted", "workers-lost"]
 
 
-class Example(Struct, kw_only=True):
+class Example(Struct, frozen=True, kw_only=True):
     """One of a group's smallest cases. `size` and `index` are those of the case as it was generated."""
 
     size: int
     index: int
     engine: str
     seed: int
-    setup: Setup
-    #: The other side of a divergence.
-    other: Setup | None = None
-    #: Whether it failed only in a whole pipeline. The others explain more, and are preferred.
-    in_pipeline: bool = False
-    #: A rough outline of a new failure. Each outline keeps an example, so that one bug hides no other.
-    signature: str = ""
     program: str = ""
     reduced: bool = False
     statements: int = 0
+    #: The target's name and kind, the variant's settings, and the flags with which `compare` runs that variant.
+    target: str
+    target_kind: str
+    settings: dict[str, str]
+    flags: tuple[str, ...]
+    #: The rest are those of its `Observation`.
+    compound: bool = field(default=False, name="in_pipeline")
+    outline: str = field(default="", name="signature")
+    essence: tuple[str, ...] = ()
     explanation: str = ""
     witness: dict[str, Any] | None = None
-    #: What outside subjects answered on this program, so that a report can be drawn without starting them.
-    answers: list["Answer"] = []
+    evidence: dict[str, Any] = {}
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.target, tuple(self.settings.items()))
+
+    def observation(self, what: Failure | Divergence) -> Observation:
+        return Observation(
+            what=what,
+            variant=self.variant,
+            essence=frozenset(self.essence),
+            witness=self.witness,
+            evidence=self.evidence,
+        )
 
 
-class Answer(Struct, frozen=True):
-    role: Literal["phase", "scheduler"]
-    subject: str
-    #: A graph or a schedule as JSON, or None if there was no answer.
-    value: dict[str, Any] | None
-
-
-class Group(Struct, kw_only=True):
+class Group(Struct, frozen=True, kw_only=True):
     count: int = 0
-    #: The best example's case file, relative to the output folder, and that example's size and text.
+    #: The best example's case file and the files beside it, relative to the output folder, and its size and text.
     case: str = ""
+    files: tuple[str, ...] = ()
     statements: int = 0
     program: str = ""
     #: The best one first.
     examples: list[Example] = []
 
 
-class Finding(Group, kw_only=True):
+class Finding(Group, frozen=True, kw_only=True):
     subject: str
     kind: str
     defects: list[str]
@@ -69,24 +77,40 @@ class Finding(Group, kw_only=True):
     accepted_by: str | None = None
     witness: dict[str, Any] | None = None
 
+    @property
+    def what(self) -> Failure:
+        return Failure(self.subject, self.kind, tuple(self.defects))
 
-class DivergenceGroup(Group, kw_only=True):
-    subjects: list[str]
+
+class DivergenceGroup(Group, frozen=True, kw_only=True):
+    subjects: tuple[str, str]
     cls: Class = field(name="class")
     #: How often each side was the right or the better one.
     better: dict[str, int] = {}
     #: Among the cases that were studied closely, how often each defect of quality was a cause.
     defects: dict[str, int] = {}
 
+    @property
+    def what(self) -> Divergence:
+        return Divergence(self.subjects, self.cls)
 
-class Score(Struct):
-    subject: str
-    strategy: str
-    reads: int = 0
-    placed_best: int = 0
-    #: Reads executed by the subject's right schedules, and by `reference` on the same cases and inputs.
-    executed: int = 0
-    executed_by_reference: int = 0
+
+class TargetTally(Struct):
+    """What became of the programs that one target got. Only those that passed or failed were checked."""
+
+    name: str
+    version: str = ""
+    passed: int = 0
+    failed: int = 0
+    unsupported: int = 0
+    inconclusive: int = 0
+    #: Why programs were unsupported or inconclusive, and the target's own figures.
+    reasons: dict[str, int] = {}
+    counts: dict[str, int] = {}
+
+    @property
+    def programs(self) -> int:
+        return self.passed + self.failed + self.unsupported + self.inconclusive
 
 
 class Reach(Struct):
@@ -99,7 +123,7 @@ class Reach(Struct):
     immovable_cases: int = 0
     executions: int = 0
     inconclusive: int = 0
-    #: The random cases in which `unaware` ran under a latest strategy.
+    #: The cases in which `unaware` ran under a latest strategy.
     control_cases: int = 0
     #: For each feature, the cases that had it, and the features that met it in some case.
     features: dict[str, int] = {}
@@ -111,7 +135,7 @@ class Reach(Struct):
     smallest_failures: dict[str, int] = {}
 
 
-class Part(Struct, kw_only=True):
+class Part(Struct, frozen=True, kw_only=True):
     """One run of one engine. A merged summary has several."""
 
     engine: str
@@ -123,7 +147,7 @@ class Part(Struct, kw_only=True):
     seconds: float
     ended: Ending
     #: The seconds that an outside subject had for each answer.
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float = 0.0
     #: For each time that a worker died or hung, what happened and on which cases.
     incidents: list[str] = []
     #: For `atheris`, the entries of its corpus at the start and at the end.
@@ -131,9 +155,10 @@ class Part(Struct, kw_only=True):
     corpus_saved: int | None = None
 
 
-class Summary(Struct, kw_only=True):
+class Summary(Struct, frozen=True, kw_only=True):
     format: str = "summary"
     version: int = VERSION
+    schedfuzz_version: str = ""
     cases: int
     seconds: float
     #: Why the run cannot be trusted. Empty if it can.
@@ -141,6 +166,7 @@ class Summary(Struct, kw_only=True):
     #: For `exhaustive`, what has been shown and up to which size.
     claims: list[str]
     parts: list[Part]
+    targets: list[TargetTally] = []
     findings: list[Finding]
     divergences: list[DivergenceGroup]
     scores: list[Score]
@@ -149,6 +175,10 @@ class Summary(Struct, kw_only=True):
     fail_on_divergence: bool = False
     #: Whether a case of the corpus did not do what its header expects, in a nightly run.
     replay_failed: bool = False
+
+    @property
+    def groups(self) -> list[Finding | DivergenceGroup]:
+        return [*self.findings, *self.divergences]
 
     @property
     def exit_code(self) -> int:
@@ -161,20 +191,25 @@ class Summary(Struct, kw_only=True):
     def verdict(self) -> str:
         new = sum(finding.new for finding in self.findings)
         if new:
-            return f"{new} new finding{'s' * (new > 1)}"
+            return counted(new, "new finding")
         if self.replay_failed:
             return "the replay of the corpus failed; see replay.xml"
         if self.exit_code == 1:
             return "the subjects diverge"
         return f"the run cannot be trusted: {'; '.join(self.doubts)}" if self.doubts else "nothing new"
 
-    def save(self, folder: Path) -> None:
-        write_atomically(folder / "summary.json", msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
+    def to_json(self) -> dict[str, Any]:
+        return released.with_released_keys(msgspec.to_builtins(self))
+
+
+def write_summary(stored: dict[str, Any], folder: Path) -> None:
+    write_atomically(folder / "summary.json", msgspec.json.format(msgspec.json.encode(stored), indent=1) + b"\n")
 
 
 def read_summary(path: Path) -> Summary:
     text = read_text(path, MAX_JSON_BYTES)
     try:
-        return msgspec.convert(expect_format(decode_json(text), "summary", VERSION), Summary, str_keys=True)
+        stored = released.upgraded(expect_format(decode_json(text), "summary", VERSION))
+        return msgspec.convert(stored, Summary, str_keys=True)
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: {error}") from None

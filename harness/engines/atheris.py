@@ -1,105 +1,86 @@
-"""The `atheris` engine: libFuzzer children that share a corpus, restarted when a subject takes one down."""
+"""The `atheris` engine. Each worker keeps a libFuzzer process, and all of them share a corpus."""
 
-import ctypes
-import multiprocessing
+import pickle
 import sys
-import time
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from importlib.util import find_spec
-from multiprocessing.connection import wait
-from threading import Event
-from typing import Final
+from typing import Any, Final
 
-import msgspec
-
-from harness.campaign.examiner import Examiner
-from harness.campaign.plan import Plan
-from harness.campaign.summary import Part
-from harness.campaign.tally import Tally
-from harness.engines import atheris_child
+from harness.engines.engine import BATCH_SECONDS, Engine, Search, Tried
 from harness.replay.case import parse_case
-from harness.targets.pipeline.runner import Runner
-from oracles.errors import InputError
+from harness.targets.process import Child, Hung, NoAnswer, describe
+from harness.targets.sessions import Sessions, lost
+from harness.targets.target import HARNESS, Failure, Job, Result
 
-_MAX_INPUT_BYTES: Final = 16_000
-# A child that dies this often without being inside a case cannot work at all.
-_FAILED_STARTS: Final = 3
+MARK: Final = b"@schedfuzz "
+# Instrumenting a large subject takes this long.
+_START_SECONDS: Final = 60.0
 
 
-def check_installed() -> None:
-    if find_spec("atheris") is None:
-        raise InputError(
-            "the atheris engine needs the atheris package, which is not installed. "
-            "It has wheels for Linux on x86-64 only; the other engines work everywhere"
+def encode(message: object) -> bytes:
+    return b64encode(pickle.dumps(message))
+
+
+def decode(line: bytes) -> Any:
+    return pickle.loads(b64decode(line))
+
+
+class Atheris(Engine):
+    is_guided = True
+    runs_on_clusters = False
+
+    def __init__(self, search: Search, sessions: Sessions) -> None:
+        super().__init__(search, sessions)
+        self._targets = list(sessions.targets.values())
+        modules = [module for target in self._targets for module in target.modules]
+        self._child = Child([sys.executable, "-P", "-m", f"{__package__}.atheris_child", *modules], mark=MARK)
+        #: The inputs that have taken a process down.
+        self._fatal: set[bytes] = set()
+
+    @classmethod
+    def obstacle(cls) -> str | None:
+        return (
+            None if find_spec("atheris") else "the atheris package is not installed; it has wheels for Linux on x86-64"
         )
 
+    @classmethod
+    def corpus_size(cls, search: Search) -> int:
+        (search.engine_cache / "corpus").mkdir(parents=True, exist_ok=True)
+        return len(list((search.engine_cache / "corpus").iterdir()))
 
-class _Child:
-    def __init__(self, plan: Plan, indices: range, skipped: set[bytes]) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.indices = indices
-        self.current = context.RawArray(ctypes.c_char, _MAX_INPUT_BYTES)
-        self.pipe, theirs = context.Pipe(duplex=False)
-        arguments = msgspec.json.encode(plan), indices, skipped, self.current, theirs
-        self.process = context.Process(target=atheris_child.main, args=arguments, daemon=True)
-        self.process.start()
-        theirs.close()
+    def explore(self, indices: range) -> Iterator[Tried]:
+        """The process sends each input before it runs it, then its `Tried`, and at the end None."""
+        patience = BATCH_SECONDS + sum(target.hang_seconds for target in self._targets)
+        if not self._child.is_running:
+            self._child.ask(encode((self.search, self._targets, self._fatal, indices.start)), _START_SECONDS)
+        self._child.send(encode(indices))
+        for index in [*indices, -1]:
+            if (data := decode(self._child.receive(patience))) is None:
+                return
+            try:
+                yield decode(self._child.receive(patience))
+            except NoAnswer as failure:
+                self._fatal.add(data)
+                yield self._retried(data, index, failure)
+                return
 
-    def stop(self) -> None:
-        self.process.terminate()
-        self.process.join(2)
-        self.process.kill()
+    def _retried(self, data: bytes, index: int, death: NoAnswer) -> Tried:
+        """The case again, with each subject in a process of its own. If it passes there, the death is the finding."""
+        program = parse_case(data.decode(), "corpus").program
+        (results,) = self.sessions.run([Job(program, number=zlib.crc32(data))])
+        kind = "timeout" if isinstance(death, Hung) else "crash"
+        if not any(
+            isinstance(seen.what, Failure) and seen.what.kind == kind for r in results for seen in r.observations
+        ):
+            suspects = [subject for target in self._targets for subject in target.subjects if subject.outside]
+            name = suspects[0].name if len(suspects) == 1 else HARNESS
+            variant = (suspects or self._targets[0].subjects)[0].variant
+            died = lost(Failure(name, kind), variant, f"under libFuzzer, {describe(death)}")
+            results = (Result("failed", [*died.observations, *results[0].observations]), *results[1:])
+        return Tried(index, program, results)
 
-
-def run_atheris(plan: Plan, stop: Event, part: Part) -> Iterator[Tally]:
-    corpus = plan.engine_cache / "corpus"
-    corpus.mkdir(parents=True, exist_ok=True)
-    part.corpus_loaded = len(list(corpus.iterdir()))
-    indices = range(plan.shard - 1, sys.maxsize if plan.cases is None else plan.cases, plan.shards)
-    skipped: set[bytes] = set()
-    children = [_Child(plan, indices[job :: plan.jobs], skipped) for job in range(plan.jobs)]
-    failed_starts = 0
-    part.ended = "time" if plan.cases is None else "cases"
-    try:
-        while children and not stop.is_set():
-            ready = wait([child.pipe for child in children], timeout=0.2)
-            yield Tally()
-            for child in [child for child in children if child.pipe in ready]:
-                try:
-                    tally = child.pipe.recv()
-                except (EOFError, OSError):
-                    children.remove(child)
-                    child.stop()
-                    if stop.is_set():
-                        break
-                    part.incidents = [*part.incidents[:99], f"a libFuzzer process ended with {child.process.exitcode}"]
-                    if (data := child.current.value) and child.indices:
-                        skipped.add(data)
-                        yield _retried(plan, data, child.indices.start)
-                        child.indices = child.indices[1:]
-                    elif (failed_starts := failed_starts + 1) >= _FAILED_STARTS:
-                        part.ended = "workers-lost"
-                        return
-                    if time.time() < plan.deadline:
-                        children.append(_Child(plan, child.indices, skipped))
-                else:
-                    if tally is None:
-                        children.remove(child)
-                    else:
-                        child.indices = child.indices[tally.cases :]
-                        yield tally
-        if stop.is_set():
-            part.ended = "interrupted"
-    finally:
-        for child in children:
-            child.stop()
-        part.corpus_saved = len(list(corpus.iterdir()))
-
-
-def _retried(plan: Plan, data: bytes, index: int) -> Tally:
-    """The case again, with the subject in a process of its own, where dying or hanging is just a finding."""
-    with Runner(plan.timeout) as runner:
-        examiner = Examiner(plan, runner)
-        examiner.examine(parse_case(data.decode(), "corpus").program, index, zlib.crc32(data))
-        return examiner.take()
+    def close(self) -> None:
+        self._child.stop()
+        super().close()

@@ -1,21 +1,14 @@
-"""The entry point of one libFuzzer process.
+"""One libFuzzer process. The modules under test must be imported under the hook before anything else imports them."""
 
-Only the subjects are instrumented, so they must be imported under the hook before anything else imports them.
-That is why this module imports the rest of the harness late, and gets its plan as bytes.
-"""
-
-import importlib
-import os
+import sys
+from importlib import import_module
 from pathlib import Path
 
+import atheris
 
-def main(*arguments: object) -> None:
-    import atheris
-
-    with Path(os.devnull).open("w") as void:
-        os.dup2(void.fileno(), 1)
-        os.dup2(void.fileno(), 2)
-    importlib.import_module("harness.subjects")
-    with atheris.instrument_imports(include=["harness"]):
-        importlib.import_module("harness.subjects.catalogue")
-    importlib.import_module("harness.campaign.atheris_target").Target(*arguments).fuzz()
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path.cwd()))
+    for module in sys.argv[1:]:
+        with atheris.instrument_imports(include=[module.partition(".")[0]]):
+            import_module(module)
+    import_module(f"{__package__}.atheris_target").FuzzTarget().fuzz()

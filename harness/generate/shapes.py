@@ -49,8 +49,8 @@ class FeatureCounter:
     def __init__(self) -> None:
         self._seen: Counter[frozenset[str]] = Counter()
 
-    def count(self, graph: Graph) -> None:
-        self._seen[features_of(graph)] += 1
+    def count(self, shapes: frozenset[str]) -> None:
+        self._seen[shapes] += 1
 
     def counts(self) -> dict[str, int]:
         return {name: sum(n for seen, n in self._seen.items() if name in seen) for name in FEATURES}

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Final
 
-from harness.targets.pipeline.divergence import Divergence
-from harness.targets.pipeline.setups import Setup
 from oracles.graph import FINAL
 from oracles.violations import (
     AfterBlockEnd,
@@ -25,11 +23,6 @@ from oracles.violations import (
     WrongLastAccess,
 )
 
-_AIMS: Final = {
-    "earliest": "as early as possible",
-    "latest": "as late as is safe",
-    "latest-out-of-loops": "out of loops and otherwise as late as is safe",
-}
 _REMARKS: Final[Mapping[type[Violation], str]] = {
     AfterBlockEnd: "after the end of its block",
     BrokenChain: "not between earliest and latest",
@@ -68,20 +61,6 @@ def approval(location: str | None) -> str:
     if location == FINAL:
         return f"Right: nothing ever overwrites @{location}."
     return f"Right: nothing can overwrite @{location} between the last access and the read."
-
-
-def standing(setup: Setup, divergence: Divergence, of_phases: bool) -> str:
-    """For one of two right schedules that differ."""
-    if divergence.better is None:
-        return "Right. The two differ, and neither is better."
-    is_better = divergence.better == setup.name
-    if of_phases:
-        reason = "an earlier last access leaves a read more" if is_better else "a later last access leaves a read less"
-        reason += " room to move"
-    else:
-        reason = f"the strategy wants reads {_AIMS[setup.strategy]}, and "
-        reason += "this comes closer" if is_better else "the other comes closer"
-    return f"Right, {'and better' if is_better else 'but worse'}: {reason}."
 
 
 def faults_of(violation: Violation) -> dict[int, str]:

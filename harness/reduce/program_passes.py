@@ -60,11 +60,11 @@ def sort_key(program: Program) -> tuple[int, int, int, str]:
 def reduce_program(program: Program, keeps: Callable[[Program], bool], deadline: float | None = None) -> Program:
     """The smallest program found for which `keeps` still holds. `deadline` is a `time.time()`."""
 
-    def valid_and_keeps(candidate: Program) -> bool:
-        return next(stray_jumps(candidate.body), None) is None and keeps(candidate)
+    def is_valid(candidate: Program) -> bool:
+        return next(stray_jumps(candidate.body), None) is None
 
     passes = (delete_runs, unwrap, simplify_statements, simplify_terms, unify_names, rearrange, delete_pairs)
-    reduced = Problem(program, valid_and_keeps, sort_key, deadline).solve(passes)
+    reduced = Problem(program, keeps, sort_key, deadline, is_valid).solve(passes)
     tidy = edits.renamed(reduced)
     return tidy if tidy != reduced and keeps(tidy) else reduced
 

@@ -13,9 +13,10 @@ from harness.language.printer import render, render_inline
 from harness.language.tree import Program
 from harness.replay.expectations import Expectation
 from harness.replay.header import format_expectation, parse_expectation
+from harness.targets.table import DEFAULT
 from oracles.errors import InputError
 
-VERSION: Final = "1"
+VERSIONS: Final = ("1", "2")
 _VERSION_KEY: Final = "schedfuzz-case"
 _DIRECTIVE = re.compile(r"\s*//\s*([a-z-]+)\s*:\s*(.*)")
 
@@ -34,7 +35,8 @@ class Case(Struct, frozen=True):
     text: str | None = None
 
     def render(self) -> str:
-        lines = [f"{_VERSION_KEY}: {VERSION}", *[f"origin: {self.origin}"] * bool(self.origin)]
+        is_new = any(expectation.variant.target != DEFAULT for expectation in self.expectations)
+        lines = [f"{_VERSION_KEY}: {2 if is_new else 1}", *([f"origin: {self.origin}"] if self.origin else [])]
         lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
         lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]
         lines += [f"error: {error}" for error in self.errors]
@@ -59,11 +61,11 @@ def parse_case(text: str, source: str) -> Case:
         match = _DIRECTIVE.match(line) if in_header else None
         key, value = (match[1], match[2].strip()) if match else ("", "")
         try:
-            if key == _VERSION_KEY and value != VERSION:
-                raise InputError(f"the case has version {value[:20]!r}, and this release reads version {VERSION}")
+            if key == _VERSION_KEY and value not in VERSIONS:
+                raise InputError(f"the case has version {value[:20]!r}; this release reads {' and '.join(VERSIONS)}")
             if key != _VERSION_KEY and not fields[_VERSION_KEY]:
                 if key == "expect" and "=" in value:
-                    raise InputError(f"a header must begin with `// {_VERSION_KEY}: {VERSION}`")
+                    raise InputError(f"a header must begin with `// {_VERSION_KEY}: 1`")
                 key = ""
             if key == "expect":
                 expectations.append(parse_expectation(value))

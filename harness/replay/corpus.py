@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from types import FrameType
@@ -14,14 +15,11 @@ from harness.files import files_under, write_atomically
 from harness.language import edits, tree
 from harness.language.tree import Program
 from harness.replay.case import Case, read_case
-from harness.replay.expectations import Clean, Expectation, Fails, expectations_of_failure, observe, setups_of
-from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.comparison import Judged, compare
-from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.matrix import Lineup
-from harness.targets.pipeline.outline import error_outline
-from harness.targets.pipeline.runner import Runner
-from harness.targets.pipeline.setups import Setup
+from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, expectations_of, observe
+from harness.replay.header import ALWAYS
+from harness.targets.sessions import Sessions
+from harness.targets.table import DEFAULT, targets_of
+from harness.targets.target import HARNESS, Failure, Options, Variant
 
 
 def bundled() -> Path:
@@ -34,10 +32,6 @@ def read_corpus(paths: Sequence[Path]) -> dict[Path, Case]:
     return {path: read_case(path) for path in files_under(paths, (".case",))}
 
 
-def is_runnable(expectation: Expectation, lineup: Lineup) -> bool:
-    return all(map(lineup.allows, setups_of(expectation)))
-
-
 class Accepted:
     """The failures that a corpus expects.
 
@@ -47,64 +41,67 @@ class Accepted:
     """
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._cases: dict[tuple[str, str, Program, str], Path] = {}
+        self._cases: dict[tuple[object, str, Program, str], Path] = {}
         for path, case in read_corpus(paths).items():
             for expected in case.expectations:
                 if isinstance(expected, Fails) and not expected.defects:
-                    programs, errors = map(edits.renamed, (case.program, *case.shapes)), ("", *case.errors)
-                    for key in product(_suspects(expected.setup), [expected.kind], programs, errors):
+                    variant, programs = expected.variant, map(edits.renamed, (case.program, *case.shapes))
+                    suspects = [variant, variant.target, *dict(variant.settings).values()]
+                    for key in product(suspects, [expected.kind], programs, ("", *case.errors)):
                         self._cases.setdefault(key, path)
 
-    def case_for(self, subject: str, kind: str, program: Program, error: str = "") -> Path | None:
-        return self._cases.get((subject, kind, edits.renamed(program), error))
+    def case_for(self, failure: Failure, variant: Variant, program: Program, outline: str) -> Path | None:
+        suspect, error = variant if failure.subject == HARNESS else failure.subject, failure.kind == "crash"
+        return self._cases.get((suspect, failure.kind, edits.renamed(program), outline if error else ""))
 
 
-def _suspects(setup: Setup) -> set[str]:
-    return {setup.name, *({setup.phase, setup.scheduler} - {REFERENCE})}
-
-
-def add(folder: Path, source: Path, case: Case, lineup: Lineup, runner: Runner) -> Path | None:
-    """Copies a case into the corpus and gives its path, or None if it is there already.
-
-    A bare program gets a header that records what the lineup does with it now.
-    """
-    if not case.expectations:
-        runs = compare(Compilation(case.program, runner), lineup).runs
-        errors = {error_outline(violation) for judged in runs for violation in judged.violations} - {""}
-        case = replace(case, expectations=_current_behaviour(runs, lineup), errors=tuple(sorted(errors)))
+def add(folder: Path, source: Path, case: Case, sessions: Sessions) -> Path | None:
+    """Copies a case into the corpus and gives its path, or None if it is there already."""
+    case = case if case.expectations else _as_it_behaves(case, sessions)
     folder.mkdir(parents=True, exist_ok=True)
     for other in read_corpus([folder]).values():
         same = edits.renamed(other.program) == edits.renamed(case.program) and {*case.shapes} <= {*other.shapes}
         if same and {*case.errors} <= {*other.errors} and {*case.expectations} <= {*other.expectations}:
             return None
-    names = (f"{source.stem}{f'-{n}' * (n > 1)}.case" for n in range(1, sys.maxsize))
+    names = (f"{source.stem}{f'-{n}' if n > 1 else ''}.case" for n in range(1, sys.maxsize))
     path = next(folder / name for name in names if not (folder / name).exists())
     write_atomically(path, case.render())
     return path
 
 
-def _current_behaviour(runs: list[Judged], lineup: Lineup) -> tuple[Expectation, ...]:
-    failures = {judged.failure: judged.run.setup for judged in runs if judged.failure}
-    failing = {(judged.run.setup.phase, judged.run.setup.scheduler) for judged in runs if judged.failure}
-    expected = [each for failure, setup in failures.items() for each in expectations_of_failure(setup, failure)]
-    for setup in (Setup(judged.run.setup.phase, judged.run.setup.scheduler) for judged in runs):
-        if (setup.phase, setup.scheduler) not in failing and (not lineup.is_default or setup == Setup()):
-            expected.append(Clean(setup))
-    return tuple(dict.fromkeys(expected))
+def _as_it_behaves(case: Case, sessions: Sessions) -> Case:
+    """A bare program, with a header that records what the targets do with it now."""
+    expected: list[Expectation] = []
+    errors: set[str] = set()
+    for name, target in sessions.targets.items():
+        result = sessions[name].compare(case.program, ()).result
+        failures = {seen.what: seen for seen in reversed(result.observations) if isinstance(seen.what, Failure)}
+        expected += [each for seen in failures.values() for each in expectations_of(type(target), seen)]
+        errors |= {seen.outline for what, seen in failures.items() if what.kind == "crash"} - {""}
+        failing = {what.subject for what in failures}
+        if result.status in ("passed", "failed"):
+            named = [subject for subject in target.subjects if subject.named]
+            expected += [Clean(subject.variant) for subject in named if subject.name not in failing]
+    if DEFAULT in sessions.targets and not any(isinstance(each, Clean) for each in expected):
+        expected += [ALWAYS] if observe(ALWAYS, case.program, sessions)[0] == ALWAYS else []
+    return replace(case, expectations=tuple(dict.fromkeys(expected)), errors=tuple(sorted(errors)))
 
 
-def updated(case: Case, lineup: Lineup, runner: Runner) -> Case:
-    """The case expecting what happens now. What it says of outside subjects that were not named stays."""
-    compilation = Compilation(case.program, runner)
-    now = (observe(each, compilation)[0] if is_runnable(each, lineup) else each for each in case.expectations)
-    expectations = tuple(dict.fromkeys(now))
+def updated(case: Case, sessions: Sessions) -> Case:
+    """The case expecting what happens now. What it says of subjects that were not named, or not checked, stays."""
+
+    def now(expected: Expectation) -> Expectation:
+        with suppress(NotChecked):
+            return expected if sessions.missing(expected.variant) else observe(expected, case.program, sessions)[0]
+        return expected
+
+    expectations = tuple(dict.fromkeys(map(now, case.expectations)))
     if expectations == case.expectations:
         return case
     # Notes and shapes describe a failure, and go with it.
-    lost_failure = any(isinstance(each, Fails) and each not in expectations for each in case.expectations)
-    return replace(
-        case, expectations=expectations, **({"notes": (), "shapes": (), "errors": ()} if lost_failure else {})
-    )
+    if any(isinstance(each, Fails) and each not in expectations for each in case.expectations):
+        case = replace(case, notes=(), shapes=(), errors=())
+    return replace(case, expectations=expectations)
 
 
 def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
@@ -113,15 +110,15 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
     Coverage of an outside subject cannot be seen, so a case that names one is redundant only beside its own twin.
     """
     covered: set[object] = set()
+    built_in = Sessions(targets_of(Options()))
     for path, case in sorted(cases.items(), key=lambda item: (tree.size(item[1].program), item[0])):
-        contribution: set[object] = set(_branches_taken(case.program))
+        contribution: set[object] = set(_branches_taken(case.program, built_in))
         for expected in case.expectations:
-            if any(setup.outsiders for setup in setups_of(expected)):
-                contribution.update(
-                    (expected, case.errors, edits.renamed(program)) for program in (case.program, *case.shapes)
-                )
+            if built_in.missing(expected.variant):
+                programs = map(edits.renamed, (case.program, *case.shapes))
+                contribution.update((expected, case.errors, program) for program in programs)
             elif isinstance(expected, Fails):
-                contribution.add((expected.setup.name, expected.kind, expected.defects))
+                contribution.add(replace(expected, variant=built_in.targets[DEFAULT].general(expected.variant)[0]))
             elif not isinstance(expected, Clean):
                 contribution.add(expected)
         if contribution <= covered:
@@ -129,7 +126,7 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
         covered |= contribution
 
 
-def _branches_taken(program: Program) -> set[tuple[str, int, int]]:
+def _branches_taken(program: Program, built_in: Sessions) -> set[tuple[str, int, int]]:
     """The steps from line to line that the built-in subjects take on the program."""
     root = str(Path(harness.subjects.__file__).parent)
     steps = set()
@@ -150,7 +147,7 @@ def _branches_taken(program: Program) -> set[tuple[str, int, int]]:
     before = sys.gettrace()
     sys.settrace(on_call)
     try:
-        compare(Compilation(program, Runner()), Lineup())
+        built_in[DEFAULT].compare(program, ())
     finally:
         sys.settrace(before)
     return steps

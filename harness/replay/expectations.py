@@ -1,30 +1,21 @@
 """What a case's header expects, and what is found when it is tried."""
 
-from collections.abc import Iterator
-
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.subjects.catalogue import Role, built_in, correctness_repairs
-from harness.targets.pipeline.attribution import HARNESS, Failure, diagnose
-from harness.targets.pipeline.comparison import read_rows
-from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.divergence import Comparer
-from harness.targets.pipeline.setups import Setup
-from harness.targets.pipeline.witness import with_inputs
-from oracles.graph import FORMS, STRATEGIES
-from oracles.violations import leading
+from harness.language.tree import Program
+from harness.targets.sessions import Sessions
+from harness.targets.target import Divergence, Failure, Job, Observation, Result, Source, Target, Variant, is_our_fault
 
 
 class Clean(Struct, frozen=True):
-    """No violation. With `everywhere`, under every strategy and form, not just those of the setup."""
+    """No failure, under each value of the settings that the variant leaves out."""
 
-    setup: Setup
-    everywhere: bool = True
+    variant: Variant
 
 
 class Fails(Struct, frozen=True):
-    setup: Setup
+    variant: Variant
     kind: str
     defects: tuple[str, ...] = ()
 
@@ -32,63 +23,75 @@ class Fails(Struct, frozen=True):
 class Places(Struct, frozen=True):
     """The read stands in this block. None if it stands nowhere."""
 
-    setup: Setup
+    variant: Variant
     read: int
     block: int | None
 
 
 class Diverges(Struct, frozen=True):
-    """`cls` is None if the two setups agree."""
+    """`cls` is None if the variant's two subjects agree."""
 
-    setup: Setup
-    other: Setup
+    variant: Variant
     cls: str | None
 
 
 Expectation = Clean | Fails | Places | Diverges
 
 
-def setups_of(expectation: Expectation) -> tuple[Setup, ...]:
-    return (expectation.setup, expectation.other) if isinstance(expectation, Diverges) else (expectation.setup,)
+class NotChecked(Exception):
+    """The target cannot take the program, or proved nothing about it."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(f"{result.status}: {result.reason}")
+        self.is_unsupported = result.status == "unsupported"
 
 
-def expectations_of_failure(setup: Setup, failure: Failure) -> tuple[Expectation, ...]:
-    """The subject fails as it did and, if repairs explain that, is clean with all of its repairs."""
-    if failure.subject == HARNESS and failure.kind != "wrong-result":
-        return ()  # Our own crash, or a lost worker, is no verdict on the setup that a replay could give again.
-    fails = Fails(setup, failure.kind, failure.defects)
-    role: Role = "phase" if failure.subject == setup.phase else "scheduler"
-    known = built_in(role, failure.subject)
-    if not (known and failure.defects and correctness_repairs(known.base)):
-        return (fails,)
-    return fails, Clean(replace(Setup(), **{role: f"{known.base}+all"}))
+def expectations_of(kind: type[Target], seen: Observation) -> tuple[Expectation, ...]:
+    """The subject fails or diverges as it did and, if repairs explain that, is clean with all of its repairs."""
+    what = seen.what
+    if isinstance(what, Divergence):
+        return (Diverges(seen.variant, what.cls),)
+    if is_our_fault(what):
+        return ()
+    fails, repaired = Fails(seen.variant, what.kind, what.defects), what.defects and kind.repaired(seen.variant, what)
+    return (fails, Clean(repaired)) if repaired else (fails,)
 
 
-def observe(expectation: Expectation, compilation: Compilation) -> tuple[Expectation, str]:
-    """The expectation that would be met in place of this one, and the evidence. It is equal if this one is met."""
-    setup = expectation.setup
-    if isinstance(expectation, Places):
-        rows = read_rows(compilation.run(setup))
-        block = next((row.optimal for row in rows if expectation.read in row.replaces), None)
-        return replace(expectation, block=block), ""
-    if isinstance(expectation, Diverges):
-        found = Comparer(compilation).diverge(setup, expectation.other)
-        return replace(expectation, cls=found.cls if found else None), ""
-    for tried in _variants(expectation):
-        if verdict := diagnose(compilation, tried):
-            failure, violations = verdict
-            observed = Fails(tried, failure.kind, failure.defects)
-            if observed == expectation:
-                return observed, ""
-            return observed, leading(with_inputs(compilation, compilation.run(tried)) or violations).explanation
-    if isinstance(expectation, Clean):
-        return expectation, ""
-    # A case whose bug is fixed goes on to guard every strategy and form that it can.
-    everywhere = Clean(Setup(setup.phase, setup.scheduler, read_elimination=setup.read_elimination))
-    return (everywhere if observe(everywhere, compilation)[0] == everywhere else Clean(setup, everywhere=False)), ""
+def job_for(expected: Fails | Diverges, source: Source) -> Job:
+    """A header does not say which of its variant's subjects is to blame, and a target needs only the kind."""
+    if isinstance(expected, Fails):
+        return Job(source, expected.variant, seeking=Failure("", expected.kind, expected.defects))
+    return Job(source, expected.variant, seeking=Divergence(("", ""), "neutral"))
 
 
-def _variants(expectation: Clean | Fails) -> Iterator[Setup]:
-    yield expectation.setup
-    if isinstance(expectation, Clean) and expectation.everywhere:
-        yield from (replace(expectation.setup, strategy=s, form=form) for s in STRATEGIES for form in FORMS)
+def observe(expected: Expectation, program: Program, sessions: Sessions) -> tuple[Expectation, str]:
+    """The expectation that would be met in place of this one, and the evidence. Raises `NotChecked`."""
+
+    def checked(job: Job) -> Result:
+        result = sessions[expected.variant.target].result(job)
+        if result.status not in ("passed", "failed"):
+            raise NotChecked(result)
+        return result
+
+    def failures(job: Job) -> dict[Fails, str]:
+        seen = checked(job).observations
+        return {
+            Fails(s.variant, s.what.kind, s.what.defects): s.explanation for s in seen if isinstance(s.what, Failure)
+        }
+
+    if isinstance(expected, Places):
+        places = checked(Job(program, expected.variant, explain=True)).places
+        return replace(expected, block=places.get(expected.read)), ""
+    if isinstance(expected, Diverges):
+        found = [seen.what for seen in checked(job_for(expected, program)).observations]
+        return replace(expected, cls=next((what.cls for what in found if isinstance(what, Divergence)), None)), ""
+    sought = failures(job_for(expected, program)) if isinstance(expected, Fails) else {}
+    if any(replace(each, variant=expected.variant) == expected for each in sought):
+        return expected, ""
+    if other := failures(Job(program, expected.variant, explain=True)):
+        return next(iter(other.items()))
+    if isinstance(expected, Clean):
+        return expected, ""
+    # A case whose bug is fixed goes on to guard every variant that it can.
+    everywhere = sessions.targets[expected.variant.target].general(expected.variant)[0]
+    return Clean(expected.variant if failures(Job(program, everywhere)) else everywhere), ""

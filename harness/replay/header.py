@@ -1,39 +1,24 @@
 """Expectations to and from the `key=value` words of a header line."""
 
+import re
 import shlex
-from difflib import get_close_matches
-from typing import Final
-
-from msgspec.structs import replace
+from typing import Final, assert_never
 
 from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Places
-from harness.subjects.catalogue import NAMES, REFERENCE, Role, built_in
 from harness.subjects.defects import Defect
-from harness.targets.pipeline.divergence import CLASSES
-from harness.targets.pipeline.protocol import installed
-from harness.targets.pipeline.setups import Setup
-from oracles.errors import InputError, one_of, unknown_name
-from oracles.graph import FORMS, STRATEGIES
-from oracles.violations import KINDS
+from harness.targets.table import DEFAULT, KINDS, kind_of
+from harness.targets.target import CLASSES, Variant
+from oracles import violations
+from oracles.errors import InputError, one_of
 
-_SETUP_KEYS: Final = ("phase", "scheduler", "strategy", "form", "read-elimination")
-# The keys of each sort of line, beyond those of the setup. The first is required, and tells the sorts apart.
-_SORTS: Final = {
-    "outcome": ("outcome", "cause"),
-    "block": ("block", "read"),
-    "divergence": ("divergence", "other-phase", "other-scheduler"),
-}
+# The keys of each sort of line, beyond the variant's settings. The first is required, and tells the sorts apart.
+_SORTS: Final = {"outcome": ("outcome", "cause"), "block": ("block", "read"), "divergence": ("divergence",)}
 
 
 def format_expectation(expectation: Expectation) -> str:
-    setup = expectation.setup
-    words: dict[str, object] = {"phase": setup.phase, "scheduler": setup.scheduler}
-    if setup.phase == REFERENCE or setup.scheduler == REFERENCE:
-        del words["phase" if setup.phase == REFERENCE else "scheduler"]
-    if not (isinstance(expectation, Clean) and expectation.everywhere):
-        words |= {"strategy": setup.strategy, "form": setup.form}
-    if setup.read_elimination:
-        words["read-elimination"] = "on"
+    variant = expectation.variant
+    words: dict[str, object] = {} if variant.target == DEFAULT else {"target": variant.target}
+    words |= variant.settings
     match expectation:
         case Clean():
             words["outcome"] = "clean"
@@ -41,10 +26,10 @@ def format_expectation(expectation: Expectation) -> str:
             words |= {"outcome": kind, "cause": ",".join(defects)} if defects else {"outcome": kind}
         case Places(_, read, block):
             words |= {"read": read, "block": "none" if block is None else f"B{block}"}
-        case Diverges(_, other, cls):
-            sides = {"other-phase": other.phase, "other-scheduler": other.scheduler}
-            words |= {key: name for key, name in sides.items() if name != REFERENCE}
+        case Diverges(_, cls):
             words["divergence"] = cls or "none"
+        case _:
+            assert_never(expectation)
     return " ".join(f"{key}={shlex.quote(str(value))}" for key, value in words.items())
 
 
@@ -53,44 +38,28 @@ def parse_expectation(text: str) -> Expectation:
         words = {key: value for key, _, value in (word.partition("=") for word in shlex.split(text))}
     except ValueError as error:
         raise InputError(str(error).lower()) from None
-    sort = next((key for key in _SORTS if key in words), "outcome")
-    for key in words:
-        one_of("key", key, (*_SETUP_KEYS, *_SORTS[sort]))
+    sort, target = next((key for key in _SORTS if key in words), "outcome"), words.pop("target", DEFAULT)
+    variant = Variant(target, tuple((key, value) for key, value in words.items() if key not in _SORTS[sort]))
     if sort not in words:
         raise InputError("an expectation needs `outcome=`, `block=` or `divergence=`")
-    setup = Setup(
-        _subject("phase", words.get("phase")),
-        _subject("scheduler", words.get("scheduler")),
-        one_of("strategy", words.get("strategy", Setup().strategy), STRATEGIES),
-        one_of("form", words.get("form", Setup().form), FORMS),
-        one_of("setting", words.get("read-elimination", "off"), ("on", "off")) == "on",
-    )
+    if target in KINDS:  # Any other name was given by a user, to a target of any kind.
+        variant = kind_of(target).checked(variant, may_be_general=words[sort] == "clean")
     if sort == "divergence":
-        phase, scheduler = words.get("other-phase"), words.get("other-scheduler")
-        other = replace(setup, phase=_subject("phase", phase), scheduler=_subject("scheduler", scheduler))
         cls = one_of("class", words[sort], (*CLASSES, "none"))
-        return Diverges(setup, other, None if cls == "none" else cls)
+        return Diverges(variant, None if cls == "none" else cls)
     if sort == "block":
         block = None if words[sort] == "none" else _id("block", words[sort].removeprefix("B"))
-        return Places(setup, _id("read", words.get("read", "")), block)
-    if one_of("outcome", words[sort], ("clean", *KINDS)) == "clean":
-        return Clean(setup, everywhere="strategy" not in words and "form" not in words)
+        return Places(variant, _id("read", words.get("read", "")), block)
+    if target == DEFAULT or not re.fullmatch("[a-z-]+", words[sort]):
+        one_of("outcome", words[sort], ("clean", *violations.KINDS))
+    if words[sort] == "clean":
+        return Clean(variant)
     causes = [Defect(one_of("defect", name, map(str, Defect))) for name in words.get("cause", "").split(",") if name]
-    return Fails(setup, words[sort], tuple(defect.value for defect in Defect if defect in causes))
+    return Fails(variant, words[sort], tuple(defect.value for defect in Defect if defect in causes))
 
 
-def _subject(role: Role, name: str | None) -> str:
-    name = name or REFERENCE
-    if known := built_in(role, name):
-        return known.name
-    # An entry point may be installed only elsewhere, so another plain name is refused only if it looks like a slip.
-    if (
-        ":" not in name
-        and get_close_matches(name.partition("+")[0], NAMES[role], cutoff=0.85)
-        and name not in installed(role)
-    ):
-        raise unknown_name(role, name, NAMES[role])
-    return name
+#: What every case expects, whether or not it says so.
+ALWAYS: Final = parse_expectation("outcome=clean")
 
 
 def _id(key: str, digits: str) -> int:

@@ -1,5 +1,6 @@
 """A case file as pytest items, one for each expectation."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,47 +8,46 @@ import pytest
 
 from harness.language.printer import render
 from harness.replay.case import Case, read_case
-from harness.replay.corpus import is_runnable
-from harness.replay.expectations import Clean, Expectation, observe, setups_of
-from harness.replay.header import format_expectation
-from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.matrix import Lineup, checked_lineup
-from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, Runner
-from harness.targets.pipeline.setups import Setup
+from harness.replay.expectations import Clean, Expectation, NotChecked, observe
+from harness.replay.header import ALWAYS, format_expectation
+from harness.targets.sessions import Sessions
+from harness.targets.table import targets_of
+from harness.targets.target import Options
 from oracles.errors import InputError
 
-_SUBJECTS = pytest.StashKey[tuple[Lineup, Runner]]()
+_SESSIONS = pytest.StashKey[Sessions]()
 
 
 class Mismatch(Exception):
     pass
 
 
-def _subjects(config: pytest.Config) -> tuple[Lineup, Runner]:
+def _sessions(config: pytest.Config) -> Sessions:
     """Only the command line and the configuration name outside subjects; a header never starts one."""
-    if _SUBJECTS not in config.stash:
-        phases, schedulers = (
-            [*config.getini(f"schedfuzz_{role}s"), *config.getoption(f"schedfuzz_{role}")]
-            for role in ("phase", "scheduler")
-        )
-        runner = Runner(config.getoption("schedfuzz_timeout") or DEFAULT_TIMEOUT)
-        config.stash[_SUBJECTS] = checked_lineup(phases, schedulers), runner
-        config.add_cleanup(runner.close)
-    return config.stash[_SUBJECTS]
+    if _SESSIONS not in config.stash:
+        named = {
+            f"{name}s": [*config.getini(f"schedfuzz_{name}s"), *config.getoption(f"schedfuzz_{name}")]
+            for name in ("phase", "scheduler", "target", "target_option")
+        }
+        timeout, language = config.getoption("schedfuzz_timeout"), config.getoption("schedfuzz_language")
+        options = Options(**named, timeout=timeout, language=language)  # type: ignore[arg-type]
+        config.stash[_SESSIONS] = Sessions(targets_of(options, with_default=True))
+        config.add_cleanup(config.stash[_SESSIONS].close)
+    return config.stash[_SESSIONS]
 
 
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            lineup, _ = _subjects(self.config)
-            case = read_case(self.path)
+            targets, case = _sessions(self.config).targets, read_case(self.path)
         except InputError as error:
             raise self.CollectError(str(error)) from None
-        # `reference`, and each named subject on which the header is silent, must be clean.
-        mentioned = {setup.name for expected in case.expectations for setup in setups_of(expected)}
-        named = [*(Setup(phase=name) for name in lineup.phases), *(Setup(scheduler=n) for n in lineup.schedulers)]
-        implied = [Clean(setup) for setup in named if setup.name not in mentioned]
-        for expectation in dict.fromkeys((*case.expectations, *implied, Clean(Setup()))):
+        # Each named subject on which the header is silent must be clean.
+        variants = [expected.variant for expected in case.expectations if expected.variant.target in targets]
+        mentioned = {each for variant in variants for each in targets[variant.target].general(variant)}
+        named = [subject.variant for target in targets.values() for subject in target.subjects if subject.named]
+        implied = [Clean(variant) for variant in named if variant not in mentioned]
+        for expectation in dict.fromkeys((*case.expectations, *implied, ALWAYS)):
             name = format_expectation(expectation)
             yield ExpectationItem.from_parent(self, name=name, case=case, expectation=expectation)
 
@@ -59,10 +59,15 @@ class ExpectationItem(pytest.Item):
         self.expectation = expectation
 
     def runtest(self) -> None:
-        lineup, runner = _subjects(self.config)
-        if not is_runnable(self.expectation, lineup):
-            pytest.skip("it needs an outside subject, which runs only if --scheduler or --phase names it")
-        observed, evidence = observe(self.expectation, Compilation(self.case.program, runner))
+        sessions = _sessions(self.config)
+        if flags := sessions.missing(self.expectation.variant):
+            pytest.skip(f"it needs an outside subject, which runs only if it is named: {shlex.join(flags)}")
+        try:
+            observed, evidence = observe(self.expectation, self.case.program, sessions)
+        except NotChecked as reason:
+            if reason.is_unsupported or self.expectation not in self.case.expectations:
+                pytest.skip(str(reason))
+            raise Mismatch(f"expected: {self.name}\nobserved: nothing, since the run was {reason}") from None
         if observed != self.expectation:
             raise Mismatch(
                 f"expected: {format_expectation(self.expectation)}\n"

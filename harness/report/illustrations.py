@@ -5,14 +5,15 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.campaign.examples import compilation_of
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
+from harness.language.parser import parse
 from harness.pictures.picture import draw
 from harness.report.tables import subject_tallies
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.attribution import HARNESS
-from harness.targets.pipeline.panels import panels_of_run
-from harness.targets.pipeline.protocol import describe
+from harness.targets.errors import describe_error
+from harness.targets.table import kind_of
+from harness.targets.target import is_our_fault
+from oracles.errors import InputError
 
 # Every run ends with a report, and a picture takes 10 to 20 ms.
 _MAX_PICTURES: Final = 64
@@ -36,9 +37,8 @@ def illustrations(summary: Summary) -> dict[str, Illustration]:
             return len(group.defects) <= 1 or group.case in simplest
         return summary.fail_on_divergence
 
-    groups: list[Finding | DivergenceGroup] = [*summary.findings, *summary.divergences]
-    drawn = [group for group in groups if is_essential(group)]
-    others = sorted((group for group in groups if not is_essential(group)), key=_redundancy)
+    drawn = [group for group in summary.groups if is_essential(group)]
+    others = sorted((group for group in summary.groups if not is_essential(group)), key=_redundancy)
     drawn += others[: max(_MAX_PICTURES - len(drawn), 0)]
     return {group.case: illustrate(group) for group in drawn}
 
@@ -51,30 +51,17 @@ def _redundancy(group: Finding | DivergenceGroup) -> int:
 
 
 def illustrate(group: Finding | DivergenceGroup) -> Illustration:
-    if obstacle := _obstacle(group):
-        return Illustration(None, obstacle)
     example = group.examples[0]
-    has_inputs = example.witness is not None and example.witness.get("inputs") is not None
+    if is_our_fault(group.what):
+        return Illustration(None, "this case brought a worker down, so it is not run again here")
+    if example.statements > _MAX_STATEMENTS:
+        return Illustration(None, "the example is too large; “schedfuzz draw” on its case draws the part that matters")
     try:
-        panels = panels_of_run(compilation_of(example), example.setup, example.other, seek_inputs=has_inputs)
+        panels = kind_of(example.target_kind).panels(parse(example.program), example.observation(group.what))
         svg = draw(panels, "svg")
+    except InputError as reason:
+        return Illustration(None, str(reason))
     except Exception as error:
-        return Illustration(None, f"drawing it failed with {describe(error)}")
+        return Illustration(None, f"drawing it failed with {describe_error(error)}")
     description = " ".join(f"{panel.title}. {panel.caption}" for panel in panels)
     return Illustration(f"data:image/svg+xml;base64,{b64encode(svg).decode()}", description)
-
-
-def _obstacle(group: Finding | DivergenceGroup) -> str | None:
-    if not group.examples:
-        return "it has no example"
-    example = group.examples[0]
-    if isinstance(group, Finding) and group.subject == HARNESS and group.kind != "wrong-result":
-        return "this case brought a worker down, so it is not run again here"
-    if example.statements > _MAX_STATEMENTS:
-        return "the example is too large; “schedfuzz draw” on its case file draws the part that matters"
-    if any(setup and setup.outsiders for setup in (example.setup, example.other)):
-        if not example.answers:
-            return "the example was not reduced, so the outside subject's answer was not recorded"
-        if (group.kind if isinstance(group, Finding) else group.cls) in ("crash", "timeout"):
-            return "a subject gave no answer"
-    return None

@@ -33,7 +33,7 @@ def _add_run(suite: Element, summary: Summary) -> None:
         SubElement(_add_case(suite, "the corpus replays"), "failure", type="replay", message="see replay.xml")
     if not summary.doubts:
         _add_case(suite, "the run can be trusted")
-    if notes := [*summary.claims, *wording.incidents(summary)]:
+    if notes := [*wording.targets(summary), *summary.claims, *wording.incidents(summary)]:
         SubElement(suite, "system-out").text = "\n".join(map(printable, notes))
 
 

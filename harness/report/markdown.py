@@ -33,7 +33,8 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
         f"{len(summary.findings) - len(new)} known, {counted(len(summary.divergences), 'divergence')}. "
         "`report.html` has the pictures."
     )
-    notes = {"Doubts": summary.doubts, "Claims": summary.claims, "Incidents": wording.incidents(summary)}
+    notes = {"Doubts": summary.doubts, "Targets": wording.targets(summary), "Claims": summary.claims}
+    notes["Incidents"] = wording.incidents(summary)
     for heading, items in notes.items():
         if items:
             yield f"### {heading}"
@@ -58,6 +59,8 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
         yield from _table(("Subjects", "Class", "Cases", "Right or better"), rows)
         yield "</details>"
     reach, pairs = summary.reach, feature_pairs(summary.reach)
+    if not reach.nodes:
+        return
     yield (
         f"The generator reached {sum(pairs.values())} of {len(pairs)} pairs of features. "
         f"Cases in which no read can move: {percent(reach.immovable_cases, summary.cases)}. "

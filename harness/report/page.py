@@ -24,11 +24,10 @@ def report_html(summary: Summary) -> str:
     environment.filters.update(
         counted=text.counted, percent=text.percent, first_lines=text.first_lines, number="{:,}".format
     )
-    groups = [*summary.findings, *summary.divergences]
     environment.globals.update(
         wording=wording,
         pictures=illustrations(summary),
-        anchors={group.case: f"case-{number}" for number, group in enumerate(groups, 1)},
+        anchors={group.case: f"case-{number}" for number, group in enumerate(summary.groups, 1)},
     )
     return environment.get_template("report.html.j2").render(
         summary=summary,

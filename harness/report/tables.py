@@ -4,10 +4,11 @@ from collections import Counter
 
 from msgspec import Struct
 
-from harness.campaign.summary import Finding, Reach, Score, Summary
+from harness.campaign.summary import Finding, Reach, Summary
 from harness.generate.shapes import FEATURES
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
 from harness.subjects.defects import STORIES
+from harness.targets.target import Score
 
 
 class DefectTally(Struct, frozen=True):

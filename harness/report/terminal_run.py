@@ -1,7 +1,6 @@
 """A run in the terminal: a live line while it lasts, and tables when it ends."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,8 @@ from rich.text import Text
 from harness.campaign.run import Progress
 from harness.campaign.summary import Finding, Group, Summary
 from harness.generate.shapes import FEATURES
-from harness.targets.pipeline.setups import command_flags
+from harness.report import wording
+from harness.targets.target import Failure
 from harness.terminal import add_row, console, plain, say, table
 
 # Without a terminal the line cannot be redrawn, so it is repeated, but not so often as to flood a log.
@@ -30,10 +30,10 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
     def show(progress: Progress) -> None:
         nonlocal logged_at
         tally = progress.tally
-        new = sum(finding.new for finding in tally.findings.values())
+        known = [bool(what.defects) for what in tally.buckets if isinstance(what, Failure)]
         line = (
             f"{progress.seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
-            f"{len(tally.findings) - new} known, {new} new"
+            f"{sum(known)} known, {known.count(False)} new"
         )
         if progress.reduced:
             line += "  reducing {}/{}".format(*progress.reduced)
@@ -47,12 +47,12 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 
 
 def show_summary(summary: Summary, folder: Path) -> None:
-    out, timeout = console(), min((part.timeout for part in summary.parts), default=0)
+    out = console()
     narrow = out.width < _WIDE_COLUMNS
     shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
     if known := [finding for finding in shown if not finding.new]:
         say("To reproduce the known findings", "bold")
-        say("".join(f"  {_reproduction(finding, folder, timeout)}\n" for finding in known), "dim")
+        say("".join(f"  {wording.command(finding, folder)}\n" for finding in known), "dim")
     for part in filter(None, (_scores(summary), _divergences(summary, narrow), _findings(shown, narrow))):
         out.print(part)
     if mixtures := len(summary.findings) - len(shown):
@@ -60,18 +60,11 @@ def show_summary(summary: Summary, folder: Path) -> None:
     for finding in (finding for finding in shown if finding.new):
         say(f"NEW: {finding.subject}: {finding.kind}", "bold red")
         say("".join(f"    {line}\n" for line in finding.program.splitlines()) + finding.examples[0].explanation)
-        say(f"To reproduce: {_reproduction(finding, folder, timeout)}\n")
+        say(f"To reproduce: {wording.command(finding, folder)}\n")
     for line in _footnotes(summary):
         say(line)
     say(f"Report: {folder / 'report.html'}")
     say(f"Verdict: {summary.verdict}", "bold red" if summary.exit_code else "bold green")
-
-
-def _reproduction(finding: Finding, folder: Path, timeout: float) -> str:
-    flags = command_flags(finding.examples[0].setup)
-    if finding.kind == "timeout":
-        flags += f" --timeout {timeout:g}s"
-    return f"schedfuzz compare {shlex.quote(str(folder / finding.case))} {flags}"
 
 
 def _is_mixture(finding: Finding, summary: Summary) -> bool:
@@ -139,14 +132,15 @@ def _few(summary: Summary) -> bool:
 
 def _footnotes(summary: Summary) -> Iterator[str]:
     for part in summary.parts:
-        shard = f", shard {part.shard}/{part.shards}" * (part.shards > 1)
+        shard = f", shard {part.shard}/{part.shards}" if part.shards > 1 else ""
         ending = {"interrupted": ", interrupted", "workers-lost": ", until its workers were lost"}.get(part.ended, "")
         yield f"{part.cases:,} cases in {part.seconds:.0f} s: {part.engine} engine, seed {part.seed}{shard}{ending}."
         if part.corpus_loaded is not None:
             yield f"Its corpus had {part.corpus_loaded:,} entries, and now has {part.corpus_saved:,}."
         yield from (f"Incident: {incident}." for incident in part.incidents[:5])
     reach, cases = summary.reach, summary.cases
-    if cases:
+    yield from (f"{sentence}." for sentence in wording.targets(summary))
+    if reach.nodes:
         pairs = sum(map(len, reach.feature_pairs.values())) // 2
         yield (
             f"The mean case had {reach.nodes / cases:.0f} nodes and {reach.movable_reads / cases:.1f} movable reads, "

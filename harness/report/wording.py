@@ -1,11 +1,13 @@
 """What the three reports say alike about a finding or a divergence."""
 
 import shlex
+from collections import Counter
+from pathlib import Path
 from typing import Final
 
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.subjects.defects import STORIES, Story
-from harness.targets.pipeline.setups import command_flags
+from harness.targets.table import kind_of
 
 MEANINGS: Final = {
     "crash": "The subject raised an error, tripped one of its own assertions, or died.",
@@ -17,11 +19,15 @@ MEANINGS: Final = {
     "dominance-chain": "A read stands outside its bounds.",
     "order": "A node runs before one of its inputs.",
     "stale-read": "A read runs after a write or call that it should have come before.",
-    "wrong-result": "The schedule and the program behave differently, and no static oracle says why.",
+    "wrong-result": "The compiled program and its source behave differently.",
     "miscompile": "At least one side is wrong.",
     "quality": "Both sides are right, and one is better.",
     "neutral": "Both sides are right, and neither is better.",
 }
+
+
+def meaning(finding: Finding) -> str:
+    return {**MEANINGS, **kind_of(finding.examples[0].target_kind).meanings}.get(finding.kind, finding.kind)
 
 
 def status(finding: Finding) -> str:
@@ -45,20 +51,30 @@ def sides(group: DivergenceGroup) -> str:
     return " against ".join(group.subjects)
 
 
-def command(group: Finding | DivergenceGroup) -> str:
-    """Reproduces the best example, when run in the output folder."""
-    flags = [command_flags(best.setup, best.other) for best in group.examples[:1]]
-    return " ".join(["schedfuzz compare", shlex.quote(group.case), *flags])
+def command(group: Finding | DivergenceGroup, folder: Path = Path()) -> str:
+    """Reproduces the best example. `folder` is the way to the output folder."""
+    return shlex.join(["schedfuzz", "compare", str(folder / group.case), *group.examples[0].flags])
 
 
 def explanation(group: Finding | DivergenceGroup) -> str:
-    return group.examples[0].explanation if group.examples else ""
+    return group.examples[0].explanation
 
 
 def other_shapes(group: Finding | DivergenceGroup) -> dict[str, str]:
     """Each program with its explanation. Within a new finding, they may be different bugs."""
     others = (example for example in group.examples if example.reduced and example.program != group.program)
     return {example.program: example.explanation for example in others}
+
+
+def targets(summary: Summary) -> list[str]:
+    """A sentence for each."""
+    return [
+        f"{target.name} {target.version}".strip()
+        + f": {target.passed:,} passed, {target.failed:,} failed, {target.unsupported:,} unsupported, "
+        + f"{target.inconclusive:,} inconclusive"
+        + "".join(f"; {reason} ({count:,})" for reason, count in Counter(target.reasons).most_common(2))
+        for target in summary.targets
+    ]
 
 
 def incidents(summary: Summary) -> list[str]:

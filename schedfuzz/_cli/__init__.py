@@ -2,9 +2,11 @@
 
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from harness import __version__
 from harness.collector import collect_rarely
 from oracles.errors import InputError
 from schedfuzz._cli import cases, check, corpus, fuzz, graal, subjects
@@ -24,6 +26,21 @@ for command in (
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(graal.app, name="graal")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"schedfuzz {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

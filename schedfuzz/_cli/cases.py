@@ -12,15 +12,10 @@ from schedfuzz._cli import options
 _File = Annotated[Path, Argument(metavar="FILE", help="A case, a bare program, or a graph as .json.")]
 
 
+@options.grouped
 def compare(
     file: _File,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    strategy: options.Strategies = None,
-    form: options.Forms = None,
-    cross: options.Cross = False,
-    read_elimination: options.ReadElimination = False,
-    timeout: options.Timeout = "2s",
+    matrix: options.Matrix,
     fail_on: options.FailOn = "violation",
     as_json: options.Json = False,
 ) -> None:
@@ -30,32 +25,29 @@ def compare(
     Example:
       schedfuzz compare corpus/killset.any-kill-missed.case --scheduler killmap --scheduler killset
     """
-    from harness.replay.study import Study
-    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.replay.inspection import Inspection
+    from harness.report.comparisons import comparison_json, show_comparisons
+    from harness.targets.target import Failure
 
     strict = options.fails_on_divergence(fail_on)
-    lineup = checked_lineup(phase, scheduler, strategy, form, cross, read_elimination)
-    with Study(file, lineup, options.parse_timeout(timeout)) as study:
-        comparison = study.compare()
+    with matrix.sessions() as sessions:
+        comparisons = Inspection(file, sessions).compare()
     if as_json:
-        print(json.dumps(comparison.to_json()))
+        print(json.dumps(comparison_json(comparisons)))
     else:
-        from harness.targets.pipeline.display import show_comparison
+        show_comparisons(comparisons)
+    results = [comparison.result for comparison in comparisons.values()]
+    found = [seen.what for result in results for seen in result.observations]
+    if any(not what.defects if isinstance(what, Failure) else strict for what in found):
+        raise Exit(1)
+    raise Exit(0 if all(result.status in ("passed", "failed") for result in results) else 3)
 
-        show_comparison(comparison)
-    raise Exit(int(comparison.has_new_failure or (strict and bool(comparison.divergences))))
 
-
+@options.grouped
 def reduce(
     file: _File,
+    matrix: options.Matrix,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="By default standard output.")] = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    strategy: options.Strategies = None,
-    form: options.Forms = None,
-    cross: options.Cross = False,
-    read_elimination: options.ReadElimination = False,
-    timeout: options.Timeout = "2s",
 ) -> None:
     """Shrink a failing case or graph, keeping its subject, kind and cause.
 
@@ -66,13 +58,11 @@ def reduce(
       schedfuzz reduce big.case --scheduler killset --out small.case
     """
     from harness.files import write_atomically
-    from harness.replay.study import Study
-    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.replay.inspection import Inspection
     from harness.terminal import say
 
-    lineup = checked_lineup(phase, scheduler, strategy, form, cross, read_elimination)
-    with Study(file, lineup, options.parse_timeout(timeout)) as study:
-        text, account = study.reduce()
+    with matrix.sessions() as sessions:
+        text, account = Inspection(file, sessions).reduce()
     say(account, stderr=True)
     if out:
         write_atomically(out, text)
@@ -80,18 +70,14 @@ def reduce(
         print(text, end="")
 
 
+@options.grouped
 def draw(
     file: Annotated[Path, Argument(metavar="FILE", help="A case, a graph, a record with a schedule, or a BGV dump.")],
+    matrix: options.Matrix,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="By default standard output.")] = None,
     format: Annotated[
         str | None, Option(metavar="NAME", help="svg, png or dot. By default --out's suffix, or svg.")
     ] = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    strategy: options.Strategies = None,
-    form: options.Forms = None,
-    read_elimination: options.ReadElimination = False,
-    timeout: options.Timeout = "2s",
 ) -> None:
     """Draw a failing schedule beside a right one, with the read, its killer and its bounds marked.
 
@@ -103,22 +89,21 @@ def draw(
 
     from harness.files import write_atomically
     from harness.pictures import picture
+    from harness.replay.inspection import Inspection
     from harness.replay.records import JSON_SUFFIXES, only_record
-    from harness.replay.study import Study
     from harness.targets.graal.dumps.check import is_dump, panels_of_dump
     from harness.targets.pipeline import panels
-    from harness.targets.pipeline.matrix import checked_lineup
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))
-    lineup = checked_lineup(phase, scheduler, strategy, form, False, read_elimination)
-    record = only_record(file) if file.name.lower().endswith(JSON_SUFFIXES) and lineup.is_default else None
+    names_any = matrix.phase or matrix.scheduler
+    record = only_record(file) if file.name.lower().endswith(JSON_SUFFIXES) and not names_any else None
     if is_dump(file):
         drawn = panels_of_dump(file)
     elif record and record.schedule is not None:
         drawn = panels.panels_of_schedule(record.graph, record.schedule, file.name)
     else:
-        with Study(file, lineup, options.parse_timeout(timeout)) as study:
-            drawn = panels.panels_of_run(study.compilation, *study.focus())
+        with matrix.sessions() as sessions:
+            drawn = Inspection(file, sessions).panels()
     if out:
         write_atomically(out, picture.draw(drawn, chosen))
     elif chosen == "png" and sys.stdout.isatty():

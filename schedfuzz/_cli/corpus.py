@@ -2,14 +2,11 @@
 
 import difflib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from schedfuzz._cli import options
-
-if TYPE_CHECKING:
-    from harness.targets.pipeline.matrix import Lineup
 
 app = Typer(help="Keep a regression corpus: a folder of case files.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -18,12 +15,11 @@ _DryRun = Annotated[bool, Option("--dry-run", help="Only show what would change.
 _DEFAULT = Path("corpus")
 
 
+@options.grouped
 def replay(
+    subjects: options.Subjects,
     paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="By default the bundled corpus.")] = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
     jobs: options.Jobs = None,
-    timeout: options.Timeout = "2s",
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
 ) -> None:
     """Check that each case still does what its header expects, through pytest-xdist.
@@ -34,47 +30,46 @@ def replay(
     Example:
       schedfuzz replay corpus --scheduler my_compiler:schedule
     """
-    from harness.targets.pipeline.matrix import checked_lineup
-
-    lineup = checked_lineup(phase, scheduler)
-    raise Exit(run_replay(paths, lineup, jobs or options.cores(), options.parse_timeout(timeout), junit))
+    raise Exit(run_replay(paths, subjects, jobs or options.cores(), junit))
 
 
-def run_replay(paths: list[Path] | None, lineup: "Lineup", jobs: int, timeout: float, junit: Path | None) -> int:
+def run_replay(paths: list[Path] | None, subjects: options.Subjects, jobs: int, junit: Path | None) -> int:
     import os
+    import shlex
 
     import pytest
 
     from harness.replay.corpus import bundled, read_corpus
-    from harness.replay.expectations import setups_of
     from harness.terminal import say
 
+    named, sessions = subjects.options(), subjects.sessions(with_default=True)
     cases = read_corpus(paths or [bundled()])
     files = [str(path.absolute()) for path in cases]
     if not files:
         say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
         return 3
+    workers = min(jobs, len(files))
     # No configuration, conftest or plugin of the user's own suite has a say here.
     arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
-    arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(min(jobs, len(files)))]
+    arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(workers if workers > 1 else 0)]
     arguments += [f"--rootdir={os.path.commonpath([Path(file).parent for file in files])}"]
-    arguments += [f"--schedfuzz-phase={name}" for name in lineup.phases]
-    arguments += [f"--schedfuzz-scheduler={name}" for name in lineup.schedulers]
-    arguments += [f"--schedfuzz-timeout={timeout}", *[f"--junitxml={junit}"] * bool(junit)]
-    code = pytest.main([*arguments, *(f"--schedfuzz-case={file}" for file in files)])
-    setups = [setup for case in cases.values() for each in case.expectations for setup in setups_of(each)]
-    for role, name in dict.fromkeys(other for setup in setups if not lineup.allows(setup) for other in setup.outsiders):
-        say(f"Not replayed: what the cases expect of {name}. To run it, name it with --{role}.", "yellow", stderr=True)
+    flags = {"phase": named.phases, "scheduler": named.schedulers, "target": named.targets}
+    flags |= {"target-option": named.target_options, "case": files}
+    arguments += [f"--schedfuzz-{flag}={value}" for flag, values in flags.items() for value in values]
+    others = {"schedfuzz-timeout": named.timeout, "schedfuzz-language": named.language, "junitxml": junit}
+    code = pytest.main([*arguments, *(f"--{flag}={value}" for flag, value in others.items() if value)])
+    missing = [sessions.missing(each.variant) for case in cases.values() for each in case.expectations]
+    for words in dict.fromkeys(map(shlex.join, filter(None, missing))):
+        say(f"Not replayed: what the cases expect of a subject that runs only with {words}", "yellow", stderr=True)
     return int(code) if code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 3
 
 
 @app.command()
+@options.grouped
 def add(
+    subjects: options.Subjects,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Case files, bare programs, or folders of them.")],
     corpus: Annotated[Path, Option("--corpus", "--to", metavar="DIR", help="The corpus.")] = _DEFAULT,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    timeout: options.Timeout = "2s",
 ) -> None:
     """Copy cases into a corpus. A bare program gets a header that records what the subjects do now.
 
@@ -83,16 +78,13 @@ def add(
       schedfuzz corpus add out/findings --corpus corpus
     """
     from harness.replay import corpus as cases
-    from harness.targets.pipeline.matrix import checked_lineup
-    from harness.targets.pipeline.runner import Runner
     from harness.terminal import say
 
-    lineup = checked_lineup(phase, scheduler)
-    with Runner(options.parse_timeout(timeout)) as runner:
+    with subjects.sessions() as sessions:
         if not (given := cases.read_corpus(paths)):
             say("There is no .case file to add.", stderr=True)
         for path, case in given.items():
-            added = cases.add(corpus, path, case, lineup, runner)
+            added = cases.add(corpus, path, case, sessions)
             say(f"added {added}" if added else f"{path} is in the corpus already")
 
 
@@ -117,11 +109,10 @@ def prune(paths: _Corpus = None, dry_run: _DryRun = False) -> None:
 
 
 @app.command()
+@options.grouped
 def update(
+    subjects: options.Subjects,
     paths: _Corpus = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    timeout: options.Timeout = "2s",
     dry_run: _DryRun = False,
 ) -> None:
     """Rewrite each case's expectations to what happens now, and show the difference.
@@ -132,14 +123,12 @@ def update(
     """
     from harness.files import write_atomically
     from harness.replay.corpus import read_corpus, updated
-    from harness.targets.pipeline.matrix import checked_lineup
-    from harness.targets.pipeline.runner import Runner
     from harness.terminal import say
 
-    lineup, cases, changed = checked_lineup(phase, scheduler), read_corpus(paths or [_DEFAULT]), 0
-    with Runner(options.parse_timeout(timeout)) as runner:
+    cases, changed = read_corpus(paths or [_DEFAULT]), 0
+    with subjects.sessions(with_default=True) as sessions:
         for path, case in cases.items():
-            if (current := updated(case, lineup, runner)) is case:
+            if (current := updated(case, sessions)) is case:
                 continue
             changed += 1
             before, after = case.render().splitlines(), current.render().splitlines()

@@ -1,44 +1,61 @@
 """The commands that make or combine runs: `fuzz`, `nightly` and `merge`."""
 
 import random
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from oracles.errors import InputError, one_of
+from oracles.errors import InputError
 from schedfuzz._cli import corpus, options
 
 if TYPE_CHECKING:
     from harness.campaign.plan import Plan
     from harness.campaign.summary import Summary
 
-_Seed = Annotated[int | None, Option(min=0, max=2**63 - 1, metavar="N", help="By default a fresh one.")]
-_Shard = Annotated[str, Option(metavar="I/N", help="Take the I-th of every N cases. Combine shards with `merge`.")]
-_Cache = Annotated[Path, Option(metavar="DIR", help="Holds the atheris corpus and the Hypothesis database.")]
-_Known = Annotated[list[Path] | None, Option(metavar="DIR", help="A corpus whose failures count as known.")]
+
+@dataclass(kw_only=True)
+class _Run(options.Matrix):
+    """What `fuzz` and `nightly` both take."""
+
+    seed: Annotated[int | None, Option(min=0, max=2**63 - 1, metavar="N", help="By default a fresh one.")] = None
+    jobs: options.Jobs = None
+    out: options.Out = None
+    fail_on: options.FailOn = "violation"
+    known: Annotated[list[Path] | None, Option(metavar="DIR", help="A corpus whose failures count as known.")] = None
+    shard: Annotated[str, Option(metavar="I/N", help="Take the I-th of every N cases. Combine with `merge`.")] = "1/1"
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None
+    cache: Annotated[Path, Option(metavar="DIR", help="Holds what the guided engines learn.")] = Path(".schedfuzz")
+
+    def plan(self, time: str | None, **search: Any) -> "Plan":
+        from harness.campaign.plan import Plan
+        from harness.targets.table import targets_of
+
+        shard, shards = options.parse_shard(self.shard)
+        return Plan(
+            **search,
+            seconds=None if time is None else options.parse_duration(time),
+            seed=random.getrandbits(32) if self.seed is None else self.seed,
+            shard=shard,
+            shards=shards,
+            jobs=self.jobs or options.cores(),
+            cluster=self.cluster,
+            cache=str(self.cache),
+            known=tuple(map(str, self.known or ())),
+            fail_on_divergence=options.fails_on_divergence(self.fail_on),
+            targets=targets_of(self.options()),
+        )
 
 
+@options.grouped
 def fuzz(
+    *,
     time: Annotated[str | None, Option(metavar="DURATION", help="How long to search. By default 30s.")] = None,
     cases: Annotated[int | None, Option(min=0, max=2**62, metavar="N", help="How many cases, over all shards.")] = None,
-    seed: _Seed = None,
-    jobs: options.Jobs = None,
-    out: options.Out = None,
     engine: Annotated[str, Option(metavar="NAME", help="random, hypothesis, atheris or exhaustive.")] = "random",
     max_statements: Annotated[int | None, Option(min=1, max=12, metavar="N", help="The bound of `exhaustive`.")] = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    strategy: options.Strategies = None,
-    form: options.Forms = None,
-    cross: options.Cross = False,
-    read_elimination: options.ReadElimination = False,
-    timeout: options.Timeout = "2s",
-    fail_on: options.FailOn = "violation",
-    known: _Known = None,
-    shard: _Shard = "1/1",
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
-    cache: _Cache = Path(".schedfuzz"),
+    run: _Run,
 ) -> None:
     """Generate programs, run the subjects, and reduce and attribute what fails.
 
@@ -46,44 +63,21 @@ def fuzz(
     Example:
       schedfuzz fuzz --time 60s --scheduler killmap --scheduler killset
     """
-    from harness.campaign.plan import ENGINES, Plan
-    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.engines.table import engine_named
 
-    if max_statements is not None and engine != "exhaustive":
+    if not engine_named(engine).enumerates and max_statements is not None:
         raise InputError("--max-statements belongs to --engine exhaustive")
     if time is None and cases is None and max_statements is None:
         time = "30s"
-    this_shard, shards = options.parse_shard(shard)
-    plan = Plan(
-        lineup=checked_lineup(phase, scheduler, strategy, form, cross, read_elimination),
-        engine=one_of("engine", engine, ENGINES),
-        seed=random.getrandbits(32) if seed is None else seed,
-        seconds=None if time is None else options.parse_duration(time),
-        cases=cases,
-        max_statements=max_statements,
-        shard=this_shard,
-        shards=shards,
-        jobs=jobs or options.cores(),
-        cluster=cluster,
-        timeout=options.parse_timeout(timeout),
-        cache=str(cache),
-        known=tuple(map(str, known or ())),
-        fail_on_divergence=options.fails_on_divergence(fail_on),
-    )
-    raise Exit(_report(*_run(plan, out)))
+    plan = run.plan(time, engine=engine, cases=cases, max_statements=max_statements)
+    raise Exit(report(*run_plan(plan, run.out)))
 
 
+@options.grouped
 def nightly(
+    *,
     time: Annotated[str, Option(metavar="DURATION", help="The search time of all engines together.")] = "1h",
-    seed: _Seed = None,
-    jobs: options.Jobs = None,
-    out: options.Out = None,
-    scheduler: options.Schedulers = None,
-    phase: options.Phases = None,
-    timeout: options.Timeout = "2s",
-    known: _Known = None,
-    shard: _Shard = "1/1",
-    cache: _Cache = Path(".schedfuzz"),
+    run: _Run,
 ) -> None:
     """Replay the corpus, run all four engines, and merge their results.
 
@@ -94,24 +88,15 @@ def nightly(
       schedfuzz nightly --time 2h --shard 1/4 --seed 20260101 --out night-1
     """
     from harness.campaign import nightly
-    from harness.campaign.plan import Plan
-    from harness.targets.pipeline.matrix import checked_lineup
+    from harness.campaign.folder import claim
+    from harness.terminal import say
 
-    this_shard, shards = options.parse_shard(shard)
-    plan = Plan(
-        lineup=checked_lineup(phase, scheduler),
-        seed=random.getrandbits(32) if seed is None else seed,
-        seconds=options.parse_duration(time),
-        shard=this_shard,
-        shards=shards,
-        jobs=jobs or options.cores(),
-        timeout=options.parse_timeout(timeout),
-        cache=str(cache),
-        known=tuple(map(str, known or ())),
-    )
-    folder = nightly.prepare(out)
-    replayed = corpus.run_replay(known, plan.lineup, plan.jobs, plan.timeout, folder / "replay.xml")
-    raise Exit(_report(nightly.search(plan, folder, replayed != 0, _run), folder))
+    plan = run.plan(time)
+    for engine, reason in nightly.left_out(plan).items():
+        say(f"The {engine} engine is left out: {reason}.", "yellow", stderr=True)
+    folder = claim(run.out)
+    replayed = corpus.run_replay(run.known, run, plan.jobs, folder / "replay.xml")
+    raise Exit(report(nightly.search(plan, folder, replayed != 0, run_plan), folder))
 
 
 def merge(
@@ -126,15 +111,16 @@ def merge(
     """
     from harness.campaign import merging
     from harness.campaign.folder import claim
+    from harness.campaign.summary import write_summary
 
-    summaries = merging.read_summaries(folders)
+    runs = merging.read_runs(folders)
     folder = claim(out)
-    summary = merging.merge(summaries, folder, whole=True)
-    summary.save(folder)
-    raise Exit(_report(summary, folder))
+    summary = merging.merge(runs, folder, whole=True)
+    write_summary(summary.to_json(), folder)
+    raise Exit(report(summary, folder))
 
 
-def _run(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:
+def run_plan(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:
     from harness.campaign.run import run
     from harness.report.terminal_run import progress_line
 
@@ -142,7 +128,7 @@ def _run(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:
         return run(plan, out, show)
 
 
-def _report(summary: "Summary", folder: Path) -> int:
+def report(summary: "Summary", folder: Path) -> int:
     from harness.report.reports import write_reports
     from harness.report.terminal_run import show_summary
 

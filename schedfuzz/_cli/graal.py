@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from schedfuzz._cli.fuzz import report, run_plan
+from schedfuzz._cli.options import parse_duration
+
 app = typer.Typer(help="Fuzz the Graal JIT of a real JDK, and export cases as Java.", no_args_is_help=True)
 
 _DEFAULT_SECONDS = 60.0
@@ -24,29 +27,26 @@ def fuzz(
     out: Annotated[Path | None, typer.Option(help="The folder for findings and summary.json.")] = None,
     jvm_option: Annotated[list[str] | None, typer.Option(help="An extra JVM option. Repeatable.")] = None,
 ) -> None:
-    """Compile generated programs with Graal, check its dumps, run its code and reduce what fails.
+    """Another name for `fuzz --target graal:JAVA_HOME --jobs 1`.
 
     \b
     Example:
       schedfuzz graal fuzz --java-home jdk11 --cases 200 \\
           --jvm-option=-Dgraal.LoopPeeling=true
     """
-    from harness.targets.graal.fuzzing import fuzz_graal
-    from harness.targets.graal.jdk import find_java
-    from schedfuzz._cli.options import parse_duration
+    from harness.campaign.plan import Plan
+    from harness.campaign.summary import write_summary
+    from harness.targets.graal.released import with_graal_keys
+    from harness.targets.graal.target import Graal
+    from harness.targets.table import targets_of
+    from harness.targets.target import Options
 
     seconds = parse_duration(time) if time is not None else None if cases else _DEFAULT_SECONDS
-    summary = fuzz_graal(
-        find_java(java_home),
-        jvm_option or [],
-        seed=seed,
-        cases=cases,
-        seconds=seconds,
-        out=out,
-        progress=lambda line: typer.echo(line, err=True),
-    )
-    typer.echo("\n".join(summary.lines()))
-    raise typer.Exit(summary.exit_code)
+    (target,) = targets_of(Options(targets=[f"graal:{java_home or ''}"], target_options=jvm_option or ()))
+    assert isinstance(target, Graal)
+    summary, folder = run_plan(Plan(targets=(target,), seed=seed, cases=cases, seconds=seconds), out)
+    write_summary(with_graal_keys(summary.to_json(), target, folder), folder)
+    raise typer.Exit(report(summary, folder))
 
 
 @app.command()

@@ -1,29 +1,96 @@
 """The options that several commands share."""
 
+import inspect
 import os
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from oracles.errors import InputError, one_of
 
-_SUBJECT = "a built-in name, NAME+REPAIR, NAME+all, module:attribute, an entry point or exec:COMMAND. Repeatable."
+if TYPE_CHECKING:
+    from harness.targets.sessions import Sessions
+    from harness.targets.target import Options
 
-Schedulers = Annotated[list[str] | None, Option("--scheduler", metavar="NAME", help=f"A scheduler: {_SUBJECT}")]
-Phases = Annotated[list[str] | None, Option("--phase", metavar="NAME", help="A floating-read phase, named likewise.")]
-Strategies = Annotated[
-    list[str] | None,
-    Option("--strategy", metavar="NAME", help="earliest, latest or latest-out-of-loops. Repeatable; all by default."),
-]
-Forms = Annotated[
-    list[str] | None,
-    Option("--form", metavar="NAME", help="open, memory-proxies or closed. Repeatable; all by default."),
-]
-Cross = Annotated[bool, Option("--cross", help="Feed every scheduler from every phase.")]
-ReadElimination = Annotated[bool, Option("--read-elimination", help="Run the 2012 read elimination after the phase.")]
-Timeout = Annotated[str, Option(metavar="DURATION", help="How long an outside subject may take to answer.")]
+_SUBJECT = "a built-in name, NAME+REPAIR, NAME+all, module:attribute, an entry point or exec:COMMAND. Repeatable."
+_TARGET = "What to test: pipeline, graal:JAVA_HOME, hotspot:JAVA_HOME, v8:NODE or run:COMMAND. Repeatable."
+_ALL = "Repeatable; all by default."
+
+Names = list[str] | None
+
+
+@dataclass(kw_only=True)
+class Subjects:
+    """What is under test."""
+
+    target: Annotated[Names, Option(metavar="[NAME=]KIND[:WHERE]", help=_TARGET)] = None
+    target_option: Annotated[Names, Option(metavar="FLAG", help="A flag for the target's VM. Repeatable.")] = None
+    language: Annotated[str | None, Option(metavar="NAME", help="java or js: the source that `run:` gets.")] = None
+    scheduler: Annotated[Names, Option(metavar="NAME", help=f"A scheduler: {_SUBJECT}")] = None
+    phase: Annotated[Names, Option(metavar="NAME", help="A floating-read phase, named likewise.")] = None
+    timeout: Annotated[
+        str | None, Option(metavar="DURATION", help="For one answer. By default 2s for a subject, and 60s for a VM.")
+    ] = None
+
+    def options(self) -> "Options":
+        from harness.targets.target import Options
+
+        return Options(
+            targets=self.target or (),
+            target_options=self.target_option or (),
+            language=self.language,
+            schedulers=self.scheduler or (),
+            phases=self.phase or (),
+            timeout=None if self.timeout is None else parse_timeout(self.timeout),
+        )
+
+    def sessions(self, *, with_default: bool = False) -> "Sessions":
+        from harness.targets.sessions import Sessions
+        from harness.targets.table import targets_of
+
+        return Sessions(targets_of(self.options(), with_default=with_default))
+
+
+@dataclass(kw_only=True)
+class Matrix(Subjects):
+    """And the ways in which the pipeline runs it."""
+
+    strategy: Annotated[Names, Option(metavar="NAME", help=f"earliest, latest or latest-out-of-loops. {_ALL}")] = None
+    form: Annotated[Names, Option(metavar="NAME", help=f"open, memory-proxies or closed. {_ALL}")] = None
+    cross: Annotated[bool, Option("--cross", help="Feed every scheduler from every phase.")] = False
+    read_elimination: Annotated[
+        bool, Option("--read-elimination", help="Run the 2012 read elimination after the phase.")
+    ] = False
+
+    def options(self) -> "Options":
+        from msgspec.structs import replace
+
+        ways: dict[str, Any] = {"strategies": self.strategy or (), "forms": self.form or ()}
+        return replace(super().options(), **ways, cross=self.cross, read_elimination=self.read_elimination)
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer has no groups of options, so this spreads each parameter that is a dataclass into its fields."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in declared.items() if is_dataclass(each.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def spread(**given: Any) -> None:
+        made = {name: group(**{key: given.pop(key) for key in fields[name]}) for name, group in groups.items()}
+        command(**given, **made)
+
+    parameters = [p for name, each in declared.items() for p in (fields[name].values() if name in groups else [each])]
+    spread.__annotations__ = {each.name: each.annotation for each in parameters}
+    spread.__dict__["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
+    return spread
+
+
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Worker processes. By default one for each core.")

@@ -13,9 +13,8 @@ import pytest
 
 from harness.campaign import batches, plan
 from harness.campaign.run import run
-from harness.targets.pipeline.matrix import Lineup
 from tests.campaign.test_runs import results
-from tests.support import SCHEDFUZZ, cli, fuzz, mock, write
+from tests.support import SCHEDFUZZ, cli, fuzz, mock, plan_of, write
 
 
 def wait_until(condition):
@@ -80,16 +79,16 @@ def test_a_case_that_always_kills_its_worker_is_recorded(tmp_path):
 
 def test_a_hung_worker_is_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "_WORKER_PATIENCE", 1)
-    lineup = Lineup(schedulers=(mock("stop-worker-once", tmp_path / "done"),))
-    summary, _ = run(plan.Plan(lineup=lineup, seed=1, cases=8), tmp_path / "out", lambda progress: None)
+    subject = mock("stop-worker-once", tmp_path / "done")
+    summary, _ = run(plan_of(subject, seed=1, cases=8), tmp_path / "out", lambda progress: None)
     assert (summary.cases, summary.exit_code) == (8, 0)
     assert "a worker hung" in summary.parts[0].incidents[0]
 
 
 def test_workers_that_are_lost_for_good_make_the_run_untrusted(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_LOSSES_IN_A_ROW", 2)
-    lineup = Lineup(schedulers=(mock("kill-worker", tmp_path / "done"),))
-    summary, _ = run(plan.Plan(lineup=lineup, seed=1, cases=400), tmp_path / "out", lambda progress: None)
+    subject = mock("kill-worker", tmp_path / "done")
+    summary, _ = run(plan_of(subject, seed=1, cases=400), tmp_path / "out", lambda progress: None)
     assert (summary.parts[0].ended, summary.exit_code) == ("workers-lost", 3)
 
 

@@ -3,10 +3,11 @@ import os
 import pytest
 
 from benchmarks import mutants
-from harness.campaign.examiner import Examiner
-from harness.campaign.plan import Plan
-from harness.targets.pipeline.matrix import Lineup
+from harness.subjects.schedulers import reference
+from harness.targets.pipeline.matrix import Selection
 from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.session import PipelineSession
+from harness.targets.target import Failure, Job
 from tests.support import ROOT, SCHEDFUZZ, cli, fuzz, generated, mock, write
 
 
@@ -74,11 +75,22 @@ def programs():
     return generated(8000, seed=6)
 
 
+def first_failure(function, programs):
+    selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))
+    session = PipelineSession(selection, Runner(functions={("scheduler", "m:mutant"): function}))
+    results = session.run([Job(program, number=7 * n) for n, program in enumerate(programs)])
+    return next((seen.what for each in results for seen in each.observations if isinstance(seen.what, Failure)), None)
+
+
 @pytest.mark.parametrize("name", mutants.MUTANTS)
 def test_each_mutant_of_reference_is_found(name, programs):
-    runner = Runner(functions={("scheduler", "m:mutant"): getattr(mutants, name)})
-    examiner = Examiner(
-        Plan(lineup=Lineup(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))), runner
-    )
-    failures = next(filter(None, (examiner.examine(program, n, n * 7) for n, program in enumerate(programs))))
-    assert [(failure.subject, failure.kind != "crash") for failure in failures] == [("m:mutant", True)]
+    out_of_bounds = {"hoisted_too_far", "guard_not_an_input", "anchor_not_an_input", "third_phi_input_misplaced"}
+    out_of_order = {"state_inputs_unordered", "proxy_hides_its_value"}
+    kinds = ("dominance-chain", "order") if name in out_of_bounds | out_of_order else ("stale-read",)
+    assert first_failure(getattr(mutants, name), programs) in [Failure("m:mutant", kind) for kind in kinds]
+
+
+def test_the_unmutated_copy_passes(programs, monkeypatch):
+    line = "for other in between for"
+    monkeypatch.setitem(mutants.MUTANTS, "unchanged", (reference.__name__, line, line))
+    assert first_failure(mutants.unchanged, programs[:200]) is None

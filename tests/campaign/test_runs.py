@@ -7,11 +7,11 @@ from importlib.util import find_spec
 import pytest
 
 from harness.campaign.conclusion import conclude
+from harness.campaign.nightly import left_out
 from harness.campaign.tally import Tally
 from harness.engines import atheris as atheris_engine
 from harness.subjects.defects import STORIES
-from oracles.errors import InputError
-from tests.support import ANY_KILL_MISSED, cli, fuzz, write
+from tests.support import ANY_KILL_MISSED, cli, fuzz, plan_of, write
 
 OLD_AND_NEW = "--scheduler", "killmap", "--scheduler", "killset", "--phase", "nodewise", "--phase", "blockwise"
 needs_atheris = pytest.mark.skipif(not find_spec("atheris"), reason="atheris has no wheel for this platform")
@@ -99,7 +99,7 @@ def test_a_run_that_checked_nothing_is_not_trusted(tmp_path):
 def test_a_control_that_never_fails_is_not_trusted(tmp_path):
     tally = Tally()
     tally.cases = tally.reach.control_cases = 1000
-    assert conclude(tally, [], tmp_path, None, False).exit_code == 3
+    assert conclude(tally, [], tmp_path, False).exit_code == 3
 
 
 @pytest.mark.parametrize("engine", ["hypothesis", "exhaustive", pytest.param("atheris", marks=needs_atheris)])
@@ -145,5 +145,4 @@ def test_atheris_outlives_a_subject_that_exits(tmp_path):
 
 def test_a_missing_atheris_is_explained(monkeypatch):
     monkeypatch.setattr(atheris_engine, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="not installed"):
-        atheris_engine.check_installed()
+    assert "not installed" in left_out(plan_of("reference"))["atheris"]

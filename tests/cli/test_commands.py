@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 
 import schedfuzz
 from harness.subjects.defects import Defect
-from tests.support import ANY_KILL_MISSED, SCHEDFUZZ, cli, write
+from tests.support import ANY_KILL_MISSED, SCHEDFUZZ, cli, fuzz, write
 
 GRAPH = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(ANY_KILL_MISSED)))
 BIG = "y = @b; x = @a; repeat (p1) { @b = y + 1; } if (p0 == 3) { @c = 1; call(y); } @c = 2; return x + y;"
@@ -161,6 +162,12 @@ def test_serve_answers_bad_requests_and_goes_on():
     assert [list(answer) for answer in answers] == [["error"]] * 3 + [["schedule"]]
 
 
+def test_the_version_is_shown_and_stored(tmp_path):
+    shown = cli("--version").stdout
+    assert re.fullmatch(r"schedfuzz \d+\.\d+\.\d+\n", shown)
+    assert fuzz(tmp_path / "out", "--cases", 1, "--scheduler", "reference")["schedfuzz_version"] == shown.split()[1]
+
+
 def test_subjects_lists_every_defect():
     shown = cli("subjects").stdout
     assert all(defect in shown for defect in Defect)
@@ -194,6 +201,6 @@ def test_help_has_an_example_for_each_command_and_imports_little():
     for command in pending:
         pending += getattr(command, "commands", {}).values()
         assert hasattr(command, "commands") or "schedfuzz " in command.help.partition("Example")[2], command.name
-    heavy = {"harness.compilation", "msgspec", "hypothesis", "lark", "pytest"}
+    heavy = {"harness.targets", "msgspec", "hypothesis", "lark", "pytest"}
     probe = f"import sys, schedfuzz._cli; print(*{heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == ""

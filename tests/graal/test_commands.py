@@ -10,13 +10,12 @@ from harness.language import tree
 from harness.language.parser import parse
 from harness.replay.case import read_case
 from harness.targets.graal.dumps.check import check_dump
-from harness.targets.graal.fuzzing import fuzz_graal
 from harness.targets.graal.java_class import MAX_TERMS, reproducer
 from harness.targets.graal.jdk import find_java
-from harness.targets.graal.summary import Summary
 from oracles.errors import InputError
 from schedfuzz._cli.graal import app
 from tests.graal.faults import patch_option
+from tests.support import cli, fuzz
 
 
 def graal(*arguments):
@@ -32,7 +31,7 @@ def run_as_its_header_says(java, source, *options):
 def test_a_run_on_the_stock_compiler_finds_nothing(java_home, tmp_path):
     result = graal("fuzz", "--java-home", java_home, "--cases", 12, "--seed", 3, "--out", tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (result.exit_code, "No findings" in result.stdout) == (0, True)
+    assert (result.exit_code, "Verdict: nothing new" in result.stdout) == (0, True)
     expected = {"format": "summary", "version": 1, "cases": 12, "findings": [], "divergences": []}
     assert expected.items() <= summary.items()
     assert summary["runs"] > 0 < summary["schedule_check"]["reads"]
@@ -54,26 +53,19 @@ def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(java, jav
     assert run_as_its_header_says(java, out / finding["reproducer"]).returncode == 0
 
 
-def test_a_fault_in_the_real_phase_is_blamed_on_it_and_survives_an_interrupt(java, tmp_path):
-    def interrupt_the_reduction(line):
-        if line.startswith("reducing"):
-            raise KeyboardInterrupt
-
-    options, out = [patch_option(java, "inner-loop-kills-forgotten", tmp_path)], tmp_path / "out"
-    summary = fuzz_graal(java, options, seed=0, cases=250, seconds=None, out=out, progress=interrupt_the_reduction)
-    (finding,) = summary.findings
-    assert (finding.kind, finding.phase.endswith("FloatingReadPhase")) == ("wrong-last-access", True)
-    assert json.loads((out / "summary.json").read_text())["interrupted"]
-    assert tree.size(read_case(out / finding.case).program) == finding.statements
-
-
-def test_time_ends_a_run(java, tmp_path):
-    assert fuzz_graal(java, [], seed=0, cases=None, seconds=0, out=tmp_path, progress=print).cases == 1
-
-
-def test_a_run_that_checked_nothing_cannot_be_trusted():
-    summary = Summary(cases=5, bailouts=5, folder="out", seed=0, java_version="11", jvm_options=[])
-    assert (summary.exit_code, summary.lines()[-1].startswith("Nothing was checked")) == (3, True)
+def test_a_fault_in_the_real_phase_goes_through_every_command(java, java_home, tmp_path):
+    fault = patch_option(java, "inner-loop-kills-forgotten", tmp_path)
+    target = "--target", f"graal:{java_home}", f"--target-option={fault}"
+    (finding,) = fuzz(tmp_path / "out", *target, "--cases", 200, "--seed", 0, "--jobs", 2, code=1)["findings"]
+    assert finding["kind"] == "wrong-last-access"
+    assert finding["examples"][0]["evidence"]["phase"].endswith("FloatingReadPhase")
+    cli("merge", tmp_path / "out", "--out", tmp_path / "merged", code=1)
+    assert [path.suffix for path in sorted(tmp_path.glob("merged/findings/*"))] == [".bgv", ".case", ".java"]
+    assert 'type="wrong-last-access"' in (tmp_path / "merged/junit.xml").read_text()
+    case = tmp_path / "merged" / finding["case"]
+    assert "graal: wrong-last-access" in cli("compare", case, *target, code=1).stdout
+    assert "2 passed" in cli("replay", case, *target).stdout
+    assert "1 skipped" in cli("replay", case).stdout
 
 
 def test_a_jvm_without_graal_is_told_how_to_get_one(tmp_path):

@@ -1,6 +1,7 @@
 """Programs and library methods through the real compiler."""
 
 import socket
+from contextlib import closing
 
 import pytest
 
@@ -31,31 +32,35 @@ AWKWARD_IN_JAVA = [
 ]
 
 
+def compiled(compiler, program):
+    return next(compiler.compile_all([program]))
+
+
 @pytest.fixture(scope="module")
 def stock(java):
-    with Compiler(java, []) as compiler:
+    with closing(Compiler(java, [])) as compiler:
         yield compiler
 
 
 def test_generated_programs_agree_with_the_evaluator(stock):
-    trials = list(stock.trials([generate(seeded(1, index)) for index in range(100)]))
-    assert [trial for trial in trials if trial.violation or trial.bailout or trial.report.skipped] == []
-    assert [trial.runs for trial in trials] == [len(expected_runs(trial.program)) for trial in trials]
-    assert sum(trial.report.schedule_check.right for trial in trials) > 200
-    assert sum(trial.report.phase_check.right for trial in trials) > 200
+    results = list(stock.compile_all([generate(seeded(1, index)) for index in range(100)]))
+    assert [one for one in results if one.violation or one.bailout or one.report.skipped] == []
+    assert [one.runs for one in results] == [len(expected_runs(one.program)) for one in results]
+    assert sum(one.report.schedule_check.right for one in results) > 200
+    assert sum(one.report.phase_check.right for one in results) > 200
 
 
 @pytest.mark.parametrize("text", AWKWARD_IN_JAVA)
 def test_java_keeps_the_meaning_of_awkward_programs(stock, text):
-    trial = stock.trial(parse(text))
-    assert (trial.violation, trial.bailout) == (None, None)
-    assert trial.runs > 0
+    one = compiled(stock, parse(text))
+    assert (one.violation, one.bailout) == (None, None)
+    assert one.runs > 0
 
 
 def test_a_program_that_never_ends_is_compiled_but_not_run(stock):
-    trial = stock.trial(parse("while (true) { @a = @a + 1; }"))
-    assert (trial.violation, trial.runs) == (None, 0)
-    assert trial.report.checked
+    one = compiled(stock, parse("while (true) { @a = @a + 1; }"))
+    assert (one.violation, one.runs) == (None, 0)
+    assert one.report.checked
 
 
 @pytest.fixture
@@ -82,7 +87,7 @@ def sabotage(monkeypatch):
 )
 def test_the_batch_goes_on_after_code_that_misbehaves(stock, sabotage, statement, kind, message):
     sabotage(statement)
-    failing, following = stock.trials([PLAIN, PLAIN])
+    failing, following = stock.compile_all([PLAIN, PLAIN])
     assert failing.violation.kind == kind
     assert message in failing.violation.message
     assert (following.violation, following.runs > 0) == (None, True)
@@ -90,13 +95,13 @@ def test_the_batch_goes_on_after_code_that_misbehaves(stock, sabotage, statement
 
 def test_code_that_hangs_is_a_timeout(java, sabotage):
     sabotage("while (calls == 0) Thread.yield();")
-    with Compiler(java, [], patience=2) as compiler:
-        assert compiler.trial(PLAIN).violation.kind == "timeout"
+    with closing(Compiler(java, [], patience=2)) as compiler:
+        assert compiled(compiler, PLAIN).violation.kind == "timeout"
 
 
 def test_an_exception_in_the_compiler_is_a_crash(java, tmp_path):
-    with Compiler(java, [patch_option(java, "scheduler-throws", tmp_path)]) as compiler:
-        violation = compiler.trial(parse("repeat (p0) { } return @a;")).violation
+    with closing(Compiler(java, [patch_option(java, "scheduler-throws", tmp_path)])) as compiler:
+        violation = compiled(compiler, parse("repeat (p0) { } return @a;")).violation
     assert (violation.kind, "ArrayIndexOutOfBounds" in violation.message) == ("crash", True)
 
 
@@ -108,8 +113,8 @@ def test_no_option_sends_a_dump_to_a_port(java, tmp_path, monkeypatch):
         options += ["-XX:+UseJVMCICompiler", "-XX:-TieredCompilation", "-Xbatch"]
         options.append("-XX:CompileCommand=compileonly,java.lang.String::hashCode")
         monkeypatch.setenv("_JAVA_OPTIONS", "-Dgraal.PrintGraphFile=false")
-        with Compiler(java, options) as compiler:
-            assert compiler.trial(PLAIN).report.checked
+        with closing(Compiler(java, options)) as compiler:
+            assert compiled(compiler, PLAIN).report.checked
         assert list(tmp_path.glob("*hashCode*.bgv"))
         viewer.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -118,7 +123,7 @@ def test_no_option_sends_a_dump_to_a_port(java, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("option", ["-XX:+NoSuchFlag", "-Dgraal.NoSuchFlag=true"])
 def test_a_bad_option_is_reported_in_the_words_of_the_jvm(java, option):
-    with Compiler(java, [option]) as compiler, pytest.raises(InputError, match="NoSuchFlag"):
+    with closing(Compiler(java, [option])) as compiler, pytest.raises(InputError, match="NoSuchFlag"):
         compiler.start()
 
 

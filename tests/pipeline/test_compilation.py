@@ -4,14 +4,15 @@ import pytest
 
 from harness.language.parser import parse
 from harness.subjects import catalogue
-from harness.targets.pipeline.attribution import Failure, diagnose
+from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.comparison import compare
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.divergence import Comparer
-from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.matrix import Selection, matrix
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
+from harness.targets.target import Failure
 from oracles.schedule_judge import ScheduleJudge, Verdict
 from tests.support import ANY_KILL_MISSED, compilation_of
 
@@ -123,24 +124,24 @@ def test_another_place_in_the_same_block_is_neutral():
 
 
 def test_a_loss_of_quality_is_attributed():
-    comparison = compare(compilation_of("@a = 1; x = @a; if (p0) { } return x;"), Lineup(schedulers=("killset",)))
+    comparison = compare(compilation_of("@a = 1; x = @a; if (p0) { } return x;"), Selection(schedulers=("killset",)))
     assert {tuple(found.defects) for found in comparison.divergences} == {("pinned-by-last-access",)}
 
 
 @pytest.mark.parametrize(
-    ("lineup", "names"),
+    ("selection", "names"),
     [
-        (Lineup(schedulers=("killmap", "iterative")), ["killmap", "iterative"]),
-        (Lineup(phases=("draft",)), ["draft"]),
-        (Lineup(("draft",), ("killset",)), ["draft", "killset", "draft/killset"]),
-        (Lineup(("draft", "nodewise"), ("killset",)), ["draft", "nodewise", "killset", "nodewise/killset"]),
+        (Selection(schedulers=("killmap", "iterative")), ["killmap", "iterative"]),
+        (Selection(phases=("draft",)), ["draft"]),
+        (Selection(("draft",), ("killset",)), ["draft", "killset", "draft/killset"]),
+        (Selection(("draft", "nodewise"), ("killset",)), ["draft", "nodewise", "killset", "nodewise/killset"]),
     ],
 )
-def test_naming_subjects_runs_those_alone(lineup, names):
-    assert [setup.name for setup in card(lineup, "latest", "open").setups] == names
+def test_naming_subjects_runs_those_alone(selection, names):
+    assert [setup.name for setup in matrix(selection, "latest", "open").setups] == names
 
 
 def test_cross_runs_every_pair_and_the_2015_schedulers_get_the_open_form():
-    setups = card(Lineup(cross=True), "latest", "closed").setups
+    setups = matrix(Selection(cross=True), "latest", "closed").setups
     assert len(setups) == len(catalogue.PHASES) * len(catalogue.SCHEDULERS)
     assert {setup.scheduler for setup in setups if setup.form == "open"} == {"locationset", "iterative"}

@@ -5,6 +5,7 @@ import pytest
 from harness.language.parser import parse
 from harness.replay.case import parse_case
 from harness.replay.corpus import Accepted, bundled, read_corpus
+from harness.targets.target import Failure, Variant
 from oracles.errors import InputError
 from tests.support import ANY_KILL_MISSED, ROOT, cli, fuzz, mock, write
 
@@ -23,7 +24,7 @@ def test_headers_survive_reading_and_writing():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("// schedfuzz-case: 2\n", "1:20: the case has version '2'"),
+        ("// schedfuzz-case: 3\n", "1:20: the case has version '3'"),
         ("// expect: outcome=clean\n", "1:12: a header must begin with"),
         (f"{HEADER}// expcet: outcome=clean\n", "2:12: unknown directive 'expcet'"),
         (case("schedular=killset outcome=clean"), "2:12: unknown key 'schedular'; did you mean 'scheduler'"),
@@ -92,11 +93,15 @@ def test_add_records_behaviour_once_and_prune_drops_what_adds_nothing(tmp_path):
 def test_matching_leans_towards_new(tmp_path):
     write(tmp_path / "a.case", case("scheduler=m:s outcome=stale-read"))
     accepted, renamed = Accepted([tmp_path]), parse("v = @q; if (p5 < 1) { call(); } return v;")
-    assert accepted.case_for("m:s", "stale-read", renamed) == tmp_path / "a.case"
-    assert not accepted.case_for("m:s", "stale-read", parse("x = @a; @a = 1; return x;"))
-    assert not accepted.case_for("m:s", "order", renamed)
-    assert not accepted.case_for("m:other", "stale-read", renamed)
-    assert not accepted.case_for("reference", "stale-read", renamed)
+
+    def case_for(subject, kind, program):
+        return accepted.case_for(Failure(subject, kind), Variant("pipeline"), program, "")
+
+    assert case_for("m:s", "stale-read", renamed) == tmp_path / "a.case"
+    assert not case_for("m:s", "stale-read", parse("x = @a; @a = 1; return x;"))
+    assert not case_for("m:s", "order", renamed)
+    assert not case_for("m:other", "stale-read", renamed)
+    assert not case_for("reference", "stale-read", renamed)
 
 
 def test_an_accepted_crash_hides_no_other_crash_on_the_same_program(tmp_path):

@@ -1,18 +1,16 @@
 """Summaries made by the product's own reduction, from programs that are known to fail."""
 
-import math
-
 import pytest
 
-from harness.campaign.examples import reduced_example
 from harness.campaign.folder import case_path
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Part, Reach, Summary
+from harness.campaign.tally import described
 from harness.language.parser import parse
 from harness.subjects.catalogue import SCHEDULERS
-from harness.targets.pipeline.attribution import diagnose
-from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.target import Pipeline
+from tests.support import reduced
 
 HOSTILE = [
     '<script>alert(1)</script><img src=x onerror="alert(2)">',
@@ -31,19 +29,18 @@ def hostile(request):
     return request.param
 
 
-def _example(program, setup, other=None):
-    return Example(size=9, index=3, engine="random", seed=1, setup=setup, other=other, program=program, statements=9)
-
-
-def _grouped(group, example):
-    group.count, group.examples, group.case = 5, [example], case_path(group)
-    group.program, group.statements = example.program, example.statements
-    return group
+def _group(found):
+    origin = {"size": 9, "index": 3, "engine": "random", "seed": 1, "target": "pipeline", "target_kind": "pipeline"}
+    example = Example(**origin, reduced=True, **described(found.source, found.observation, Pipeline()))
+    shown = {"program": example.program, "statements": example.statements}
+    return {"count": 5, "examples": [example], "case": case_path(found.observation.what), **shown}
 
 
 def _finding(program, setup, runner):
-    failure, _ = diagnose(Compilation(parse(program), runner), setup)
-    finding = Finding(
+    found = reduced(parse(program), setup, runner=runner)
+    failure = found.observation.what
+    return Finding(
+        **_group(found),
         subject=failure.subject,
         kind=failure.kind,
         defects=list(failure.defects),
@@ -51,7 +48,6 @@ def _finding(program, setup, runner):
         first_seen_seconds=0.5,
         first_seen_case=3,
     )
-    return _grouped(finding, reduced_example(_example(program, setup), failure, runner, math.inf))
 
 
 @pytest.fixture
@@ -72,9 +68,8 @@ def new():
 
 @pytest.fixture
 def divergence():
-    example = _example("@a = 1; if (p0 < 1) { } return @a;", Setup(scheduler="killset"), Setup())
-    group = DivergenceGroup(subjects=["killset", "reference"], cls="quality", better={"reference": 5})
-    return _grouped(group, reduced_example(example, None, Runner(), math.inf))
+    found = reduced(parse("@a = 1; if (p0 < 1) { } return @a;"), Setup(scheduler="killset"), Setup())
+    return DivergenceGroup(**_group(found), subjects=("killset", "reference"), cls="quality", better={"reference": 5})
 
 
 @pytest.fixture
@@ -82,7 +77,7 @@ def summary_of():
     def make(findings=(), divergences=(), doubts=(), **fields):
         subjects = ["killset", "killset+all"]
         part = Part(engine="random", seed=1, shard=1, shards=1, subjects=subjects, cases=200, seconds=2, ended="cases")
-        defaults = {"cases": 200, "seconds": 2, "claims": [], "parts": [part], "scores": [], "reach": Reach()}
+        defaults = {"cases": 200, "seconds": 2, "claims": [], "parts": [part], "scores": [], "reach": Reach(nodes=1)}
         return Summary(findings=list(findings), divergences=list(divergences), doubts=list(doubts), **defaults | fields)
 
     return make

@@ -30,7 +30,7 @@ def test_it_stays_within_the_limit_of_a_job_summary(summary_of, new):
 def test_text_from_users_stays_text(summary_of, new, divergence, hostile):
     def tokens_with(text):
         finding = replace(new, subject=text, program=text, examples=[replace(new.examples[0], explanation=text)])
-        diverged = replace(divergence, subjects=[text, text], better={text: 1})
+        diverged = replace(divergence, subjects=(text, text), better={text: 1})
         return tokens(job_summary(summary_of([finding], [diverged], [text], claims=[text])))
 
     text, shown = hostile

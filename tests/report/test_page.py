@@ -4,13 +4,13 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
-from harness.campaign.plan import Plan
 from harness.campaign.run import run
-from harness.campaign.summary import Reach, Score
+from harness.campaign.summary import Reach
 from harness.report import illustrations
 from harness.report.page import report_html
 from harness.report.reports import write_reports
-from harness.targets.pipeline.matrix import Lineup
+from harness.targets.target import Score
+from tests.support import plan_of
 
 
 class Page(HTMLParser):
@@ -35,7 +35,7 @@ class Page(HTMLParser):
 
 
 def test_a_real_run_gives_a_page_that_stands_alone(tmp_path):
-    plan = Plan(lineup=Lineup(schedulers=("killset",)), seed=1, cases=60)
+    plan = plan_of("killset", seed=1, cases=60)
     summary, folder = run(plan, tmp_path, lambda progress: None)
     write_reports(summary, folder)
     assert {"report.html", "junit.xml", "summary.md"} <= {path.name for path in folder.iterdir()}
@@ -69,7 +69,9 @@ def test_a_new_finding_comes_first_and_is_drawn_from_the_recorded_answer(summary
 def test_scores_and_reach_are_shares(summary_of):
     score = Score("killset", "latest", reads=10_000, placed_best=9_999, executed=30, executed_by_reference=20)
     pairs = {"branch": ["loop"], "loop": ["branch"]}
-    reach = Reach(immovable_cases=50, executions=40, inconclusive=4, features={"loop": 20}, feature_pairs=pairs)
+    reach = Reach(
+        nodes=1, immovable_cases=50, executions=40, inconclusive=4, features={"loop": 20}, feature_pairs=pairs
+    )
     words = Page(report_html(summary_of(scores=[score], reach=reach))).words
     for expected in ("99.9% 1.50", "25.0% of the cases", "10.0% of 40 executions", "Pairs of features 1 of"):
         assert expected in words
@@ -77,7 +79,7 @@ def test_scores_and_reach_are_shares(summary_of):
 
 def test_a_run_that_checked_nothing_clears_no_subject(summary_of):
     summary = summary_of(doubts=["nothing was checked"], cases=0)
-    summary.parts[0].cases = 0
+    summary.parts[0] = replace(summary.parts[0], cases=0)
     words = Page(report_html(summary)).words
     assert "the run cannot be trusted" in words
     assert "Doubts nothing was checked" in words
@@ -89,7 +91,7 @@ def test_a_run_that_checked_nothing_clears_no_subject(summary_of):
     [
         ({}, {"program": "not a program"}, "drawing it failed"),
         ({}, {"statements": 5000}, "too large"),
-        ({}, {"answers": [], "reduced": False}, "answer was not recorded"),
+        ({}, {"evidence": {}, "reduced": False}, "answer was not recorded"),
         ({"kind": "timeout"}, {}, "gave no answer"),
         ({"subject": "harness", "kind": "crash"}, {}, "not run again"),
     ],
@@ -114,9 +116,9 @@ def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
     def page_with(text):
         example = replace(known.examples[0], explanation=text)
         finding = replace(known, subject=text, defects=[text], program=text, accepted_by=text, examples=[example])
-        diverged = replace(divergence, subjects=[text, text], better={text: 1})
+        diverged = replace(divergence, subjects=(text, text), better={text: 1})
         summary = summary_of([finding], [diverged], [text], claims=[text], scores=[Score(text, "latest", 2, 1)])
-        summary.parts[0].subjects, summary.parts[0].incidents = [text], [text]
+        summary.parts[0] = replace(summary.parts[0], subjects=[text], incidents=[text])
         return Page(report_html(summary).encode().decode())
 
     text, shown = hostile
@@ -126,7 +128,7 @@ def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
 
 
 def test_old_against_new_comes_before_the_divergences_from_reference(summary_of, divergence):
-    old_and_new = replace(divergence, subjects=["killmap", "killset"], better={"killmap": 5}, case="other")
+    old_and_new = replace(divergence, subjects=("killmap", "killset"), better={"killmap": 5}, case="other")
     words = Page(report_html(summary_of([], [divergence, old_and_new]))).words
     expected = ["killmap: the old", "killmap against killset: killmap is better in 5", "killset against reference"]
     assert sorted(expected, key=words.index) == expected

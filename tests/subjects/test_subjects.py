@@ -9,9 +9,9 @@ from harness.subjects.defects import STORIES, Tripped
 from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.comparison import read_rows
 from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.matrix import Selection, matrix
 from harness.targets.pipeline.runner import Runner
-from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.setups import Setup, sides_of
 from oracles.errors import MAX_NESTING, InputError
 from oracles.graph import FORMS, STRATEGIES, Graph, Node
 from tests.support import compilation_of, generated
@@ -25,7 +25,7 @@ def test_every_repaired_pipeline_is_clean_and_leaves_its_graph_alone():
     for index, program in enumerate(generated(200, seed=2)):
         compilation = Compilation(program, Runner())
         before = dict(compilation.graph.nodes)
-        for setup in card(Lineup(cross=True), *variant(index), repaired=True).setups:
+        for setup in matrix(Selection(cross=True), *variant(index), repaired=True).setups:
             assert compilation.run(setup).violations == [], (index, setup)
         assert compilation.graph.nodes == before
 
@@ -50,8 +50,8 @@ def test_reference_always_takes_the_best_block():
 
 def test_the_corpus_has_a_case_for_each_defect_of_each_subject():
     expectations = [each for case in read_corpus([bundled()]).values() for each in case.expectations]
-    shown = {(each.setup.name, *each.defects) for each in expectations if isinstance(each, Fails)}
-    shown |= {tuple(each.setup.name.split("+")) for each in expectations if isinstance(each, Places)}
+    shown = {(sides_of(each.variant)[0].name, *each.defects) for each in expectations if isinstance(each, Fails)}
+    shown |= {tuple(sides_of(each.variant)[0].name.split("+")) for each in expectations if isinstance(each, Places)}
     assert {(subject, defect) for defect, story in STORIES.items() for subject in story.subjects} <= shown
 
 
@@ -134,7 +134,7 @@ def test_killmap_passes_over_a_loop_nest_polynomially_often(monkeypatch):
 
 def test_the_deepest_nest_allowed_overflows_no_stack():
     compilation = nest(MAX_NESTING - 3)
-    for setup in card(Lineup(), "latest-out-of-loops", "closed", repaired=True).setups:
+    for setup in matrix(Selection(), "latest-out-of-loops", "closed", repaired=True).setups:
         assert compilation.run(setup).violations == []
 
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Final, Self
+from typing import Final
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +16,8 @@ from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.dumps.report import DumpReport, witness_of
 from harness.targets.graal.java_class import KEEP_SHAPE, java_class
 from harness.targets.graal.java_memory import Run, expected_runs
-from harness.targets.graal.jvm import PATIENCE_SECONDS, Jvm, JvmDied, JvmHung, NotCompiled
+from harness.targets.graal.jvm import PATIENCE_SECONDS, Jvm, NotCompiled
+from harness.targets.process import Died, Hung, NoAnswer
 from oracles.errors import InputError
 from oracles.violations import Crash, Timeout, Violation, WrongResult, leading
 
@@ -24,7 +25,7 @@ from oracles.violations import Crash, Timeout, Violation, WrongResult, leading
 _INTERNAL_ERROR: Final = re.compile(r"[\w.$]+(Error|Exception)\b")
 
 
-class Trial(Struct, frozen=True):
+class Compiled(Struct, frozen=True):
     program: Program
     #: The violation under which the program is filed, if it fails.
     violation: Violation | None = None
@@ -36,7 +37,7 @@ class Trial(Struct, frozen=True):
     #: Why Graal declined to compile the program.
     bailout: str | None = None
     report: DumpReport | None = None
-    #: Gone when the next trial starts.
+    #: Gone when the next program is compiled.
     dump: Path | None = None
 
 
@@ -49,10 +50,7 @@ class Compiler:
         self._work = Path(self._folder.name)
         self._jvm: Jvm | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._stop()
         self._folder.cleanup()
 
@@ -60,7 +58,7 @@ class Compiler:
         self._jvm = self._jvm or Jvm(self._java, self._options, self._work)
         return self._jvm
 
-    def trials(self, programs: Sequence[Program]) -> Iterator[Trial]:
+    def compile_all(self, programs: Sequence[Program]) -> Iterator[Compiled]:
         """The programs share one run of javac, which costs about as much for one as for dozens."""
         source = "".join([java_class(program, f"Case{number}") for number, program in enumerate(programs)])
         (self._emptied("batch") / "Batch.java").write_text(source)
@@ -68,35 +66,32 @@ class Compiler:
             if number == 0 or self._jvm is None:
                 try:
                     self.start().ask("load", "batch")
-                except (NotCompiled, JvmDied, JvmHung) as error:
+                except (NotCompiled, NoAnswer) as error:
                     raise InputError(f"{self._java} could not compile Java to bytecode: {error}") from None
-            yield self._trial(program, f"Case{number}")
+            yield self._compile(program, f"Case{number}")
 
-    def trial(self, program: Program) -> Trial:
-        return next(self.trials([program]))
-
-    def _trial(self, program: Program, name: str) -> Trial:
+    def _compile(self, program: Program, name: str) -> Compiled:
         dumps, runs = self._emptied("dumps"), expected_runs(program)
         arguments = [" ".join(map(str, run.arguments)) for run in runs]
-        trial = Trial(program)
+        compiled = Compiled(program)
         try:
             outcomes = self.start().ask("run", name, dumps.name, *arguments, seconds=self._patience)
             wrong = _first_difference(program, runs, outcomes)
-            trial = Trial(program, wrong, ran_wrong=wrong is not None, runs=len(outcomes))
+            compiled = Compiled(program, wrong, ran_wrong=wrong is not None, runs=len(outcomes))
         except NotCompiled as failure:
             if _INTERNAL_ERROR.match(str(failure)):
-                trial = Trial(program, Crash(None, str(failure)))
+                compiled = Compiled(program, Crash(None, str(failure)))
             else:
-                trial = Trial(program, bailout=str(failure))
-        except JvmDied as death:
+                compiled = Compiled(program, bailout=str(failure))
+        except Died as death:
             self._stop()
-            trial = Trial(program, Crash(None, f"the JVM died: {death}"))
-        except JvmHung:
+            compiled = Compiled(program, Crash(None, f"the JVM died: {death.output[-2000:]}"))
+        except Hung:
             self._stop()
-            trial = Trial(program, Timeout(None, self._patience))
+            compiled = Compiled(program, Timeout(None, self._patience))
         # Even after a crash or a hang, the dump may name the cause.
         dump = next(dumps.glob("*.bgv"), None)
-        return _with_dump(trial, dump) if dump else trial
+        return _with_dump(compiled, dump) if dump else compiled
 
     def _emptied(self, name: str) -> Path:
         folder = self._work / name
@@ -120,16 +115,16 @@ def _first_difference(program: Program, runs: Sequence[Run], outcomes: Sequence[
     return None
 
 
-def _with_dump(trial: Trial, dump: Path) -> Trial:
+def _with_dump(compiled: Compiled, dump: Path) -> Compiled:
     """A violation in the dump takes the place of what it causes, and a wrong run becomes its witness."""
     report = check_dump(dump)
-    trial = replace(trial, report=report, dump=dump)
+    compiled = replace(compiled, report=report, dump=dump)
     if not report.violations:
-        return trial
+        return compiled
     # Blame goes to the first stage that is wrong.
     first = report.violations[0]
     violation = leading(found.violation for found in report.violations if found.graph == first.graph)
-    if isinstance(trial.violation, WrongResult) and (witness := witness_of(violation)):
-        witness = replace(witness, inputs=trial.violation.inputs, outcome=trial.violation.outcome)
+    if isinstance(compiled.violation, WrongResult) and (witness := witness_of(violation)):
+        witness = replace(witness, inputs=compiled.violation.inputs, outcome=compiled.violation.outcome)
         violation = replace(violation, witness=witness)
-    return replace(trial, violation=violation, phase=first.phase)
+    return replace(compiled, violation=violation, phase=first.phase)

@@ -1,22 +1,18 @@
 """A JVM that runs `java/Driver.java`. It stays up between requests, since Graal takes seconds to warm up."""
 
-import subprocess
-from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from threading import Thread
-from typing import IO, Final
+from typing import Final
 
 from harness.targets.graal.dumps.check import DUMP_FILTER
 from harness.targets.graal.jdk import java_environment
+from harness.targets.process import Child, NoAnswer
 from oracles.errors import InputError
 
 # One answer, on a busy machine. Compiling a program takes a hundredth of this, and running it far less.
 PATIENCE_SECONDS: Final = 60.0
 _START_SECONDS: Final = 180.0
-_MARK: Final = "@schedfuzz\t"
+_MARK: Final = b"@schedfuzz\t"
 _DRIVER: Final = Path(__file__).parent / "java" / "Driver.java"
 _EXPORTS: Final = (
     *(f"jdk.internal.vm.ci/jdk.vm.ci.{name}" for name in ("code", "hotspot", "meta", "runtime")),
@@ -30,14 +26,6 @@ _EXPORTS: Final = (
 
 class NotCompiled(Exception):
     """Graal or javac gave up, with this message. The JVM is still there."""
-
-
-class JvmDied(Exception):
-    """With the last that it printed."""
-
-
-class JvmHung(Exception):
-    pass
 
 
 class Jvm:
@@ -57,61 +45,22 @@ class Jvm:
             "-Dgraal.PrintGraphFile=true",
             *(str(_DRIVER), str(work), DUMP_FILTER),
         ]
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            env=java_environment(),
-        )
-        self._answers: SimpleQueue[str | None] = SimpleQueue()
-        self._printed: deque[str] = deque(maxlen=30)
-        self._listener = Thread(target=self._listen, args=(self._process.stdout,), daemon=True)
-        self._listener.start()
+        self._child = Child(command, mark=_MARK, environment=java_environment())
         try:
-            (self.version,) = self._answer(_START_SECONDS)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, (JvmDied, JvmHung)):
-                raise InputError(
-                    f"{java} did not start Graal. It must be OpenJDK 11 and accept every JVM option.\n{error}"
-                ) from None
-            raise
+            self._child.start()
+            self._child.receive(_START_SECONDS)
+        except NoAnswer as error:
+            raise InputError(
+                f"{java} did not start Graal. It must be OpenJDK 11 and accept every JVM option.\n{error.output}"
+            ) from None
 
     def ask(self, *request: str, seconds: float = PATIENCE_SECONDS) -> list[str]:
-        """The fields of the answer. Raises `NotCompiled`, `JvmDied` or `JvmHung`."""
-        assert self._process.stdin is not None
-        self._printed.clear()
-        with suppress(BrokenPipeError):  # The listener reports the death.
-            print(*request, sep="\t", file=self._process.stdin, flush=True)
-        return self._answer(seconds)
-
-    def close(self) -> None:
-        assert self._process.stdin is not None
-        self._process.kill()
-        self._process.wait()
-        with suppress(BrokenPipeError):
-            self._process.stdin.close()
-
-    def _answer(self, seconds: float) -> list[str]:
-        try:
-            answer = self._answers.get(timeout=seconds)
-        except Empty:
-            raise JvmHung(f"no answer within {seconds:g} s") from None
-        if answer is None:
-            raise JvmDied("\n".join(self._printed))
-        status, *fields = answer.split("\t")
+        """The fields of the answer. Raises `NotCompiled` or `NoAnswer`."""
+        self._child.take_output()
+        status, *fields = self._child.ask("\t".join(request).encode(), seconds).decode(errors="replace").split("\t")
         if status != "ok":
             raise NotCompiled(*fields)
         return fields
 
-    def _listen(self, output: IO[str]) -> None:
-        with output:
-            for line in output:
-                if line.startswith(_MARK):
-                    self._answers.put(line.removeprefix(_MARK).rstrip("\n"))
-                elif line.strip("# \n"):
-                    self._printed.append(line.rstrip()[:300])
-        self._answers.put(None)
+    def close(self) -> None:
+        self._child.stop()

@@ -5,9 +5,6 @@ must have no violation at all, or else the failure is new. Each repair is then s
 order, and stays off if the run still passes. What is left is a minimal set.
 """
 
-from typing import Final
-
-from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import REFERENCE, Role, built_in, correctness_repairs, name_of
@@ -15,18 +12,8 @@ from harness.subjects.defects import Defect, Repairs
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.setups import Setup
+from harness.targets.target import HARNESS, Failure
 from oracles.violations import Violation, leading
-
-# The subject of a finding that is our own fault, or that our static oracles failed to explain.
-HARNESS: Final = "harness"
-
-
-class Failure(Struct, frozen=True, order=True):
-    """What failures are counted by, and what reduction keeps. Without defects it is new."""
-
-    subject: str
-    kind: str
-    defects: tuple[str, ...] = ()
 
 
 def diagnose(compilation: Compilation, setup: Setup, executing: bool = True) -> tuple[Failure, list[Violation]] | None:

@@ -1,4 +1,4 @@
-"""One case through a lineup, side by side: what `compare` shows, and what `reduce` picks its failure from."""
+"""One case through the selected subjects, side by side: what `compare` shows and `reduce` picks from."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.attribution import Failure, diagnose
+from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation, Run
-from harness.targets.pipeline.divergence import Comparer, Divergence, origins
-from harness.targets.pipeline.matrix import Lineup, card
+from harness.targets.pipeline.divergence import Comparer, Difference, origins
+from harness.targets.pipeline.matrix import Selection, matrix
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
+from harness.targets.target import Failure
 from oracles.checks import judge_of
 from oracles.quality import best_blocks
 from oracles.violations import Violation
@@ -40,18 +41,14 @@ class Judged(Struct, frozen=True):
 class Diverged(Struct, frozen=True):
     left: Setup
     right: Setup
-    divergence: Divergence
+    divergence: Difference
     defects: list[str]
 
 
-class Comparison(Struct, frozen=True):
+class SideBySide(Struct, frozen=True):
     compilation: Compilation
     runs: list[Judged]
     divergences: list[Diverged]
-
-    @property
-    def has_new_failure(self) -> bool:
-        return any(judged.failure and not judged.failure.defects for judged in self.runs)
 
     def to_json(self) -> dict[str, Any]:
         runs = [
@@ -80,13 +77,13 @@ class Comparison(Struct, frozen=True):
         return {"runs": runs, "divergences": divergences}
 
 
-def compare(compilation: Compilation, lineup: Lineup, also: Iterable[Setup] = ()) -> Comparison:
+def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup] = ()) -> SideBySide:
     """Each subject and strategy is shown once: in the first form in which it fails, or else the first form."""
     # A graph that has floated is scheduled as it is, unless the user names a form.
-    forms = lineup.forms[-1:] if compilation.skips_phase else lineup.forms
-    cards = [card(lineup, strategy, form) for strategy in lineup.strategies for form in forms]
+    forms = selection.forms[-1:] if compilation.skips_phase else selection.forms
+    matrices = [matrix(selection, strategy, form) for strategy in selection.strategies for form in forms]
     shown: dict[tuple[str, str, str], Judged] = {}
-    for setup in (*(setup for each in cards for setup in each.setups), *also):
+    for setup in (*(setup for each in matrices for setup in each.setups), *also):
         key = setup.phase, setup.scheduler, setup.strategy
         if (compilation.skips_phase and setup.phase != REFERENCE) or (key in shown and shown[key].failure):
             continue
@@ -96,12 +93,12 @@ def compare(compilation: Compilation, lineup: Lineup, also: Iterable[Setup] = ()
 
     comparer = Comparer(compilation)
     diverged: dict[tuple[object, ...], Diverged] = {}
-    for left, right in (pair for each in cards for pair in each.pairs):
+    for left, right in (pair for each in matrices for pair in each.pairs):
         if (not compilation.skips_phase or left.phase == REFERENCE) and (found := comparer.diverge(left, right)):
             worse = right if found.better == left.name else left
             defects = comparer.quality_defects(worse) if found.cls == "quality" else []
             diverged.setdefault((found.subjects, left.strategy, found.cls), Diverged(left, right, found, defects))
-    return Comparison(compilation, list(shown.values()), list(diverged.values()))
+    return SideBySide(compilation, list(shown.values()), list(diverged.values()))
 
 
 def judge(compilation: Compilation, setup: Setup) -> Judged:

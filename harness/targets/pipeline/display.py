@@ -6,8 +6,9 @@ from rich.table import Table
 
 from harness.language.printer import render
 from harness.language.tree import Program
-from harness.targets.pipeline.comparison import Comparison, Judged, ReadRow
+from harness.targets.pipeline.comparison import Judged, ReadRow, SideBySide
 from harness.terminal import add_row, console, plain, say, table
+from harness.text import first_lines
 from oracles.graph import Graph
 from oracles.graph_view import view_of
 
@@ -15,12 +16,12 @@ from oracles.graph_view import view_of
 _MAX_LINES = 60
 
 
-def show_comparison(comparison: Comparison) -> None:
+def show_comparison(comparison: SideBySide) -> None:
     out, source = console(), comparison.compilation.source
     if isinstance(source, Program):
-        say(_clipped(render(source).splitlines()) + "\n")
+        say(first_lines(render(source), _MAX_LINES) + "\n")
     say("Blocks", "bold")
-    say(_clipped(list(_blocks(comparison.compilation.graph))) + "\n")
+    say(first_lines("\n".join(_blocks(comparison.compilation.graph)), _MAX_LINES) + "\n")
     for made in _reads(comparison):
         out.print(made)
 
@@ -45,20 +46,18 @@ def show_comparison(comparison: Comparison) -> None:
         out.print(made)
 
 
-def _clipped(lines: list[str]) -> str:
-    return "\n".join(lines[:_MAX_LINES] + [f"... {len(lines) - _MAX_LINES:,} more lines"] * (len(lines) > _MAX_LINES))
-
-
 def _blocks(graph: Graph) -> Iterator[str]:
     view = graph.derived(view_of)
     for block in view.flow.order:
         nodes = [graph.nodes[id] for id in view.fixed[block]]
-        shown = [f"{n.id} {n.op}{f' @{n.location}' * bool(n.location)}" for n in nodes if n.op not in ("begin", "end")]
+        shown = [
+            f"{n.id} {n.op}{f' @{n.location}' if n.location else ''}" for n in nodes if n.op not in ("begin", "end")
+        ]
         successors = " ".join(f"B{successor}" for successor in view.flow.successors[block])
-        yield f"  {f'B{block}':<5} {', '.join(shown)}{f'  -> {successors}' * bool(successors)}"
+        yield f"  {f'B{block}':<5} {', '.join(shown)}{f'  -> {successors}' if successors else ''}"
 
 
-def _reads(comparison: Comparison) -> Iterator[Table]:
+def _reads(comparison: SideBySide) -> Iterator[Table]:
     """A table for each read: a row for each subject, and its block under each strategy."""
     strategies = list(dict.fromkeys(judged.run.setup.strategy for judged in comparison.runs))
     by_read: dict[tuple[int, str], dict[str, list[tuple[Judged, ReadRow]]]] = {}

@@ -4,27 +4,24 @@ A scheduler treats a read by where it puts it among the fixed nodes, and a phase
 after clean-up. Reads are matched by the fixed reads that they stand for.
 """
 
-from typing import Final, Literal
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import REFERENCE, Role, built_in, name_of, quality_repairs
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.setups import Setup
+from harness.targets.target import Class
+from harness.text import plural
 from oracles.graph import Graph
 from oracles.graph_view import view_of
 from oracles.quality import best_blocks, block_cost
 from oracles.violations import leading
 
-Class = Literal["miscompile", "crash", "quality", "neutral"]
-CLASSES: Final[tuple[Class, ...]] = ("miscompile", "crash", "quality", "neutral")
-
 # For each read: the point of the source graph at which it is, and a cost by which less is better.
 _Treatment = dict[int, tuple[int, tuple[int, ...]]]
 
 
-class Divergence(Struct, frozen=True):
+class Difference(Struct, frozen=True):
     subjects: tuple[str, str]
     cls: Class
     #: The side that is right, or that places more reads better, if either is.
@@ -33,7 +30,7 @@ class Divergence(Struct, frozen=True):
 
     @property
     def explanation(self) -> str:
-        reads = f" on read{'s' * (len(self.reads) > 1)} {', '.join(map(str, self.reads))}" if self.reads else ""
+        reads = f" on {plural('read', len(self.reads))} {', '.join(map(str, self.reads))}" if self.reads else ""
         outcome = {
             "miscompile": f"only {self.better} is right" if self.better else "both are wrong",
             "crash": f"only {self.better} answers rightly" if self.better else "neither answers rightly",
@@ -49,7 +46,7 @@ class Comparer:
         self._source_point = compilation.graph.derived(view_of).point
         self._treatments: dict[tuple[int, object], _Treatment] = {}
 
-    def diverge(self, left: Setup, right: Setup) -> Divergence | None:
+    def diverge(self, left: Setup, right: Setup) -> Difference | None:
         one, other = self._compilation.run(left), self._compilation.run(right)
         names = left.name, right.name
         if one.violations or other.violations:
@@ -65,7 +62,7 @@ class Comparer:
         if not reads:
             return None
         lead = sum([(these[read][1] < those[read][1]) - (those[read][1] < these[read][1]) for read in reads])
-        return Divergence(names, "quality" if lead else "neutral", names[lead < 0] if lead else None, reads)
+        return Difference(names, "quality" if lead else "neutral", names[lead < 0] if lead else None, reads)
 
     def quality_defects(self, setup: Setup) -> list[str]:
         """The "too early" and "imprecise" defects whose repair makes this run better."""
@@ -118,11 +115,11 @@ def origins(graph: Graph, read: int) -> tuple[int, ...]:
     return graph.nodes[read].replaces or (read,)
 
 
-def _by_violations(names: tuple[str, str], one: Run, other: Run) -> Divergence | None:
+def _by_violations(names: tuple[str, str], one: Run, other: Run) -> Difference | None:
     these, those = ({(v.kind, v.node) for v in run.violations} for run in (one, other))
     if these == those:
         return None
     crashed = any(run.violations and leading(run.violations).kind in ("crash", "timeout") for run in (one, other))
     reads = {v.node for run in (one, other) for v in run.violations if v.kind in ("stale-read", "wrong-last-access")}
     better = None if these and those else names[bool(these)]
-    return Divergence(names, "crash" if crashed else "miscompile", better, tuple(sorted(filter(None, reads))))
+    return Difference(names, "crash" if crashed else "miscompile", better, tuple(sorted(filter(None, reads))))

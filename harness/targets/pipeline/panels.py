@@ -5,12 +5,12 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.pictures.captions import approval, caption_of, faults_of, standing
+from harness.pictures.captions import approval, caption_of, faults_of
 from harness.pictures.labels import branches_of, labels_of, worth_showing
 from harness.pictures.panel import Panel
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.compilation import Compilation, Run
-from harness.targets.pipeline.divergence import Comparer, Divergence, origins
+from harness.targets.pipeline.divergence import Comparer, Difference, origins
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
 from oracles.bounds import Bounds
@@ -23,6 +23,11 @@ from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
 
 # One slip can put every node at fault, and then a few show it better than all.
 _MAX_FAULTS: Final = 4
+_AIMS: Final = {
+    "earliest": "as early as possible",
+    "latest": "as late as is safe",
+    "latest-out-of-loops": "out of loops and otherwise as late as is safe",
+}
 
 
 def panels_of_run(
@@ -52,7 +57,7 @@ def panels_of_run(
             title = f"{run.setup.name} ({run.setup.strategy}, {run.setup.form} form)"
             panel = _panel(title, run.graph, run.schedule, violations, read, compilation.graph)
         if divergence:
-            panel = replace(panel, caption=standing(run.setup, divergence, differ_in_phase))
+            panel = replace(panel, caption=_standing(run.setup, divergence, differ_in_phase))
         panels.append(panel)
     return panels
 
@@ -110,7 +115,7 @@ def _panel(
     )
 
 
-def _read_in_question(compilation: Compilation, runs: list[Run], divergence: Divergence | None) -> int | None:
+def _read_in_question(compilation: Compilation, runs: list[Run], divergence: Difference | None) -> int | None:
     for run in runs:
         graph = run.graph or compilation.floated(run.setup.phase).graph
         if graph and run.violations and (read := _read_of(graph, leading(run.violations))) is not None:
@@ -161,3 +166,17 @@ def _earliest_schedule(graph: Graph) -> Schedule:
     for node in sorted([*view.node_at, *sorted(bounds.joins), *bounds.floating], key=bounds.ready.__getitem__):
         schedule[bounds.earliest(node)].append(node)
     return schedule
+
+
+def _standing(setup: Setup, divergence: Difference, of_phases: bool) -> str:
+    """For one of two right schedules that differ."""
+    if divergence.better is None:
+        return "Right. The two differ, and neither is better."
+    is_better = divergence.better == setup.name
+    if of_phases:
+        reason = "an earlier last access leaves a read more" if is_better else "a later last access leaves a read less"
+        reason += " room to move"
+    else:
+        reason = f"the strategy wants reads {_AIMS[setup.strategy]}, and "
+        reason += "this comes closer" if is_better else "the other comes closer"
+    return f"Right, {'and better' if is_better else 'but worse'}: {reason}."

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
-from harness.subjects.defects import Tripped
+from harness.targets.errors import describe_error
 from oracles.errors import MAX_JSON_BYTES, InputError, one_of
 from oracles.graph import STRATEGIES, Graph
 from oracles.serialization import (
@@ -32,6 +31,10 @@ def installed(role: str) -> dict[str, "EntryPoint"]:
     from importlib.metadata import entry_points  # Slow to import, and most commands never need it.
 
     return {point.name: point for point in entry_points(group=f"schedfuzz.{role}s")}
+
+
+def module_of(role: str, name: str) -> str:
+    return name.partition(":")[0] if ":" in name else installed(role)[name].module
 
 
 def load(role: str, name: str) -> Subject:
@@ -65,15 +68,7 @@ def _answer(role: str, subject: Subject, line: bytes, read: _Reader) -> bytes:
         strategy = one_of("strategy", str(request.get("strategy")), STRATEGIES)
         return msgspec.json.encode({"schedule": schedule_to_json(subject(graph, strategy))})
     except Exception as error:
-        return msgspec.json.encode({"error": describe(error).encode(errors="replace").decode()})
-
-
-def describe(error: BaseException) -> str:
-    """What a subject raised, and where."""
-    if isinstance(error, (Tripped, InputError)):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+        return msgspec.json.encode({"error": describe_error(error).encode(errors="replace").decode()})
 
 
 def _host(role: str, name: str) -> None:

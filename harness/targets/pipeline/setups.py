@@ -1,11 +1,21 @@
-"""One way through the pipeline."""
+"""One way through the pipeline, and its spelling as a variant."""
 
-import shlex
+from difflib import get_close_matches
+from functools import cache
+from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.subjects.catalogue import REFERENCE, Role, built_in
-from oracles.graph import Form, Strategy
+from harness.subjects.catalogue import NAMES, REFERENCE, Role, built_in
+from harness.targets.pipeline.protocol import installed
+from harness.targets.target import Variant
+from oracles.errors import one_of, unknown_name
+from oracles.graph import FORMS, STRATEGIES, Form, Strategy
+
+PIPELINE: Final = "pipeline"
+ROLES: Final[tuple[Role, ...]] = ("phase", "scheduler")
+_KEYS: Final = (*ROLES, "strategy", "form", "read-elimination", "other-phase", "other-scheduler")
 
 
 class Setup(Struct, frozen=True):
@@ -27,16 +37,47 @@ class Setup(Struct, frozen=True):
 
     @property
     def outsiders(self) -> list[tuple[Role, str]]:
-        roles: tuple[Role, ...] = ("phase", "scheduler")
-        return [(role, self.subject(role)) for role in roles if not built_in(role, self.subject(role))]
+        return [(role, self.subject(role)) for role in ROLES if not built_in(role, self.subject(role))]
 
 
-def command_flags(setup: Setup, other: Setup | None = None) -> str:
-    """The flags with which `compare` runs this setup, and `other` beside it."""
-    words = []
-    for role in ("phase", "scheduler"):
-        names = dict.fromkeys(getattr(side, role) for side in (setup, other) if side)
-        words += [word for name in names if name != REFERENCE for word in (f"--{role}", name)]
-    words = words or ["--scheduler", REFERENCE]
-    words += ["--strategy", setup.strategy, "--form", setup.form]
-    return shlex.join(words + ["--read-elimination"] * setup.read_elimination)
+@cache
+def variant_of(setup: Setup, other: Setup | None = None, *, general: bool = False) -> Variant:
+    """With the `other` side of a divergence. A `general` one stands for every strategy and form."""
+    words: dict[str, str] = {role: setup.subject(role) for role in ROLES if setup.subject(role) != REFERENCE}
+    words = words or {"scheduler": REFERENCE}
+    if not general:
+        words |= {"strategy": setup.strategy, "form": setup.form}
+    if setup.read_elimination:
+        words["read-elimination"] = "on"
+    if other:
+        words |= {f"other-{role}": other.subject(role) for role in ROLES if other.subject(role) != REFERENCE}
+    return Variant(PIPELINE, tuple(words.items()))
+
+
+@cache
+def sides_of(variant: Variant) -> tuple[Setup, Setup]:
+    """The setup, and the one that it is compared with: by default `reference`. Raises `InputError`."""
+    words = {one_of("key", key, _KEYS): value for key, value in variant.settings}
+    setup = Setup(
+        _subject("phase", words.get("phase")),
+        _subject("scheduler", words.get("scheduler")),
+        one_of("strategy", words.get("strategy", Setup().strategy), STRATEGIES),
+        one_of("form", words.get("form", Setup().form), FORMS),
+        one_of("setting", words.get("read-elimination", "off"), ("on", "off")) == "on",
+    )
+    return setup, replace(setup, **{role: _subject(role, words.get(f"other-{role}")) for role in ROLES})
+
+
+def is_general(variant: Variant) -> bool:
+    return dict(variant.settings).keys().isdisjoint({"strategy", "form"})
+
+
+def _subject(role: Role, name: str | None) -> str:
+    name = name or REFERENCE
+    if known := built_in(role, name):
+        return known.name
+    # An entry point may be installed only elsewhere, so another plain name is refused only if it looks like a slip.
+    is_close = ":" not in name and get_close_matches(name.partition("+")[0], NAMES[role], cutoff=0.85)
+    if is_close and name not in installed(role):
+        raise unknown_name(role, name, NAMES[role])
+    return name

@@ -1,15 +1,12 @@
 """Inputs on which a fault changes what the program does. A static oracle gives the path; this gives the proof."""
 
 import random
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import combinations, count, islice, product
+from collections.abc import Iterator
+from itertools import islice, product
 from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language import edits, tree
-from harness.language.tree import Compare, Const, Param, Program, Statement, Term
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.executions import Executor, named
@@ -68,100 +65,3 @@ def _candidates(parameters: list[int], constants: set[int]) -> Iterator[Inputs]:
     source = random.Random(0)
     for _ in range(_RANDOM if parameters else 0):
         yield {index: source.choice(near) if source.random() < 0.3 else source.randrange(4) for index in parameters}
-
-
-def revealing_variants(program: Program) -> Iterator[Program]:
-    """Programs of the same size in which a fault is more likely to show, the least changed first.
-
-    Reduction makes branches test one parameter, writes store what is already there, and uses lead nowhere.
-    """
-    changes = (_steered, _incremented, _stored, _called, _observed, _aliased)
-    for how_many in (1, 2, 3):
-        for chosen in combinations(changes, how_many):
-            variant = program
-            for change in chosen:
-                variant = change(variant)
-            yield edits.renamed(variant)
-
-
-def _steered(program: Program) -> Program:
-    """Each branch and loop that reads no value gets a parameter of its own, and each write a constant. Guards hold."""
-    fresh = map(Param, count(max(tree.parameters(program), default=0) + 1))
-    stored = map(Const, count(1))
-
-    def steer(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Read) and node.guard:
-            return replace(node, guard=Compare("less", node.guard.left, Const(2**31 - 1)))
-        if isinstance(node, tree.Write) and isinstance(node.value, Const):
-            return replace(node, value=next(stored))
-        if not isinstance(node, (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)) or _values(node):
-            return node
-        return tree.map_operands(node, partial(_on, fresh.__next__))
-
-    return edits.map_program(program, steer)
-
-
-def _on(fresh: Callable[[], Param], steering: Term) -> Term:
-    return Compare("less", fresh(), Const(1)) if isinstance(steering, Compare) else fresh()
-
-
-def _incremented(program: Program) -> Program:
-    """A write of a value that was read stores one more than that."""
-    return _with_copying_writes(program, lambda write: replace(write, value=tree.Binary("add", write.value, Const(1))))
-
-
-def _called(program: Program) -> Program:
-    """Such a write becomes a call, which always changes what it kills."""
-    return _with_copying_writes(program, lambda write: tree.Invoke(tree.Call((write.location,), (write.value,))))
-
-
-def _with_copying_writes(program: Program, change: Callable[[tree.Write], Statement]) -> Program:
-    return edits.map_program(
-        program, lambda node: change(node) if isinstance(node, tree.Write) and _values(node) else node
-    )
-
-
-def _stored(program: Program) -> Program:
-    """A value that is assigned and never used is written to a location of its own."""
-    used = {term for statement in tree.statements(program.body) for term in tree.terms(statement)}
-
-    def store(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Assign) and tree.Local(node.name) not in used:
-            return tree.Write("#", Const(0), node.value)  # Renaming gives it a name that can be printed.
-        return node
-
-    return edits.map_program(program, store)
-
-
-def _observed(program: Program) -> Program:
-    """A value that only steers an empty statement, or picks an address, is passed to a call as well."""
-
-    def observe(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, (tree.If, tree.Switch, tree.Repeat)) and _values(node):
-            return tree.map_operands(node, _through_call)
-        return node
-
-    return edits.map_program(program, observe)
-
-
-def _through_call(term: Term) -> Term:
-    if isinstance(term, Compare):
-        return Compare("less", tree.Call((), (term.left, term.right)), Param(9))
-    return tree.Binary("add", tree.Binary("mul", tree.Call((), (term,)), Const(0)), Param(8))
-
-
-def _aliased(program: Program) -> Program:
-    """All accesses go to one cell. What picked the address of a write is written instead."""
-
-    def alias(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Write) and node.address != Const(0):
-            return replace(node, address=Const(0), value=tree.Binary("add", node.value, node.address))
-        if isinstance(node, tree.Read) and node.address != Const(0):
-            return replace(node, address=tree.Binary("mul", node.address, Const(0)))
-        return node
-
-    return edits.map_program(program, alias)
-
-
-def _values(node: Statement) -> bool:
-    return any(isinstance(term, (tree.Local, tree.Read, tree.Call)) for term in tree.terms(node))

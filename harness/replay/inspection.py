@@ -1,0 +1,79 @@
+"""One file under the targets that a user named: what to show of it, and what to keep when reducing it."""
+
+import json
+import shlex
+from pathlib import Path
+
+from harness.language import tree
+from harness.pictures.panel import Panel
+from harness.reduce.reduction import reduce
+from harness.replay.case import Case
+from harness.replay.expectations import Diverges, Fails, expectations_of, job_for
+from harness.replay.records import read_source
+from harness.targets.sessions import Sessions
+from harness.targets.target import Comparison, Failure, Observation, Source
+from oracles.errors import InputError
+from oracles.serialization import graph_to_json
+
+
+class Inspection:
+    def __init__(self, path: Path, sessions: Sessions) -> None:
+        loaded = read_source(path)
+        self._path, self._sessions = path, sessions
+        self.source = loaded.program if isinstance(loaded, Case) else loaded
+        expectations = loaded.expectations if isinstance(loaded, Case) else ()
+        self._expected = [each for each in expectations if isinstance(each, (Fails, Diverges))]
+        self._wanted = [
+            each
+            for each in self._expected
+            if not sessions.missing(each.variant) and sessions.targets[each.variant.target].selects(each.variant)
+        ]
+
+    def compare(self) -> dict[str, Comparison]:
+        """By target."""
+        variants = [each.variant for each in self._wanted]
+        return {
+            name: self._sessions[name].compare(self.source, [each for each in variants if each.target == name])
+            for name in self._sessions.targets
+        }
+
+    def focus(self) -> Observation | None:
+        """What the header expects, if it still happens, or else what is most worth a look."""
+        names_any = any(subject.named for target in self._sessions.targets.values() for subject in target.subjects)
+        for expected in self._expected:
+            if not names_any and (flags := self._sessions.missing(expected.variant)):
+                raise InputError(
+                    f"{self._path}: it concerns an outside subject, which runs only if you name it: "
+                    f"add {shlex.join(flags)}"
+                )
+            if expected in self._wanted:
+                for seen in self._sessions[expected.variant.target].result(job_for(expected, self.source)).observations:
+                    return seen
+        found = [seen for comparison in self.compare().values() for seen in comparison.result.observations]
+        return min(found, key=lambda seen: not isinstance(seen.what, Failure), default=None)
+
+    def panels(self) -> list[Panel]:
+        seen = self.focus()
+        name = seen.variant.target if seen else next(iter(self._sessions.targets))
+        return self._sessions[name].panels(self.source, seen.variant if seen else None)
+
+    def reduce(self) -> tuple[str, str]:
+        """The reduced file's text, and an account of it."""
+        seen = self.focus()
+        target = self._sessions.targets[seen.variant.target] if seen else None
+        found = reduce(self.source, seen, target, self._sessions[target.name]) if seen and target else None
+        if not found or not target:
+            raise InputError(f"{self._path}: nothing fails or diverges on it, so there is nothing to reduce")
+        seen, what = found.observation, found.observation.what
+        note = f"{what.subject}: {what.kind}: {seen.explanation}" if isinstance(what, Failure) else seen.explanation
+        flags = shlex.join(target.flags(seen.variant))
+        account = f"{note}\nReduced from {_size(self.source)} to {_size(found.source)}, with {flags}"
+        if not isinstance(found.source, tree.Program):
+            return json.dumps(graph_to_json(found.source)) + "\n", account
+        errors = (seen.outline,) if isinstance(what, Failure) and what.kind == "crash" and seen.outline else ()
+        case = Case(found.source, "schedfuzz reduce", expectations_of(type(target), seen), notes=(note,), errors=errors)
+        return case.render(), account
+
+
+def _size(source: Source) -> str:
+    return f"{tree.size(source)} statements" if isinstance(source, tree.Program) else f"{len(source.nodes)} nodes"

@@ -1,0 +1,97 @@
+"""The pipeline's failures and divergences as the seam's observations, and a stored one back as a compilation."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from harness.language.tree import Program
+from harness.subjects.catalogue import REFERENCE
+from harness.targets.errors import error_outline
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.divergence import Difference
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup, sides_of, variant_of
+from harness.targets.pipeline.witness import with_inputs
+from harness.targets.target import Divergence, Failure, Observation
+from oracles.errors import InputError
+from oracles.graph_view import view_of
+from oracles.loops import Loops
+from oracles.serialization import graph_to_json, schedule_from_json, schedule_to_json, unchecked_graph_from_json
+from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, WrongResult, leading
+
+
+def of_failure(compilation: Compilation, setup: Setup, failure: Failure, violations: list[Violation]) -> Observation:
+    violation = leading(violations)
+    return Observation(
+        what=failure,
+        variant=variant_of(setup),
+        explanation=violation.message,
+        outline="" if failure.defects else _outline(compilation, setup, violation),
+        # Reduction must not slide from one crash to another.
+        essence=frozenset([error_outline(violation.error)] if isinstance(violation, Crash) else ()),
+        compound=REFERENCE not in (setup.phase, setup.scheduler),
+    )
+
+
+def of_difference(left: Setup, right: Setup, found: Difference, causes: list[str]) -> Observation:
+    return Observation(
+        what=Divergence(found.subjects, found.cls),
+        variant=variant_of(left, right),
+        essence=frozenset([str(found.better)]),
+        better=found.better,
+        causes=tuple(causes),
+    )
+
+
+def explained(compilation: Compilation, seen: Observation) -> Observation:
+    """With inputs in its witness if any are found, and with what its outside subjects answered."""
+    sides = sides_of(seen.variant)
+    if isinstance(seen.what, Failure) and (run := compilation.run(sides[0])).violations:
+        violation = leading(with_inputs(compilation, run))
+        witness = to_builtins(violation.witness) if isinstance(violation, (StaleRead, WrongLastAccess)) else None
+        seen = replace(seen, explanation=violation.explanation, witness=witness)
+    answers = []
+    for setup in [side for side in sides if side.outsiders]:
+        graph, schedule = compilation.floated(setup.phase).graph, compilation.run(setup).schedule
+        values = {
+            "phase": graph_to_json(graph) if graph else None,
+            "scheduler": schedule_to_json(schedule) if schedule is not None else None,
+        }
+        answers += [{"role": role, "subject": name, "value": values[role]} for role, name in setup.outsiders]
+    return replace(seen, evidence={"answers": answers} if answers else {})
+
+
+def replayed(program: Program, seen: Observation) -> Compilation:
+    """No outside subject is started: each repeats what it answered. Raises `InputError` if one cannot."""
+    recorded = {(each["role"], each["subject"]): each["value"] for each in seen.evidence.get("answers", ())}
+    outsiders = [outsider for setup in sides_of(seen.variant) for outsider in setup.outsiders]
+    if outsiders and not recorded:
+        raise InputError("the example was not reduced, so the outside subject's answer was not recorded")
+    if outsiders and (seen.what.kind if isinstance(seen.what, Failure) else seen.what.cls) in ("crash", "timeout"):
+        raise InputError("a subject gave no answer")
+    functions = {(role, name): _repeating(role, recorded.get((role, name))) for role, name in outsiders}
+    return Compilation(program, Runner(functions=functions))
+
+
+def _repeating(role: str, value: dict[str, Any] | None) -> Callable[..., Any]:
+    return lambda *request: unchecked_graph_from_json(value) if role == "phase" else schedule_from_json(value)
+
+
+def _outline(compilation: Compilation, setup: Setup, violation: Violation) -> str:
+    if isinstance(violation, Crash):
+        return error_outline(violation.error)
+    if isinstance(violation, WrongResult):
+        return setup.name
+    run = compilation.run(setup)
+    graph = run.graph or compilation.floated(setup.phase).graph
+    if graph is None or violation.node is None or violation.node not in (run.graph or compilation.graph).nodes:
+        return type(violation).__name__
+    if not isinstance(violation, (StaleRead, WrongLastAccess)):
+        return f"{type(violation).__name__} at {(run.graph or compilation.graph).nodes[violation.node].op}"
+    view, witness = graph.derived(view_of), violation.witness
+    block = view.block_at[view.point[witness.killer]]
+    place = "in the read's block" if block == witness.path[-1] else "on the way"
+    looped = " in a loop" if graph.derived(Loops).around[block] else ""
+    return f"{graph.nodes[witness.killer].op} {place}{looped}"

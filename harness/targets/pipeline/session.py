@@ -1,0 +1,105 @@
+"""The running pipeline: each sort of job goes to its module."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+
+from msgspec.structs import replace
+
+from harness.pictures.panel import Panel
+from harness.subjects.catalogue import REFERENCE
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.comparison import SideBySide, compare, read_rows
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.display import show_comparison
+from harness.targets.pipeline.divergence import Comparer
+from harness.targets.pipeline.matrix import Selection
+from harness.targets.pipeline.observations import explained, of_difference, of_failure
+from harness.targets.pipeline.panels import panels_of_run
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup, is_general, sides_of
+from harness.targets.pipeline.survey import survey
+from harness.targets.target import CLASSES, Comparison, Divergence, Failure, Job, Result, Session, Source, Variant
+from oracles.errors import InputError
+from oracles.graph import FORMS, STRATEGIES
+from oracles.violations import leading
+
+
+class PipelineSession(Session):
+    def __init__(self, selection: Selection, runner: Runner) -> None:
+        self._selection, self._runner = selection, runner
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        for job in jobs:
+            if job.variant is None:
+                yield survey(job, self._selection, self._runner)
+                continue
+            compilation, sides = Compilation(job.source, self._runner), sides_of(job.variant)
+            if isinstance(job.seeking, Divergence):
+                result = _diverging(compilation, *sides)
+            else:
+                others = product(STRATEGIES, FORMS) if is_general(job.variant) else ()
+                setups = [sides[0], *(replace(sides[0], strategy=strategy, form=form) for strategy, form in others)]
+                result = _failing(compilation, setups, job.seeking)
+            if job.explain:
+                places = {read: row.optimal for row in read_rows(compilation.run(sides[0])) for read in row.replaces}
+                observations = [explained(compilation, seen) for seen in result.observations]
+                result = replace(result, observations=observations, places=places)
+            yield result
+
+    def compare(self, source: Source, also: Sequence[Variant]) -> Comparison:
+        shown = self._side_by_side(source, also)
+        # Of equal interest, the default strategy comes first, and it ran last.
+        runs, diverged = shown.runs[::-1], shown.divergences[::-1]
+        failures = [
+            of_failure(shown.compilation, judged.run.setup, judged.failure, judged.violations)
+            for judged in sorted(runs, key=lambda judged: _interest(judged.failure))
+            if judged.failure
+        ]
+        divergences = [
+            of_difference(found.left, found.right, found.divergence, found.defects)
+            for found in sorted(diverged, key=lambda found: CLASSES.index(found.divergence.cls))
+        ]
+        result = Result("failed" if failures else "passed", failures + divergences)
+        return Comparison(result, shown.to_json(), partial(show_comparison, shown))
+
+    def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
+        sides = sides_of(variant) if variant else (self._side_by_side(source, ()).runs[-1].run.setup, None)
+        return panels_of_run(Compilation(source, self._runner), *sides)
+
+    def _side_by_side(self, source: Source, also: Sequence[Variant]) -> SideBySide:
+        compilation = Compilation(source, self._runner)
+        if compilation.skips_phase and set(self._selection.phases) - {REFERENCE}:
+            raise InputError("the graph's reads have already floated, so no phase can run on it")
+        return compare(compilation, self._selection, [setup for variant in also for setup in sides_of(variant)])
+
+
+def _interest(failure: Failure | None) -> tuple[bool, bool]:
+    """New before known, and the control last."""
+    return (bool(failure.defects), failure.subject == "unaware") if failure else (True, True)
+
+
+def _diverging(compilation: Compilation, left: Setup, right: Setup) -> Result:
+    found = Comparer(compilation).diverge(left, right)
+    seen = [replace(of_difference(left, right, found, []), explanation=found.explanation)] if found else []
+    return Result("passed", seen)
+
+
+def _failing(compilation: Compilation, setups: list[Setup], seeking: Failure | None) -> Result:
+    for setup in setups:
+        if seeking and seeking.kind != "wrong-result" and not _may_have(compilation, setup, seeking):
+            continue
+        if found := diagnose(compilation, setup):
+            return Result("failed", [of_failure(compilation, setup, *found)])
+    return Result("passed")
+
+
+def _may_have(compilation: Compilation, setup: Setup, failure: Failure) -> bool:
+    """The cheap tests, before attribution and execution: most candidates of a reduction do not fail at all."""
+    if failure.subject == setup.phase != setup.scheduler and not compilation.floated(setup.phase).violations:
+        return False
+    violations = compilation.run(setup).violations
+    return bool(violations) and leading(violations).kind == failure.kind

@@ -1,0 +1,104 @@
+"""The three stages of one compilation.
+
+Each keeps its results, and makes equal ones one object that is judged once, so more setups cost little more.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from harness.subjects.analysis.cleanup import clean_up, in_form
+from harness.subjects.analysis.locations import with_calls_killing_any, with_located_states
+from harness.subjects.analysis.read_elimination import eliminate_reads
+from harness.subjects.catalogue import REFERENCE, built_in
+from harness.targets.pipeline.runner import Runner, SubjectFailed
+from oracles.checks import check_phase, judge_of
+from oracles.graph import Form, Graph, Schedule, Strategy
+from oracles.phase_judge import judge_phase
+from oracles.schedule_judge import Verdict
+from oracles.violations import Violation
+
+
+class Floated:
+    """A phase's result before clean-up, judged when someone asks. There is no graph if the phase did not answer."""
+
+    def __init__(self, graph: Graph | None, judge: Callable[[], list[Violation]]) -> None:
+        self.graph, self._judge = graph, judge
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return self._judge()
+
+
+class Floating:
+    def __init__(self, graph: Graph, runner: Runner) -> None:
+        self._graph, self._runner = graph, runner
+        self._by_phase: dict[str, Floated] = {}
+        self._distinct: list[tuple[Graph, Floated]] = []
+
+    def result(self, phase: str) -> Floated:
+        if phase not in self._by_phase:
+            self._by_phase[phase] = self._float(phase)
+        return self._by_phase[phase]
+
+    def _float(self, phase: str) -> Floated:
+        known = built_in("phase", phase)
+        from_2012 = known is not None and known.base != REFERENCE
+        before = self._graph.derived(with_calls_killing_any) if from_2012 else self._graph
+        try:
+            after = self._runner.float_reads(phase, before)
+        except SubjectFailed as failure:
+            return Floated(None, [failure.violation].copy)
+        for given, floated in self._distinct:
+            if given is before and floated.graph and floated.graph.nodes == after.nodes:
+                return floated
+        floated = Floated(after, partial(judge_phase if known else check_phase, before, after))
+        self._distinct.append((before, floated))
+        return floated
+
+
+class CleanUp:
+    def __init__(self, is_clean: bool) -> None:
+        self._is_clean = is_clean
+        self._prepared: dict[tuple[Graph, Form, bool], Graph] = {}
+
+    def prepared(self, floated: Graph, form: Form, read_elimination: bool = False) -> Graph:
+        """A phase's result as a scheduler receives it."""
+        key = floated, form, read_elimination
+        if key not in self._prepared:
+            if form != "closed":
+                closed = self.prepared(floated, "closed", read_elimination)
+                graph = self._prepared.get((closed, form, False)) or in_form(closed, form)
+                self._prepared[closed, form, False] = graph = self._shared(graph)
+            elif read_elimination:
+                graph = self._shared(eliminate_reads(self.prepared(floated, "closed")))
+            else:
+                graph = self._shared(with_located_states(floated if self._is_clean else clean_up(floated)))
+            self._prepared[key] = graph
+        return self._prepared[key]
+
+    def _shared(self, graph: Graph) -> Graph:
+        return next((known for known in self._prepared.values() if known is graph or known.nodes == graph.nodes), graph)
+
+
+class Scheduling:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._by_scheduler: dict[tuple[Graph, str, Strategy], tuple[Schedule | None, Verdict]] = {}
+        self._distinct: dict[Graph, list[tuple[Schedule, Verdict]]] = {}
+
+    def result(self, graph: Graph, scheduler: str, strategy: Strategy) -> tuple[Schedule | None, Verdict]:
+        key = graph, scheduler, strategy
+        if key not in self._by_scheduler:
+            try:
+                self._by_scheduler[key] = self._judged(graph, self._runner.schedule(scheduler, graph, strategy))
+            except SubjectFailed as failure:
+                self._by_scheduler[key] = None, Verdict([failure.violation], {})
+        return self._by_scheduler[key]
+
+    def _judged(self, graph: Graph, schedule: Schedule) -> tuple[Schedule, Verdict]:
+        distinct = self._distinct.setdefault(graph, [])
+        for judged in distinct:
+            if judged[0] == schedule:
+                return judged
+        distinct.append((schedule, graph.derived(judge_of).judge(schedule)))
+        return distinct[-1]

@@ -1,0 +1,117 @@
+"""One case of a search, through its test matrix: failures, divergences, scores, and what the case reached."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Final
+
+from msgspec.structs import replace
+
+from harness.generate.shapes import features_of
+from harness.subjects.catalogue import REFERENCE
+from harness.targets.pipeline.attribution import attribute
+from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.divergence import Comparer, origins
+from harness.targets.pipeline.executions import Executor
+from harness.targets.pipeline.matrix import Matrix, Selection, matrices
+from harness.targets.pipeline.observations import of_difference, of_failure
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup, variant_of
+from harness.targets.target import HARNESS, Divergence, Failure, Job, Observation, Result, Score
+from oracles.checks import judge_of
+from oracles.quality import best_blocks
+
+# This share of the cases is executed, and tried with the repairs of quality.
+_THOROUGH_ONE_IN: Final = 8
+
+
+def survey(job: Job, selection: Selection, runner: Runner) -> Result:
+    thorough = job.number is None or (job.number >> 20) % _THOROUGH_ONE_IN == 0
+    only_schedulers = bool(selection.schedulers) and not selection.phases
+    compilation = Compilation(job.source, runner, trusts_reference=only_schedulers and not thorough)
+    # Only execution sees what an outside phase or read elimination does to values.
+    executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.outsiders)
+    executor = Executor(compilation) if executes else None
+    chosen = matrices(selection, job.number)
+    seen: dict[Failure | Divergence, Observation] = {}
+    reach, scores = _reach(compilation, chosen[0]), list[Score]()
+    for matrix in chosen:
+        found = [*_failures(compilation, matrix), *_divergences(compilation, matrix, thorough)]
+        for setup in matrix.setups:
+            run, reference = compilation.run(setup), compilation.run(_reference(setup))
+            reads = None
+            if executor and not run.violations:
+                reads, wrong = _execute(executor, run, reference, (job.number or 0) >> 24)
+                reach.update(executions=1, inconclusive=reads is None and not wrong)
+                found += wrong
+            scores.append(Score(setup.name, setup.strategy, *_placed_best(run, reference), *(reads or ())))
+        for observation in found:
+            seen.setdefault(observation.what, observation)
+        if any(isinstance(what, Failure) and what.kind == "timeout" for what in seen):
+            break  # Each further variant would cost another timeout.
+    status: Final = "failed" if any(isinstance(what, Failure) for what in seen) else "passed"
+    return Result(status, list(seen.values()), reach=reach, shapes=features_of(compilation.graph), scores=scores)
+
+
+def _reference(setup: Setup) -> Setup:
+    return replace(setup, phase=REFERENCE, scheduler=REFERENCE)
+
+
+def _failures(compilation: Compilation, matrix: Matrix) -> Iterator[Observation]:
+    wrong_phases = set()
+    for setup in matrix.setups:
+        run = compilation.run(setup)
+        if run.blamed == "phase" and setup.phase not in wrong_phases:
+            wrong_phases.add(setup.phase)
+            run = compilation.run(replace(setup, scheduler=REFERENCE))
+        elif run.blamed != "scheduler":
+            continue
+        yield of_failure(compilation, run.setup, attribute(compilation, run), run.violations)
+
+
+def _divergences(compilation: Compilation, matrix: Matrix, with_causes: bool) -> Iterator[Observation]:
+    comparer = Comparer(compilation)
+    for left, right in matrix.pairs:
+        if found := comparer.diverge(left, right):
+            worse = right if found.better == left.name else left
+            causes = comparer.quality_defects(worse) if with_causes and found.cls == "quality" else []
+            yield of_difference(left, right, found, causes)
+
+
+def _placed_best(run: Run, reference: Run) -> tuple[int, int]:
+    """Of how many reads, how many are right and stand where the `reference` pipeline's best block is."""
+    if reference.graph is None:
+        return 0, 0
+    best = best_blocks(reference.graph, run.setup.strategy)
+    wrong = {violation.node for violation in run.violations}
+    if run.graph is None:
+        # The phase is wrong and nothing was scheduled, so only the reads that it got wrong are known.
+        return sum(not wrong.isdisjoint(origins(reference.graph, read)) for read in best), 0
+    block_at, points = run.graph.derived(judge_of).view.block_at, run.reads
+    if run.graph is not reference.graph:
+        points = {o: at for read, at in points.items() if read not in wrong for o in origins(run.graph, read)}
+    placed = [read in points and block_at[points[read]] == block and read not in wrong for read, block in best.items()]
+    return len(best), sum(placed)
+
+
+def _execute(
+    executor: Executor, run: Run, reference: Run, row: int
+) -> tuple[tuple[int, int] | None, list[Observation]]:
+    """The reads that each of the two executes, or else the wrong result, or neither if it is inconclusive."""
+    inputs = executor.standard_inputs(row)
+    execution, baseline = executor.execute(run, inputs), executor.execute(reference, inputs)
+    if execution is None:
+        return None, []
+    if execution.difference:
+        what, variant = Failure(HARNESS, "wrong-result"), variant_of(run.setup)
+        return None, [Observation(what=what, variant=variant, explanation=execution.difference, outline=run.setup.name)]
+    return (execution.reads, baseline.reads) if baseline else (0, 0), []
+
+
+def _reach(compilation: Compilation, matrix: Matrix) -> Counter[str]:
+    is_control = any(setup.scheduler == "unaware" and setup.strategy != "earliest" for setup in matrix.setups)
+    reach = Counter(control_cases=int(is_control))
+    if graph := compilation.run(_reference(matrix.setups[0])).graph:
+        judge = graph.derived(judge_of)
+        movable = sum([judge.bounds.earliest(read) != judge.bounds.latest[read] for read in judge.view.reads])
+        reach.update(nodes=len(graph.nodes), movable_reads=movable, immovable_cases=not movable)
+    return reach

@@ -1,0 +1,60 @@
+"""The kinds of target, and `--target` to targets. A kind is imported only once it is named."""
+
+import re
+from pkgutil import resolve_name
+from typing import Final
+
+from msgspec.structs import replace
+
+from harness.targets.target import Options, Target
+from oracles.errors import InputError, one_of
+
+KINDS: Final = {
+    "pipeline": "harness.targets.pipeline.target:Pipeline",
+    "graal": "harness.targets.graal.target:Graal",
+}
+#: The kind that needs no `--target`, takes `--phase` and `--scheduler`, and goes unnamed in headers.
+DEFAULT: Final = "pipeline"
+
+_SPELLING: Final = re.compile(r"(?:([\w.+-]+)=)?([^:]*)(?::(.*))?", re.DOTALL)
+
+
+def kind_of(name: str) -> type[Target]:
+    kind: type[Target] = resolve_name(KINDS[one_of("target", name, KINDS)])
+    return kind
+
+
+def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target, ...]:
+    """Each is spelt `[NAME=]KIND[:ARGUMENT]`. Raises `InputError` for one that cannot be used."""
+    spellings = list(options.targets)
+    if with_default or not spellings or options.phases or options.schedulers:
+        spellings.insert(0, DEFAULT)
+    targets = [_target(spelling, options) for spelling in dict.fromkeys(spellings)]
+    if options.target_options and all(target.kind == DEFAULT for target in targets):
+        raise InputError("--target-option needs a --target that takes options")
+    names = [target.name for target in targets]
+    for target in targets:
+        if names.count(target.name) > 1:
+            raise InputError(
+                f"two targets are called {target.name!r}; name one, as in --target other={target.kind}:..."
+            )
+        target.check()
+    return tuple(targets)
+
+
+def _target(spelling: str, options: Options) -> Target:
+    match = _SPELLING.fullmatch(spelling)
+    assert match is not None
+    name, kind, argument = match.groups()
+    if kind == DEFAULT != spelling or name == DEFAULT:
+        raise InputError(f"--target {DEFAULT} takes no name and no argument; use --phase and --scheduler")
+    target = kind_of(kind).from_options(argument, options)
+    arguments = []
+    if kind != DEFAULT:
+        arguments = ["--target", spelling, *(f"--target-option={option}" for option in options.target_options)]
+        arguments += ["--language", options.language] if options.language else []
+    if options.timeout is not None and options.timeout != target.timeout:
+        arguments += ["--timeout", f"{options.timeout:g}s"]
+    return replace(
+        target, name=name or target.name, timeout=options.timeout or target.timeout, arguments=tuple(arguments)
+    )

@@ -1,0 +1,261 @@
+"""The seam between the campaign and whatever is under test.
+
+A *target* takes a program and says whether it was treated rightly. `Target` is its description, cheap and
+picklable, and `Session` is the running thing. Engines, workers, reduction, replay and the reports are written
+against this module alone. A new target must define `open` and `run`; all else has a default.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Final, Literal, Self
+
+from msgspec import Struct
+
+from harness.language.tree import Program
+from harness.pictures.panel import Panel
+from oracles.errors import InputError
+from oracles.graph import Graph
+
+Source = Program | Graph
+#: *Unsupported*: the target cannot take the program. *Inconclusive*: it ran, but proved nothing.
+Status = Literal["passed", "failed", "unsupported", "inconclusive"]
+Class = Literal["miscompile", "crash", "quality", "neutral"]
+CLASSES: Final[tuple[Class, ...]] = ("miscompile", "crash", "quality", "neutral")
+#: The subject of a failure that is our own fault, or that our static oracles failed to explain.
+HARNESS: Final = "harness"
+
+
+class Variant(Struct, frozen=True, order=True):
+    """One way in which a target runs programs, such as a strategy and a form, or a set of JVM flags.
+
+    The settings are the `key=value` words of a case's header. One that leaves some out stands for all of their values.
+    """
+
+    target: str
+    settings: tuple[tuple[str, str], ...] = ()
+
+
+class Failure(Struct, frozen=True, order=True):
+    """What failures are counted by. With `defects`, a repair of those built-in defects removes it."""
+
+    subject: str
+    kind: str
+    defects: tuple[str, ...] = ()
+
+
+class Divergence(Struct, frozen=True, order=True):
+    """Two subjects treat a program differently."""
+
+    subjects: tuple[str, str]
+    cls: Class
+
+
+def is_our_fault(what: Failure | Divergence) -> bool:
+    """Our own crash, or a lost worker, is no verdict that a job could give again."""
+    return isinstance(what, Failure) and what.subject == HARNESS and what.kind != "wrong-result"
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    """A failure or a divergence on one program."""
+
+    what: Failure | Divergence
+    #: In which it shows again, with every setting given.
+    variant: Variant
+    explanation: str = ""
+    #: A cheap, rough description. Each outline gets an example reduced, so that one bug hides no other.
+    outline: str = ""
+    #: What reduction must keep beside `what`, such as a crash's error.
+    essence: frozenset[str] = frozenset()
+    #: Whether it took several faulty subjects at once. Other examples explain more, and are preferred.
+    compound: bool = False
+    #: Of a divergence: the side that is right or better, and the defects that make the other worse.
+    better: str | None = None
+    causes: tuple[str, ...] = ()
+    #: The rest is needed only for a job with `explain`, and is stored with the finding.
+    witness: dict[str, Any] | None = None
+    evidence: dict[str, Any] = {}
+    #: Written beside the case, by suffix: `{".java": ...}`.
+    files: dict[str, bytes] = {}
+
+    def is_like(self, original: "Observation") -> bool:
+        return self.what == original.what and self.essence >= original.essence
+
+
+class Job(Struct, frozen=True):
+    source: Source
+    #: Without one, the target runs those variants that it picks by `number` alone, or with no number all of them.
+    variant: Variant | None = None
+    number: int | None = None
+    #: The one observation that is wanted, so that the target may skip other work, or try harder.
+    seeking: Failure | Divergence | None = None
+    explain: bool = False
+
+
+class Score(Struct, frozen=True):
+    """How well a subject placed reads."""
+
+    subject: str
+    strategy: str
+    reads: int = 0
+    placed_best: int = 0
+    #: Reads executed by the subject's right schedules, and by `reference` on the same cases and inputs.
+    executed: int = 0
+    executed_by_reference: int = 0
+
+
+class Result(Struct, frozen=True):
+    status: Status
+    observations: Sequence[Observation] = ()
+    #: Why it is unsupported or inconclusive, in words that do not vary with the program.
+    reason: str = ""
+    #: The target's own figures, which the summary adds up under its name.
+    counts: Mapping[str, int] = {}
+    #: Only targets with graphs have the rest. `reach` has the numbers of the summary's `reach`.
+    reach: Mapping[str, int] = {}
+    shapes: frozenset[str] = frozenset()
+    scores: Sequence[Score] = ()
+    #: The block in which each read stands, for a job with a variant and `explain`.
+    places: Mapping[int, int | None] = {}
+
+
+class Subject(Struct, frozen=True):
+    """One of the things that a target tests. Most targets have one, of their own name."""
+
+    name: str
+    #: Stands for all the variants in which it runs by itself.
+    variant: Variant
+    #: Whether the user named it, and whether it is outside schedfuzz.
+    named: bool = True
+    outside: bool = True
+
+
+class Comparison(Struct, frozen=True):
+    """What `compare` has to say of one target. The observation that is most worth a look comes first."""
+
+    result: Result
+    #: The target's entries in the lists of `compare --json`, and its view for people. Both have a plain default.
+    json: dict[str, list[dict[str, Any]]] | None = None
+    show: Callable[[], None] | None = None
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What the command line says about targets. Each takes what concerns it."""
+
+    targets: Sequence[str] = ()
+    target_options: Sequence[str] = ()
+    language: str | None = None
+    timeout: float | None = None
+    phases: Sequence[str] = ()
+    schedulers: Sequence[str] = ()
+    strategies: Sequence[str] = ()
+    forms: Sequence[str] = ()
+    cross: bool = False
+    read_elimination: bool = False
+
+
+class Session(ABC):
+    """Starts its processes on demand, and again after a program has killed them. One thread uses it."""
+
+    @abstractmethod
+    def run(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        """A result for each job, in order and streamed, so that a crash names its job. The caller may stop early."""
+
+    def close(self) -> None:  # noqa: B027
+        """Stops its processes and removes its files."""
+
+    def result(self, job: Job) -> Result:
+        return next(self.run([job]))
+
+    def compare(self, source: Source, also: Sequence[Variant]) -> Comparison:
+        """Every variant, and `also` those that the case's header expects something of."""
+        results = list(self.run([Job(source, variant, explain=True) for variant in (*also, None)]))
+        seen = {each.what: each for result in reversed(results) for each in result.observations}
+        return Comparison(Result("failed", list(seen.values())) if seen else results[-1])
+
+    def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
+        """What `draw` shows. Raises `InputError` with the reason if there is nothing."""
+        raise InputError("this target has no graphs to draw")
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    #: Its row in `table.py`.
+    kind: ClassVar[str]
+    #: How many jobs are best run together: 1, or dozens where javac is paid for each batch.
+    batch_size: ClassVar[int] = 1
+    #: For the reports, a sentence on each kind of failure that is its own.
+    meanings: ClassVar[Mapping[str, str]] = {}
+
+    #: What findings and headers call it. By default it should name no path, so that moving a JDK voids nothing.
+    name: str
+    version: str = ""
+    #: The seconds that one answer may take.
+    timeout: float = 60.0
+    #: The words that name it on a command line. `table.py` fills them in.
+    arguments: tuple[str, ...] = ()
+
+    @classmethod
+    def from_options(cls, argument: str | None, options: Options) -> Self:
+        """`argument` follows the colon of `--target`. It should be quick, and raises `InputError`."""
+        return cls(name=cls.kind)
+
+    def check(self) -> None:
+        """The slow checks, made once before a command does anything else. Raises `InputError`."""
+
+    def open(self, in_process: bool = False) -> Session:
+        """With `in_process`, subjects that are Python run in this process, for coverage or a debugger."""
+        raise NotImplementedError
+
+    @property
+    def subjects(self) -> Sequence[Subject]:
+        return [Subject(self.name, Variant(self.name))]
+
+    @property
+    def modules(self) -> Sequence[str]:
+        """The Python modules under test, whose coverage can guide a search."""
+        return ()
+
+    @property
+    def hang_seconds(self) -> float:
+        """The longest that one job can take, with the start of its processes and all its timeouts."""
+        return 180 + 4 * self.timeout
+
+    @property
+    def reduction_seconds(self) -> float:
+        """How long the reductions of a short run may take together."""
+        return 180
+
+    def selects(self, variant: Variant) -> bool:
+        """Whether the command line, which may narrow what runs, leaves a header's variant in."""
+        return True
+
+    def missing(self, variant: Variant) -> Collection[str]:
+        """The flags without which a header's variant must not run: a file never starts an outside program."""
+        return ()
+
+    def flags(self, variant: Variant) -> Sequence[str]:
+        """With which `compare` runs this variant on a finding's case."""
+        return self.arguments
+
+    def simpler(self, variant: Variant) -> Iterator[Variant]:
+        """Variants closer to the defaults, the plainest first. Reduction takes the first that still fails."""
+        return iter(())
+
+    @classmethod
+    def general(cls, variant: Variant) -> Sequence[Variant]:
+        """For each subject in `variant`, the variant that stands for all of its runs."""
+        return [Variant(variant.target)]
+
+    @classmethod
+    def checked(cls, variant: Variant, may_be_general: bool) -> Variant:
+        """A header's variant in its one spelling. Raises `InputError`."""
+        return variant
+
+    @classmethod
+    def repaired(cls, variant: Variant, failure: Failure) -> Variant | None:
+        """The variant that a failure with known defects must leave clean."""
+        return None
+
+    @classmethod
+    def panels(cls, program: Program, observation: Observation) -> list[Panel]:
+        """A finding's picture, from what was stored with it: nothing is started. Raises `InputError` with a reason."""
+        raise InputError("this target has no graphs to draw")
