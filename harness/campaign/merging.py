@@ -23,7 +23,7 @@ def read_runs(sources: Sequence[Path]) -> list[Run]:
     paths = [source / "summary.json" if source.is_dir() else source for source in sources]
     runs = [(_checked(path), path.parent) for path in paths]
     for one, other in combinations([part for summary, _ in runs for part in summary.parts], 2):
-        same_cases = (one.engine, one.seed, one.subjects) == (other.engine, other.seed, other.subjects)
+        same_cases = _cases_of(one) == _cases_of(other)
         if same_cases and (one.shards != other.shards or one.shard == other.shard):
             raise InputError(f"cases of the {one.engine} run with seed {one.seed} are given twice")
     return runs
@@ -42,6 +42,11 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool) -> Summary:
     merged = conclude(tally, parts, folder, any(summary.fail_on_divergence for summary in summaries))
     doubts = [*merged.doubts, *(_missing_shards(parts) if whole else ())]
     return replace(merged, doubts=doubts, replay_failed=any(summary.replay_failed for summary in summaries))
+
+
+def _cases_of(part: Part) -> tuple[str, int, tuple[str, ...], tuple[str, ...]]:
+    """Parts with the same are shards of one run."""
+    return part.engine, part.seed, tuple(part.subjects), tuple(part.features)
 
 
 def _bucket(group: Finding | DivergenceGroup, source: Path) -> Bucket:

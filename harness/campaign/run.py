@@ -65,6 +65,7 @@ def run(plan: Plan, out: Path | None, show: Callable[[Progress], None]) -> tuple
         part = Part(
             engine=plan.engine, seed=plan.seed, shard=plan.shard, shards=plan.shards,
             subjects=sorted({subject.name for target in plan.targets for subject in target.subjects}),
+            features=sorted(plan.features),
             cases=total.cases, seconds=seconds, ended=course.ended, incidents=course.incidents,
             timeout=min(target.timeout for target in plan.targets),
             corpus_loaded=corpus_loaded, corpus_saved=engine.corpus_size(plan),

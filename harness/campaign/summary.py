@@ -143,6 +143,8 @@ class Part(Struct, frozen=True, kw_only=True):
     shard: int
     shards: int
     subjects: list[str]
+    #: Those beyond version 1 of the language.
+    features: list[str] = []
     cases: int
     seconds: float
     ended: Ending

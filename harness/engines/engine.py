@@ -9,6 +9,7 @@ from typing import ClassVar, Final
 
 from msgspec import Struct
 
+from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Result
@@ -24,6 +25,7 @@ class Search(Struct, frozen=True, kw_only=True):
 
     engine: str = "random"
     seed: int = 0
+    features: frozenset[Feature] = NONE
     seconds: float | None = None
     #: Over all shards together.
     cases: int | None = None

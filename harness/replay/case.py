@@ -8,6 +8,7 @@ from typing import Final
 from msgspec import Struct
 
 from harness.files import read_text
+from harness.language.features import features_of
 from harness.language.parser import MAX_PROGRAM_BYTES, parse
 from harness.language.printer import render, render_inline
 from harness.language.tree import Program
@@ -35,7 +36,8 @@ class Case(Struct, frozen=True):
     text: str | None = None
 
     def render(self) -> str:
-        is_new = any(expectation.variant.target != DEFAULT for expectation in self.expectations)
+        is_new = any(map(features_of, (self.program, *self.shapes)))
+        is_new = is_new or any(expectation.variant.target != DEFAULT for expectation in self.expectations)
         lines = [f"{_VERSION_KEY}: {2 if is_new else 1}", *([f"origin: {self.origin}"] if self.origin else [])]
         lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
         lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]

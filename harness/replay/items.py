@@ -25,12 +25,12 @@ class Mismatch(Exception):
 def _sessions(config: pytest.Config) -> Sessions:
     """Only the command line and the configuration name outside subjects; a header never starts one."""
     if _SESSIONS not in config.stash:
-        named = {
+        named: dict[str, Any] = {
             f"{name}s": [*config.getini(f"schedfuzz_{name}s"), *config.getoption(f"schedfuzz_{name}")]
             for name in ("phase", "scheduler", "target", "target_option")
         }
-        timeout, language = config.getoption("schedfuzz_timeout"), config.getoption("schedfuzz_language")
-        options = Options(**named, timeout=timeout, language=language)  # type: ignore[arg-type]
+        single = {name: config.getoption(f"schedfuzz_{name}") for name in ("timeout", "language", "features")}
+        options = Options(**named, **single)
         config.stash[_SESSIONS] = Sessions(targets_of(options, with_default=True))
         config.add_cleanup(config.stash[_SESSIONS].close)
     return config.stash[_SESSIONS]

@@ -12,8 +12,7 @@ from harness.report.tables import subject_tallies
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.errors import describe_error
 from harness.targets.table import kind_of
-from harness.targets.target import is_our_fault
-from oracles.errors import InputError
+from harness.targets.target import NoPicture, is_our_fault
 
 # Every run ends with a report, and a picture takes 10 to 20 ms.
 _MAX_PICTURES: Final = 64
@@ -59,7 +58,7 @@ def illustrate(group: Finding | DivergenceGroup) -> Illustration:
     try:
         panels = kind_of(example.target_kind).panels(parse(example.program), example.observation(group.what))
         svg = draw(panels, "svg")
-    except InputError as reason:
+    except NoPicture as reason:
         return Illustration(None, str(reason))
     except Exception as error:
         return Illustration(None, f"drawing it failed with {describe_error(error)}")

@@ -1,11 +1,13 @@
 """The kinds of target, and `--target` to targets. A kind is imported only once it is named."""
 
 import re
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Final
 
 from msgspec.structs import replace
 
+from harness.language.features import ALL, Feature, parse_features
 from harness.targets.target import Options, Target
 from oracles.errors import InputError, one_of
 
@@ -29,6 +31,7 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
     spellings = list(options.targets)
     if with_default or not spellings or options.phases or options.schedulers:
         spellings.insert(0, DEFAULT)
+    parse_features(options.features or "all", ALL)
     targets = [_target(spelling, options) for spelling in dict.fromkeys(spellings)]
     if options.target_options and all(target.kind == DEFAULT for target in targets):
         raise InputError("--target-option needs a --target that takes options")
@@ -42,6 +45,12 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
     return tuple(targets)
 
 
+def features_for(targets: Sequence[Target], asked: str | None) -> frozenset[Feature]:
+    """What the generator draws from: by default what all the targets take."""
+    common = ALL.intersection(*(target.features for target in targets))
+    return common if asked is None else parse_features(asked, common)
+
+
 def _target(spelling: str, options: Options) -> Target:
     match = _SPELLING.fullmatch(spelling)
     assert match is not None
@@ -53,6 +62,8 @@ def _target(spelling: str, options: Options) -> Target:
     if kind != DEFAULT:
         arguments = ["--target", spelling, *(f"--target-option={option}" for option in options.target_options)]
         arguments += ["--language", options.language] if options.language else []
+    if options.features is not None:
+        arguments.append(f"--features={options.features}")
     if options.timeout is not None and options.timeout != target.timeout:
         arguments += ["--timeout", f"{options.timeout:g}s"]
     return replace(

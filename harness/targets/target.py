@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Final, Literal, Self
 
 from msgspec import Struct
 
+from harness.language.features import ALL, Feature
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
 from oracles.errors import InputError
@@ -23,6 +24,10 @@ Class = Literal["miscompile", "crash", "quality", "neutral"]
 CLASSES: Final[tuple[Class, ...]] = ("miscompile", "crash", "quality", "neutral")
 #: The subject of a failure that is our own fault, or that our static oracles failed to explain.
 HARNESS: Final = "harness"
+
+
+class NoPicture(InputError):
+    """With the reason."""
 
 
 class Variant(Struct, frozen=True, order=True):
@@ -144,6 +149,8 @@ class Options(Struct, frozen=True, kw_only=True):
     targets: Sequence[str] = ()
     target_options: Sequence[str] = ()
     language: str | None = None
+    #: The text of `--features`. Without it, an outside phase or scheduler gets only programs of version 1.
+    features: str | None = None
     timeout: float | None = None
     phases: Sequence[str] = ()
     schedulers: Sequence[str] = ()
@@ -173,8 +180,8 @@ class Session(ABC):
         return Comparison(Result("failed", list(seen.values())) if seen else results[-1])
 
     def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
-        """What `draw` shows. Raises `InputError` with the reason if there is nothing."""
-        raise InputError("this target has no graphs to draw")
+        """What `draw` shows. Raises `NoPicture`."""
+        raise NoPicture("this target has no graphs to draw")
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -204,6 +211,11 @@ class Target(Struct, frozen=True, kw_only=True):
     def open(self, in_process: bool = False) -> Session:
         """With `in_process`, subjects that are Python run in this process, for coverage or a debugger."""
         raise NotImplementedError
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        """Those that the generator draws from, unless `--features` says otherwise."""
+        return ALL
 
     @property
     def subjects(self) -> Sequence[Subject]:
@@ -257,5 +269,5 @@ class Target(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def panels(cls, program: Program, observation: Observation) -> list[Panel]:
-        """A finding's picture, from what was stored with it: nothing is started. Raises `InputError` with a reason."""
-        raise InputError("this target has no graphs to draw")
+        """A finding's picture, from what was stored with it: nothing is started. Raises `NoPicture`."""
+        raise NoPicture("this target has no graphs to draw")

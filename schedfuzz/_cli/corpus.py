@@ -57,6 +57,7 @@ def run_replay(paths: list[Path] | None, subjects: options.Subjects, jobs: int, 
     flags |= {"target-option": named.target_options, "case": files}
     arguments += [f"--schedfuzz-{flag}={value}" for flag, values in flags.items() for value in values]
     others = {"schedfuzz-timeout": named.timeout, "schedfuzz-language": named.language, "junitxml": junit}
+    others["schedfuzz-features"] = named.features
     code = pytest.main([*arguments, *(f"--{flag}={value}" for flag, value in others.items() if value)])
     missing = [sessions.missing(each.variant) for case in cases.values() for each in case.expectations]
     for words in dict.fromkeys(map(shlex.join, filter(None, missing))):

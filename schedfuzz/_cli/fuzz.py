@@ -30,12 +30,13 @@ class _Run(options.Matrix):
 
     def plan(self, time: str | None, **search: Any) -> "Plan":
         from harness.campaign.plan import Plan
-        from harness.targets.table import targets_of
+        from harness.targets.table import features_for, targets_of
 
         shard, shards = options.parse_shard(self.shard)
+        seconds, targets = None if time is None else options.parse_duration(time), targets_of(self.options())
         return Plan(
             **search,
-            seconds=None if time is None else options.parse_duration(time),
+            seconds=seconds,
             seed=random.getrandbits(32) if self.seed is None else self.seed,
             shard=shard,
             shards=shards,
@@ -44,7 +45,8 @@ class _Run(options.Matrix):
             cache=str(self.cache),
             known=tuple(map(str, self.known or ())),
             fail_on_divergence=options.fails_on_divergence(self.fail_on),
-            targets=targets_of(self.options()),
+            targets=targets,
+            features=features_for(targets, self.features),
         )
 
 

@@ -44,7 +44,8 @@ def fuzz(
     seconds = parse_duration(time) if time is not None else None if cases else _DEFAULT_SECONDS
     (target,) = targets_of(Options(targets=[f"graal:{java_home or ''}"], target_options=jvm_option or ()))
     assert isinstance(target, Graal)
-    summary, folder = run_plan(Plan(targets=(target,), seed=seed, cases=cases, seconds=seconds), out)
+    plan = Plan(targets=(target,), features=target.features, seed=seed, cases=cases, seconds=seconds)
+    summary, folder = run_plan(plan, out)
     write_summary(with_graal_keys(summary.to_json(), target, folder), folder)
     raise typer.Exit(report(summary, folder))
 

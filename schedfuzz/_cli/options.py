@@ -33,6 +33,9 @@ class Subjects:
     language: Annotated[str | None, Option(metavar="NAME", help="java or js: the source that `run:` gets.")] = None
     scheduler: Annotated[Names, Option(metavar="NAME", help=f"A scheduler: {_SUBJECT}")] = None
     phase: Annotated[Names, Option(metavar="NAME", help="A floating-read phase, named likewise.")] = None
+    features: Annotated[
+        str | None, Option(metavar="LIST", help="What programs may use: names joined by commas, all, or -name.")
+    ] = None
     timeout: Annotated[
         str | None, Option(metavar="DURATION", help="For one answer. By default 2s for a subject, and 60s for a VM.")
     ] = None
@@ -44,6 +47,7 @@ class Subjects:
             targets=self.target or (),
             target_options=self.target_option or (),
             language=self.language,
+            features=self.features,
             schedulers=self.scheduler or (),
             phases=self.phase or (),
             timeout=None if self.timeout is None else parse_timeout(self.timeout),

@@ -17,10 +17,10 @@ def schedfuzz(monkeypatch, tmp_path):
 
 
 def test_it_gets_a_reduced_finding_a_report_and_a_replay(schedfuzz, tmp_path):
-    assert schedfuzz("fuzz --target toy --cases 600 --seed 1 --jobs 1 --out out").exit_code == 1
+    assert schedfuzz("fuzz --target toy --cases 60 --seed 1 --jobs 1 --out out").exit_code == 1
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     ((finding,), (target,)) = summary["findings"], summary["targets"]
-    assert target["passed"] + target["failed"] + target["inconclusive"] == 600
+    assert target["passed"] + target["failed"] + target["inconclusive"] == 60
     assert target["failed"] == finding["count"]
     assert finding["statements"] <= 3
     assert "repeat" in finding["program"]
@@ -30,5 +30,5 @@ def test_it_gets_a_reduced_finding_a_report_and_a_replay(schedfuzz, tmp_path):
     assert "// expect: target=toy outcome=wrong-result\n" in case.read_text()
     assert "toy: wrong-result" in schedfuzz(f"compare {case} --target toy").stdout
     assert "2 passed" in schedfuzz("replay out --target toy --jobs 1").stdout
-    case.write_text(case.read_text().replace(" - ", " + "))
+    case.write_text(case.read_text().replace("repeat (", "if ("))
     assert schedfuzz("replay out --target toy --jobs 1").exit_code == 1

@@ -1,26 +1,21 @@
-"""A whole target: a "compiler" that reads `a - b` as `b - a` inside loops."""
+"""A whole target: a "compiler" that drops the writes in `repeat` loops."""
 
 from typing import ClassVar
 
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
 from harness.targets.target import Failure, Observation, Result, Session, Target, Variant
-from oracles.machine import Inconclusive, Machine
-
-
-def swapped(node):
-    is_difference = isinstance(node, tree.Binary) and node.op == "sub"
-    return tree.Binary("sub", node.right, node.left) if is_difference else node
+from oracles.machine import Inconclusive
 
 
 def compiled(node):
     if not isinstance(node, tree.Repeat):
         return node
-    return tree.Repeat(node.count, edits.map_program(tree.Program(node.body), swapped).body, node.label)
+    return tree.with_bodies(node, (tuple(each for each in node.body if not isinstance(each, tree.Write)),))
 
 
 def outcome(program):
-    return evaluate(program, dict.fromkeys(tree.parameters(program), 1), Machine(tree.locations(program)))
+    return evaluate(program, dict.fromkeys(tree.parameters(program), 1))
 
 
 class ToySession(Session):

@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 
 from msgspec import to_builtins
 
+from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
 from harness.targets.graal.compiler import Compiled, Compiler
@@ -32,6 +33,10 @@ class Graal(Target, frozen=True, kw_only=True):
         home = argument or os.environ.get("SCHEDFUZZ_JAVA_HOME") or os.environ.get("JAVA_HOME")
         java = find_java(Path(home).absolute() if home else None)
         return cls(name=cls.kind, version=version_of(java), java=str(java), options=tuple(options.target_options))
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        return NONE
 
     def check(self) -> None:
         with closing(Compiler(Path(self.java), self.options)) as compiler:

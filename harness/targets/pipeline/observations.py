@@ -14,8 +14,7 @@ from harness.targets.pipeline.divergence import Difference
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.witness import with_inputs
-from harness.targets.target import Divergence, Failure, Observation
-from oracles.errors import InputError
+from harness.targets.target import Divergence, Failure, NoPicture, Observation
 from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.serialization import graph_to_json, schedule_from_json, schedule_to_json, unchecked_graph_from_json
@@ -64,13 +63,13 @@ def explained(compilation: Compilation, seen: Observation) -> Observation:
 
 
 def replayed(program: Program, seen: Observation) -> Compilation:
-    """No outside subject is started: each repeats what it answered. Raises `InputError` if one cannot."""
+    """No outside subject is started: each repeats what it answered. Raises `NoPicture` if one cannot."""
     recorded = {(each["role"], each["subject"]): each["value"] for each in seen.evidence.get("answers", ())}
     outsiders = [outsider for setup in sides_of(seen.variant) for outsider in setup.outsiders]
     if outsiders and not recorded:
-        raise InputError("the example was not reduced, so the outside subject's answer was not recorded")
+        raise NoPicture("the example was not reduced, so the outside subject's answer was not recorded")
     if outsiders and (seen.what.kind if isinstance(seen.what, Failure) else seen.what.cls) in ("crash", "timeout"):
-        raise InputError("a subject gave no answer")
+        raise NoPicture("a subject gave no answer")
     functions = {(role, name): _repeating(role, recorded.get((role, name))) for role, name in outsiders}
     return Compilation(program, Runner(functions=functions))
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
+from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
 from harness.subjects import catalogue
@@ -47,6 +48,10 @@ class Pipeline(Target, frozen=True, kw_only=True):
     def open(self, in_process: bool = False) -> PipelineSession:
         functions = {each: protocol.load(*each) for each in self._python_subjects} if in_process else {}
         return PipelineSession(self.selection, Runner(self.timeout, functions))
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        return NONE
 
     @property
     def subjects(self) -> Sequence[Subject]:
