@@ -6,8 +6,8 @@ from oracles.memory_graph import Claim, refuted
 from oracles.phase_judge import judge_phase
 from oracles.schedule_judge import ScheduleJudge
 from oracles.shape import shape_fault
-from oracles.uses import changed_uses
-from oracles.violations import InputDoesNotDominate, Violation, WrongLastAccess
+from oracles.uses import Uses
+from oracles.violations import CheckMoved, InputDoesNotDominate, Violation, WrongLastAccess
 from oracles.wellformed import malformations
 
 
@@ -45,7 +45,8 @@ def check_phase(before: Graph, after: Graph) -> list[Violation]:
         return list(faults)
     if fault := after.derived(shape_fault):
         return [fault]
-    faults = judge_phase(before, after)
-    if all(fault.kind != "malformed" for fault in faults):
-        faults += changed_uses(before, after)
+    uses = Uses(before, after)
+    faults = judge_phase(before, after, uses.same)
+    if all(fault.kind != "malformed" and not isinstance(fault, CheckMoved) for fault in faults):
+        faults += uses.changed()
     return faults

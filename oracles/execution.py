@@ -10,7 +10,7 @@ from typing import assert_never
 
 from oracles.graph import Graph, Node, Schedule
 from oracles.machine import ARITHMETIC, Inconclusive, Inputs, Machine, Outcome, wrap
-from oracles.ops import BEGINS, FIXED
+from oracles.ops import BEGINS, FIXED, OPS
 
 
 class Unrunnable(Exception):
@@ -26,6 +26,8 @@ class _Wiring:
         self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
         self.phis: dict[int, list[int]] = {}
         needed = _needed(nodes)
+        # A phi of guards has no value to pass on.
+        self.constants |= {id: 0 for id, node in nodes.items() if "guard" in OPS[node.op].yields}
         for id, node in nodes.items():
             if node.op != "phi":
                 continue
@@ -104,7 +106,7 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                     case "switch":
                         chosen = values[operands[0]]
                         due = node.next[chosen if 0 <= chosen < len(node.next) else -1]
-                    case "guard":
+                    case "guard" | "check":
                         if not values[operands[0]]:
                             raise Inconclusive("a guard failed")
                     case "return":

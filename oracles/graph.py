@@ -19,6 +19,18 @@ FORMS: Final[tuple[Form, ...]] = ("open", "memory-proxies", "closed")
 # Each block, named by its beginning node, with its nodes in execution order.
 Schedule = dict[int, list[int]]
 
+
+class SplitSchedule(Schedule):
+    """A schedule that may list a floating node more than once. Each listing is a copy, which computes it again."""
+
+    def __eq__(self, other: object) -> bool:
+        # The same lists are a fault in a plain schedule, so the two must not pass for each other.
+        return isinstance(other, SplitSchedule) and super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 T = TypeVar("T")
 
 
@@ -42,13 +54,14 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     index: int | None = None
     value: int | None = None
     replaces: tuple[int, ...] = field(default=(), name="from")
+    throws: str | None = None
 
 
 def killed_by(node: Node) -> tuple[str, ...]:
     """The locations that the node's row says it kills."""
     match killed := OPS[node.op].kills:
         case "location":
-            return (str(node.location),)
+            return (str(node.location), *node.kills)
         case "kills":
             return node.kills
         case "any":
@@ -80,3 +93,21 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({list(self.nodes.values())})"
+
+
+def version_of(graph: Graph) -> int:
+    """The oldest version of the format that can hold the graph. Ask it as `graph.derived(version_of)`."""
+    nodes = graph.nodes
+    for node in nodes.values():
+        if node.op not in _PLAIN:
+            held = node.inputs if node.op == "anchor" else () if node.guard is None else (node.guard,)
+            if (
+                OPS[node.op].since > 1
+                or (node.op == "write" and node.kills)
+                or any(id in nodes and nodes[id].op != "guard" for id in held)
+            ):
+                return 2
+    return 1
+
+
+_PLAIN: Final = {op for op, row in OPS.items() if row.since == 1} - {"read", "floating_read", "write", "anchor"}

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 Op = Literal[
     "start", "begin", "if", "switch", "end", "merge", "loop_begin", "loop_end", "loop_exit",
-    "read", "write", "call", "anchor", "return",
+    "read", "write", "call", "anchor", "return", "check",
     "param", "const", "add", "sub", "mul", "xor", "less", "equal", "guard", "frame_state",
     "phi", "proxy", "floating_read", "memory_phi", "memory_proxy",
 ]  # fmt: skip
@@ -19,7 +19,7 @@ Op = Literal[
 Place = Literal["begins", "within", "ends", "phi", "proxy", "floating"]
 # What an edge can carry.
 Sort = Literal["value", "condition", "memory", "guard", "state"]
-# `location` and `kills` are the node's fields of those names.
+# `kills` is the node's field of that name. So is `location`, together with those in `kills`, which overlap it.
 Killed = Literal["nothing", "any", "location", "kills"]
 
 
@@ -34,23 +34,26 @@ class Row(Struct, frozen=True):
     takes: Sort = "value"
     #: Whether it reads its `location`.
     reads: bool = False
+    #: The version of the graph format that brought it.
+    since: int = 1
 
 
 OPS: Final[dict[Op, Row]] = {
-    "start": Row("begins", "next", {"memory"}, "any"),
-    "begin": Row("begins", "next", (), "nothing"),
+    "start": Row("begins", "next", {"memory", "guard"}, "any"),
+    "begin": Row("begins", "next", {"guard"}, "nothing"),
     "if": Row("ends", "inputs next", (), "nothing", arity=1, takes="condition"),
     "switch": Row("ends", "inputs next", (), "nothing", arity=1),
     "end": Row("ends", "", (), "nothing"),
-    "merge": Row("begins", "ends next", (), "nothing"),
-    "loop_begin": Row("begins", "ends next", (), "nothing"),
+    "merge": Row("begins", "ends next", {"guard"}, "nothing"),
+    "loop_begin": Row("begins", "ends next", {"guard"}, "nothing"),
     "loop_end": Row("ends", "", (), "nothing"),
-    "loop_exit": Row("begins", "loop next", (), "nothing"),
+    "loop_exit": Row("begins", "loop next", {"guard"}, "nothing"),
     "read": Row("within", "location inputs next guard?", {"value"}, "nothing", arity=1, reads=True),
-    "write": Row("within", "location inputs next state? last_access?", {"memory"}, "location", arity=2),
+    "write": Row("within", "location inputs next state? last_access? kills?", {"memory"}, "location", arity=2),
     "call": Row("within", "kills inputs next state?", {"value", "memory"}, "kills", arity=None),
     "anchor": Row("within", "inputs next", (), "nothing", arity=None, takes="guard"),
     "return": Row("ends", "inputs", (), "nothing", arity=1),
+    "check": Row("within", "throws inputs next", {"guard"}, "nothing", arity=1, takes="condition", since=2),
     "param": Row("floating", "index", {"value"}, "nothing"),
     "const": Row("floating", "value", {"value"}, "nothing"),
     "add": Row("floating", "inputs", {"value"}, "nothing", arity=2),
@@ -88,3 +91,7 @@ PHIS: Final = _placed("phi")
 PROXIES: Final = _placed("proxy")
 KILLERS: Final = frozenset(op for op, row in OPS.items() if row.kills != "nothing")
 READERS: Final = frozenset(op for op, row in OPS.items() if row.reads)
+# What a run can be seen to do. A guard must not be put off beyond one.
+EFFECTS: Final = KILLERS | {"check", "return"}
+# The fixed nodes that a phase may take out of the control flow.
+REMOVABLE: Final[frozenset[Op]] = frozenset({"read", "anchor", "check"})

@@ -3,7 +3,8 @@
 That is dominance between places. A place is a fixed point and then, among the floating nodes that follow
 that point, a position in the list. A phi needs each input at the bottom of the matching predecessor. A proxy
 is another name for its input: that input may stand anywhere down to the proxy's block, and must come before
-the proxy's users. Nodes that the schedule may leave out, and does, are available everywhere.
+the proxy's users. Nodes that the schedule may leave out, and does, are available everywhere. Of a node that
+is split, each copy needs its inputs, and each use needs one copy that has run on all paths.
 """
 
 from collections.abc import Container, Iterator
@@ -15,13 +16,16 @@ from oracles.violations import InputAfterUse, Lost, Violation
 
 def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) -> Iterator[Violation]:
     """Faults of the nodes that are not `excused`, leaving aside what follows from an excused input."""
-    view, point, rank = bounds.view, placement.point, placement.rank
+    view, point, rank, copies = bounds.view, placement.point, placement.rank, placement.copies
 
     def check(user: int, source: int, use: int, before: int | None) -> Violation | None:
         """`user` needs `source` at the point `use`, and ahead of the list position `before`."""
         while source not in excused:
             if source not in point:
                 return None if source in view.optional else Lost(source)
+            if source in copies:
+                ahead = (at for at, its_rank in copies[source] if at != use or before is None or its_rank < before)
+                return None if any(view.precedes(at, use) for at in ahead) else InputAfterUse(user, source)
             if not view.precedes(point[source], use):
                 return InputAfterUse(user, source)
             if before is not None and point[source] == use and rank.get(source, -1) >= before:
@@ -36,7 +40,9 @@ def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) 
         if not sources or user in excused:
             continue
         for position, source in enumerate(sources):
-            if user in rank:
+            if user in copies:
+                fault = next(filter(None, (check(user, source, *place) for place in copies[user])), None)
+            elif user in rank:
                 fault = check(user, source, point[user], rank[user])
             elif user in view.phis:
                 fault = check(user, source, view.bottom[view.phis[user][1][position]], None)

@@ -3,11 +3,13 @@
 Every fixed node must stand in its own block, in control order. Phis and proxies may be listed anywhere in
 their own block, and count as standing at its top. Each floating node that is needed is listed exactly once,
 and not after control has left the block. One listed ahead of the beginning node counts as just after it.
+A `SplitSchedule` may list a floating node more than once, and `copies` says what more is asked of it.
 """
 
 from collections.abc import Mapping, Sequence
 
 from oracles.bounds import Bounds
+from oracles.graph import SplitSchedule
 from oracles.violations import AfterBlockEnd, Doubled, Invented, Lost, Moved, Violation
 
 
@@ -18,7 +20,10 @@ class Placement:
         self.point = point = dict(view.point)
         #: Each listed floating node's position in its block's list.
         self.rank: dict[int, int] = {}
+        #: The point and the rank of each copy of a node that is split.
+        self.copies: dict[int, list[tuple[int, int]]] = {}
         self.faults: dict[int, Violation] = {}
+        may_split = isinstance(schedule, SplitSchedule)
 
         seen: set[int] = set()
         doubled = []
@@ -31,6 +36,8 @@ class Placement:
                 if node not in view.inputs:
                     self.faults[node] = Invented(node, "node")
                 elif node not in view.point:
+                    if may_split and node in seen:
+                        self.copies.setdefault(node, [(point[node], self.rank[node])]).append((here, rank))
                     point[node] = here
                     self.rank[node] = rank
                     if view.node_at[here] in view.terminators:
@@ -43,10 +50,13 @@ class Placement:
                     else:
                         here = point[node]
                 # Every copy is placed, so that the other nodes fare the same whichever copy is met first.
-                if node in seen:
+                if node in seen and node not in self.copies:
                     doubled.append(node)
                 seen.add(node)
 
+        for node, places in self.copies.items():
+            places.sort()
+            point[node], self.rank[node] = places[0]
         for node in doubled:
             self.faults[node] = Doubled(node)
         for node in view.node_at + bounds.floating:

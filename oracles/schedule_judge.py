@@ -4,7 +4,8 @@ A floating node computes the same value wherever it stands below its inputs, exc
 depends on memory. So a schedule is right if it places every node (`placement`), keeps each read on the chain
 *upperbound dom earliest dom optimal dom latest* (`bounds`), runs inputs before users (`order`), and lets no
 path from a read's last access to the read kill its location (`paths`). The chain alone is far too weak:
-a read that has sunk past a kill still satisfies it.
+a read that has sunk past a kill still satisfies it. The copies of a split read stand below its latest
+block, so `copies` judges them in place of the chain.
 
 A node gets only the first of these that it fails. The graph's own last accesses are taken on trust here;
 `memory_graph` judges them.
@@ -15,6 +16,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from oracles.bounds import Bounds
+from oracles.copies import repetition
 from oracles.order import order_faults
 from oracles.paths import Paths
 from oracles.placement import Placement
@@ -24,7 +26,7 @@ from oracles.violations import BrokenChain, StaleRead, Violation
 
 class Verdict(Struct, frozen=True):
     violations: list[Violation]
-    #: The point at which each listed floating read stands.
+    #: The point at which each listed floating read stands; the first, if it is split.
     reads: dict[int, int]
 
 
@@ -40,9 +42,15 @@ class ScheduleJudge:
         view = self.view
         placement = Placement(self.bounds, schedule)
         faults = dict(placement.faults)
+        split = {node: [point for point, _ in places] for node, places in placement.copies.items()}
         reads = {read: placement.point[read] for read in view.reads if read in placement.rank}
         for read, point in reads.items():
-            if read not in faults and (broken := self._broken_chain(read, view.block_at[point])):
+            if read in faults:
+                continue
+            if read in split:
+                if repeated := repetition(view, read, split[read]):
+                    faults[read] = repeated
+            elif broken := self._broken_chain(read, view.block_at[point]):
                 faults[read] = broken
         for fault in list(order_faults(self.bounds, placement, excused=faults)):
             assert fault.node is not None
@@ -51,8 +59,10 @@ class ScheduleJudge:
             location, access = view.reads[read].location, view.reads[read].last_access
             if read in faults or access is None:
                 continue
-            if hazard := self.paths.hazard(location, access, point):
-                faults[read] = StaleRead(read, self.paths.witness(read, location, access, hazard))
+            for copy in split.get(read, (point,)):
+                if hazard := self.paths.hazard(location, access, copy):
+                    faults[read] = StaleRead(read, self.paths.witness(read, location, access, hazard))
+                    break
         return Verdict(list(faults.values()), reads)
 
     def unknown_reads(self, verdict: Verdict) -> dict[int, int]:

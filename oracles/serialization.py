@@ -5,11 +5,12 @@ from typing import Any, Final
 import msgspec
 
 from oracles.errors import MAX_NODES, InputError, unknown_name
-from oracles.graph import Graph, Node, Schedule
+from oracles.graph import Graph, Node, Schedule, SplitSchedule, version_of
 from oracles.ops import FIELDS, OPS, REQUIRED
 from oracles.shape import field_of, shape_fault
 
-VERSION: Final = 1
+# The newest version of graphs and of schedules. Each is written in the oldest that can hold it.
+VERSION: Final = 2
 
 
 def decode_json(text: str | bytes) -> Any:
@@ -19,12 +20,14 @@ def decode_json(text: str | bytes) -> Any:
         raise InputError(f"not JSON: {error}") from None
 
 
-def expect_format(value: object, format: str, version: int = VERSION) -> dict[str, Any]:
+def expect_format(value: object, format: str, version: int = 1) -> dict[str, Any]:
+    """The value, if it has this format and a version up to `version`."""
     if not isinstance(value, dict) or value.get("format") != format:
         raise InputError(f'expected a {format}: an object with "format": "{format}"')
-    if value.get("version") != version:
+    if value.get("version") not in range(1, version + 1):
         found = repr(value.get("version"))[:40]
-        raise InputError(f"the {format} has version {found}, and this release reads version {version}")
+        known = "version 1" if version == 1 else f"versions 1 to {version}"
+        raise InputError(f"the {format} has version {found}, and this release reads {known}")
     return value
 
 
@@ -38,7 +41,7 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
             if value is not None and (value != () or name in REQUIRED[node.op]):
                 fields[name] = list(value) if isinstance(value, tuple) else value
         nodes.append(fields)
-    return {"format": "graph", "version": VERSION, "nodes": nodes}
+    return {"format": "graph", "version": graph.derived(version_of), "nodes": nodes}
 
 
 def graph_from_json(value: object) -> Graph:
@@ -50,7 +53,7 @@ def graph_from_json(value: object) -> Graph:
 
 
 def unchecked_graph_from_json(value: object) -> Graph:
-    listed = expect_format(value, "graph").get("nodes")
+    listed = expect_format(value, "graph", VERSION).get("nodes")
     if not isinstance(listed, list):
         raise InputError("the graph needs a list `nodes`")
     if len(listed) > MAX_NODES:
@@ -81,12 +84,15 @@ def _node(fields: dict[str, Any]) -> Node:
 def schedule_to_json(schedule: Schedule) -> dict[str, Any]:
     """The schedule as a value for `json.dumps`."""
     blocks = {str(block): list(nodes) for block, nodes in schedule.items()}
-    return {"format": "schedule", "version": VERSION, "blocks": blocks}
+    listed = [node for nodes in blocks.values() for node in nodes] if isinstance(schedule, SplitSchedule) else []
+    return {"format": "schedule", "version": 2 if len(set(listed)) < len(listed) else 1, "blocks": blocks}
 
 
 def schedule_from_json(value: object) -> Schedule:
     """The schedule in a value from `json.loads`. Raises `InputError` if it is not one."""
+    fields = expect_format(value, "schedule", VERSION)
     try:
-        return msgspec.convert(expect_format(value, "schedule").get("blocks"), Schedule, str_keys=True)
+        blocks = msgspec.convert(fields.get("blocks"), Schedule, str_keys=True)
     except msgspec.ValidationError as error:
         raise InputError(f"the schedule's `blocks` must map block ids to lists of node ids: {error}") from None
+    return blocks if fields["version"] == 1 else SplitSchedule(blocks)

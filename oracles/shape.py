@@ -1,8 +1,9 @@
 """The rules of the graph format that every other module takes for granted.
 
 They are checked in rounds, each of which relies on those before: each node's fields and edges, that every
-proxy renames something, that control edges form one connected flow, and that loops nest. Only the first
-fault is ever drawn from a round, so the code after a `yield` may assume that it did not happen.
+proxy renames something, that control edges form one connected flow, that each cycle is a marked loop, and that
+loops nest. Only the first fault is ever drawn from a round, so the code after a `yield` may assume that it
+did not happen.
 """
 
 from collections import Counter
@@ -22,7 +23,7 @@ _TARGETS: Final[dict[str, Collection[str]]] = {
     "last_access": yielding("memory"),
     "guard": yielding("guard"),
     "state": yielding("state"),
-    "anchor": BEGINS,
+    "anchor": BEGINS | {"check"},
     "merge": _MERGE,
     "exit": {"loop_exit"},
     "loop": {"loop_begin"},
@@ -31,7 +32,7 @@ _TARGETS: Final[dict[str, Collection[str]]] = {
 
 # A state may name the write that owns it.
 _TAKES: Final = {op: yielding(row.takes) | ({"write"} if op == "frame_state" else set()) for op, row in OPS.items()}
-_FIELDS = ("ends", "location", "kills", *_TARGETS, "index", "value", "from")
+_FIELDS = ("ends", "location", "kills", *_TARGETS, "index", "value", "from", "throws")
 _FOREIGN = {op: [name for name in _FIELDS if name not in own] for op, own in FIELDS.items()}
 
 
@@ -42,15 +43,29 @@ def field_of(node: Node, name: str) -> object:
 
 def shape_fault(graph: Graph) -> BadShape | None:
     nodes = graph.nodes
+    of_guards = _joins_of_guards(nodes)
     for id, node in nodes.items():
         if id != node.id:
             return BadShape(id, f"the node under this key has the id {node.id}")
-        for cause in _node_faults(node, nodes):
+        for cause in _node_faults(node, nodes, of_guards):
             return BadShape(id, cause)
-    return next(chain(_proxy_faults(nodes), _flow_faults(nodes), _loop_faults(graph)), None)
+    return next(chain(_proxy_faults(nodes), _flow_faults(nodes), _cycle_faults(graph), _loop_faults(graph)), None)
 
 
-def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
+def _joins_of_guards(nodes: Mapping[int, Node]) -> set[int]:
+    """The phis and proxies that pass on guards rather than values. Their first inputs say which."""
+    users: dict[int, list[int]] = {}
+    for id, node in nodes.items():
+        if node.op in ("phi", "proxy") and node.inputs:
+            users.setdefault(node.inputs[0], []).append(id)
+    reached = [id for id in users if id in nodes and nodes[id].op in _TARGETS["guard"]]
+    guards = len(reached)
+    for id in reached:
+        reached += users.get(id, ())
+    return set(reached[guards:])
+
+
+def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[int]) -> Iterator[str]:
     if node.op not in OPS:
         yield f"there is no op {node.op!r}"
     arity = OPS[node.op].arity
@@ -76,13 +91,17 @@ def _node_faults(node: Node, nodes: Mapping[int, Node]) -> Iterator[str]:
     if node.op in _MERGE and len(node.ends) < (1 if node.op == "merge" else 2):
         yield "`ends` is too short"
 
-    edges: list[tuple[str, int, Collection[str]]] = [("inputs", target, _TAKES[node.op]) for target in node.inputs]
+    takes = _TARGETS["guard"] if node.id in of_guards else _TAKES[node.op]
+    edges = [("inputs", target, takes) for target in node.inputs]
     edges += [("next", to, _FOLLOWER if successors == 1 else {"begin", "loop_exit"}) for to in node.next]
     edges += [("ends", end, {"end" if n < forward else "loop_end"}) for n, end in enumerate(node.ends)]
     edges += [(name, to, ops) for name, ops in _TARGETS.items() if (to := getattr(node, name)) is not None]
     for name, target, ops in edges:
         if target not in nodes:
             yield f"`{name}` names {target}, which is no node"
+        elif target in of_guards:
+            if "guard" not in ops:
+                yield f"`{name}` names {target}, which is a {nodes[target].op} of guards"
         elif nodes[target].op not in ops:
             yield f"`{name}` names {target}, whose op is `{nodes[target].op}`, not {', '.join(sorted(ops))}"
 
@@ -111,18 +130,26 @@ def _flow_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
         if node.op in ("end", "loop_end") and listed[node.id] != 1:
             yield BadShape(node.id, f"it is in {listed[node.id]} `ends` lists, and must be in one")
 
-    # A merge is passed only once all its forward ends are, which also rules out unmarked loops.
-    merge_of = {end: node for node in nodes.values() for end in node.ends if nodes[end].op == "end"}
-    awaited = Counter(merge.id for merge in merge_of.values())
-    reached = [starts[0].id]
-    for id in reached:
-        reached += nodes[id].next
-        if id in merge_of:
-            awaited[merge_of[id].id] -= 1
-            if not awaited[merge_of[id].id]:
-                reached.append(merge_of[id].id)
-    for id in sorted({node.id for node in nodes.values() if node.op in FIXED}.difference(reached)):
-        yield BadShape(id, "it cannot be reached from `start` without going round a cycle")
+    merge_of = {end: node.id for node in nodes.values() for end in node.ends}
+    reached, frontier = {starts[0].id}, [starts[0].id]
+    for id in frontier:
+        following = set((merge_of[id],) if id in merge_of else nodes[id].next) - reached
+        reached |= following
+        frontier += following
+    for id in sorted({node.id for node in nodes.values() if node.op in FIXED} - reached):
+        yield BadShape(id, "it cannot be reached from `start`")
+
+
+def _cycle_faults(graph: Graph) -> Iterator[BadShape]:
+    view = graph.derived(view_of)
+    flow = view.flow
+    upwards = [(at, to) for at in flow.order for to in flow.successors[at] if view.top[to] <= view.top[at]]
+    for source, target in upwards:
+        if not flow.dominates(target, source):
+            yield BadShape(target, "the graph is irreducible: a cycle through this node has more than one way in")
+    for source, target in upwards:
+        if graph.nodes[last := view.fixed[source][-1]].op != "loop_end":
+            yield BadShape(target, f"its end {last} closes a cycle, which takes a `loop_end` and a `loop_begin`")
 
 
 def _loop_faults(graph: Graph) -> Iterator[BadShape]:

@@ -11,6 +11,7 @@ KINDS: Final = (
     "timeout",
     "malformed",
     "wrong-last-access",
+    "wrong-check",
     "not-loop-closed",
     "placement",
     "dominance-chain",
@@ -35,6 +36,8 @@ class Violation(Struct, frozen=True):
         """The message, followed by what the search for inputs found."""
         if isinstance(self, (StaleRead, WrongLastAccess)):
             return f"{self.message}; {self.witness.outcome or 'no inputs were found that show it'}"
+        if isinstance(self, WrongCheck) and self.outcome:
+            return f"{self.message}; {self.outcome}"
         return self.message
 
     def to_json(self) -> dict[str, Any]:
@@ -137,6 +140,42 @@ class WrongLastAccess(Violation, frozen=True):
         )
 
 
+class WrongCheck(Violation, frozen=True, kw_only=True):
+    """A phase mishandled a guard or a check. `inputs` and `outcome` are as in a witness."""
+
+    kind = "wrong-check"
+    inputs: dict[str, int] | None = None
+    outcome: str | None = None
+
+
+class CheckLost(WrongCheck, frozen=True):
+    escape: int
+
+    @property
+    def message(self) -> str:
+        return f"the phase dropped or delayed check {self.node}: node {self.escape} can run before anything tests it"
+
+
+class CheckMoved(WrongCheck, frozen=True):
+    @property
+    def message(self) -> str:
+        return f"the phase moved, altered or added check {self.node}, which throws and must keep its place"
+
+
+class GuardInvented(WrongCheck, frozen=True):
+    @property
+    def message(self) -> str:
+        return f"the phase lets guard {self.node} run where the program has no guard of its condition"
+
+
+class ReadUnguarded(WrongCheck, frozen=True):
+    guard: int
+
+    @property
+    def message(self) -> str:
+        return f"the phase lets read {self.node} rise above its guard {self.guard}"
+
+
 class Lost(Violation, frozen=True):
     kind = "placement"
 
@@ -151,6 +190,16 @@ class Doubled(Violation, frozen=True):
     @property
     def message(self) -> str:
         return f"node {self.node} is listed more than once"
+
+
+class ReadRepeated(Violation, frozen=True):
+    kind = "placement"
+    first: int
+    second: int
+
+    @property
+    def message(self) -> str:
+        return f"read {self.node} can run twice with no back edge between, in B{self.first} and then B{self.second}"
 
 
 class Invented(Violation, frozen=True):

@@ -71,7 +71,7 @@ def schedule(graph: Graph, strategy: Strategy = "latest-out-of-loops", scheduler
     known = catalogue.required("scheduler", scheduler)
     one_of("strategy", strategy, STRATEGIES)
     blocks = catalogue.SCHEDULERS[known.base](_well_formed(graph), strategy, known.repairs)
-    return {block: list(nodes) for block, nodes in blocks.items()}
+    return type(blocks)({block: list(nodes) for block, nodes in blocks.items()})
 
 
 def assert_correct(

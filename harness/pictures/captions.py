@@ -17,6 +17,8 @@ from oracles.violations import (
     MissingProxy,
     Moved,
     PhiArity,
+    ReadRepeated,
+    ReadUnguarded,
     StaleRead,
     Timeout,
     Violation,
@@ -32,6 +34,8 @@ _REMARKS: Final[Mapping[type[Violation], str]] = {
     Lost: "needed, but in no block",
     Moved: "out of its fixed place",
     PhiArity: "needs one input for each edge",
+    ReadRepeated: "can run twice",
+    ReadUnguarded: "can rise above its guard",
 }
 
 

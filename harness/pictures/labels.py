@@ -75,6 +75,8 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
             return _operand(graph, node.id)
         case "if" | "switch" | "return" | "guard":
             return f"{node.op} {listed}"
+        case "check":
+            return f"check {listed}, or throw {node.throws}"
         case "phi":
             return f"{result}phi({_by_edge(graph, node, operands)})"
         case "memory_phi":
