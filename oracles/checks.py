@@ -7,7 +7,7 @@ from oracles.phase_judge import judge_phase
 from oracles.schedule_judge import ScheduleJudge
 from oracles.shape import shape_fault
 from oracles.uses import Uses
-from oracles.violations import CheckMoved, InputDoesNotDominate, Violation, WrongLastAccess
+from oracles.violations import CheckMoved, InputDoesNotDominate, MissingProxy, Violation, WrongLastAccess
 from oracles.wellformed import malformations
 
 
@@ -40,7 +40,10 @@ def check_schedule(graph: Graph, schedule: Schedule) -> list[Violation]:
 
 
 def check_phase(before: Graph, after: Graph) -> list[Violation]:
-    """Everything that the static oracles have against a floating-read phase's result. Empty if it is right."""
+    """Everything that the static oracles have against a floating-read phase's result. Empty if it is right.
+
+    It must be loop-closed if `before` is, unless its `form` says otherwise.
+    """
     if faults := before.derived(check_graph):
         return list(faults)
     if fault := after.derived(shape_fault):
@@ -49,4 +52,4 @@ def check_phase(before: Graph, after: Graph) -> list[Violation]:
     faults = judge_phase(before, after, uses.same)
     if all(fault.kind != "malformed" and not isinstance(fault, CheckMoved) for fault in faults):
         faults += uses.changed()
-    return faults
+    return [fault for fault in faults if after.form == "closed" or not isinstance(fault, MissingProxy)]

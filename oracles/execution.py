@@ -2,32 +2,46 @@
 
 This oracle uses no dominators, bounds or paths, so it checks the static ones as they check it. It sees only
 the paths that its inputs take, and only faults that change a result, an effect or final memory.
+
+A failed `check` throws, as the program does. A failed `guard` deoptimizes, perhaps early: the program must then
+fail a guard too, and must begin with the effects that the schedule has had.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import assert_never
 
+from oracles import heap
 from oracles.graph import Graph, Node, Schedule
-from oracles.machine import ARITHMETIC, Inconclusive, Inputs, Machine, Outcome, wrap
-from oracles.ops import BEGINS, FIXED, OPS
+from oracles.heap_ops import Address, IllTyped, act, constant, load, store
+from oracles.machine import Inputs, Machine, Outcome
+from oracles.ops import BEGINS, FIXED, MERE_GUARDS
+from oracles.values import ARITHMETIC, OUT_OF_BOUNDS, Thrown
 
 
 class Unrunnable(Exception):
     """The schedule uses a value that it has not computed, or does not follow the control flow."""
 
 
+class Fault(Unrunnable):
+    """The schedule runs a node on operands that some check should have kept from it."""
+
+
+class Deoptimized(Outcome, frozen=True):
+    """A run that a guard cut short."""
+
+
 class _Wiring:
     def __init__(self, graph: Graph) -> None:
         nodes = graph.nodes
         self.start = next(id for id, node in nodes.items() if node.op == "start")
-        self.constants = {id: wrap(node.value) for id, node in nodes.items() if node.value is not None}
+        self.constants = {id: constant(node) for id, node in nodes.items() if node.op == "const"}
         self.target = {end: (id, n) for id, node in nodes.items() for n, end in enumerate(node.ends)}
         self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
         self.phis: dict[int, list[int]] = {}
         needed = _needed(nodes)
         # A phi of guards has no value to pass on.
-        self.constants |= {id: 0 for id, node in nodes.items() if "guard" in OPS[node.op].yields}
+        self.constants |= {id: 0 for id, node in nodes.items() if node.op in MERE_GUARDS}
         for id, node in nodes.items():
             if node.op != "phi":
                 continue
@@ -62,10 +76,16 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
     """Calls kill what they kill in `source`, since the graph that was scheduled may overstate it."""
     nodes, wiring = graph.nodes, graph.derived(_Wiring)
     values = dict(wiring.constants)
+    addresses: dict[int, Address] = {}
 
     def state_of(owner: Node) -> tuple[int, ...]:
         kept = () if owner.state is None else wiring.operands[owner.state]
         return tuple([values[id] for id in kept if id != owner.id and nodes[id].op != "write"])
+
+    def call(node: Node, operands: Sequence[int]) -> int:
+        passed, ints = tuple([values[operand] for operand in operands]), len(operands) - (node.references or 0)
+        kills = source.nodes[node.id].kills
+        return machine.call(kills, passed[:ints], state_of(node), passed[ints:], throws=node.op == "invoke")
 
     # Holding fixed nodes to their order also ensures that every cycle passes a back edge, and so burns fuel.
     due = wiring.start
@@ -94,40 +114,77 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                         values.update({phi: values[wiring.operands[phi][edge]] for phi in wiring.phis.get(due, ())})
                     case "if":
                         due = node.next[0 if values[operands[0]] else 1]
-                    case "floating_read" | "read":
-                        values[id] = machine.read(str(node.location), values[operands[0]])
-                    case "write":
-                        machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
+                    case "floating_read" | "read" | "volatile_read":
+                        if operands[0] in addresses:
+                            values[id] = load(machine, addresses[operands[0]], volatile=op == "volatile_read")
+                        else:
+                            address = values[operands[0]]
+                            values[id] = machine.read(str(node.location), address)
+                    case "write" | "volatile_write":
+                        if operands[0] in addresses:
+                            store(machine, addresses[operands[0]], values[operands[1]])
+                        else:
+                            machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
                     case "param":
-                        values[id] = inputs.get(node.index or 0, 0)
+                        values[id] = heap.argument(
+                            node.type or "int", bool(node.nullable), inputs.get(node.index or 0, 0)
+                        )
                     case "call":
-                        arguments = tuple([values[operand] for operand in operands])
-                        values[id] = machine.call(source.nodes[id].kills, arguments, state_of(node))
+                        values[id] = call(node, operands)
                     case "switch":
                         chosen = values[operands[0]]
                         due = node.next[chosen if 0 <= chosen < len(node.next) else -1]
-                    case "guard" | "check":
+                    case "guard":
                         if not values[operands[0]]:
-                            raise Inconclusive("a guard failed")
-                    case "return":
-                        return machine.finish(values[operands[0]])
-                    case "phi" | "proxy" | "memory_phi" | "memory_proxy" | "frame_state":
+                            return Deoptimized(OUT_OF_BOUNDS, machine.effects, machine.memory, thrown=True)
+                    case "return" | "throw":
+                        return machine.finish(values[operands[0]], thrown=op == "throw")
+                    case "phi" | "proxy" | "memory_phi" | "memory_proxy" | "frame_state" | "returned" | "caught":
                         pass
+                    case "static_address" | "field_address" | "element_address" | "length_address":
+                        addresses[id] = node, [values[operand] for operand in operands]
+                    case "check":
+                        if not values[operands[0]]:
+                            return machine.finish(node.throws or 0, thrown=True)
+                    case "and" | "or" | "shl" | "shr" | "ushr" | "div" | "rem":
+                        values[id] = ARITHMETIC[op](values[operands[0]], values[operands[1]])
+                    case "below":
+                        values[id] = values[operands[0]] % 2**32 < values[operands[1]] % 2**32
+                    case "nonzero":
+                        values[id] = values[operands[0]] != 0
+                    case "invoke":
+                        try:
+                            values[due] = call(node, operands)
+                        except Thrown as thrown:
+                            due = node.next[1]
+                            values[due] = thrown.code
+                    case "new" | "new_array" | "clone" | "copy" | "fill" | "monitor_enter" | "monitor_exit":
+                        values[id] = act(machine, op, node, [values[operand] for operand in operands])
                     case _:
                         assert_never(op)
             if ran is None or nodes[due].op not in BEGINS:
                 raise Unrunnable(f"has no way out of B{block}")
     except KeyError as missing:
         raise Unrunnable(f"needs node {missing} before it has run") from None
+    except (Thrown, IllTyped):
+        raise Fault(f"runs node {id} on operands that make it fault") from None
 
 
 def difference(program: Outcome, schedule: Outcome) -> str | None:
     """How two runs differ, in words."""
-    if program.result != schedule.result:
-        return f"the program returns {program.result} and the schedule returns {schedule.result}"
-    for step, (wanted, found) in enumerate(zip_longest(program.effects, schedule.effects), 1):
+    if program.result != schedule.result or program.thrown != schedule.thrown:
+        return f"the program {_ending(program)} and the schedule {_ending(schedule)}"
+    is_early = isinstance(schedule, Deoptimized)
+    effects = program.effects[: len(schedule.effects)] if is_early else program.effects
+    for step, (wanted, found) in enumerate(zip_longest(effects, schedule.effects), 1):
         if wanted != found:
             return f"as effect {step} the program {wanted or 'does nothing'} and the schedule {found or 'does nothing'}"
-    if program.memory != schedule.memory:
+    if program.memory != schedule.memory and not is_early:
         return f"the program leaves memory as {program.memory} and the schedule as {schedule.memory}"
     return None
+
+
+def _ending(outcome: Outcome) -> str:
+    if isinstance(outcome, Deoptimized):
+        return "fails a guard"
+    return f"{'throws' if outcome.thrown else 'returns'} {outcome.result}"

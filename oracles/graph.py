@@ -5,6 +5,7 @@ from typing import Any, Final, Literal, TypeVar, assert_never
 
 from msgspec import Struct, field
 
+from oracles.heap import Type
 from oracles.ops import OPS, Op
 
 ANY: Final = "any"
@@ -54,7 +55,12 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     index: int | None = None
     value: int | None = None
     replaces: tuple[int, ...] = field(default=(), name="from")
-    throws: str | None = None
+    throws: int | None = None
+    type: Type | None = None
+    nullable: bool | None = None
+    name: str | None = None
+    source: str | None = None
+    references: int | None = None
 
 
 def killed_by(node: Node) -> tuple[str, ...]:
@@ -75,10 +81,12 @@ def killed_by(node: Node) -> tuple[str, ...]:
 class Graph:
     """Nodes by id. A graph never changes, so what is derived from it is computed once."""
 
-    __slots__ = ("_derived", "nodes")
+    __slots__ = ("_derived", "form", "nodes")
 
-    def __init__(self, nodes: Mapping[int, Node] | Iterable[Node]) -> None:
+    def __init__(self, nodes: Mapping[int, Node] | Iterable[Node], form: Form = "closed") -> None:
         self.nodes: Mapping[int, Node] = nodes if isinstance(nodes, Mapping) else {node.id: node for node in nodes}
+        #: Another form than `closed` says that proxies were taken out on purpose. Files do not record it.
+        self.form: Form = form
         self._derived: dict[object, Any] = {}
 
     def derived(self, analysis: Callable[["Graph"], T]) -> T:
@@ -88,8 +96,8 @@ class Graph:
         result: T = self._derived[analysis]
         return result
 
-    def __reduce__(self) -> tuple[type["Graph"], tuple[Mapping[int, Node]]]:
-        return Graph, (self.nodes,)
+    def __reduce__(self) -> tuple[type["Graph"], tuple[Mapping[int, Node], Form]]:
+        return Graph, (self.nodes, self.form)
 
     def __repr__(self) -> str:
         return f"Graph({list(self.nodes.values())})"
@@ -99,15 +107,13 @@ def version_of(graph: Graph) -> int:
     """The oldest version of the format that can hold the graph. Ask it as `graph.derived(version_of)`."""
     nodes = graph.nodes
     for node in nodes.values():
-        if node.op not in _PLAIN:
-            held = node.inputs if node.op == "anchor" else () if node.guard is None else (node.guard,)
-            if (
-                OPS[node.op].since > 1
-                or (node.op == "write" and node.kills)
-                or any(id in nodes and nodes[id].op != "guard" for id in held)
-            ):
+        if node.op in _NEWER or node.type or node.nullable or node.references or (node.kills and node.op == "write"):
+            return 2
+        if node.guard is not None or node.op == "anchor":
+            held = node.inputs if node.guard is None else (node.guard,)
+            if any(id in nodes and nodes[id].op != "guard" for id in held):
                 return 2
     return 1
 
 
-_PLAIN: Final = {op for op, row in OPS.items() if row.since == 1} - {"read", "floating_read", "write", "anchor"}
+_NEWER: Final = frozenset(op for op, row in OPS.items() if row.since > 1)

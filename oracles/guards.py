@@ -10,14 +10,15 @@ must be known, or be tested on every path before the next effect, back edge or r
 shows, so it is ordered both ways: it stays where it is, and may go only if its condition is known there.
 Equal checks may thus be merged, and an anchor left out where something else holds the guard.
 
-A read must need a guard of its old condition, or become ready only where that condition is known. One that hung
-on a branch or a merge must stay below it. And no guard may be made up, or freed to rise into more paths.
+A read or a division must need a guard of its old condition, or become ready only where that condition is known.
+One that hung on a branch or a merge must stay below it. No guard may be made up, or freed to rise into more paths.
 
 Conditions are equal only if they are computed alike: that `x < 4` implies `x < 8` is not seen.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec import Struct
 
@@ -26,6 +27,8 @@ from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
 from oracles.ops import EFFECTS, FIXED, PHIS, PROXIES
 from oracles.violations import CheckLost, GuardInvented, ReadUnguarded, WrongCheck
+
+_DIVISIONS = ("div", "rem")
 
 
 class _Fact(Struct, frozen=True):
@@ -55,6 +58,7 @@ class GuardJudge:
         for read, origin in reads:
             if (guard := self._before.nodes[origin].guard) is not None and not self._is_guarded(read, guard):
                 yield ReadUnguarded(read, guard)
+        yield from self._unguarded_divisions()
         yield from self._invented()
 
     def _due(self) -> Iterator[tuple[Node, int]]:
@@ -75,7 +79,8 @@ class GuardJudge:
     def _escape(self, check: Node, point: int) -> int | None:
         """A node that runs untested on some path, though `check` would have come first."""
         view, fact = self._view, _Fact(check.inputs[0])
-        pending, seen = [point + 1], set()
+        pending = [point + 1]
+        seen: set[int] = set()
         for here in pending:
             id = view.node_at[here]
             op = self._after.nodes[id].op
@@ -107,6 +112,21 @@ class GuardJudge:
             if fact is None or not (self._needs_guard(self._view.inputs[read], fact) or self._is_known(fact, ready)):
                 return False
         return True
+
+    def _unguarded_divisions(self) -> Iterator[ReadUnguarded]:
+        """A division has no `from`, so it must be guarded as well as some division by the same value was."""
+        old = {id: node for id, node in self._before.nodes.items() if node.op in _DIVISIONS}
+        for id, new in self._after.nodes.items() if old else ():
+            if new.op in _DIVISIONS and id in self._ready:
+                unmet = None
+                for was in chain([old[id]] if id in old else [], old.values()):
+                    if self._same(was.inputs[1], new.inputs[1]):
+                        if was.guard is None or self._is_guarded(id, was.guard):
+                            break
+                        unmet = unmet or ReadUnguarded(id, was.guard)
+                else:
+                    if unmet:
+                        yield unmet
 
     def _invented(self) -> Iterator[GuardInvented]:
         view, old_guards = self._view, _guards_by_block(self._before)

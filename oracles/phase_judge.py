@@ -113,4 +113,4 @@ def _former_points(before: Graph, after: Graph) -> dict[int, int] | Violation:
 
 
 def _identity(node: Node) -> tuple[object, ...]:
-    return node.id, node.op, node.location, node.kills, node.ends, node.throws
+    return node.id, node.op, node.location, node.kills, node.ends, node.throws, node.type, node.source, node.references

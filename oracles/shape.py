@@ -14,10 +14,13 @@ from typing import Final
 from oracles.errors import MAX_NESTING
 from oracles.graph import FINAL, Graph, Node
 from oracles.graph_view import view_of
-from oracles.ops import BEGINS, FIELDS, FIXED, OPS, PROXIES, REQUIRED, yielding
+from oracles.heap import ARRAY_TYPES, POOL
+from oracles.ops import BEGINS, FIELDS, FIXED, MERE_GUARDS, OPS, PROXIES, REQUIRED, yielding
 from oracles.violations import BadShape
 
 _FOLLOWER = FIXED - {"start", "merge", "loop_begin"}
+_BRANCHES: Final = {"if": {"begin", "loop_exit"}, "switch": {"begin", "loop_exit"}, "invoke": {"returned", "caught"}}
+_STRAIGHT_ON = _FOLLOWER - _BRANCHES["invoke"]
 _MERGE = frozenset({"merge", "loop_begin"})
 _TARGETS: Final[dict[str, Collection[str]]] = {
     "last_access": yielding("memory"),
@@ -32,7 +35,15 @@ _TARGETS: Final[dict[str, Collection[str]]] = {
 
 # A state may name the write that owns it.
 _TAKES: Final = {op: yielding(row.takes) | ({"write"} if op == "frame_state" else set()) for op, row in OPS.items()}
-_FIELDS = ("ends", "location", "kills", *_TARGETS, "index", "value", "from", "throws")
+_FAMILIES: Final = {
+    "one that can follow a fixed node": _STRAIGHT_ON,
+    "a value": yielding("value"),
+    "a condition": yielding("condition"),
+    "a memory state": yielding("memory"),
+    "a guard, a check or the beginning of a block": yielding("guard"),
+    "a check or the beginning of a block": BEGINS,
+}
+_FIELDS = [name for name in Node.__struct_encode_fields__ if name not in ("id", "op", "inputs", "next")]
 _FOREIGN = {op: [name for name in _FIELDS if name not in own] for op, own in FIELDS.items()}
 
 
@@ -53,16 +64,18 @@ def shape_fault(graph: Graph) -> BadShape | None:
 
 
 def _joins_of_guards(nodes: Mapping[int, Node]) -> set[int]:
-    """The phis and proxies that pass on guards rather than values. Their first inputs say which."""
+    """The phis and proxies that pass on guards rather than values. One such input makes them so."""
     users: dict[int, list[int]] = {}
     for id, node in nodes.items():
-        if node.op in ("phi", "proxy") and node.inputs:
-            users.setdefault(node.inputs[0], []).append(id)
-    reached = [id for id in users if id in nodes and nodes[id].op in _TARGETS["guard"]]
-    guards = len(reached)
+        if node.op in ("phi", "proxy"):
+            for source in node.inputs:
+                users.setdefault(source, []).append(id)
+    reached = [id for id in users if id in nodes and nodes[id].op in MERE_GUARDS]
+    joins: set[int] = set()
     for id in reached:
-        reached += users.get(id, ())
-    return set(reached[guards:])
+        reached += set(users.get(id, ())) - joins
+        joins.update(users.get(id, ()))
+    return joins
 
 
 def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[int]) -> Iterator[str]:
@@ -79,12 +92,14 @@ def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[in
         yield f"`{node.op}` takes {arity} inputs, not {len(node.inputs)}"
     if node.op == "floating_read" and node.location != FINAL and node.last_access is None:
         yield f"a read of {node.location!r} needs a `last_access`"
-    if node.op == "write" and node.location == FINAL:
+    if OPS[node.op].kills != "nothing" and node.location == FINAL:
         yield f"{FINAL!r} is never written"
+    if node.type or node.nullable or node.references:
+        yield from _type_faults(node)
     if node.index is not None and node.index < 0:
         yield "`index` is negative"
 
-    successors = 2 if node.op in ("if", "switch") else int("next" in REQUIRED[node.op])
+    successors = 2 if node.op in _BRANCHES else int("next" in REQUIRED[node.op])
     if len(node.next) != successors and not (node.op == "switch" and len(node.next) > 2):
         yield f"`{node.op}` needs {successors} nodes in `next`, not {len(node.next)}"
     forward = len(node.ends) if node.op == "merge" else 1
@@ -93,7 +108,10 @@ def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[in
 
     takes = _TARGETS["guard"] if node.id in of_guards else _TAKES[node.op]
     edges = [("inputs", target, takes) for target in node.inputs]
-    edges += [("next", to, _FOLLOWER if successors == 1 else {"begin", "loop_exit"}) for to in node.next]
+    if addresses := OPS[node.op].addresses:
+        # Only a plain access may name a cell of its location instead.
+        edges[0] = "inputs", node.inputs[0], {*addresses, *(takes if OPS[node.op].since == 1 else ())}
+    edges += [("next", to, _BRANCHES.get(node.op, _STRAIGHT_ON)) for to in node.next]
     edges += [("ends", end, {"end" if n < forward else "loop_end"}) for n, end in enumerate(node.ends)]
     edges += [(name, to, ops) for name, ops in _TARGETS.items() if (to := getattr(node, name)) is not None]
     for name, target, ops in edges:
@@ -103,7 +121,30 @@ def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[in
             if "guard" not in ops:
                 yield f"`{name}` names {target}, which is a {nodes[target].op} of guards"
         elif nodes[target].op not in ops:
-            yield f"`{name}` names {target}, whose op is `{nodes[target].op}`, not {', '.join(sorted(ops))}"
+            yield f"`{name}` names {target}, whose op is `{nodes[target].op}`, not {_in_words(ops)}"
+    if node.op == "invoke":
+        wanted = [("returned", node.kills), ("caught", node.kills)]
+        if [(nodes[to].op, nodes[to].kills) for to in node.next] != wanted:
+            yield "`next` must be a `returned` and then a `caught`, each with the `kills` of this node"
+
+
+def _in_words(ops: Collection[str]) -> str:
+    """Long lists of ops are put by what they have in common."""
+    for words, family in _FAMILIES.items():
+        if family.issubset(ops):
+            return words
+    return ", ".join(sorted(ops))
+
+
+def _type_faults(node: Node) -> Iterator[str]:
+    if node.op == "new_array" and node.type not in ARRAY_TYPES:
+        yield "`type` is not that of an array"
+    if node.op in ("param", "const") and node.type in (None, "int"):
+        yield "`type` and `nullable` are for references"
+    if node.value is not None and not 0 <= node.value <= POOL:
+        yield f"a constant reference is 0 for null, or 1 to {POOL}"
+    if not 0 <= (node.references or 0) <= len(node.inputs):
+        yield "`references` is not a number of its inputs"
 
 
 def _proxy_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:

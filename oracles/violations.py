@@ -173,7 +173,7 @@ class ReadUnguarded(WrongCheck, frozen=True):
 
     @property
     def message(self) -> str:
-        return f"the phase lets read {self.node} rise above its guard {self.guard}"
+        return f"the phase lets node {self.node} rise above its guard {self.guard}"
 
 
 class Lost(Violation, frozen=True):

@@ -6,6 +6,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from harness.language import parser, printer
+from harness.language.graph_features import lacking
 from harness.language.lowering import lower as lower
 from harness.language.tree import Program as Program
 from harness.reduce.reduction import reduce
@@ -58,18 +59,20 @@ def render(program: Program) -> str:
 def float_reads(graph: Graph, phase: str = REFERENCE, *, form: Form = "open") -> Graph:
     """What a scheduler receives: the graph after a built-in phase and clean-up."""
     catalogue.required("phase", phase)
+    _refuse_unsupported("phase", phase, graph)
     one_of("form", form, FORMS)
     compilation = Compilation(_well_formed(graph), Runner())
     floated = compilation.floated(phase)
     if floated.graph is None:
         raise RuntimeError(floated.violations[0].message)
-    return compilation.prepared(floated.graph, form)
+    return Graph(compilation.prepared(floated.graph, form).nodes, form)
 
 
 def schedule(graph: Graph, strategy: Strategy = "latest-out-of-loops", scheduler: str = REFERENCE) -> Schedule:
     """A built-in scheduler's schedule. A historical one raises where the original did."""
     known = catalogue.required("scheduler", scheduler)
     one_of("strategy", strategy, STRATEGIES)
+    _refuse_unsupported("scheduler", scheduler, graph)
     blocks = catalogue.SCHEDULERS[known.base](_well_formed(graph), strategy, known.repairs)
     return type(blocks)({block: list(nodes) for block, nodes in blocks.items()})
 
@@ -114,6 +117,11 @@ def _name(role: Role, subject: Subject | str, functions: dict[tuple[Role, str], 
     name = f"{subject.__module__}:{getattr(subject, '__qualname__', type(subject).__name__)}"
     functions[role, name] = subject
     return name
+
+
+def _refuse_unsupported(role: Role, name: str, graph: Graph) -> None:
+    if missing := lacking(_well_formed(graph), catalogue.features_of_subject(role, name)):
+        raise InputError(f"{name} takes only graphs of version 1, and this one needs {', '.join(sorted(missing))}")
 
 
 def _well_formed(graph: Graph) -> Graph:

@@ -1,151 +1,232 @@
 """The first step of lowering: a program as straight-line pieces and jumps, with its true loops marked.
 
 A loop statement whose end is never reached is no loop, and a piece that cannot reach a loop's back edge lies
-outside it, wherever it stands in the source.
+outside it, wherever it stands in the source. Helpers are inlined. A cleanup, be it a `finally` or the release of a
+monitor, is copied to each way out of what it protects, and once more for all exceptions.
 """
 
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import assert_never
+
+from msgspec import Struct
+from msgspec.structs import replace
+
 from harness.language import tree
+from harness.language.expansion import Expansion, Handler, default, primitive
 from harness.language.jumps import Scope, target
-from harness.language.tree import Assign, Body, Compare, Const, Local, Program, Term
-
-Simple = Assign | tree.Write | tree.Invoke
-
-
-class Piece:
-    """Statements, then a return (no successor), a jump (one) or a split (more) on `operand`."""
-
-    __slots__ = ("assigned", "back_edges", "entries", "loops", "operand", "statements", "successors")
-
-    def __init__(self) -> None:
-        self.statements: list[Simple] = []
-        self.operand: Term = Const(0)
-        self.successors: list[Piece] = []
-        self.entries: list[Piece] = []
-        self.back_edges: list[Piece] = []
-        #: The headers of the loops around this piece, outermost first.
-        self.loops: tuple[Piece, ...] = ()
-        #: For a header, the locals that its loop assigns.
-        self.assigned: set[str] = set()
+from harness.language.pieces import Let, Piece, Pieces, Value
+from harness.language.tree import Body, Compare, Const, Local, Program
 
 
 def flatten(program: Program) -> list[Piece]:
     """The reachable pieces, each after those that jump forwards to it."""
-    flattener = _Flattener()
-    flattener.body(program.body)
-    for header in flattener.pieces:
-        if header.back_edges:
-            _mark_loop(header)
-    return flattener.pieces
+    flattener = _Flattener(program)
+    flattener.body(program.body, _Around())
+    flattener.give(Const(0), _Around())
+    return flattener.pieces.finish()
 
 
-def _mark_loop(header: Piece) -> None:
-    members, stack = {header}, list(header.back_edges)
-    while stack:
-        piece = stack.pop()
-        if piece not in members:
-            members.add(piece)
-            stack += piece.entries
-            stack += piece.back_edges
-    for piece in members:
-        piece.loops += (header,)
-        header.assigned.update([s.name for s in piece.statements if isinstance(s, Assign)])
+class _Around(Struct, frozen=True):
+    """What a statement lies in, within its own function, outermost first."""
+
+    scopes: tuple[Scope, ...] = ()
+    #: For each scope, where `break` and `continue` go, and how many of the cleanups lie outside it.
+    targets: tuple[tuple[Piece, Piece, int], ...] = ()
+    #: Each adds a copy of itself, and comes with the handler that is in force while it runs.
+    cleanups: tuple[tuple[Callable[[], None], Handler | None], ...] = ()
+    #: In a helper, where `return` goes and the local that takes its value.
+    caller: tuple[Piece, str] | None = None
+
+    def within(self, scope: Scope, after: Piece, again: Piece) -> "_Around":
+        targets = *self.targets, (after, again, len(self.cleanups))
+        return _Around((*self.scopes, scope), targets, self.cleanups, self.caller)
 
 
 class _Flattener:
-    def __init__(self) -> None:
-        self.pieces = [Piece()]
-        #: None where control cannot be.
-        self.current: Piece | None = self.pieces[0]
-        self.scopes: list[Scope] = []
-        #: For each scope, where `break` and `continue` go.
-        self.targets: list[tuple[Piece, Piece]] = []
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.pieces = Pieces()
+        self.terms = Expansion(program, self.pieces)
+        self.numbers = count()
 
-    def enter(self, piece: Piece) -> None:
-        self.current = piece if piece.entries else None
-        if piece.entries:
-            self.pieces.append(piece)
+    def fresh(self) -> str:
+        return f"#k{next(self.numbers)}"
 
-    def jump(self, to: Piece, back: bool = False) -> None:
-        if self.current:
-            self.current.successors = [to]
-            (to.back_edges if back else to.entries).append(self.current)
-            self.current = None
-
-    def split(self, operand: Term, ways: int) -> list[Piece]:
-        arms = [Piece() for _ in range(ways)]
-        if self.current:
-            self.current.operand, self.current.successors = operand, arms
-            for arm in arms:
-                arm.entries.append(self.current)
-        return arms
-
-    def body(self, body: Body) -> None:
+    def body(self, body: Body, around: _Around) -> None:
+        pieces, terms = self.pieces, self.terms
         for statement in body:
-            if self.current is None:
+            if pieces.current is None:
                 return
+            terms.temporaries = 0
             match statement:
-                case Assign() | tree.Write() | tree.Invoke():
-                    self.current.statements.append(statement)
-                case tree.Return():
-                    self.current.operand, self.current = statement.value, None
-                case tree.Break() | tree.Continue():
-                    position = target(statement, self.scopes)
-                    assert position is not None, "the program has a stray jump"
-                    after, again = self.targets[position]
-                    if isinstance(statement, tree.Break):
-                        self.jump(after)
-                    else:
-                        self.jump(again, back=not isinstance(self.scopes[position], tree.DoWhile))
+                case tree.Assign():
+                    pieces.add(Let(statement.name + terms.suffix, terms.whole(statement.value)))
+                case tree.Write() if all(
+                    map(terms.is_plain, (statement.address, statement.value, *(statement.state or ())))
+                ):
+                    pieces.add(statement)
                 case tree.If() | tree.Switch():
-                    inner = tree.bodies(statement)
-                    after = Piece()
-                    for arm, code in zip(self.split(tree.operands(statement)[0], len(inner)), inner, strict=True):
-                        self.enter(arm)
-                        self.body(code)
-                        self.jump(after)
-                    self.enter(after)
+                    inner, after = tree.bodies(statement), Piece()
+                    if isinstance(statement, tree.If):
+                        arms = self.test(statement.condition)
+                    else:
+                        arms = pieces.split(primitive("switch", terms.whole(statement.value)), len(inner))
+                    for arm, code in zip(arms, inner, strict=True):
+                        pieces.enter(arm)
+                        self.body(code, around)
+                        pieces.jump(after)
+                    pieces.enter(after)
+                case tree.Invoke():
+                    pieces.add(Let(None, terms.whole(statement.call)))
+                case tree.Return():
+                    self.give(terms.whole(statement.value), around)
+                case tree.Repeat() | tree.While() | tree.DoWhile() | tree.For():
+                    self.loop(statement, around)
+                case tree.Break() | tree.Continue():
+                    self.escape(statement, around)
                 case tree.Block():
                     after = Piece()
-                    self.scoped(statement, after, after)
-                    self.jump(after)
-                    self.enter(after)
-                case tree.Repeat() | tree.While() | tree.DoWhile():
-                    self.loop(statement, self.current)
+                    self.body(statement.body, around.within(statement, after, after))
+                    pieces.jump(after)
+                    pieces.enter(after)
+                case tree.Write() | tree.StoreField() | tree.StoreElement() | tree.Copy() | tree.Fill():
+                    terms.store(statement)
+                case tree.Apply():
+                    self.inline(statement)
+                case tree.Throw():
+                    terms.throw(terms.whole(statement.code))
+                case tree.TryCatch():
+                    self.catching(statement, around)
+                case tree.TryFinally():
+                    self.protected(
+                        statement.body, partial(self.body, statement.cleanup, around), around, can_resume=True
+                    )
+                case tree.Synchronized():
+                    self.synchronized(statement, around)
                 case _:
-                    raise NotImplementedError(f"{type(statement).__name__} cannot be lowered yet")
+                    assert_never(statement)
 
-    def scoped(self, scope: Scope, after: Piece, again: Piece) -> None:
-        self.scopes.append(scope)
-        self.targets.append((after, again))
-        self.body(scope.body)
-        del self.scopes[-1], self.targets[-1]
+    def test(self, condition: Compare) -> list[Piece]:
+        """The pieces for where it holds and where it does not."""
+        self.terms.temporaries = 0
+        arms = self.pieces.split(primitive("if", self.terms.whole(condition)), 2)
+        return arms[::-1] if condition.negated else arms
 
-    def loop(self, loop: tree.Repeat | tree.While | tree.DoWhile, before: Piece) -> None:
-        header, after = Piece(), Piece()
-        counter = f"#{len(self.scopes)}"  # No program can spell this name.
-        if isinstance(loop, tree.Repeat):
-            before.statements.append(Assign(counter, loop.count))
-        self.jump(header)
-        self.enter(header)
-        if isinstance(loop, tree.DoWhile):
-            test = Piece()
-            self.scoped(loop, after, test)
-            self.jump(test)
-            self.enter(test)
-            self.stay_if(loop.condition, after)
+    def give(self, value: Value, around: _Around) -> None:
+        if around.caller or around.cleanups:
+            name = around.caller[1] if around.caller else self.fresh()
+            self.pieces.add(Let(name, value))
+            self.clean_up(around, 0)
+            value = Local(name)
+        if around.caller:
+            self.pieces.jump(around.caller[0])
         else:
-            if isinstance(loop, tree.Repeat):
-                stay = self.stay_if(Compare("less", Const(0), Local(counter)), after)
-                stay.statements.append(Assign(counter, tree.Binary("sub", Local(counter), Const(1))))
-            elif loop.condition:
-                self.stay_if(loop.condition, after)
-            self.scoped(loop, after, header)
-        self.jump(header, back=True)
-        self.enter(after)
+            self.pieces.leave(primitive("return", value))
 
-    def stay_if(self, condition: Compare, after: Piece) -> Piece:
-        stay, leave = self.split(condition, 2)
-        self.enter(leave)
-        self.jump(after)
-        self.enter(stay)
-        return stay
+    def escape(self, jump: tree.Break | tree.Continue, around: _Around) -> None:
+        position = target(jump, around.scopes)
+        assert position is not None, "the program has a stray jump"
+        after, again, outside = around.targets[position]
+        self.clean_up(around, outside)
+        if isinstance(jump, tree.Break):
+            self.pieces.jump(after)
+        else:
+            self.pieces.jump(again, back=isinstance(around.scopes[position], (tree.Repeat, tree.While)))
+
+    def clean_up(self, around: _Around, outside: int) -> None:
+        inner = self.terms.handler
+        for cleanup, self.terms.handler in reversed(around.cleanups[outside:]):
+            cleanup()
+        self.terms.handler = inner
+
+    def loop(self, loop: tree.Loop, around: _Around) -> None:
+        pieces, terms = self.pieces, self.terms
+        header, after = Piece(), Piece()
+        counter = Local(f"#{len(around.scopes)}")
+        if isinstance(loop, tree.Repeat):
+            pieces.add(Let(counter.name + terms.suffix, terms.whole(loop.count)))
+        elif isinstance(loop, tree.For):
+            counter = Local(loop.name)
+            pieces.add(Let(counter.name + terms.suffix, terms.whole(loop.start)))
+        pieces.jump(header)
+        pieces.enter(header)
+        if isinstance(loop, tree.Repeat):
+            self.stay_if(Compare("less", Const(0), counter), after)
+            self.step(counter, "sub", 1)
+        elif isinstance(loop, tree.For):
+            self.stay_if(Compare("less", counter, loop.stop, swapped=loop.step < 0), after)
+        elif isinstance(loop, tree.While) and loop.condition:
+            self.stay_if(loop.condition, after)
+        again = Piece() if isinstance(loop, (tree.DoWhile, tree.For)) else header
+        self.body(loop.body, around.within(loop, after, again))
+        if again is not header:
+            pieces.jump(again)
+            pieces.enter(again)
+        if isinstance(loop, tree.DoWhile):
+            self.stay_if(loop.condition, after)
+        elif isinstance(loop, tree.For):
+            self.step(counter, "add", loop.step)
+        pieces.jump(header, back=True)
+        pieces.enter(after)
+
+    def step(self, counter: Local, op: tree.Operator, by: int) -> None:
+        self.pieces.add(Let(counter.name + self.terms.suffix, self.terms.whole(tree.Binary(op, counter, Const(by)))))
+
+    def stay_if(self, condition: Compare, after: Piece) -> None:
+        stay, leave = self.test(condition)
+        self.pieces.enter(leave)
+        self.pieces.jump(after)
+        self.pieces.enter(stay)
+
+    def inline(self, apply: tree.Apply) -> None:
+        pieces, terms = self.pieces, self.terms
+        helper = next(helper for helper in self.program.helpers if helper.name == apply.helper)
+        values = {local: default(local.type) for local in tree.locals_of(helper.body)}
+        values.update(zip(helper.parameters, map(terms.value, apply.arguments), strict=True))
+        # No helper applies itself, so its name is enough to set its locals apart.
+        outer, terms.suffix = terms.suffix, f"#{helper.name}"
+        for local, value in values.items():
+            pieces.add(Let(local.name + terms.suffix, value))
+        after, result = Piece(), "#result" + terms.suffix
+        around = _Around(caller=(after, result))
+        self.body(helper.body, around)
+        self.give(default(helper.type), around)
+        pieces.enter(after)
+        terms.suffix = outer
+        if apply.name is not None:
+            pieces.add(Let(apply.name + outer, Local(result)))
+
+    def catching(self, statement: tree.TryCatch, around: _Around) -> None:
+        name = self.fresh() if statement.name is None else statement.name + self.terms.suffix
+        handler, after = Handler(Piece(), name, can_resume=True), Piece()
+        self.handled(statement.body, handler, around)
+        self.pieces.jump(after)
+        self.pieces.enter(handler.piece)
+        self.body(statement.handler, around)
+        self.pieces.jump(after)
+        self.pieces.enter(after)
+
+    def synchronized(self, statement: tree.Synchronized, around: _Around) -> None:
+        lock, outer = Local(self.fresh()), self.terms.handler
+        self.pieces.add(Let(lock.name, self.terms.value(statement.lock)))
+        self.terms.check_null(statement.lock, lock)
+        self.pieces.add(Let(None, primitive("monitor_enter", lock)))
+        unlock = partial(self.pieces.add, Let(None, primitive("monitor_exit", lock)))
+        self.protected(statement.body, unlock, around, can_resume=outer is not None and outer.can_resume)
+
+    def protected(self, body: Body, cleanup: Callable[[], None], around: _Around, can_resume: bool) -> None:
+        handler, after = Handler(Piece(), self.fresh(), can_resume), Piece()
+        self.handled(body, handler, replace(around, cleanups=(*around.cleanups, (cleanup, self.terms.handler))))
+        cleanup()
+        self.pieces.jump(after)
+        self.pieces.enter(handler.piece)
+        cleanup()
+        self.terms.throw(Local(handler.code))
+        self.pieces.enter(after)
+
+    def handled(self, body: Body, handler: Handler, around: _Around) -> None:
+        outer, self.terms.handler = self.terms.handler, handler
+        self.body(body, around)
+        self.terms.handler = outer

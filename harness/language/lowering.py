@@ -7,10 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
-from harness.language.flatten import Piece, Simple, flatten
-from harness.language.tree import Expression, Program, Term
+from harness.language.flatten import flatten
+from harness.language.pieces import INVOKED, Let, Piece, Primitive, Simple, Value
+from harness.language.tree import Program
+from oracles.errors import MAX_NODES, InputError
 from oracles.graph import Graph, Node
-from oracles.ops import FIXED, Op
+from oracles.ops import FIXED
 
 # The node that holds each local's value. An absent local is 0.
 _Locals = dict[str, int]
@@ -21,11 +23,14 @@ def lower(program: Program) -> Graph:
     lowering = _Lowering()
     for piece in flatten(program):
         lowering.piece(piece)
+        # Phis and proxies can outnumber the statements by far.
+        if len(lowering.nodes) > MAX_NODES:
+            raise InputError(f"the program's graph has more than {MAX_NODES:,} nodes, which is the limit")
     return lowering.finish()
 
 
 class _Arrival(Struct, frozen=True):
-    """Control on its way to a piece: the last fixed node, the node that begins its block, and the locals."""
+    """Control on its way to a piece: the last fixed node, the begin or check that it hangs on, and the locals."""
 
     last: int
     begin: int
@@ -58,10 +63,8 @@ class _Lowering:
         for statement in piece.statements:
             self.statement(statement)
 
-        if len(piece.successors) != 1:
-            operand = self.value(piece.operand)
-            op: Op = "if" if isinstance(piece.operand, tree.Compare) else "switch"
-            self.append(Node(len(self.nodes), op if piece.successors else "return", (operand,)))
+        if piece.last:
+            self.primitive(piece.last)
         for successor in piece.successors:
             if successor in self.headers:
                 self.close_loop(successor)
@@ -71,19 +74,22 @@ class _Lowering:
     def open_branch(self, split: Piece, arm: Piece) -> None:
         self.locals = dict(self.locals)
         left = split.loops[len(arm.loops) :]
-        first = len(self.nodes)
-        if not left or self.nodes[self.last].op == "switch":
-            self.begin = self.append(Node(first, "begin"))
+        # Arms are lowered in source order, which need not be the order of the split's successors.
+        way = self.way[len(self.nodes)] = split.successors.index(arm)
+        last, carried = self.nodes[self.last], []
+        if last.op == "invoke":
+            begin = Node(len(self.nodes), "caught" if way else "returned", kills=last.kills)
+            self.begin = self.locals[INVOKED] = self.append(begin)
+            carried.append(INVOKED)
+        elif not left or last.op == "switch":
+            self.begin = self.append(Node(len(self.nodes), "begin"))
         for header in reversed(left):
             loop, phis = self.headers[header]
             self.begin = self.append(Node(len(self.nodes), "loop_exit", loop=loop))
-            for name in phis:
+            for name in (*phis, *carried):
                 value = self.locals[name]
                 if value > loop and self.nodes[value].op not in ("const", "param"):
                     self.locals[name] = self.floating(Node(-1, "proxy", (value,), exit=self.begin))
-        # Arms are lowered in source order, which need not be the order of the split's successors.
-        way = split.successors.index(arm)
-        self.way[first] = -way if isinstance(split.operand, tree.Compare) and split.operand.negated else way
 
     def merge(self, arrivals: list[_Arrival]) -> None:
         ends = []
@@ -116,16 +122,16 @@ class _Lowering:
             self.nodes[phi] = replace(self.nodes[phi], inputs=(*self.nodes[phi].inputs, self.locals[name]))
 
     def statement(self, statement: Simple) -> None:
-        if isinstance(statement, tree.Assign):
-            self.locals[statement.name] = self.value(statement.value)
-        elif isinstance(statement, tree.Write):
+        if isinstance(statement, Let):
+            value = self.value(statement.value)
+            if statement.name is not None:
+                self.locals[statement.name] = value
+        else:
             inputs = self.value(statement.address), self.value(statement.value)
             state = self.state(statement.state)
             self.append(Node(len(self.nodes), "write", inputs, location=statement.location, state=state))
-        else:
-            self.value(statement.call)
 
-    def value(self, term: Term) -> int:
+    def value(self, term: Value) -> int:
         match term:
             case tree.Local():
                 return self.local(self.locals, term.name)
@@ -133,7 +139,9 @@ class _Lowering:
                 return self.constant(term.value)
             case tree.Param():
                 return self.floating(Node(-1, "param", index=term.index))
-            case tree.Binary() if term.op in ("add", "sub", "mul", "xor"):
+            case Primitive():
+                return self.primitive(term)
+            case tree.Binary():
                 return self.floating(Node(-1, term.op, (self.value(term.left), self.value(term.right))))
             case tree.Compare():
                 inputs = self.value(term.left), self.value(term.right)
@@ -147,7 +155,20 @@ class _Lowering:
                 arguments = tuple([self.value(argument) for argument in term.arguments])
                 state = self.state(term.state)
                 return self.append(Node(len(self.nodes), "call", arguments, kills=term.kills, state=state))
-        raise NotImplementedError(f"{type(term).__name__} cannot be lowered yet")
+        raise AssertionError(f"{term} is not of version 1, and should have been expanded")
+
+    def primitive(self, primitive: Primitive) -> int:
+        template, inputs = primitive.template, tuple([self.value(operand) for operand in primitive.operands])
+        guard = self.begin if primitive.is_checked else None
+        if primitive.guard:
+            guard = self.floating(Node(-1, "guard", (self.value(primitive.guard),), anchor=self.begin))
+        if template.op not in FIXED:
+            return self.floating(replace(template, inputs=inputs, guard=guard))
+        state = self.state(primitive.state)
+        id = self.append(replace(template, id=len(self.nodes), inputs=inputs, guard=guard, state=state))
+        if template.op == "check":
+            self.begin = id
+        return id
 
     def local(self, locals: _Locals, name: str) -> int:
         return locals[name] if name in locals else self.constant(0)
@@ -157,7 +178,7 @@ class _Lowering:
             self.constants[value] = self.add(Node(len(self.nodes), "const", value=value))
         return self.constants[value]
 
-    def state(self, kept: tuple[Expression, ...] | None) -> int | None:
+    def state(self, kept: tuple[Value, ...] | None) -> int | None:
         if kept is None:
             return None
         return self.floating(Node(-1, "frame_state", tuple([self.value(value) for value in kept])))

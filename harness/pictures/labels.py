@@ -7,8 +7,19 @@ from harness.language.printer import OPERATORS
 from oracles.bounds import Bounds
 from oracles.graph import ANY, Graph, Node
 from oracles.graph_view import view_of
+from oracles.ops import ADDRESSES
 
-_COMPARISONS: Final = {"less": "<", "equal": "=="}
+# Conditions and addresses are spelt out in the labels of their users.
+_INLINE: Final = {
+    "less": "{} < {}",
+    "equal": "{} == {}",
+    "below": "0 <= {} < {}",
+    "nonzero": "{} != 0",
+    "static_address": "${name}",
+    "field_address": "{}.{name}",
+    "element_address": "{}[{}]",
+    "length_address": "{}.length",
+}
 _LEAVES: Final = frozenset({"const", "param"})
 # The blocks and their edges say all that there is to say about these.
 _PLUMBING: Final = frozenset({"begin", "end", "merge", "frame_state"})
@@ -37,7 +48,7 @@ def worth_showing(graph: Graph, schedule: Mapping[int, Sequence[int]], keep: Col
     nodes = graph.nodes
 
     def is_implied(node: Node, used_in_block: Collection[int]) -> bool:
-        if node.op in _COMPARISONS:
+        if node.op in _INLINE:
             return node.id in used_in_block or all(nodes[source].op in _LEAVES for source in node.inputs)
         return node.op in _LEAVES or node.op in _PLUMBING
 
@@ -61,19 +72,32 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
     operands = [_operand(graph, source) for source in node.inputs]
     listed, result = ", ".join(operands), f"v{node.id} = "
     memory = f"memory @{node.location}" if node.location else "memory"
+    guard = "" if node.guard is None else f" guard #{node.guard}"
     match node.op:
-        case "read" | "floating_read":
-            return f"{result}@{node.location}[{listed}]" + ("" if node.guard is None else f" guard #{node.guard}")
-        case "write":
-            return f"@{node.location}[{operands[0]}] = {operands[1]}{_state(graph, node)}"
-        case "call":
+        case "read" | "floating_read" | "volatile_read":
+            return f"{result}{_place(graph, node)}{guard}"
+        case "write" | "volatile_write":
+            return f"{_place(graph, node)} = {operands[1]}{_state(graph, node)}"
+        case "call" | "invoke":
             kills = "" if node.kills == (ANY,) else f"[{', '.join(node.kills)}]"
-            return f"{result * is_used}call{kills}({listed}){_state(graph, node)}"
-        case "add" | "sub" | "mul" | "xor":
-            return result + f" {OPERATORS[node.op]} ".join(operands)
-        case "const" | "param" | "less" | "equal":
+            return f"{result if is_used else ''}call{kills}({listed}){_state(graph, node)}"
+        case "returned" | "caught":
+            return f"{result}what the call {'returned' if node.op == 'returned' else 'threw'}"
+        case "add" | "sub" | "mul" | "xor" | "and" | "or" | "shl" | "shr" | "ushr" | "div" | "rem":
+            return result + f" {OPERATORS[node.op]} ".join(operands) + guard
+        case "const" | "param" | "less" | "equal" | "below" | "nonzero":
             return _operand(graph, node.id)
-        case "if" | "switch" | "return" | "guard":
+        case "static_address" | "field_address" | "element_address" | "length_address":
+            return f"address of {_operand(graph, node.id)}"
+        case "new" | "new_array":
+            return f"{result}new {node.type[:-1]}{listed}]" if node.type else f"{result}new"
+        case "clone":
+            return f"{result}clone({listed})"
+        case "copy" | "fill":
+            return f"{node.op}({listed})"
+        case "monitor_enter" | "monitor_exit":
+            return f"{'lock' if node.op == 'monitor_enter' else 'unlock'} {listed}"
+        case "if" | "switch" | "return" | "guard" | "throw":
             return f"{node.op} {listed}"
         case "check":
             return f"check {listed}, or throw {node.throws}"
@@ -101,9 +125,18 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
 
 def _operand(graph: Graph, id: int) -> str:
     node = graph.nodes[id]
-    if node.op in _COMPARISONS:
-        return f" {_COMPARISONS[node.op]} ".join(_operand(graph, source) for source in node.inputs)
+    if node.op in _INLINE:
+        return _INLINE[node.op].format(*(_operand(graph, source) for source in node.inputs), name=node.name)
+    if node.op == "const" and node.type:
+        return f"shared {node.type} {node.value - 1}" if node.value else "null"
     return {"const": str(node.value), "param": f"p{node.index}"}.get(node.op, f"v{id}")
+
+
+def _place(graph: Graph, access: Node) -> str:
+    address = _operand(graph, access.inputs[0])
+    if graph.nodes[access.inputs[0]].op not in ADDRESSES:
+        return f"@{access.location}[{address}]"
+    return f"volatile {address}" if access.op in ("volatile_read", "volatile_write") else address
 
 
 def _state(graph: Graph, node: Node) -> str:

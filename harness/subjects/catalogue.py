@@ -6,6 +6,7 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
+from harness.language.features import ALL, NONE, Feature
 from harness.subjects.defects import STORIES, Defect, Repairs
 from harness.subjects.phases import blockwise, draft, nodewise
 from harness.subjects.phases import reference as reference_phase
@@ -45,6 +46,10 @@ DESCRIPTIONS: Final = {
     "unaware": "ignores memory: the control that must fail",
     REFERENCE: "our own: correct, and as good as a placement can be",
 }
+# These are frozen on the language of version 1.
+HISTORICAL: Final = frozenset(
+    {"blockwise", "nodewise", "draft", "killmap", "killset", "conservative", "locationset", "iterative"}
+)
 # Graal no longer had memory proxies when these were written.
 OPEN_FORM_ONLY: Final = frozenset({"locationset", "iterative"})
 
@@ -71,6 +76,16 @@ def built_in(role: Role, name: str) -> BuiltIn | None:
             raise unknown_name(f"repair of {base}", suffix, ["all", *map(str, available)])
         repairs.update(correctness_repairs(base) if suffix == "all" else [Defect(suffix)])
     return BuiltIn(base, frozenset(repairs))
+
+
+def features_of_subject(role: Role, name: str, asked: frozenset[Feature] | None = None) -> frozenset[Feature]:
+    """What a subject may be given. An outside one gets nothing new unless `asked`, and a historical one never."""
+    known = built_in(role, name)
+    if known and known.base in HISTORICAL:
+        return NONE
+    if asked is not None:
+        return asked
+    return ALL if known else NONE
 
 
 def required(role: Role, name: str) -> BuiltIn:

@@ -6,7 +6,7 @@ from harness.language import tree
 from harness.language.evaluator import evaluate
 from harness.subjects.analysis.locations import with_calls_killing_any
 from oracles.checks import check_schedule
-from oracles.execution import Unrunnable, difference, execute
+from oracles.execution import Deoptimized, Unrunnable, difference, execute
 from oracles.machine import Call, Inconclusive, Machine, Outcome, Write
 from tests.oracles.samples import INPUTS, each_batch, edited, extended, sample, samples
 from tests.oracles.worked_example import floated, schedule
@@ -73,11 +73,14 @@ def test_a_state_shows_neither_its_owner_nor_a_write():
     assert outcome.effects[:2] == [Write("a", 0, 1, (970,)), Call((970,), (1,))]
 
 
-def test_a_failed_guard_is_inconclusive():
+def test_a_failed_guard_deoptimizes():
     right = sample("return @a guard (p0 < 1);")
     assert run(right, {0: 0}).result == 970
-    with pytest.raises(Inconclusive, match=r"^a guard failed$"):
-        run(right, {0: 1})
+    assert isinstance(run(right, {0: 1}), Deoptimized)
+    assert difference(evaluate(right.program, {0: 1}), run(right, {0: 1})) is None
+    assert difference(evaluate(right.program, {0: 0}), run(right, {0: 1})) == (
+        "the program returns 970 and the schedule fails a guard"
+    )
 
 
 def test_running_out_of_fuel_is_inconclusive():

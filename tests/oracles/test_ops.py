@@ -3,7 +3,7 @@
 from typing import get_args
 
 from oracles.graph import Node
-from oracles.ops import FIELDS, FIXED, KILLERS, OPS, READERS, Op, yielding
+from oracles.ops import FIELDS, FIXED, KILLERS, OPS, READERS, TERMINATORS, Op, yielding
 
 
 def test_every_op_has_a_row():
@@ -22,4 +22,4 @@ def test_a_row_has_the_fields_that_it_reads_and_kills_by():
 
 
 def test_the_killers_are_the_fixed_nodes_that_can_be_a_last_access():
-    assert yielding("memory") & FIXED == KILLERS
+    assert yielding("memory") & FIXED == KILLERS - TERMINATORS

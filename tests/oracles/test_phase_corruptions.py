@@ -8,11 +8,14 @@ from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.graph import Graph
 from oracles.violations import (
     BadShape,
+    CheckLost,
     Cycle,
+    GuardInvented,
     InputDoesNotDominate,
     MissingProxy,
     PhiArity,
     ProgramChanged,
+    ReadUnguarded,
     Witness,
     WrongLastAccess,
 )
@@ -32,8 +35,7 @@ def exchanged(node, other):
     return ProgramChanged(node, f"altered this node, or gave its users node {other} instead")
 
 
-def read_changed(node):
-    return ProgramChanged(node, f"changed the location or the guard of read {node}")
+GUARD_REPLACED = [CheckLost(34, 2), ReadUnguarded(1, 34), GuardInvented(34)]
 
 
 # Each is some nodes in place of those of the worked example, and all that the oracles have against the result.
@@ -78,12 +80,14 @@ CORRUPTIONS = {
     "value proxy skipped": ("40 add inputs=38,20", [MissingProxy(40, 38, 13)]),
     "dangling edge": ("52 memory_proxy exit=19 inputs=77", [BadShape(52, "`inputs` names 77, which is no node")]),
     "read of its own value": ("3 floating_read location=a inputs=3 last_access=2", [Cycle(3)]),
-    "other location": ("3 floating_read location=b inputs=30 last_access=2", [read_changed(3)]),
-    "guard dropped": ("1 floating_read location=a inputs=30 last_access=0", [read_changed(1)]),
-    "guard added": ("3 floating_read location=a inputs=30 last_access=2 guard=34", [read_changed(3)]),
-    "guard on another condition": ("34 guard inputs=60 anchor=0\n60 equal inputs=32,31", [exchanged(33, 60)]),
+    "other location": (
+        "3 floating_read location=b inputs=30 last_access=2",
+        [ProgramChanged(3, "changed the location of read 3")],
+    ),
+    "guard dropped": ("1 floating_read location=a inputs=30 last_access=0", [ReadUnguarded(1, 34)]),
+    "guard on another condition": ("34 guard inputs=60 anchor=0\n60 equal inputs=32,31", GUARD_REPLACED),
     "other constant address": ("3 floating_read location=a inputs=31 last_access=2", [exchanged(30, 31)]),
-    "other parameter under a guard": ("32 param index=1", [exchanged(32, 32)]),
+    "other parameter under a guard": ("32 param index=1", GUARD_REPLACED),
     "read out of nowhere": (
         "60 floating_read location=a inputs=30 last_access=0 replaces=2,3",
         [
@@ -121,6 +125,7 @@ HARMLESS = {
     "an anchor with the id of the read": "10 merge ends=7,9 next=11\n11 anchor next=61\n61 anchor next=12\n"
     "60 floating_read location=a inputs=30 last_access=50 replaces=11\n37 phi merge=13 inputs=60,38",
     "a dead phi with too few inputs": "60 memory_phi merge=10 inputs=6",
+    "a guard that has run already": "3 floating_read location=a inputs=30 last_access=2 guard=34",
     "a copy of a constant": "60 const value=0\n3 floating_read location=a inputs=60 last_access=2",
 }
 
@@ -142,17 +147,22 @@ def test_changed_arithmetic_is_left_to_execution():
     assert right.runs_differently(right.schedule, wrong)
 
 
-def test_a_phase_may_not_drop_a_write_or_an_anchor():
+def test_a_phase_may_not_drop_a_write():
     assert check_phase(fixed(), dropped(extended(fixed(), "13 loop_begin ends=12,18 next=15"), 14)) == [moved(14)]
+
+
+def test_an_anchor_may_go_only_if_something_else_holds_its_guard():
     anchored = extended(fixed(), "8 begin next=60\n60 anchor inputs=34 next=9")
     assert check_phase(anchored, anchored) == []
-    assert check_phase(anchored, fixed()) == [moved(60)]
+    assert check_phase(anchored, fixed()) == []
+    alone = extended(anchored, "60 anchor inputs=61 next=9\n61 guard inputs=62 anchor=8\n62 equal inputs=32,31")
+    assert check_phase(alone, fixed()) == [CheckLost(61, 14)]
 
 
 def test_a_phase_may_not_raise_the_anchor_of_a_guard():
     right = sample("if (p0 < 2) { return @a guard (p0 < 2); } return 0;")
     (guard,) = with_op(right.floated, "guard")
-    assert check_phase(right.lowered, edited(right.floated, guard.id, anchor=0)) == [exchanged(guard.id, guard.id)]
+    assert check_phase(right.lowered, edited(right.floated, guard.id, anchor=0)) == [GuardInvented(guard.id)]
 
 
 def test_reads_that_had_floated_already_are_judged_too():

@@ -62,9 +62,12 @@ def test_unknown_keys_are_ignored_and_absent_lists_are_empty():
     [
         ([], 'expected a graph: an object with "format": "graph"'),
         ({"format": "schedule", "version": 1}, 'expected a graph: an object with "format": "graph"'),
-        ({"format": "graph"}, "the graph has version None, and this release reads version 1"),
-        ({"format": "graph", "version": 2}, "the graph has version 2, and this release reads version 1"),
-        ({"format": "graph", "version": 10**50}, f"the graph has version {10**39}, and this release reads version 1"),
+        ({"format": "graph"}, "the graph has version None, and this release reads versions 1 to 2"),
+        ({"format": "graph", "version": 3}, "the graph has version 3, and this release reads versions 1 to 2"),
+        (
+            {"format": "graph", "version": 10**50},
+            f"the graph has version {10**39}, and this release reads versions 1 to 2",
+        ),
         ({"format": "graph", "version": 1, "nodes": {}}, "the graph needs a list `nodes`"),
         (graph_with(), "a graph has one `start`, not 0"),
         (graph_with(SMALL[0], 5), "entry 1 of `nodes` is not an object with an integer `id`"),

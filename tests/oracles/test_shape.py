@@ -9,10 +9,6 @@ from oracles.violations import BadShape
 from tests.oracles.samples import dropped, extended, written
 from tests.oracles.worked_example import fixed, floated, schedule
 
-VALUES = "add, call, const, floating_read, mul, param, phi, proxy, read, sub, xor"
-FOLLOWERS = "anchor, begin, call, end, if, loop_end, loop_exit, read, return, switch, write"
-STATES = "call, memory_phi, memory_proxy, start, write"
-
 # Nodes in place of those of the worked example, the node that is blamed, and the cause.
 BROKEN = [
     ("60 jump", 60, "there is no op 'jump'"),
@@ -31,24 +27,28 @@ BROKEN = [
     ("10 merge next=12", 10, "`ends` is too short"),
     ("13 loop_begin ends=12 next=14", 13, "`ends` is too short"),
     ("38 add inputs=37,99", 38, "`inputs` names 99, which is no node"),
-    ("38 add inputs=37,33", 38, f"`inputs` names 33, whose op is `less`, not {VALUES}"),
-    ("4 if inputs=32 next=5,8", 4, "`inputs` names 32, whose op is `param`, not equal, less"),
+    ("38 add inputs=37,33", 38, "`inputs` names 33, whose op is `less`, not a value"),
+    ("4 if inputs=32 next=5,8", 4, "`inputs` names 32, whose op is `param`, not a condition"),
     ("4 if inputs=33 next=6,8", 4, "`next` names 6, whose op is `call`, not begin, loop_exit"),
-    ("8 begin next=10", 8, f"`next` names 10, whose op is `merge`, not {FOLLOWERS}"),
+    ("8 begin next=10", 8, "`next` names 10, whose op is `merge`, not one that can follow a fixed node"),
     ("10 merge ends=7,18 next=12", 10, "`ends` names 18, whose op is `loop_end`, not end"),
     ("13 loop_begin ends=12,9 next=14", 13, "`ends` names 9, whose op is `end`, not loop_end"),
     (
         "3 floating_read location=a inputs=30 last_access=5",
         3,
-        f"`last_access` names 5, whose op is `begin`, not {STATES}",
+        "`last_access` names 5, whose op is `begin`, not a memory state",
     ),
-    ("50 memory_phi merge=10 inputs=6,3", 50, f"`inputs` names 3, whose op is `floating_read`, not {STATES}"),
-    ("3 floating_read location=final inputs=30 guard=33", 3, "`guard` names 33, whose op is `less`, not guard"),
+    ("50 memory_phi merge=10 inputs=6,3", 50, "`inputs` names 3, whose op is `floating_read`, not a memory state"),
+    (
+        "3 floating_read location=final inputs=30 guard=33",
+        3,
+        "`guard` names 33, whose op is `less`, not a guard, a check or the beginning of a block",
+    ),
     ("6 call state=30 next=7", 6, "`state` names 30, whose op is `const`, not frame_state"),
     (
         "34 guard inputs=33 anchor=2",
         34,
-        "`anchor` names 2, whose op is `write`, not begin, loop_begin, loop_exit, merge, start",
+        "`anchor` names 2, whose op is `write`, not a check or the beginning of a block",
     ),
     ("36 phi merge=5 inputs=1,3", 36, "`merge` names 5, whose op is `begin`, not loop_begin, merge"),
     ("39 proxy exit=17 inputs=38", 39, "`exit` names 17, whose op is `begin`, not loop_exit"),
@@ -64,8 +64,12 @@ BROKEN = [
     ("8 begin next=7", 7, "it is in 2 `next` lists, and must be in one"),
     ("10 merge ends=7 next=12", 9, "it is in 0 `ends` lists, and must be in one"),
     ("13 loop_begin ends=12,18,18 next=14", 18, "it is in 2 `ends` lists, and must be in one"),
-    ("60 call next=61\n61 call next=60", 60, "it cannot be reached from `start` without going round a cycle"),
-    ("10 merge ends=7,9,21 next=12\n21 end", 10, "it cannot be reached from `start` without going round a cycle"),
+    ("60 call next=61\n61 call next=60", 60, "it cannot be reached from `start`"),
+    (
+        "10 merge ends=7,9,21 next=12\n21 end",
+        10,
+        "its end 21 closes a cycle, which takes a `loop_end` and a `loop_begin`",
+    ),
     ("8 loop_exit loop=13 next=9", 8, "it leaves loop 13, which is not the innermost loop here"),
     ("17 loop_exit loop=13 next=18", 13, "its end in B17 lies in another loop; is a `loop_exit` missing?"),
 ]

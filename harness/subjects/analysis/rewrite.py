@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from harness.subjects.analysis.cleanup import redirected
 from oracles.graph import ANY, FINAL, Graph, Node
+from oracles.ops import FIXED
 
 
 class Rewrite:
@@ -38,7 +39,7 @@ class Rewrite:
         return self._unique[key]
 
     def float_read(self, read: Node, last_access: int | None) -> None:
-        """Equal reads become one, which takes the id of the first. A guard stays anchored where it was."""
+        """Equal reads become one, which takes the id of the first. A floating guard stays anchored where it was."""
         address = self._merged.get(read.inputs[0], read.inputs[0])
         id = self._unique.setdefault((address, read.location, last_access, read.guard), read.id)
         if id == read.id:
@@ -47,7 +48,7 @@ class Rewrite:
             self._nodes[id] = replace(self._nodes[id], replaces=(*self._nodes[id].replaces, read.id))
             self._merged[read.id] = id
             del self._nodes[read.id]
-        if read.guard is None:
+        if read.guard is None or self._is_fixed(read.guard):
             self._bypass[read.id] = read.next[0]
         else:
             anchor = self._bypass[read.id] = self._new_id()
@@ -68,6 +69,9 @@ class Rewrite:
         for id, (merge, location) in self._phis.items():
             nodes[id] = Node(id, "memory_phi", tuple(self.inputs[id]), merge=merge, location=location)
         return Graph(nodes)
+
+    def _is_fixed(self, guard: int) -> bool:
+        return self._nodes[guard].op in FIXED
 
     def _new_id(self) -> int:
         self._last_id += 1

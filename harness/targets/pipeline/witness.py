@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.executions import Executor, named
+from oracles.graph import Strategy
 from oracles.machine import Inputs
-from oracles.violations import StaleRead, Violation, WrongLastAccess
+from oracles.violations import CheckLost, StaleRead, Violation, WrongCheck, WrongLastAccess, leading
 
 # Enough for every combination of small values in a reduced case, and a bound on the time for any other.
 _SYSTEMATIC: Final = 256
@@ -21,17 +22,17 @@ _LARGE_GRAPH: Final = 2000
 
 def with_inputs(compilation: Compilation, run: Run) -> list[Violation]:
     """The run's violations, their witnesses completed with inputs where the search finds some."""
-    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess))]
+    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess, WrongCheck))]
     found = _search(compilation, run) if witnessed else None
     if found is None:
         return run.violations
-    inputs, outcome = found
-    return [
-        replace(v, witness=replace(v.witness, inputs=inputs, outcome=outcome))
-        if isinstance(v, (StaleRead, WrongLastAccess))
-        else v
-        for v in run.violations
-    ]
+    return [_completed(violation, *found) for violation in run.violations]
+
+
+def _completed(violation: Violation, inputs: dict[str, int], outcome: str) -> Violation:
+    if isinstance(violation, (StaleRead, WrongLastAccess)):
+        return replace(violation, witness=replace(violation.witness, inputs=inputs, outcome=outcome))
+    return replace(violation, inputs=inputs, outcome=outcome) if isinstance(violation, WrongCheck) else violation
 
 
 def consequence(compilation: Compilation, run: Run) -> Run | None:
@@ -41,7 +42,9 @@ def consequence(compilation: Compilation, run: Run) -> Run | None:
     floated = compilation.floated(run.setup.phase).graph
     if floated is None or any(violation.kind == "malformed" for violation in run.violations):
         return None
-    return compilation.schedule(floated, replace(run.setup, scheduler=REFERENCE, strategy="earliest"))
+    # A guard that nothing holds in its place shows when it sinks.
+    strategy: Strategy = "latest" if isinstance(leading(run.violations), CheckLost) else "earliest"
+    return compilation.schedule(floated, replace(run.setup, scheduler=REFERENCE, strategy=strategy))
 
 
 def _search(compilation: Compilation, run: Run) -> tuple[dict[str, int], str] | None:
