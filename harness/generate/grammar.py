@@ -5,24 +5,87 @@ in an awkward place. Any other kill would stop the read first, and hide a fault 
 """
 
 from collections.abc import Iterator
+from typing import Final
 
 from msgspec.structs import replace
 
 from harness.generate.choices import Pick
+from harness.generate.constructs import NESTING, FeatureGrammar
 from harness.generate.productions import Grammar, leaves
 from harness.generate.profile import UNREAD, draw_profile
+from harness.generate.swarm import draw_features, draw_swarm
 from harness.language import edits, tree
+from harness.language.features import NONE, Feature
 from harness.language.tree import Binary, Body, Const, Expression, Local, Program, Statement
 
+_AMONG_LOOPS: Final = ("read", "write", "update", "if")
 
-def generate(pick: Pick) -> Program:
+
+def generate(pick: Pick, features: frozenset[Feature] = NONE) -> Program:
+    """A valid program that has some of these features, and no others."""
+    if features and (chosen := draw_features(pick, features)):
+        return _with_features(pick, chosen)
     grammar = Grammar(pick, draw_profile(pick))
-    body = _OUTLINES[grammar.profile.outline](grammar)
+    return Program(_returning(grammar, _OUTLINES[grammar.profile.outline](grammar)))
+
+
+def _with_features(pick: Pick, features: frozenset[Feature]) -> Program:
+    profile, has_nests = draw_profile(pick), "counted" in features and pick(5) > 1
+    if has_nests and profile.outline != "sequence":
+        profile = replace(profile, outline="sequence", menu=_AMONG_LOOPS)
+    grammar = FeatureGrammar(pick, profile, draw_swarm(pick, features))
+    # A field counts as `objects` unless something is allocated, and an element as `arrays` unless something is copied.
+    allocation = (
+        grammar.allocate(("object",)) if "allocation" in features and ("objects" not in features or pick(2)) else ()
+    )
+    body = _nests(grammar) if has_nests else _OUTLINES[profile.outline](grammar)
+    if "copy" in features and "arrays" not in features:
+        body = _anywhere(grammar, body, *grammar.straight(grammar.one_of(("copy", "fill", "clone"))))
+    if grammar.pointers:
+        # Nothing else shows what became of an object that does not escape.
+        body += (grammar.assign(grammar.read(), "last"),)
+    return Program(_returning(grammar, allocation + body), tuple(grammar.helpers), grammar.swarm.array_length)
+
+
+def _nests(grammar: FeatureGrammar) -> Body:
+    """Counted loops one after another, with accesses to the same few places before, in, between and after them."""
+    flat = [kind for kind in ("read", "read", "write", "write", *grammar.menu) if kind not in NESTING]
+
+    def straight(most: int) -> Body:
+        return tuple([each for _ in range(grammar.pick(most + 1)) for each in grammar.straight(grammar.one_of(flat))])
+
+    def inside(levels: int) -> Body:
+        if levels:
+            return straight(1) + nest(levels) + straight(1)
+        body = () if grammar.rarely(8) else grammar.straight(grammar.one_of(("update", "update", "write", "read")))
+        others = grammar.statements((0, 0, 1, 1, 2, 4)[grammar.pick(6)], grammar.profile.depth - 1)
+        return body + others if grammar.pick(2) else others + body
+
+    def nest(levels: int) -> Body:
+        if levels == 1 and "arrays" in grammar.features and grammar.pick(2):
+            return grammar.sweep()
+        return grammar.counted(lambda: inside(levels - 1), levels)
+
+    body = straight(3)
+    for _ in range((1, 1, 1, 2, 2, 3)[grammar.pick(6)]):
+        loops = nest((1, 1, 1, 1, 2, 2, 3)[grammar.pick(7)])
+        if grammar.rarely(6):
+            arms = (loops, straight(2))[:: grammar.one_of((1, -1))]
+            loops = (
+                tree.Switch(grammar.selector(), (*arms, ()))
+                if grammar.pick(2)
+                else tree.If(grammar.condition(), *arms),
+            )
+        body += loops + straight(2)
+    return body
+
+
+def _returning(grammar: Grammar, body: Body) -> Body:
     result: Expression = Local(grammar.filled[-1]) if grammar.filled else Const(0)
     for local in map(Local, grammar.filled[:-1]):
         if not grammar.rarely(4):
-            result = Binary("add", local, result) if pick(2) else Binary("xor", result, local)
-    return Program((*body, tree.Return(result)))
+            result = Binary("add", local, result) if grammar.pick(2) else Binary("xor", result, local)
+    return (*body, tree.Return(result))
 
 
 def _sequence(grammar: Grammar) -> Body:
@@ -32,7 +95,7 @@ def _sequence(grammar: Grammar) -> Body:
     if grammar.rarely(3):
         # A read, its kill and its only use side by side, which tries the order within a block.
         read = grammar.read()
-        body = _anywhere(grammar, body, tree.Assign("near", read), _kill(grammar, read), _use(grammar, "near"))
+        body = _anywhere(grammar, body, tree.Assign("near", read), *grammar.kill(read), _use(grammar, "near"))
     elif grammar.pick(2):
         body += (grammar.read_statement(),)
     # Without a split below it, no read has anywhere to go.
@@ -49,7 +112,7 @@ def _one_hazard(grammar: Grammar) -> Body:
     if not any(map(_splits, body)):
         body += grammar.compound("if", 0, 0)
     read = grammar.read()
-    body = _anywhere(grammar, body, _kill(grammar, read))
+    body = _anywhere(grammar, body, *grammar.kill(read))
     if grammar.rarely(4):
         split = next(n for n, statement in enumerate(body) if _splits(statement))
         body = body[:split] + _anywhere(grammar, body[split:], _use(grammar, "far"), not_first=True)
@@ -80,14 +143,6 @@ def _with_far_read(grammar: Grammar, body: Body, latest: int) -> Body:
     """One read that nothing touches until the end of the program, so that it has the whole way to go."""
     position = grammar.pick(latest + 1)
     return (*body[:position], grammar.assign(grammar.read(), "far"), *body[position:])
-
-
-def _kill(grammar: Grammar, read: tree.Read) -> Statement:
-    location = grammar.profile.locations[0] if read.location == "final" else read.location
-    if grammar.pick(2) == 0:
-        return tree.Write(location, read.address, Const(1), grammar.state())
-    call = grammar.call()
-    return tree.Invoke(call if {"any", location} & {*call.kills} else replace(call, kills=(*call.kills, location)))
 
 
 def _use(grammar: Grammar, name: str) -> Statement:

@@ -6,6 +6,8 @@ Loops count and guards hold, except by rare choice, so that most runs are conclu
 from collections.abc import Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from harness.generate.choices import Pick
 from harness.generate.profile import PARAMETERS, UNREAD, Profile
 from harness.language import tree
@@ -13,7 +15,7 @@ from harness.language.tree import Assign, Binary, Body, Compare, Const, Expressi
 
 T = TypeVar("T")
 _OPERATORS: tuple[tree.Operator, ...] = ("add", "xor", "sub", "mul")
-_COMPOUND = ("if", "loop", "switch", "block")
+COMPOUND = ("if", "loop", "switch", "block")
 
 
 class Grammar:
@@ -37,7 +39,7 @@ class Grammar:
         while budget > 0:
             kind = self.one_of(self.profile.menu)
             budget -= 1
-            if kind not in _COMPOUND:
+            if kind not in COMPOUND:
                 body += (self.simple(kind),)
             elif depth < self.profile.depth:
                 inner = self.pick(budget + 1)
@@ -66,7 +68,7 @@ class Grammar:
             value = Binary("add", Local(name), value)
         return self.assign(value, name)
 
-    def assign(self, value: Expression, name: str | None = None) -> Statement:
+    def assign(self, value: Expression, name: str | None = None) -> Assign:
         name = name or self.one_of(self.profile.locals)
         if name not in self.filled:
             self.filled.append(name)
@@ -152,7 +154,7 @@ class Grammar:
     def selector(self) -> Expression:
         return self.value() if self.profile.data_conditions and self.rarely(3) else self.parameter()
 
-    def parameter(self) -> Param:
+    def parameter(self) -> Expression:
         return Param(self.pick(PARAMETERS))
 
     def value(self) -> Expression:
@@ -175,7 +177,7 @@ class Grammar:
             return Local(f"i{len(self.scopes) - 1}")
         return Local(self.one_of(self.filled)) if self.filled and self.pick(2) else self.parameter()
 
-    def read(self) -> tree.Read:
+    def read(self) -> tree.Read | tree.LoadField | tree.LoadElement:
         location = "final" if self.profile.final and self.rarely(3) else self.one_of(self.profile.locations)
         address, guard = self.address(), None
         if self.profile.guards and self.pick(2):
@@ -193,6 +195,16 @@ class Grammar:
             kills = kills[::-1] if len(kills) > 1 and self.rarely(3) else kills
         return tree.Call(kills, self.plain_values((0, 0, 1, 2)[self.pick(4)]), self.state())
 
+    def kill(self, read: Expression) -> Body:
+        assert isinstance(read, tree.Read)
+        location = self.profile.locations[0] if read.location == "final" else read.location
+        if self.pick(2) == 0:
+            return (tree.Write(location, read.address, Const(1), self.state()),)
+        call = self.call()
+        return (
+            tree.Invoke(call if {"any", location} & {*call.kills} else replace(call, kills=(*call.kills, location))),
+        )
+
     def state(self) -> tuple[Expression, ...] | None:
         return self.plain_values(1 + self.pick(2)) if self.profile.states and self.pick(2) else None
 
@@ -202,4 +214,4 @@ class Grammar:
 
 
 def leaves(body: Body) -> bool:
-    return bool(body) and isinstance(body[-1], (tree.Break, tree.Continue, tree.Return))
+    return bool(body) and isinstance(body[-1], (tree.Break, tree.Continue, tree.Return, tree.Throw))

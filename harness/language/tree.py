@@ -16,11 +16,15 @@ from oracles.values import CELLS
 Operator = Literal["add", "sub", "mul", "xor", "and", "or", "shl", "shr", "ushr", "div", "rem"]
 
 
-class Const(Struct, frozen=True):
+class _Node(Struct, frozen=True, tag=True, tag_field="kind", forbid_unknown_fields=True):
+    """In JSON, `kind` is the name of its class."""
+
+
+class Const(_Node, frozen=True):
     value: int
 
 
-class Param(Struct, frozen=True):
+class Param(_Node, frozen=True):
     """An input, or the member of a pool that it picks. If `nullable`, a negative input picks null."""
 
     index: int
@@ -28,29 +32,29 @@ class Param(Struct, frozen=True):
     nullable: bool = False
 
 
-class Local(Struct, frozen=True):
+class Local(_Node, frozen=True):
     name: str
     type: Type = "int"
 
 
-class Null(Struct, frozen=True):
+class Null(_Node, frozen=True):
     type: ReferenceType
 
 
-class Shared(Struct, frozen=True):
+class Shared(_Node, frozen=True):
     """A member of the pool of objects or arrays that exist before a run."""
 
     type: ReferenceType
     member: int = 0
 
 
-class Binary(Struct, frozen=True):
+class Binary(_Node, frozen=True):
     op: Operator
     left: "Expression"
     right: "Expression"
 
 
-class Compare(Struct, frozen=True):
+class Compare(_Node, frozen=True):
     """`>` is `less` with `swapped` set, and `>=` is `less` with `negated` set. The left side runs first."""
 
     op: Literal["less", "equal"]
@@ -60,45 +64,45 @@ class Compare(Struct, frozen=True):
     negated: bool = False
 
 
-class Read(Struct, frozen=True):
+class Read(_Node, frozen=True):
     location: str
     address: "Expression" = Const(0)
     guard: Compare | None = None
 
 
-class Call(Struct, frozen=True):
+class Call(_Node, frozen=True):
     kills: tuple[str, ...] = ("any",)
     arguments: tuple["Expression", ...] = ()
     state: tuple["Expression", ...] | None = None
     throws: bool = False
 
 
-class LoadField(Struct, frozen=True):
+class LoadField(_Node, frozen=True):
     """Without an object, the field is a static."""
 
     object: "Expression | None"
     field: Field
 
 
-class LoadElement(Struct, frozen=True):
+class LoadElement(_Node, frozen=True):
     array: "Expression"
     index: "Expression"
 
 
-class Length(Struct, frozen=True):
+class Length(_Node, frozen=True):
     array: "Expression"
 
 
-class New(Struct, frozen=True):
+class New(_Node, frozen=True):
     """A new object."""
 
 
-class NewArray(Struct, frozen=True):
+class NewArray(_Node, frozen=True):
     type: ArrayType
     length: "Expression"
 
 
-class Clone(Struct, frozen=True):
+class Clone(_Node, frozen=True):
     original: "Expression"
 
 
@@ -108,25 +112,25 @@ Expression = (
 )  # fmt: skip
 
 
-class Assign(Struct, frozen=True):
+class Assign(_Node, frozen=True):
     name: str
     value: Expression
 
 
-class Write(Struct, frozen=True):
+class Write(_Node, frozen=True):
     location: str
     address: Expression
     value: Expression
     state: tuple[Expression, ...] | None = None
 
 
-class Invoke(Struct, frozen=True):
+class Invoke(_Node, frozen=True):
     """A call whose result is dropped."""
 
     call: Call
 
 
-class StoreField(Struct, frozen=True):
+class StoreField(_Node, frozen=True):
     """Without an object, the field is a static."""
 
     object: Expression | None
@@ -134,13 +138,13 @@ class StoreField(Struct, frozen=True):
     value: Expression
 
 
-class StoreElement(Struct, frozen=True):
+class StoreElement(_Node, frozen=True):
     array: Expression
     index: Expression
     value: Expression
 
 
-class Copy(Struct, frozen=True):
+class Copy(_Node, frozen=True):
     """Java's `System.arraycopy`."""
 
     source: Expression
@@ -150,7 +154,7 @@ class Copy(Struct, frozen=True):
     count: Expression
 
 
-class Fill(Struct, frozen=True):
+class Fill(_Node, frozen=True):
     """Java's `Arrays.fill`."""
 
     array: Expression
@@ -159,7 +163,7 @@ class Fill(Struct, frozen=True):
     value: Expression
 
 
-class Apply(Struct, frozen=True):
+class Apply(_Node, frozen=True):
     """Runs a helper whose result has this type, and assigns that to the local `name` if there is one."""
 
     helper: str
@@ -168,42 +172,42 @@ class Apply(Struct, frozen=True):
     type: Type = "int"
 
 
-class Throw(Struct, frozen=True):
+class Throw(_Node, frozen=True):
     code: Expression
 
 
-class Return(Struct, frozen=True):
+class Return(_Node, frozen=True):
     value: Expression
 
 
-class Break(Struct, frozen=True):
+class Break(_Node, frozen=True):
     label: str | None = None
 
 
-class Continue(Struct, frozen=True):
+class Continue(_Node, frozen=True):
     label: str | None = None
 
 
-class If(Struct, frozen=True):
+class If(_Node, frozen=True):
     condition: Compare
     then: "Body"
     otherwise: "Body" = ()
 
 
-class Switch(Struct, frozen=True):
+class Switch(_Node, frozen=True):
     """Runs arm number `value` if there is one, else the last."""
 
     value: Expression
     arms: tuple["Body", ...]
 
 
-class Repeat(Struct, frozen=True):
+class Repeat(_Node, frozen=True):
     count: Expression
     body: "Body"
     label: str | None = None
 
 
-class While(Struct, frozen=True):
+class While(_Node, frozen=True):
     """Without a condition it is `while (true)`."""
 
     condition: Compare | None
@@ -211,13 +215,13 @@ class While(Struct, frozen=True):
     label: str | None = None
 
 
-class DoWhile(Struct, frozen=True):
+class DoWhile(_Node, frozen=True):
     condition: Compare
     body: "Body"
     label: str | None = None
 
 
-class For(Struct, frozen=True):
+class For(_Node, frozen=True):
     """Java's `for (name = start; name < stop; name += step)`, with `>` if the step is negative."""
 
     name: str
@@ -228,19 +232,19 @@ class For(Struct, frozen=True):
     label: str | None = None
 
 
-class Block(Struct, frozen=True):
+class Block(_Node, frozen=True):
     """A labelled block, which `break label` leaves."""
 
     body: "Body"
     label: str
 
 
-class Synchronized(Struct, frozen=True):
+class Synchronized(_Node, frozen=True):
     lock: Expression
     body: "Body"
 
 
-class TryCatch(Struct, frozen=True):
+class TryCatch(_Node, frozen=True):
     """Catches every exception, and assigns its code to the local `name` if there is one."""
 
     body: "Body"
@@ -248,7 +252,7 @@ class TryCatch(Struct, frozen=True):
     name: str | None = None
 
 
-class TryFinally(Struct, frozen=True):
+class TryFinally(_Node, frozen=True):
     """No jump or `return` may leave the cleanup."""
 
     body: "Body"

@@ -1,0 +1,28 @@
+"""The program tree to and from JSON values. Each node is an object with its class's name as `kind`, and its fields."""
+
+from typing import Any, Final
+
+import msgspec
+
+from harness.language.tree import Program
+from harness.language.validity import Invalid, validate
+from oracles.errors import InputError
+from oracles.serialization import expect_format
+
+VERSION: Final = 1
+
+
+def program_to_json(program: Program) -> dict[str, Any]:
+    """The program as a value for `json.dumps`."""
+    # By way of text, since `to_builtins` would keep tuples.
+    return {"format": "program", "version": VERSION, **msgspec.json.decode(msgspec.json.encode(program))}
+
+
+def program_from_json(value: object) -> Program:
+    """Raises `InputError` unless the value is a valid program."""
+    try:
+        program = msgspec.convert(expect_format(value, "program", VERSION), Program)
+        validate(program)
+    except (msgspec.ValidationError, Invalid, RecursionError) as error:
+        raise InputError(f"not a valid program: {error}") from None
+    return program
