@@ -49,6 +49,11 @@ def leading(violations: Iterable[Violation]) -> Violation:
     return min(violations, key=lambda violation: KINDS.index(violation.kind))
 
 
+def spelt(location: str) -> str:
+    """As programs write it. The names of heap locations have marks of their own."""
+    return location if location.startswith((".", "$")) or location.endswith("]") else f"@{location}"
+
+
 class Witness(Struct, frozen=True):
     """Control follows `path`, a list of blocks, from `last_access` past `killer` to `read`.
 
@@ -135,7 +140,7 @@ class WrongLastAccess(Violation, frozen=True):
     def message(self) -> str:
         w = self.witness
         return (
-            f"the memory graph gives read {w.read} of @{w.location} the last access {w.last_access}, "
+            f"the memory graph gives read {w.read} of {spelt(w.location)} the last access {w.last_access}, "
             f"but node {w.killer} kills it later, on the path {w.route}"
         )
 
@@ -263,7 +268,7 @@ class StaleRead(Violation, frozen=True):
     def message(self) -> str:
         w = self.witness
         return (
-            f"read {w.read} of @{w.location} must see its last access {w.last_access}, "
+            f"read {w.read} of {spelt(w.location)} must see its last access {w.last_access}, "
             f"but runs after node {w.killer} has killed it, on the path {w.route}"
         )
 

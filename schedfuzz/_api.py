@@ -92,13 +92,16 @@ def assert_correct(
     __tracebackhide__ = True
     source = parse(case) if isinstance(case, str) else case if isinstance(case, Program) else _well_formed(case)
     functions: dict[tuple[Role, str], Subject] = {}
-    target = Pipeline.from_options(None, Options(strategies=strategies, forms=forms))
+    target = Pipeline.from_options(None, Options(strategies=strategies, forms=forms, features="all"))
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
     if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
         raise InputError("the graph's reads have already floated, so no phase can run on it")
     with closing(PipelineSession(target.selection, Runner(functions=functions))) as session:
         for choice in product(target.selection.strategies, target.selection.forms):
-            for seen in session.result(Job(source, variant_of(Setup(*names, *choice)))).observations:
+            result = session.result(Job(source, variant_of(Setup(*names, *choice))))
+            if result.status == "unsupported":
+                raise InputError(f"the case is unsupported: {result.reason}")
+            for seen in result.observations:
                 if reduced := reduce(source, seen, target, session):
                     source, seen = reduced.source, reduced.observation
                 failure, setup = seen.what, sides_of(seen.variant)[0]

@@ -13,6 +13,7 @@ from harness.campaign.summary import Example, Reach, TargetTally
 from harness.engines.engine import Tried
 from harness.generate.shapes import FeatureCounter
 from harness.language import tree
+from harness.language.features import features_of
 from harness.language.printer import render
 from harness.targets.target import Divergence, Failure, Observation, Result, Score, Target
 
@@ -63,6 +64,7 @@ class Tally(Struct):
         scores: dict[tuple[str, str], list[Score]] = {}
         for case in tried:
             size = tree.size(case.program) if case.program else 0
+            reached: set[str] = set(features_of(case.program) if plan.features and case.program else ())
             for target, result in zip(plan.targets, case.results, strict=False):
                 for seen in result.observations:
                     if case.shrunk in (None, seen.what):
@@ -70,12 +72,13 @@ class Tally(Struct):
                 if not case.shrunk:
                     tally._count(target, result)
                     numbers.update(result.reach)
-                    shapes.count(result.shapes)
+                    reached.update(result.shapes)
                     for score in result.scores:
                         scores.setdefault((score.subject, score.strategy), []).append(score)
             if not case.shrunk:
                 tally.cases += case.program is not None
                 numbers["statements"] += size
+                shapes.count(frozenset(reached))
                 tally._count_stratum(case)
         tally.buckets = {what: _bucket(plan, what, cases) for what, cases in sightings.items()}
         tally.scores = {key: _total(each) for key, each in scores.items()}

@@ -2,15 +2,18 @@
 
 from collections import Counter
 
+from harness.language import features
 from oracles.graph import ANY, FINAL, Graph
 from oracles.graph_view import view_of
 from oracles.loops import Loops
 
-FEATURES = (
+SHAPES = (
     "branch", "switch", "wide merge", "early return", "loop", "nested loop", "several back edges", "several exits",
     "double exit", "read in loop", "kill in loop", "write", "call of any", "call with list", "final read",
     "computed address", "guard", "frame state",
 )  # fmt: skip
+# The keys of a summary's `reach.features`.
+FEATURES = (*SHAPES, *features.FEATURES)
 _BY_OP = {"if": "branch", "switch": "switch", "guard": "guard", "frame_state": "frame state", "write": "write"}
 
 

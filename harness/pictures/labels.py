@@ -8,6 +8,7 @@ from oracles.bounds import Bounds
 from oracles.graph import ANY, Graph, Node
 from oracles.graph_view import view_of
 from oracles.ops import ADDRESSES
+from oracles.violations import spelt
 
 # Conditions and addresses are spelt out in the labels of their users.
 _INLINE: Final = {
@@ -71,7 +72,7 @@ def _with_joins(graph: Graph, schedule: Mapping[int, Sequence[int]]) -> dict[int
 def _label(graph: Graph, node: Node, is_used: bool) -> str:
     operands = [_operand(graph, source) for source in node.inputs]
     listed, result = ", ".join(operands), f"v{node.id} = "
-    memory = f"memory @{node.location}" if node.location else "memory"
+    memory = f"memory {spelt(node.location)}" if node.location else "memory"
     guard = "" if node.guard is None else f" guard #{node.guard}"
     match node.op:
         case "read" | "floating_read" | "volatile_read":

@@ -9,6 +9,7 @@ from msgspec import Struct
 from harness.pictures.panel import Panel
 from harness.text import counted
 from oracles.view import Effect
+from oracles.violations import spelt
 
 Mark = Literal["plain", "access", "killer", "kill", "read", "wrong-read", "origin", "fault", "gap"]
 
@@ -38,7 +39,7 @@ def marks_of(panel: Panel) -> dict[int, Row]:
             put(access, "access", "last access of the read")
         put(panel.read, "read", "the read")
     if witness:
-        location = f"@{witness.location}"
+        location = spelt(witness.location)
         if panel.wrong_last_access:
             what = "last access" if witness.last_access in marks else "the last access leads here"
             put(witness.last_access, "access", f"{what}: wrong, it misses the killer", "1")
@@ -81,7 +82,11 @@ def _unmarked(panel: Panel, node: int) -> Row:
         location = view.reads[panel.read].location
         effect = view.effect(node, location)
         if effect is not Effect.SPARES:
-            note = f"may overwrite @{location}" if effect is Effect.KILLS else f"unknown effect on @{location}"
+            note = (
+                f"may overwrite {spelt(str(location))}"
+                if effect is Effect.KILLS
+                else f"unknown effect on {spelt(str(location))}"
+            )
             return Row(node, text, "kill", note)
     return Row(node, text)
 

@@ -58,7 +58,7 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
         yield "<details><summary>Where two subjects treat a read differently</summary>"
         yield from _table(("Subjects", "Class", "Cases", "Right or better"), rows)
         yield "</details>"
-    reach, pairs = summary.reach, feature_pairs(summary.reach)
+    reach, pairs = summary.reach, feature_pairs(summary)
     if not reach.nodes:
         return
     yield (

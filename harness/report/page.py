@@ -5,7 +5,6 @@ from markupsafe import Markup
 
 from harness import text
 from harness.campaign.summary import Summary
-from harness.generate.shapes import FEATURES
 from harness.report import tables, wording
 from harness.report.illustrations import illustrations
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE
@@ -33,11 +32,11 @@ def report_html(summary: Summary) -> str:
         summary=summary,
         subjects=tables.subject_tallies(summary),
         scores=tables.scores_by_subject(summary),
-        pairs=tables.feature_pairs(summary.reach),
+        pairs=tables.feature_pairs(summary),
         head_to_head=[group for group in summary.divergences if REFERENCE not in group.subjects],
         against_reference=[group for group in summary.divergences if REFERENCE in group.subjects],
         descriptions=DESCRIPTIONS,
-        features=FEATURES,
+        features=tables.features_in_play(summary),
         strategies=STRATEGIES,
     )
 

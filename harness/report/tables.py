@@ -4,8 +4,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from harness.campaign.summary import Finding, Reach, Summary
-from harness.generate.shapes import FEATURES
+from harness.campaign.summary import Finding, Summary
+from harness.generate.shapes import FEATURES, SHAPES
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
 from harness.subjects.defects import STORIES
 from harness.targets.target import Score
@@ -62,10 +62,17 @@ def scores_by_subject(summary: Summary) -> dict[str, dict[str, Score]]:
     return table
 
 
-def feature_pairs(reach: Reach) -> dict[tuple[str, str], bool]:
+def features_in_play(summary: Summary) -> list[str]:
+    """The shapes of graphs, and those features of the language that some part drew from."""
+    drawn = {feature for part in summary.parts for feature in part.features}
+    return [name for name in FEATURES if name in SHAPES or name in drawn]
+
+
+def feature_pairs(summary: Summary) -> dict[tuple[str, str], bool]:
     """For each pair of features, whether some case had both."""
+    features = features_in_play(summary)
     return {
-        (one, other): other in reach.feature_pairs.get(one, ())
-        for place, one in enumerate(FEATURES)
-        for other in FEATURES[place + 1 :]
+        (one, other): other in summary.reach.feature_pairs.get(one, ())
+        for place, one in enumerate(features)
+        for other in features[place + 1 :]
     }

@@ -12,8 +12,8 @@ from rich.text import Text
 
 from harness.campaign.run import Progress
 from harness.campaign.summary import Finding, Group, Summary
-from harness.generate.shapes import FEATURES
 from harness.report import wording
+from harness.report.tables import feature_pairs
 from harness.targets.target import Failure
 from harness.terminal import add_row, console, plain, say, table
 
@@ -141,11 +141,11 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     reach, cases = summary.reach, summary.cases
     yield from (f"{sentence}." for sentence in wording.targets(summary))
     if reach.nodes:
-        pairs = sum(map(len, reach.feature_pairs.values())) // 2
+        pairs = feature_pairs(summary)
         yield (
             f"The mean case had {reach.nodes / cases:.0f} nodes and {reach.movable_reads / cases:.1f} movable reads, "
             f"and {reach.immovable_cases / cases:.1%} had none. "
-            f"{pairs} of {len(FEATURES) * (len(FEATURES) - 1) // 2} pairs of features were reached. "
+            f"{sum(pairs.values())} of {len(pairs)} pairs of features were reached. "
             f"{reach.inconclusive:,} of {reach.executions:,} executions were inconclusive."
         )
     yield from (f"Claim: {claim}." for claim in summary.claims)

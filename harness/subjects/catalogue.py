@@ -78,14 +78,12 @@ def built_in(role: Role, name: str) -> BuiltIn | None:
     return BuiltIn(base, frozenset(repairs))
 
 
-def features_of_subject(role: Role, name: str, asked: frozenset[Feature] | None = None) -> frozenset[Feature]:
+def features_of_subject(role: Role, name: str, asked: frozenset[Feature] = NONE) -> frozenset[Feature]:
     """What a subject may be given. An outside one gets nothing new unless `asked`, and a historical one never."""
     known = built_in(role, name)
-    if known and known.base in HISTORICAL:
-        return NONE
-    if asked is not None:
+    if known is None:
         return asked
-    return ALL if known else NONE
+    return NONE if known.base in HISTORICAL else ALL
 
 
 def required(role: Role, name: str) -> BuiltIn:

@@ -4,7 +4,7 @@ from harness.generate import enumeration
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
-from harness.generate.shapes import FEATURES, features_of
+from harness.generate.shapes import SHAPES, features_of
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
 from harness.language.jumps import stray_jumps
@@ -61,7 +61,7 @@ def test_the_whole_language_is_reached():
 
 def test_every_pair_of_features_meets():
     met = {pair for program in PROGRAMS for pair in combinations(sorted(features_of(lower(program))), 2)}
-    assert met == set(combinations(sorted(FEATURES), 2))
+    assert met == set(combinations(sorted(SHAPES), 2))
 
 
 def test_few_cases_are_idle():

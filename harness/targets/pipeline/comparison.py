@@ -11,6 +11,7 @@ from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
 from harness.targets.pipeline.matrix import Selection, matrix
 from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.support import Support
 from harness.targets.pipeline.witness import with_inputs
 from harness.targets.target import Failure
 from oracles.checks import judge_of
@@ -49,6 +50,7 @@ class SideBySide(Struct, frozen=True):
     compilation: Compilation
     runs: list[Judged]
     divergences: list[Diverged]
+    support: Support
 
     def to_json(self) -> dict[str, Any]:
         runs = [
@@ -74,16 +76,19 @@ class SideBySide(Struct, frozen=True):
             }
             for found in self.divergences
         ]
-        return {"runs": runs, "divergences": divergences}
+        refused = [{"subject": name, "features": sorted(lacks)} for (_, name), lacks in self.support.refusals.items()]
+        return {"runs": runs, "divergences": divergences} | ({"unsupported": refused} if refused else {})
 
 
 def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup] = ()) -> SideBySide:
     """Each subject and strategy is shown once: in the first form in which it fails, or else the first form."""
     # A graph that has floated is scheduled as it is, unless the user names a form.
     forms = selection.forms[-1:] if compilation.skips_phase else selection.forms
-    matrices = [matrix(selection, strategy, form) for strategy in selection.strategies for form in forms]
+    support = Support(compilation.source, selection)
+    whole = [matrix(selection, strategy, form) for strategy in selection.strategies for form in forms]
+    matrices = [narrowed for each in whole if (narrowed := support.narrowed(each))]
     shown: dict[tuple[str, str, str], Judged] = {}
-    for setup in (*(setup for each in matrices for setup in each.setups), *also):
+    for setup in (*(setup for each in matrices for setup in each.setups), *filter(support.takes, also)):
         key = setup.phase, setup.scheduler, setup.strategy
         if (compilation.skips_phase and setup.phase != REFERENCE) or (key in shown and shown[key].failure):
             continue
@@ -98,7 +103,7 @@ def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup
             worse = right if found.better == left.name else left
             defects = comparer.quality_defects(worse) if found.cls == "quality" else []
             diverged.setdefault((found.subjects, left.strategy, found.cls), Diverged(left, right, found, defects))
-    return SideBySide(compilation, list(shown.values()), list(diverged.values()))
+    return SideBySide(compilation, list(shown.values()), list(diverged.values()), support)
 
 
 def judge(compilation: Compilation, setup: Setup) -> Judged:

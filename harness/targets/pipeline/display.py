@@ -11,6 +11,7 @@ from harness.terminal import add_row, console, plain, say, table
 from harness.text import first_lines
 from oracles.graph import Graph
 from oracles.graph_view import view_of
+from oracles.violations import spelt
 
 # Beyond this, a listing hides the result.
 _MAX_LINES = 60
@@ -24,6 +25,10 @@ def show_comparison(comparison: SideBySide) -> None:
     say(first_lines("\n".join(_blocks(comparison.compilation.graph)), _MAX_LINES) + "\n")
     for made in _reads(comparison):
         out.print(made)
+
+    if refusals := comparison.support.refusals:
+        lacked = sorted({feature for features in refusals.values() for feature in features})
+        say(f"Unsupported by {', '.join(dict.fromkeys(name for _, name in refusals))}: {', '.join(lacked)}.\n")
 
     failures: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for judged in comparison.runs:
@@ -51,7 +56,9 @@ def _blocks(graph: Graph) -> Iterator[str]:
     for block in view.flow.order:
         nodes = [graph.nodes[id] for id in view.fixed[block]]
         shown = [
-            f"{n.id} {n.op}{f' @{n.location}' if n.location else ''}" for n in nodes if n.op not in ("begin", "end")
+            f"{n.id} {n.op}{f' {spelt(n.location)}' if n.location else ''}"
+            for n in nodes
+            if n.op not in ("begin", "end")
         ]
         successors = " ".join(f"B{successor}" for successor in view.flow.successors[block])
         yield f"  {f'B{block}':<5} {', '.join(shown)}{f'  -> {successors}' if successors else ''}"
@@ -68,7 +75,7 @@ def _reads(comparison: SideBySide) -> Iterator[Table]:
                     (judged, row)
                 )
     for (read, location), subjects in sorted(by_read.items())[:_MAX_LINES]:
-        title = f"Read {read} of @{location} (! wrong, ~ not the best block)"
+        title = f"Read {read} of {spelt(location)} (! wrong, ~ not the best block)"
         made = table(title, "subject", "upperbound", "earliest", "latest", *(f"chose under\n{s}" for s in strategies))
         for name, entries in subjects.items():
             cells = dict.fromkeys(strategies, plain("-"))

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language.evaluator import evaluate
+from harness.language.runs import input_rows
 from harness.language.tree import Program
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.setups import Setup
@@ -17,8 +18,6 @@ from oracles.violations import WrongResult
 
 # Parameter i takes the i-th value of a row, going round. Together they take most arms and a few trips of a loop.
 _ROWS: Final = ((2, 0, 1, 3), (1, 2, 0, 2), (0, 3, 2, 1), (3, 1, 3, 0), (1, 1, 1, 1), (2, 2, 2, 2), (0, 0, 0, 0))
-# For a graph with checks, some rows also pick null and leave the bounds.
-_FAILING_ROWS: Final = (*_ROWS[:2], (1, -1, 2, 9), (3, 1, 3, 0), (-1, 2, 8, 1), (2, 8, -1, -1), (0, 0, 0, 0))
 STANDARD_INPUTS: Final = len(_ROWS)
 
 
@@ -37,13 +36,15 @@ class Executor:
         self._locations, self._layout = cell_locations(compilation.graph), layout_of(compilation.graph)
         if isinstance(source := compilation.source, Program) and source.array_length != CELLS:
             self._layout = replace(self._layout, array_length=source.array_length)
-        has_checks = self._layout is not NO_HEAP and any(node.op in ("below", "nonzero") for node in nodes)
-        self._rows = _FAILING_ROWS if has_checks else _ROWS
         self._expected: dict[tuple[int, ...], Outcome | None] = {}
         self._done: dict[tuple[int, tuple[int, ...]], Execution | None] = {}
 
     def standard_inputs(self, row: int) -> Inputs:
-        values = self._rows[row % STANDARD_INPUTS]
+        if self._layout is not NO_HEAP:
+            # These rows make references equal and unequal, pick null and leave the bounds.
+            rows = input_rows(self.parameters)
+            return dict(zip(self.parameters, rows[row % min(len(rows), STANDARD_INPUTS)], strict=True))
+        values = _ROWS[row % STANDARD_INPUTS]
         return {index: values[index % len(values)] for index in self.parameters}
 
     def wrong_result(self, run: Run, rows: Iterable[int] = range(STANDARD_INPUTS)) -> WrongResult | None:

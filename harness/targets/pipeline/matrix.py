@@ -11,6 +11,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.language.features import NONE, Feature
 from harness.subjects import catalogue
 from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, Role, built_in, correctness_repairs
 from harness.targets.pipeline.setups import ROLES, Setup
@@ -32,6 +33,8 @@ class Selection(Struct, frozen=True):
     forms: tuple[Form, ...] = FORMS
     cross: bool = False
     read_elimination: bool = False
+    #: The features that outside subjects are asked to take.
+    features: frozenset[Feature] = NONE
 
     @property
     def is_default(self) -> bool:

@@ -18,8 +18,20 @@ from harness.targets.pipeline.observations import explained, of_difference, of_f
 from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, is_general, sides_of
+from harness.targets.pipeline.support import Support
 from harness.targets.pipeline.survey import survey
-from harness.targets.target import CLASSES, Comparison, Divergence, Failure, Job, Result, Session, Source, Variant
+from harness.targets.target import (
+    CLASSES,
+    Comparison,
+    Divergence,
+    Failure,
+    Job,
+    NoPicture,
+    Result,
+    Session,
+    Source,
+    Variant,
+)
 from oracles.errors import InputError
 from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import leading
@@ -37,7 +49,11 @@ class PipelineSession(Session):
             if job.variant is None:
                 yield survey(job, self._selection, self._runner)
                 continue
-            compilation, sides = Compilation(job.source, self._runner), sides_of(job.variant)
+            sides, support = sides_of(job.variant), Support(job.source, self._selection)
+            if not all(map(support.takes, sides)):
+                yield support.unsupported()
+                continue
+            compilation = Compilation(job.source, self._runner)
             if isinstance(job.seeking, Divergence):
                 result = _diverging(compilation, *sides)
             else:
@@ -52,6 +68,8 @@ class PipelineSession(Session):
 
     def compare(self, source: Source, also: Sequence[Variant]) -> Comparison:
         shown = self._side_by_side(source, also)
+        if not shown.runs:
+            return Comparison(shown.support.unsupported())
         # Of equal interest, the default strategy comes first, and it ran last.
         runs, diverged = shown.runs[::-1], shown.divergences[::-1]
         failures = [
@@ -67,7 +85,14 @@ class PipelineSession(Session):
         return Comparison(result, shown.to_json(), partial(show_comparison, shown))
 
     def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
-        sides = sides_of(variant) if variant else (self._side_by_side(source, ()).runs[-1].run.setup, None)
+        if variant is None:
+            shown = self._side_by_side(source, ())
+            if not shown.runs:
+                raise NoPicture(shown.support.unsupported().reason)
+            return panels_of_run(shown.compilation, shown.runs[-1].run.setup, None)
+        sides, support = sides_of(variant), Support(source, self._selection)
+        if not all(map(support.takes, sides)):
+            raise NoPicture(support.unsupported().reason)
         return panels_of_run(Compilation(source, self._runner), *sides)
 
     def _side_by_side(self, source: Source, also: Sequence[Variant]) -> SideBySide:

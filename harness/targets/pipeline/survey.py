@@ -16,6 +16,7 @@ from harness.targets.pipeline.matrix import Matrix, Selection, matrices
 from harness.targets.pipeline.observations import of_difference, of_failure
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, variant_of
+from harness.targets.pipeline.support import Support
 from harness.targets.target import HARNESS, Divergence, Failure, Job, Observation, Result, Score
 from oracles.checks import judge_of
 from oracles.quality import best_blocks
@@ -25,13 +26,16 @@ _THOROUGH_ONE_IN: Final = 8
 
 
 def survey(job: Job, selection: Selection, runner: Runner) -> Result:
+    support = Support(job.source, selection)
+    chosen = [narrowed for matrix in matrices(selection, job.number) if (narrowed := support.narrowed(matrix))]
+    if not chosen:
+        return support.unsupported()
     thorough = job.number is None or (job.number >> 20) % _THOROUGH_ONE_IN == 0
     only_schedulers = bool(selection.schedulers) and not selection.phases
     compilation = Compilation(job.source, runner, trusts_reference=only_schedulers and not thorough)
     # Only execution sees what an outside phase or read elimination does to values.
     executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.outsiders)
     executor = Executor(compilation) if executes else None
-    chosen = matrices(selection, job.number)
     seen: dict[Failure | Divergence, Observation] = {}
     reach, scores = _reach(compilation, chosen[0]), list[Score]()
     for matrix in chosen:
@@ -49,7 +53,14 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
         if any(isinstance(what, Failure) and what.kind == "timeout" for what in seen):
             break  # Each further variant would cost another timeout.
     status: Final = "failed" if any(isinstance(what, Failure) for what in seen) else "passed"
-    return Result(status, list(seen.values()), reach=reach, shapes=features_of(compilation.graph), scores=scores)
+    return Result(
+        status,
+        list(seen.values()),
+        counts=support.counts,
+        reach=reach,
+        shapes=features_of(compilation.graph),
+        scores=scores,
+    )
 
 
 def _reference(setup: Setup) -> Setup:

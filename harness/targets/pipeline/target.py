@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from harness.language.features import NONE, Feature
+from harness.language.features import NONE, Feature, parse_features
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
 from harness.subjects import catalogue
@@ -18,6 +18,7 @@ from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, STARTUP_SECONDS, Runner, check_start, checked_name
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import PIPELINE, ROLES, Setup, is_general, sides_of, variant_of
+from harness.targets.pipeline.support import common_features
 from harness.targets.target import Failure, Observation, Options, Subject, Target, Variant
 from oracles.errors import one_of
 from oracles.graph import FORMS, STRATEGIES
@@ -38,6 +39,7 @@ class Pipeline(Target, frozen=True, kw_only=True):
             tuple(dict.fromkeys(one_of("form", name, FORMS) for name in options.forms)) or FORMS,
             options.cross,
             options.read_elimination,
+            parse_features(options.features or "none", NONE),
         )
         return cls(selection=selection)
 
@@ -51,7 +53,7 @@ class Pipeline(Target, frozen=True, kw_only=True):
 
     @property
     def features(self) -> frozenset[Feature]:
-        return NONE
+        return common_features(self.selection)
 
     @property
     def subjects(self) -> Sequence[Subject]:

@@ -1,0 +1,62 @@
+"""Which subjects can take a case. The others are passed over, and that is neither a pass nor a failure."""
+
+from functools import cache, cached_property
+
+from harness.language.features import ALL, NONE, Feature, features_of
+from harness.language.graph_features import lacking
+from harness.language.tree import Program
+from harness.subjects.catalogue import Role, features_of_subject
+from harness.targets.pipeline.matrix import Matrix, Selection
+from harness.targets.pipeline.setups import ROLES, Setup
+from harness.targets.target import Result, Source
+
+
+@cache
+def common_features(selection: Selection) -> frozenset[Feature]:
+    """What all the selected subjects take."""
+    if selection.is_default:
+        return NONE  # The historical subjects are among them.
+    named = [(role, name) for role in ROLES for name in selection.named(role)]
+    return ALL.intersection(*(features_of_subject(*subject, selection.features) for subject in named))
+
+
+class Support:
+    def __init__(self, source: Source, selection: Selection) -> None:
+        self._source, self._selection = source, selection
+        #: The subjects that were asked about and cannot take the case, with the features that they lack.
+        self.refusals: dict[tuple[Role, str], frozenset[Feature]] = {}
+
+    def takes(self, setup: Setup) -> bool:
+        for role in ROLES:
+            name = setup.subject(role)
+            has = features_of_subject(role, name, self._selection.features)
+            if missing := self._lacking(has):
+                self.refusals[role, name] = missing
+                return False
+        return True
+
+    def narrowed(self, matrix: Matrix) -> Matrix | None:
+        """None if nothing is left to run."""
+        if not self._lacking(common_features(self._selection)):
+            return matrix
+        setups = tuple(filter(self.takes, matrix.setups))
+        pairs = tuple([pair for pair in matrix.pairs if all(map(self.takes, pair))])
+        return Matrix(setups, pairs) if setups else None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {f"unsupported by {name}": 1 for _, name in self.refusals}
+
+    def unsupported(self) -> Result:
+        subjects = ", ".join(dict.fromkeys(name for _, name in self.refusals))
+        return Result("unsupported", reason=f"it has features that are not given to {subjects}")
+
+    def _lacking(self, has: frozenset[Feature]) -> frozenset[Feature]:
+        if has == ALL:
+            return NONE
+        return self._features - has if isinstance(self._source, Program) else lacking(self._source, has)
+
+    @cached_property
+    def _features(self) -> frozenset[Feature]:
+        assert isinstance(self._source, Program)
+        return features_of(self._source)
