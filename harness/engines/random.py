@@ -11,4 +11,6 @@ from harness.targets.target import Job
 class Random(Engine):
     @classmethod
     def job_at(cls, search: Search, index: int) -> Job:
-        return Job(generate(seeded(search.seed, index)), number=zlib.crc32(f"{search.seed}/{index}".encode()))
+        return Job(
+            generate(seeded(search.seed, index), search.features), number=zlib.crc32(f"{search.seed}/{index}".encode())
+        )
