@@ -1,6 +1,7 @@
 """The statements of the features. Whatever the source picks they are valid, and of the case's own features."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Final
 
 from msgspec.structs import replace
@@ -209,7 +210,8 @@ class FeatureGrammar(PlaceGrammar):
         inner.helpers, inner.trips, inner.may_return = self.helpers, max(self.trips, self.swarm.trips // 8), not result
         body = code(inner)
         value = inner.reference(result) if result else inner.combined(inner.operand(), inner.read())
-        self.helpers.append(Helper(f"f{len(self.helpers)}", inner.given, (*body, tree.Return(value)), result or "int"))
+        name = next(f"f{n}" for n in count() if all(helper.name != f"f{n}" for helper in self.helpers))
+        self.helpers.append(Helper(name, inner.given, (*body, tree.Return(value)), result or "int"))
         return self.helpers[-1]
 
     def kill(self, read: Expression) -> Body:

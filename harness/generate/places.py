@@ -17,7 +17,7 @@ from harness.generate.swarm import Slot, Swarm
 from harness.language import tree
 from harness.language.features import masked
 from harness.language.tree import Binary, Compare, Const, Expression, Field, Local, Param, ReferenceType, Statement
-from oracles.heap import POOL
+from oracles.heap import POOL, REFERENCE_TYPES
 from oracles.values import CELLS
 
 Place = tree.Read | tree.LoadField | tree.LoadElement
@@ -92,7 +92,7 @@ class PlaceGrammar(Grammar):
             return given[which % len(given)]
         if self.given is not None or which > 1 or not self.may_alias(type) or type not in self.types:
             return tree.Shared(type, which % POOL)
-        return Param(PARAMETERS + 2 * self.types.index(type) + which, type, self.swarm.nulls and which == 1)
+        return Param(PARAMETERS + 2 * REFERENCE_TYPES.index(type) + which, type, self.swarm.nulls and which == 1)
 
     def reference(self, type: ReferenceType) -> Expression:
         return self.link(type) if self.swarm.links and self.may_alias(type) and self.rarely(3) else self.root(type)

@@ -5,17 +5,18 @@ from functools import cache
 from hypothesis import strategies as st
 
 from harness.generate.grammar import generate
+from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 
 
-def programs() -> st.SearchStrategy[Program]:
+def programs(features: frozenset[Feature] = NONE) -> st.SearchStrategy[Program]:
     """A Hypothesis strategy for valid programs, from the grammar that `schedfuzz fuzz` uses."""
-    return _programs()
+    return _programs(features)
 
 
 @st.composite
-def _programs(draw: st.DrawFn) -> Program:
-    return generate(lambda n: draw(_below(n)))
+def _programs(draw: st.DrawFn, features: frozenset[Feature]) -> Program:
+    return generate(lambda n: draw(_below(n)), features)
 
 
 @cache

@@ -21,15 +21,25 @@ def body_variants(body: Body, change: Callable[[Body], Iterable[Body]]) -> Itera
                 yield (*body[:position], rebuilt, *body[position + 1 :])
 
 
-def statement_variants(body: Body, change: Callable[[Statement], Iterable[Body]]) -> Iterator[Body]:
-    """`body` with one statement replaced by each run of statements that `change` gives for it."""
+def program_variants(program: Program, change: Callable[[Body], Iterable[Body]]) -> Iterator[Program]:
+    """The `body_variants` of the program's body, and then of each helper's."""
+    for body in body_variants(program.body, change):
+        yield replace(program, body=body)
+    helpers = program.helpers
+    for n, helper in enumerate(helpers):
+        for body in body_variants(helper.body, change):
+            yield replace(program, helpers=(*helpers[:n], replace(helper, body=body), *helpers[n + 1 :]))
+
+
+def each_statement(change: Callable[[Statement], Iterable[Body]]) -> Callable[[Body], Iterator[Body]]:
+    """The change to a list that replaces one statement by each run of statements that `change` gives for it."""
 
     def in_list(code: Body) -> Iterator[Body]:
         for position, statement in enumerate(code):
             for run in change(statement):
                 yield (*code[:position], *run, *code[position + 1 :])
 
-    return body_variants(body, in_list)
+    return in_list
 
 
 def term_variants(node: Shaped, change: Callable[[Term], Iterable[Term]]) -> Iterator[Shaped]:
@@ -52,33 +62,82 @@ def map_program(program: Program, change: Callable[[Any], Any]) -> Program:
         return change(tree.map_operands(node, changed))
 
     def body(code: Body) -> Body:
-        return tuple([tree.with_bodies(changed(s), tuple(map(body, tree.bodies(s)))) for s in code])
+        return tuple([tree.with_bodies(new := changed(s), tuple(map(body, tree.bodies(new)))) for s in code])
 
-    return Program(body(program.body))
+    return _map_functions(program, body)
+
+
+def splice(program: Program, change: Callable[[Statement], Body]) -> Program:
+    """The program with every statement replaced by the run that `change` gives for it."""
+
+    def body(code: Body) -> Body:
+        return tuple([new for s in code for new in change(tree.with_bodies(s, tuple(map(body, tree.bodies(s)))))])
+
+    return _map_functions(program, body)
+
+
+def _map_functions(program: Program, change: Callable[[Body], Body]) -> Program:
+    helpers = tuple([replace(helper, body=change(helper.body)) for helper in program.helpers])
+    return replace(program, helpers=helpers, body=change(program.body))
+
+
+def with_local(node: Shaped, rename: Callable[[str], str]) -> Shaped:
+    """`node` with a new name for the local that it is or assigns."""
+    name = getattr(node, "name", None)
+    return node if name is None else replace(node, name=rename(name))
 
 
 def renamed(program: Program) -> Program:
-    """The same program with its locals, locations, parameters and labels named in order of appearance."""
-    locals: dict[str, str] = {}
-    parameters: dict[int, int] = {}
+    """The same program with all that it names named in order of appearance. Int parameters come before references."""
+    mentioned = [term for statement in tree.statements(program.body) for term in tree.terms(statement)]
+    references = {term.index for term in mentioned if isinstance(term, tree.Param) and term.type != "int"}
+    # `p0` stays an int, since that is the plainest term which a reducer tries.
+    first_reference = max(1, len(tree.parameters(program)) - len(references))
+    helpers = {helper.name: f"helper{n + 1}" for n, helper in enumerate(program.helpers)}
+    parameters: dict[bool, dict[int, int]] = {False: {}, True: {}}
     locations = {"any": "any", "final": "final"}
-
-    def local(name: str) -> str:
-        return locals.setdefault(name, _nth("xyzw", len(locals)))
+    fields: dict[str, dict[str, str]] = {"fgh": {}, "stu": {}}
 
     def location(name: str) -> str:
         return locations.setdefault(name, _nth("abcd", len(locations) - 2))
 
     def rename(node: Statement | Term) -> Statement | Term:
         if isinstance(node, tree.Param):
-            return tree.Param(parameters.setdefault(node.index, len(parameters)))
-        if isinstance(node, (tree.Local, tree.Assign)):
-            return replace(node, name=local(node.name))
+            known = parameters[is_reference := node.type != "int"]
+            return replace(
+                node, index=known.setdefault(node.index, len(known) + (first_reference if is_reference else 0))
+            )
         if isinstance(node, (tree.Read, tree.Write)):
             return replace(node, location=location(node.location))
+        if isinstance(node, (tree.LoadField, tree.StoreField)):
+            names = fields[letters := "fgh" if node.object else "stu"]
+            return replace(
+                node, field=replace(node.field, name=names.setdefault(node.field.name, _nth(letters, len(names))))
+            )
+        if isinstance(node, tree.Apply):
+            return replace(node, helper=helpers[node.helper])
         return replace(node, kills=tuple(map(location, node.kills))) if isinstance(node, tree.Call) else node
 
-    return Program(_relabelled(map_program(program, rename).body, (), set()))
+    program = map_program(program, rename)
+    tidy = [_with_tidy_locals(replace(helper, name=helpers[helper.name])) for helper in program.helpers]
+    return replace(program, body=_with_tidy_locals(tree.Helper("", (), program.body)).body, helpers=tuple(tidy))
+
+
+def _with_tidy_locals(function: tree.Helper) -> tree.Helper:
+    letters = {
+        local.name: "xyzw" if local.type == "int" else "rq"
+        for local in (*tree.locals_of(function.body), *function.parameters)
+    }
+    letters.update({s.name: "ijk" for s in tree.statements(function.body) if isinstance(s, tree.For)})
+    names: dict[str, dict[str, str]] = {"xyzw": {}, "rq": {}, "ijk": {}}
+
+    def local(name: str) -> str:
+        known = names[letters[name]]
+        return known.setdefault(name, _nth(letters[name], len(known)))
+
+    parameters = tuple([with_local(each, local) for each in function.parameters])
+    body = map_program(Program(function.body), lambda node: with_local(node, local)).body
+    return replace(function, parameters=parameters, body=_relabelled(body, (), set()))
 
 
 def _nth(letters: str, n: int) -> str:

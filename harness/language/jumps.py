@@ -1,8 +1,8 @@
 """Where `break` and `continue` go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from harness.language.tree import Block, Body, Break, Continue, Loop, bodies
+from harness.language.tree import Block, Break, Continue, Loop
 
 Scope = Loop | Block
 
@@ -17,12 +17,3 @@ def target(jump: Break | Continue, scopes: Sequence[Scope]) -> int | None:
         elif jump.label in (None, scope.label):
             return position
     return None
-
-
-def stray_jumps(body: Body, scopes: tuple[Scope, ...] = ()) -> Iterator[Break | Continue]:
-    """The jumps without a target. A tree is a valid program exactly if it has none."""
-    for statement in body:
-        if isinstance(statement, (Break, Continue)) and target(statement, scopes) is None:
-            yield statement
-        for inner in bodies(statement):
-            yield from stray_jumps(inner, (*scopes, statement) if isinstance(statement, Scope) else scopes)

@@ -1,6 +1,7 @@
 """The program tree. It is immutable, and no node class has subclasses, so a type test means one thing."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Final, Literal, TypeVar, assert_never, get_args, get_type_hints
 
 from msgspec import Struct
@@ -278,13 +279,20 @@ class Helper(Struct, frozen=True):
     type: Type = "int"
 
 
-class Program(Struct, frozen=True):
+class Program(Struct, frozen=True, dict=True):
     """A method body. Running off its end returns 0."""
 
     body: Body
     helpers: tuple[Helper, ...] = ()
     #: The length of the shortest array in each pool.
     array_length: int = CELLS
+
+    @cached_property
+    def _nodes(self) -> tuple["Statement | Term", ...]:
+        found: list[Statement | Term] = list(all_statements(self))
+        for node in found:
+            found += operands(node)
+        return tuple(found)
 
 
 def _fields(one: list[object], many: list[object]) -> dict[type, tuple[tuple[str, bool], ...]]:
@@ -359,12 +367,9 @@ def all_statements(program: Program) -> Iterator[Statement]:
     yield from statements(program.body)
 
 
-def nodes(program: Program) -> list[Statement | Term]:
+def nodes(program: Program) -> tuple[Statement | Term, ...]:
     """Every statement and term, in no particular order."""
-    found: list[Statement | Term] = list(all_statements(program))
-    for node in found:
-        found += operands(node)
-    return found
+    return program._nodes
 
 
 def size(program: Program) -> int:

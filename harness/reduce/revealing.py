@@ -8,6 +8,10 @@ from msgspec.structs import replace
 
 from harness.language import edits, tree
 from harness.language.tree import Compare, Const, Param, Program, Statement, Term
+from harness.language.validity import is_valid
+
+_STORES = (tree.Write, tree.StoreField, tree.StoreElement, tree.Fill)
+_VALUES = (tree.Local, tree.Read, tree.Call, tree.LoadField, tree.LoadElement)
 
 
 def revealing_programs(program: Program) -> Iterator[Program]:
@@ -21,7 +25,8 @@ def revealing_programs(program: Program) -> Iterator[Program]:
             variant = program
             for change in chosen:
                 variant = change(variant)
-            yield edits.renamed(variant)
+            if is_valid(variant := edits.renamed(variant)):
+                yield variant
 
 
 def _steered(program: Program) -> Program:
@@ -32,7 +37,7 @@ def _steered(program: Program) -> Program:
     def steer(node: Statement | Term) -> Statement | Term:
         if isinstance(node, tree.Read) and node.guard:
             return replace(node, guard=Compare("less", node.guard.left, Const(2**31 - 1)))
-        if isinstance(node, tree.Write) and isinstance(node.value, Const):
+        if isinstance(node, _STORES) and isinstance(node.value, Const):
             return replace(node, value=next(stored))
         if not isinstance(node, (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)) or _values(node):
             return node
@@ -47,26 +52,32 @@ def _on(fresh: Callable[[], Param], steering: Term) -> Term:
 
 def _incremented(program: Program) -> Program:
     """A write of a value that was read stores one more than that."""
-    return _with_copying_writes(program, lambda write: replace(write, value=tree.Binary("add", write.value, Const(1))))
+
+    def increment(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, _STORES) and _values(node) and tree.type_of(node.value) == "int":
+            return replace(node, value=tree.Binary("add", node.value, Const(1)))
+        return node
+
+    return edits.map_program(program, increment)
 
 
 def _called(program: Program) -> Program:
     """Such a write becomes a call, which always changes what it kills."""
-    return _with_copying_writes(program, lambda write: tree.Invoke(tree.Call((write.location,), (write.value,))))
 
+    def call(node: Statement | Term) -> Statement | Term:
+        if isinstance(node, tree.Write) and _values(node):
+            return tree.Invoke(tree.Call((node.location,), (node.value,)))
+        return node
 
-def _with_copying_writes(program: Program, change: Callable[[tree.Write], Statement]) -> Program:
-    return edits.map_program(
-        program, lambda node: change(node) if isinstance(node, tree.Write) and _values(node) else node
-    )
+    return edits.map_program(program, call)
 
 
 def _stored(program: Program) -> Program:
     """A value that is assigned and never used is written to a location of its own."""
-    used = {term for statement in tree.statements(program.body) for term in tree.terms(statement)}
+    used = {term for statement in tree.all_statements(program) for term in tree.terms(statement)}
 
     def store(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Assign) and tree.Local(node.name) not in used:
+        if isinstance(node, tree.Assign) and tree.type_of(node.value) == "int" and tree.assigned(node) not in used:
             return tree.Write("#", Const(0), node.value)  # Renaming gives it a name that can be printed.
         return node
 
@@ -104,4 +115,4 @@ def _aliased(program: Program) -> Program:
 
 
 def _values(node: Statement) -> bool:
-    return any(isinstance(term, (tree.Local, tree.Read, tree.Call)) for term in tree.terms(node))
+    return any(isinstance(term, _VALUES) for term in tree.terms(node))

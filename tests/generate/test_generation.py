@@ -7,10 +7,10 @@ from harness.generate.mutate import mutate
 from harness.generate.shapes import SHAPES, features_of
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
-from harness.language.jumps import stray_jumps
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.language.printer import render
+from harness.language.validity import is_valid
 from harness.targets.pipeline.comparison import read_rows
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
@@ -84,7 +84,7 @@ def test_mutations_stay_valid_and_change_something():
     for step in range(400):
         mutant = mutate(program, seeded(step), donor=PROGRAMS[step] if step % 5 == 0 else None)
         assert mutant != program
-        assert not any(stray_jumps(mutant.body))
+        assert is_valid(mutant)
         assert parse(render(mutant)) == mutant
         program = mutant
 

@@ -3,7 +3,7 @@
 from typing import get_args, get_type_hints
 
 from harness.language import tree
-from harness.reduce import program_passes
+from harness.reduce import simpler
 
 KINDS = set(get_args(tree.Statement | tree.Term))
 
@@ -19,4 +19,4 @@ def test_every_field_that_holds_nodes_gives_children():
 
 
 def test_the_reducer_weighs_every_kind_of_node():
-    assert set(program_passes._EFFORT) == KINDS
+    assert set(simpler._EFFORT) == KINDS

@@ -1,10 +1,10 @@
 import pytest
 
 from harness.language import edits, tree
-from harness.language.jumps import stray_jumps
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.language.printer import render, render_inline
+from harness.language.validity import is_valid
 from harness.reduce.problem import InBatches
 from harness.reduce.program_passes import reduce_program
 from harness.reduce.reduction import reduce
@@ -43,8 +43,10 @@ def test_reduction_keeps_the_cause_and_is_small_deterministic_and_1_minimal(setu
         assert failure_of(small, setup_of(result)) == failure
         assert tree.size(small) <= 8, render(small)
         assert reduced(program, setup).source == small
-        for body in edits.statement_variants(small.body, lambda statement: ((), *tree.bodies(statement))):
-            assert any(stray_jumps(body)) or failure_of(tree.Program(body), setup_of(result)) != failure
+        for less in edits.program_variants(
+            small, edits.each_statement(lambda statement: ((), *tree.bodies(statement)))
+        ):
+            assert not is_valid(less) or failure_of(less, setup_of(result)) != failure
 
 
 def test_a_large_case_collapses_in_few_steps():

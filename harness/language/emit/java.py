@@ -120,7 +120,7 @@ def _catches_or_guards(node: tree.Statement | tree.Term) -> bool:
 
 
 def _check_limits(program: Program, names: Names) -> list[tree.Statement | tree.Term]:
-    nodes, heap = tree.nodes(program), names.heap
+    nodes, heap = list(tree.nodes(program)), names.heap
     widths = [len(tree.operands(node)) for node in nodes if isinstance(node, tree.Call)]
     widths += [len(names.parameters), *(len(helper.parameters) for helper in program.helpers)]
     for what, count, limit in (

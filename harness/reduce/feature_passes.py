@@ -1,0 +1,158 @@
+"""The reduction passes for programs with features. They lead towards version 1, so that one bug's cases meet there."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import permutations
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from harness.language import edits, tree
+from harness.language.tree import Body, Const, Field, Helper, Local, Param, Program, Statement, Term
+from harness.reduce.problem import Problem
+from harness.reduce.simpler import simpler_terms
+from oracles.values import CELLS
+
+# A constant falls to a round one. The very least that still fails would differ from case to case, and be fragile.
+_ROUND: Final = (1, 2, 3, 4, 8, 16, 32, 50, 100, 200, 500, 1000, 2000)
+_Node = Statement | Term
+
+
+def remove_helpers(problem: Problem[Program]) -> None:
+    """A helper goes, with its code in each place that applied it or in none. Or it loses a parameter."""
+
+    def candidates(program: Program) -> Iterator[Program]:
+        for helper in reversed(program.helpers):
+            others = replace(program, helpers=tuple([each for each in program.helpers if each is not helper]))
+            yield edits.splice(others, partial(_inlined, replace(helper, body=())))
+            yield edits.splice(others, partial(_inlined, helper))
+            for position in range(len(helper.parameters)):
+                fewer = replace(helper, parameters=helper.parameters[:position] + helper.parameters[position + 1 :])
+                changed = replace(program, helpers=tuple([fewer if h is helper else h for h in program.helpers]))
+                yield edits.map_program(changed, partial(_without_argument, helper.name, position))
+
+    problem.offer_each(candidates)
+
+
+def _inlined(helper: Helper, statement: Statement) -> Body:
+    """Arguments stand in for parameters. That may change the meaning, which a candidate is free to do."""
+    if not isinstance(statement, tree.Apply) or statement.helper != helper.name:
+        return (statement,)
+    arguments = dict(zip(helper.parameters, statement.arguments, strict=True))
+
+    def moved(node: _Node) -> _Node:
+        if isinstance(node, Local) and node in arguments:
+            return arguments[node]
+        return edits.with_local(node, lambda name: f"{helper.name}_{name}")
+
+    body = edits.map_program(Program(helper.body), moved).body
+    if body and isinstance(body[-1], tree.Return):
+        return (*body[:-1], tree.Assign(statement.name or f"{helper.name}_result", body[-1].value))
+    return body
+
+
+def _without_argument(helper: str, position: int, node: _Node) -> _Node:
+    if isinstance(node, tree.Apply) and node.helper == helper:
+        return replace(node, arguments=node.arguments[:position] + node.arguments[position + 1 :])
+    return node
+
+
+def simplify_memory(problem: Problem[Program]) -> None:
+    """All accesses to a field, a static or a type of array move to plainer memory, or to another's, together."""
+
+    def candidates(program: Program) -> Iterator[Program]:
+        layout = tree.layout(program)
+        spare = next(name for name in (*"abcd", "spare") if name not in tree.locations(program) or name == "spare")
+        for length in (CELLS, program.array_length // 2):
+            yield replace(program, array_length=length)
+        fields = sorted({*layout.fields, *layout.statics})
+        for field in fields:
+            yield edits.map_program(program, partial(_field_as_location, field, spare))
+            yield edits.map_program(program, partial(_as_static, field))
+            yield edits.map_program(program, partial(_with_field, field, replace(field, volatile=False)))
+        for dropped, kept in permutations(fields[:5], 2):
+            yield edits.map_program(program, partial(_with_field, dropped, kept))
+        for type in layout.types:
+            if type != "object":
+                yield edits.map_program(program, partial(_elements_as_location, type, spare))
+                yield _as_ints(program, type)
+
+    problem.offer_each(candidates)
+
+
+def _field_as_location(field: Field, location: str, node: _Node) -> _Node:
+    if isinstance(node, tree.LoadField) and node.field == field:
+        return tree.Read(location)
+    return (
+        tree.Write(location, Const(0), node.value)
+        if isinstance(node, tree.StoreField) and node.field == field
+        else node
+    )
+
+
+def _as_static(field: Field, node: _Node) -> _Node:
+    return (
+        replace(node, object=None)
+        if isinstance(node, (tree.LoadField, tree.StoreField)) and node.field == field
+        else node
+    )
+
+
+def _with_field(old: Field, new: Field, node: _Node) -> _Node:
+    return (
+        replace(node, field=new) if isinstance(node, (tree.LoadField, tree.StoreField)) and node.field == old else node
+    )
+
+
+def _elements_as_location(type: tree.Type, location: str, node: _Node) -> _Node:
+    if isinstance(node, tree.LoadElement) and tree.type_of(node.array) == type:
+        return tree.Read(location, node.index)
+    if isinstance(node, tree.StoreElement) and tree.type_of(node.array) == type:
+        return tree.Write(location, node.index, node.value)
+    return node
+
+
+def _as_ints(program: Program, old: tree.Type) -> Program:
+    def retyped(typed: Any) -> Any:
+        if isinstance(typed, (tree.LoadField, tree.StoreField)):
+            return replace(typed, field=retyped(typed.field))
+        if isinstance(typed, Helper):
+            typed = replace(typed, parameters=tuple(map(retyped, typed.parameters)))
+        return replace(typed, type="int[]") if getattr(typed, "type", None) == old else typed
+
+    return edits.map_program(replace(program, helpers=tuple(map(retyped, program.helpers))), retyped)
+
+
+def simplify_everywhere(problem: Problem[Program]) -> None:
+    """Equal terms change together, since accesses that meet would part if they changed one by one."""
+
+    def candidates(program: Program) -> Iterator[Program]:
+        terms = list(dict.fromkeys(term for each in tree.all_statements(program) for term in tree.terms(each)))
+        named = [term for term in terms if isinstance(term, (Param, Local, tree.Shared))]
+        for term in terms:
+            replacements = [*simpler_terms(term), *_rounder(term)]
+            if isinstance(term, Param):
+                replacements.append(replace(term, nullable=False))
+            if tree.type_of(term) != "int" or isinstance(term, Param):
+                replacements += [other for other in named[:12] if other.type == tree.type_of(term)]
+            for new in replacements:
+                yield edits.map_program(program, partial(_substituted, term, new))
+
+    problem.offer_each(candidates)
+
+
+def _substituted(old: Term, new: Term, node: _Node) -> _Node:
+    return new if node == old else node
+
+
+def round_constants(problem: Problem[Program]) -> None:
+    def candidates(statement: Statement) -> Iterator[Body]:
+        return ((variant,) for variant in edits.term_variants(statement, _rounder))
+
+    problem.offer_each(lambda program: edits.program_variants(program, edits.each_statement(candidates)))
+
+
+def _rounder(term: Term) -> list[Term]:
+    if isinstance(term, Const):
+        return [Const(value) for value in _ROUND if value < abs(term.value) or value == -term.value]
+    return [] if isinstance(term, tree.Compare) or tree.type_of(term) != "int" else [Const(1)]

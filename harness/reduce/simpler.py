@@ -1,0 +1,154 @@
+"""What "smaller" means for programs, and the simpler things that a statement or a term can become."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Final, TypeVar, assert_never
+
+from msgspec.structs import replace
+
+from harness.language import tree
+from harness.language.features import features_of
+from harness.language.printer import render_inline
+from harness.language.tree import Body, Compare, Const, Param, Program, Statement, Term
+from oracles.values import CELLS
+
+T = TypeVar("T")
+
+# How much each construct adds to the effort of reading a case. `repeat` is the plainest loop, and always ends.
+_EFFORT: Final[dict[type, int]] = {
+    tree.Assign: 1, tree.Return: 0, tree.Write: 1, tree.Invoke: 0, tree.Break: 1, tree.Continue: 2,
+    tree.If: 1, tree.Block: 2, tree.Repeat: 5, tree.Switch: 7, tree.While: 9, tree.DoWhile: 10,
+    Const: 1, Param: 2, tree.Local: 2, tree.Read: 4, tree.Call: 6, tree.Binary: 2, Compare: 1,
+    tree.StoreField: 3, tree.StoreElement: 4, tree.Fill: 6, tree.Copy: 7, tree.Throw: 2, tree.Apply: 8,
+    tree.For: 8, tree.Synchronized: 6, tree.TryCatch: 7, tree.TryFinally: 9,
+    tree.Null: 2, tree.Shared: 1, tree.LoadField: 6, tree.LoadElement: 7, tree.Length: 4,
+    tree.New: 5, tree.NewArray: 5, tree.Clone: 7,
+}  # fmt: skip
+# A case shows what its bug needs only if it has shed every feature that it can.
+_FEATURE_EFFORT: Final = 12
+_STEERED: Final = (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)
+_PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
+_PLAIN_CALL: Final = tree.Invoke(tree.Call())
+_PLAIN_WRITE: Final = tree.Write("a", Const(0), Const(1))
+
+
+def sort_key(program: Program) -> tuple[int, int, int, str]:
+    """What "smaller" means.
+
+    Fewer statements come first, since that is a case's size. Then less effort to read, in which a branch on
+    anything but a parameter counts against a case, because no input could steer it. Shorter text and then the
+    alphabet break ties, so that equal failures tend to end as the same text.
+    """
+    effort = sum(map(_effort, tree.nodes(program))) + _FEATURE_EFFORT * len(features_of(program))
+    text = render_inline(program)
+    return tree.size(program), effort, len(text), text
+
+
+def _effort(node: Statement | Term) -> int:
+    effort = _EFFORT[type(node)]
+    if (isinstance(node, tree.Call) and node.kills != ("any",)) or (
+        isinstance(node, (Param, tree.Local, tree.Shared, tree.NewArray))
+        and node.type not in ("int", "object", "int[]")
+    ):
+        effort += 1
+    elif isinstance(node, _STEERED) and (steering := tree.operands(node)):
+        tested = steering[0].left if isinstance(steering[0], Compare) else steering[0]
+        effort += 0 if isinstance(tested, Param) else 3
+        effort += isinstance(steering[0], Compare) and replace(steering[0], left=Param(0)) != _PLAIN_TEST
+    return effort
+
+
+def simpler_statements(statement: Statement) -> Iterator[Body]:
+    for simpler in _like(statement):
+        yield simpler if isinstance(simpler, tuple) else (simpler,)
+    if isinstance(statement, (tree.Break, tree.Continue)):
+        yield (replace(statement, label=None),)
+    elif not isinstance(statement, tree.Invoke):
+        for term in tree.terms(statement):
+            if isinstance(term, tree.Call):
+                yield (tree.Invoke(term),)
+            elif isinstance(term, (tree.Local, tree.Read, tree.LoadField, tree.LoadElement)):
+                yield (tree.Return(term),)
+            if isinstance(term, (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)):
+                yield from ((tree.Assign("unused", term),), (_PLAIN_CALL,))
+
+
+def _like(statement: Statement) -> Iterator[Statement | Body]:
+    match statement:
+        case tree.While() | tree.DoWhile():
+            yield tree.Repeat(Param(0), statement.body, statement.label)
+            yield tree.If(_PLAIN_TEST, statement.body)
+        case tree.Repeat():
+            yield tree.If(_PLAIN_TEST, statement.body)
+        case tree.For(_, start, stop, step, body, label):
+            yield from (tree.If(_PLAIN_TEST, body), tree.Repeat(Param(0), body, label))
+            if isinstance(start, Const) and isinstance(stop, Const):
+                trips = Const(len(range(start.value, stop.value, step)))
+                yield from (tree.Repeat(trips, body, label), replace(statement, start=Const(0), stop=trips, step=1))
+            yield replace(statement, step=1 if step > 0 else -1)
+            yield replace(statement, step=step // 2 or 1)
+        case tree.Switch(value, arms):
+            for first, second in combinations(arms[:6], 2):
+                yield tree.If(_PLAIN_TEST, first, second)
+            for dropped in range(len(arms) if len(arms) > 2 else 0):
+                yield tree.Switch(value, arms[:dropped] + arms[dropped + 1 :])
+        case tree.If(condition, then, otherwise):
+            yield tree.If(condition, otherwise, then)
+        case tree.Continue(label):
+            yield tree.Break(label)
+        case tree.Write(state=state):
+            yield from (replace(statement, state=fewer) for fewer in (None, *_one_fewer(state or ())))
+        case tree.Invoke(call):
+            yield from (replace(_PLAIN_WRITE, location=name) for name in ("a", *call.kills) if name != "any")
+        case tree.StoreField() | tree.StoreElement():
+            yield from (_PLAIN_CALL, _PLAIN_WRITE, replace(_PLAIN_WRITE, value=statement.value))
+        case tree.Copy(target=array) | tree.Fill(array=array):
+            yield from (_PLAIN_CALL, tree.StoreElement(array, Const(0), Const(1)))
+            yield tree.Fill(array, Const(0), Const(1), Const(0))
+        case tree.Apply(name=name, type=type):
+            yield from (_PLAIN_CALL, replace(statement, name=None))
+            if name is not None:
+                yield tree.Assign(name, Const(0) if type == "int" else tree.Shared(type))
+        case tree.Throw(code):
+            yield tree.Return(code)
+        case tree.Synchronized(_, body):
+            yield from ((_PLAIN_CALL, *body), (*body, _PLAIN_CALL))
+        case tree.TryCatch(body, handler):
+            yield from (replace(statement, name=None), body + handler, tree.If(_PLAIN_TEST, body, handler))
+            yield (*body, tree.If(_PLAIN_TEST, handler))
+        case tree.TryFinally(body, cleanup):
+            yield from (body + cleanup, tree.TryCatch(body, cleanup))
+        case tree.Assign() | tree.Return() | tree.Break() | tree.Block():
+            pass
+        case _:
+            assert_never(statement)
+
+
+def simpler_terms(term: Term) -> Iterator[Term]:
+    """Each has the term's type. A comparison stays a comparison, since its place allows nothing else."""
+    if isinstance(term, Compare):
+        yield _PLAIN_TEST
+        yield from (replace(_PLAIN_TEST, left=term.left), Compare("less", term.left, term.right))
+        yield replace(term, negated=False) if tree.type_of(term.left) != "int" else term
+        return
+    if isinstance(term, tree.Call):
+        yield from (tree.Call(), replace(term, kills=("any",)), replace(term, state=None), replace(term, throws=False))
+        yield from (replace(term, kills=fewer) for fewer in _one_fewer(term.kills))
+        yield from (replace(term, arguments=fewer) for fewer in _one_fewer(term.arguments))
+        yield from (replace(term, state=fewer) for fewer in _one_fewer(term.state or ()))
+    elif isinstance(term, tree.Read):
+        yield replace(term, guard=None)
+    type = tree.type_of(term)
+    yield from (Const(0), Param(0)) if type == "int" else (tree.Shared(type),)
+    if isinstance(term, tree.Binary):
+        yield from (term.left, term.right, replace(term, op="add"))
+    elif isinstance(term, (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)):
+        yield from (operand for operand in tree.operands(term) if tree.type_of(operand) == type)
+        if type == "int":
+            yield from (Const(1), Const(CELLS), tree.Read("a"))
+        else:
+            yield tree.New() if type == "object" else tree.NewArray(type, Const(CELLS))
+
+
+def _one_fewer(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
+    return (items[:position] + items[position + 1 :] for position in range(len(items)))
