@@ -13,6 +13,7 @@ from oracles.errors import InputError, one_of
 
 KINDS: Final = {
     "pipeline": "harness.targets.pipeline.target:Pipeline",
+    "hotspot": "harness.targets.hotspot.target:HotSpot",
     "graal": "harness.targets.graal.target:Graal",
 }
 #: The kind that needs no `--target`, takes `--phase` and `--scheduler`, and goes unnamed in headers.

@@ -1,0 +1,89 @@
+"""Finds a JDK, and asks it what it is."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Final
+
+from msgspec import Struct
+
+from oracles.errors import InputError
+
+OLDEST_RELEASE: Final = 11
+UNLOCK: Final = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions")
+_HOW_TO_GET_ONE: Final = "To install one: micromamba create -y -p DIR -c conda-forge openjdk"
+_HOME_VARIABLES: Final = ("SCHEDFUZZ_JAVA_HOME", "JAVA_HOME")
+# The JVM takes options from these too, and those of `_JAVA_OPTIONS` would win over the command line.
+_OPTION_VARIABLES: Final = ("_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
+_PATIENCE_SECONDS: Final = 60
+_FLAG: Final = re.compile(r"^ *\w+ (\w+) +:?= (\S*)", re.MULTILINE)
+_PROPERTY: Final = re.compile(r"^ +([\w.]+) = (.*)$", re.MULTILINE)
+
+
+class Jdk(Struct, frozen=True):
+    java: str
+    #: As in "21.0.10".
+    version: str
+    #: As in 21.
+    release: int
+    #: The VM's name and build, as a bug report wants them.
+    build: str
+    #: The names of the `-XX` flags that it takes, and of those that are on by default.
+    flags: frozenset[str]
+    enabled: frozenset[str]
+
+    def has_package(self, module: str, package: str) -> bool:
+        """A module's name proves nothing: OpenJDK 17 keeps Graal's module, but empty."""
+        return package in _output_of(self.java, "--describe-module", module).split()
+
+
+def java_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _OPTION_VARIABLES}
+
+
+def find_jdk(home: str | Path | None = None) -> Jdk:
+    """The JDK in `home`, or else in SCHEDFUZZ_JAVA_HOME, in JAVA_HOME, or on PATH. Raises `InputError`."""
+    home = home or next(filter(None, map(os.environ.get, _HOME_VARIABLES)), None)
+    java = shutil.which("java", path=Path(home).expanduser() / "bin" if home else None)
+    if java is None and home:
+        raise InputError(f"{home} is no JDK: it has no bin/java. {_HOW_TO_GET_ONE}")
+    if java is None:
+        raise InputError(f"no JDK was named, JAVA_HOME is not set, and there is no java on PATH. {_HOW_TO_GET_ONE}")
+    return _describe(str(Path(java).absolute()))
+
+
+def _describe(java: str) -> Jdk:
+    output = _output_of(java, *UNLOCK, "-XX:+PrintFlagsFinal", "-XshowSettings:properties", "--list-modules")
+    properties = dict(_PROPERTY.findall(output))
+    release = properties.get("java.specification.version", "")
+    if not release.isdecimal() or int(release) < OLDEST_RELEASE:
+        said = output.strip().partition("\n")[0]
+        raise InputError(f"{java} is not of JDK {OLDEST_RELEASE} or later. It said: {said!r}. {_HOW_TO_GET_ONE}")
+    if not re.search(r"^jdk\.compiler\b", output, re.MULTILINE):
+        raise InputError(f"{java} has no javac: it is a runtime, and no JDK. {_HOW_TO_GET_ONE}")
+    flags = dict(_FLAG.findall(output))
+    return Jdk(
+        java=java,
+        version=properties["java.version"].removesuffix("-internal"),
+        release=int(release),
+        build=f"{properties['java.vm.name']} {properties['java.vm.version']}, {properties['os.arch']}",
+        flags=frozenset(flags),
+        enabled=frozenset(name for name, value in flags.items() if value == "true"),
+    )
+
+
+def _output_of(java: str, *arguments: str) -> str:
+    try:
+        finished = subprocess.run(
+            [java, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_PATIENCE_SECONDS,
+            env=java_environment(),
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(f"{java} does not run: {error}. {_HOW_TO_GET_ONE}") from None
+    return f"{finished.stderr}\n{finished.stdout}"
