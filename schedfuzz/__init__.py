@@ -8,10 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from schedfuzz import tree
     from schedfuzz._api import (
         Graph,
+        Inconclusive,
         InputError,
         Node,
+        Outcome,
         Program,
         Schedule,
         Strategy,
@@ -19,22 +22,31 @@ if TYPE_CHECKING:
         assert_correct,
         check_phase,
         check_schedule,
+        digest,
+        evaluate,
+        features_of,
         float_reads,
+        generate,
         graph_from_json,
         graph_to_json,
         lower,
         parse,
+        program_from_json,
+        program_to_json,
         programs,
         render,
         schedule,
         schedule_from_json,
         schedule_to_json,
+        spelt_out,
     )
 
 __all__ = [
     "Graph",
+    "Inconclusive",
     "InputError",
     "Node",
+    "Outcome",
     "Program",
     "Schedule",
     "Strategy",
@@ -42,16 +54,24 @@ __all__ = [
     "assert_correct",
     "check_phase",
     "check_schedule",
+    "digest",
+    "evaluate",
+    "features_of",
     "float_reads",
+    "generate",
     "graph_from_json",
     "graph_to_json",
     "lower",
     "parse",
+    "program_from_json",
+    "program_to_json",
     "programs",
     "render",
     "schedule",
     "schedule_from_json",
     "schedule_to_json",
+    "spelt_out",
+    "tree",
 ]
 
 if not TYPE_CHECKING:
@@ -59,7 +79,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'schedfuzz' has no attribute {name!r}")
-        return getattr(import_module("schedfuzz._api"), name)
+        return import_module("schedfuzz.tree") if name == "tree" else getattr(import_module("schedfuzz._api"), name)
 
     def __dir__() -> list[str]:
         return __all__

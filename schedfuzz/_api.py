@@ -1,14 +1,23 @@
 """The Python API. `schedfuzz` gives these names to users."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from itertools import product
 from typing import TYPE_CHECKING
 
-from harness.language import parser, printer
+from harness.generate import grammar
+from harness.generate.choices import seeded
+from harness.language import evaluator, parser, printer
+from harness.language.emit.json import program_from_json as program_from_json
+from harness.language.emit.json import program_to_json as program_to_json
+from harness.language.features import ALL, parse_features
+from harness.language.features import features_of as features_of
 from harness.language.graph_features import lacking
 from harness.language.lowering import lower as lower
+from harness.language.runs import LONG_FUEL, digest_of
+from harness.language.spelling import spelt_out as spelt_out
 from harness.language.tree import Program as Program
+from harness.language.validity import Invalid, validate
 from harness.reduce.reduction import reduce
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
@@ -29,21 +38,53 @@ from oracles.graph import Graph as Graph
 from oracles.graph import Node as Node
 from oracles.graph import Schedule as Schedule
 from oracles.graph import Strategy as Strategy
+from oracles.machine import Outcome as Outcome
 from oracles.serialization import graph_from_json as graph_from_json
 from oracles.serialization import graph_to_json as graph_to_json
 from oracles.serialization import schedule_from_json as schedule_from_json
 from oracles.serialization import schedule_to_json as schedule_to_json
+from oracles.values import Inconclusive as Inconclusive
+from oracles.values import wrap
 from oracles.violations import Violation as Violation
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-def programs() -> "SearchStrategy[Program]":
+def programs(features: str = "none") -> "SearchStrategy[Program]":
     """A Hypothesis strategy for valid programs, from the grammar that `schedfuzz fuzz` uses."""
     from harness.generate import strategy
 
-    return strategy.programs()
+    return strategy.programs(parse_features(features, ALL))
+
+
+def generate(seed: int, index: int = 0, features: str = "none") -> Program:
+    """Program number `index` of a seed, the same on any platform. `features` is spelt as for `--features`."""
+    return grammar.generate(seeded(seed, index), parse_features(features, ALL))
+
+
+def evaluate(program: Program, inputs: Sequence[int] | Mapping[int, int] = ()) -> Outcome:
+    """What the program does given `p0`, `p1` and so on, 0 if left out. Raises `Inconclusive` if it runs on."""
+    return evaluator.evaluate(_valid(program), _by_index(inputs), evaluator.machine_for(program, LONG_FUEL))
+
+
+def digest(program: Program, inputs: Sequence[int] | Mapping[int, int] = ()) -> int:
+    """The 32-bit integer that `spelt_out(program)` returns on these inputs. Raises `Inconclusive` if it runs on."""
+    return digest_of(_valid(program), _by_index(inputs))
+
+
+def _by_index(inputs: Sequence[int] | Mapping[int, int]) -> dict[int, int]:
+    return {
+        index: wrap(value) for index, value in (inputs.items() if isinstance(inputs, Mapping) else enumerate(inputs))
+    }
+
+
+def _valid(program: Program) -> Program:
+    try:
+        validate(program)
+    except Invalid as error:
+        raise InputError(f"not a valid program: {error}") from None
+    return program
 
 
 def parse(text: str) -> Program:

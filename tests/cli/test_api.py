@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given, settings
 
@@ -51,3 +53,19 @@ def test_bad_arguments():
         schedfuzz.assert_correct("return 1;", strategies=["latests"])
     with pytest.raises(schedfuzz.InputError, match="node 0"):
         schedfuzz.schedule(schedfuzz.Graph([schedfuzz.Node(0, "start", next=(1,))]))
+
+
+def test_a_compiler_writer_can_generate_walk_and_evaluate_programs():
+    program = schedfuzz.generate(3, 14, features="all,-checks")
+    assert program == schedfuzz.generate(3, 14, features="-checks") != schedfuzz.generate(3, 15, features="-checks")
+    assert "checks" not in schedfuzz.features_of(program)
+    assert schedfuzz.program_from_json(schedfuzz.program_to_json(program)) == program
+    assert schedfuzz.evaluate(schedfuzz.spelt_out(program), [1, 2]).result == schedfuzz.digest(program, {0: 1, 1: 2})
+
+    tree = schedfuzz.tree
+    assert {kind.__name__ for kind in get_args(tree.Statement | tree.Term)} < set(tree.__all__)
+    assert schedfuzz.evaluate(tree.Program((tree.Return(tree.Param(1)),)), [0, 2**32 + 7]).result == 7
+    with pytest.raises(schedfuzz.InputError, match="not inside a loop"):
+        schedfuzz.evaluate(tree.Program((tree.Break(),)))
+    with pytest.raises(schedfuzz.Inconclusive):
+        schedfuzz.digest(schedfuzz.parse("while (true) { }"))
