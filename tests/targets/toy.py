@@ -1,4 +1,4 @@
-"""A whole target: a "compiler" that drops the writes in `repeat` loops."""
+"""A whole target: a "compiler" that goes round each `repeat` loop once too often."""
 
 from typing import ClassVar
 
@@ -11,7 +11,7 @@ from oracles.machine import Inconclusive
 def compiled(node):
     if not isinstance(node, tree.Repeat):
         return node
-    return tree.with_bodies(node, (tuple(each for each in node.body if not isinstance(each, tree.Write)),))
+    return tree.map_operands(node, lambda count: tree.Binary("add", count, tree.Const(1)))
 
 
 def outcome(program):
