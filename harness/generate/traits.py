@@ -14,9 +14,11 @@ from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.graph_view import view_of
 from oracles.loops import Loops
+from oracles.view import Effect
 
 # Numbers from here on are not told apart.
 _MANY: Final = 5
+ALONE: Final = "kill holds the read back alone"
 
 
 def traits(graph: Graph, read: int, killer: int) -> frozenset[str]:
@@ -61,8 +63,8 @@ def _of_killer(graph: Graph, read: int, killer: int) -> Iterator[str]:
     yield f"kill is by {node.op}"
     yield "kill has no state" if node.state is None else "kill has a state"
     yield "kill is of any" if ANY in killed_by(node) else "kill is not of any"
-    if location in node.kills:
-        place = node.kills.index(location)
+    if places := [place for place, killed in enumerate(node.kills) if killed in (location, ANY)]:
+        place = places[0]
         yield from _rank("place in the kill's list", place, place, len(node.kills))
         yield from _number("length of the kill's list", len(node.kills))
 
@@ -161,6 +163,10 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     view, path = judge.view, analysis.path(hazard.read)
     flow, point = view.flow, view.point[hazard.killer]
     yield f"kill is {hazard.standing}"
+    yield ALONE if hazard.alone else "kill does not hold the read back alone"
+    later = [other for other in analysis.killers[block] if other > point]
+    again = any(view.effect(view.node_at[other], view.reads[hazard.read].location) is Effect.KILLS for other in later)
+    yield "kill is repeated later in its block" if again else "kill is not repeated later in its block"
     yield "kill dominates the use" if block in path else "kill does not dominate the use"
     yield "kill's block has the last access" if block == path[0] else "kill's block lacks the last access"
     yield "kill's block has the use" if block == path[-1] else "kill's block lacks the use"
@@ -171,21 +177,55 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     for name, other in (("last access", path[0]), ("use", path[-1])):
         inside = not loops[block] or loops[block][-1] in loops[other]
         yield f"kill is in no loop that lacks the {name}" if inside else f"kill is in a loop that lacks the {name}"
+        yield from _number(f"number of the kill's loops that lack the {name}", len({*loops[block]} - {*loops[other]}), 0)
 
     step = len(path) - 1 if hazard.gate is None else path.index(hazard.gate) - 1
     earliest = judge.bounds.earliest(hazard.read)
+    passed = block not in (earliest, path[-1]) or block in (() if hazard.gate is None else analysis.region(hazard.gate))
+    yield "kill's block is passed whole" if passed else "kill's block is the read's earliest or latest"
+    yield "kill's block is the read's earliest" if block == earliest else "kill's block is not the read's earliest"
     if earliest in path[: step + 1]:
         yield from _number("kill's step from the earliest block", step - path.index(earliest) + 1)
     yield from _number("kill's step from the use", len(path) - 1 - step, least=0)
     aside = [construct for construct in graph.derived(nests)[block] if construct.block not in path]
     yield from _number("number of constructs between kill and path", len(aside), least=0)
     yield from _number("number of loops between kill and path", sum(c.kind == "loop" for c in aside), least=0)
-    if hazard.gate is not None and block in (region := analysis.region(hazard.gate)):
-        reached = [block]
-        for other in reached:
-            reached += [to for to in flow.successors[other] if to in region and to not in (hazard.gate, *reached)]
-        sources = _sources(graph, hazard.gate)
-        if hazard.gate in region:
-            yield from _edges("back edge onto the path", sources[1:], reached)
-        else:
-            yield from _edges("merge edge onto the path", sources, reached)
+    if hazard.gate is not None:
+        yield from _of_step(graph, block, hazard.gate, [] if path[step] == earliest else [path[step]])
+
+
+def _of_step(graph: Graph, block: int, gate: int, above: list[int]) -> Iterator[str]:
+    """What a read passes together with the kill, and the way from the kill onto the path."""
+    analysis, view, loops = graph.derived(Hazards), graph.derived(view_of), graph.derived(Loops).around
+    flow, region = view.flow, analysis.region(gate)
+    killers = [point for other in {*region, *above} for point in analysis.killers.get(other, ())]
+    killed = {location for point in killers for location in killed_by(graph.nodes[view.node_at[point]])}
+    yield from _number("number of locations killed in the kill's step", len(killed), least=0)
+    yield f"gate begins with {graph.nodes[gate].op}"
+    yield from _number("gate's loop depth", len(loops[gate]), least=0)
+    if block not in region:
+        return
+    # For each block on the way, the least that a way to it must take: back edges, and edges far from either end.
+    costs, pending = {block: (0, 1, 1)}, [block]
+    for source in pending:
+        for to in [to for to in flow.successors[source] if to in region and to != gate]:
+            sources = _sources(graph, to) or [source]
+            back_edges, first, last = costs[source]
+            if graph.nodes[to].op == "merge":
+                first, last = max(first, sources.index(source) + 1), max(last, len(sources) - sources.index(source))
+            cost = back_edges + flow.dominates(to, source), first, last
+            if (least := _least(cost, costs.get(to, cost))) != costs.get(to):
+                costs[to] = least
+                pending.append(to)
+    sources = _sources(graph, gate)[gate in region :]
+    yield from _edges("back edge onto the path" if gate in region else "merge edge onto the path", sources, costs)
+    if arriving := [costs[source] for source in sources if source in costs]:
+        back_edges, first, last = _least(*arriving)
+        yield from _number("number of back edges on the kill's way to the gate", back_edges, least=0)
+        yield from _number("latest merge edge on the kill's way to the gate", first)
+        yield from _number("earliest merge edge on the kill's way to the gate from the end", last)
+
+
+def _least(*costs: tuple[int, int, int]) -> tuple[int, int, int]:
+    back_edges, first, last = map(min, zip(*costs, strict=True))
+    return back_edges, first, last
