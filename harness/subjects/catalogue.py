@@ -9,8 +9,18 @@ from msgspec import Struct
 from harness.language.features import ALL, NONE, Feature
 from harness.subjects.defects import STORIES, Defect, Repairs
 from harness.subjects.phases import blockwise, draft, nodewise
+from harness.subjects.phases import modern as modern_phase
 from harness.subjects.phases import reference as reference_phase
-from harness.subjects.schedulers import conservative, iterative, killmap, killset, locationset, unaware
+from harness.subjects.schedulers import (
+    conservative,
+    iterative,
+    killmap,
+    killset,
+    locationset,
+    modern,
+    splitting,
+    unaware,
+)
 from harness.subjects.schedulers import reference as reference_scheduler
 from oracles.errors import unknown_name
 from oracles.graph import Graph, Schedule, Strategy
@@ -22,6 +32,7 @@ PHASES: Final[dict[str, Callable[[Graph, Repairs], Graph]]] = {
     "blockwise": blockwise.float_reads,
     "nodewise": nodewise.float_reads,
     "draft": draft.float_reads,
+    "modern": modern_phase.float_reads,
     REFERENCE: reference_phase.float_reads,
 }
 SCHEDULERS: Final[dict[str, Callable[[Graph, Strategy, Repairs], Schedule]]] = {
@@ -30,6 +41,8 @@ SCHEDULERS: Final[dict[str, Callable[[Graph, Strategy, Repairs], Schedule]]] = {
     "conservative": conservative.schedule,
     "locationset": locationset.schedule,
     "iterative": iterative.schedule,
+    "modern": modern.schedule,
+    "splitting": splitting.schedule,
     "unaware": unaware.schedule,
     REFERENCE: reference_scheduler.schedule,
 }
@@ -43,6 +56,8 @@ DESCRIPTIONS: Final = {
     "conservative": "the phantom-usage scheduler, the default until November 2013",
     "locationset": "the kill-set scheduler of January 2015",
     "iterative": "the iterative scheduler of March 2015",
+    "modern": "as in GraalVM 23.0 and Graal 25",
+    "splitting": "Graal's newest scheduler, which copies a node into the branches that use it",
     "unaware": "ignores memory: the control that must fail",
     REFERENCE: "our own: correct, and as good as a placement can be",
 }
@@ -50,6 +65,11 @@ DESCRIPTIONS: Final = {
 HISTORICAL: Final = frozenset(
     {"blockwise", "nodewise", "draft", "killmap", "killset", "conservative", "locationset", "iterative"}
 )
+# Each subject after the one that it took over from, in the pairs that a default run compares.
+SUCCESSIONS: Final[dict[Role, set[tuple[str, str]]]] = {
+    "phase": {("blockwise", "nodewise"), ("nodewise", "modern")},
+    "scheduler": {("killmap", "killset"), ("iterative", "modern"), ("modern", "splitting")},
+}
 # Graal no longer had memory proxies when these were written.
 OPEN_FORM_ONLY: Final = frozenset({"locationset", "iterative"})
 

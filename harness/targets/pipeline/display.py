@@ -71,7 +71,7 @@ def _reads(comparison: SideBySide) -> Iterator[Table]:
     for judged in comparison.runs:
         for row in judged.reads:
             for origin in row.replaces:
-                by_read.setdefault((origin, row.location), {}).setdefault(judged.run.setup.name, []).append(
+                by_read.setdefault((origin, row.location), {}).setdefault(judged.run.setup.row_name, []).append(
                     (judged, row)
                 )
     for (read, location), subjects in sorted(by_read.items())[:_MAX_LINES]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from harness.language.features import NONE, Feature
 from harness.subjects import catalogue
-from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, Role, built_in, correctness_repairs
+from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, SUCCESSIONS, Role, built_in, correctness_repairs
 from harness.targets.pipeline.setups import ROLES, Setup
 from oracles.graph import FORMS, STRATEGIES, Form, Strategy
 
@@ -93,10 +93,10 @@ def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool 
         setups += [setup(phase, scheduler) for phase, scheduler in product(phases, schedulers)]
 
     pairs = list(product(pipelines(_OLD), pipelines(_NEW)))
-    for sides, old_and_new in ((by_phase, (_OLD[0], _NEW[0])), (by_scheduler, (_OLD[1], _NEW[1]))):
+    for sides, successions in ((by_phase, SUCCESSIONS["phase"]), (by_scheduler, SUCCESSIONS["scheduler"])):
         sides = [side for side in sides if side.name != REFERENCE]
         pairs += [
-            (a, b) for a, b in combinations(sides, 2) if not selection.is_default or (a.name, b.name) == old_and_new
+            (a, b) for a, b in combinations(sides, 2) if not selection.is_default or (a.name, b.name) in successions
         ]
         # Outside subjects that are compared with each other are not held to `reference` as well.
         alone = len(sides) == 1 or REFERENCE in (*selection.phases, *selection.schedulers)

@@ -36,6 +36,12 @@ class Setup(Struct, frozen=True):
         return self.phase if self.scheduler == REFERENCE else f"{self.phase}/{self.scheduler}"
 
     @property
+    def row_name(self) -> str:
+        """For tables that list phases and schedulers together, where `modern` alone is the scheduler."""
+        is_ambiguous = self.phase != REFERENCE and self.phase in NAMES["scheduler"]
+        return f"{self.phase}/{self.scheduler}" if is_ambiguous else self.name
+
+    @property
     def outsiders(self) -> list[tuple[Role, str]]:
         return [(role, self.subject(role)) for role in ROLES if not built_in(role, self.subject(role))]
 

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.analysis.locations import with_calls_killing_any, with_located_states
 from harness.subjects.analysis.read_elimination import eliminate_reads
-from harness.subjects.catalogue import REFERENCE, built_in
+from harness.subjects.catalogue import HISTORICAL, built_in
 from harness.targets.pipeline.runner import Runner, SubjectFailed
 from oracles.checks import check_phase, judge_of
 from oracles.graph import Form, Graph, Schedule, Strategy
@@ -42,7 +42,7 @@ class Floating:
 
     def _float(self, phase: str) -> Floated:
         known = built_in("phase", phase)
-        from_2012 = known is not None and known.base != REFERENCE
+        from_2012 = known is not None and known.base in HISTORICAL
         before = self._graph.derived(with_calls_killing_any) if from_2012 else self._graph
         try:
             after = self._runner.float_reads(phase, before)

@@ -47,7 +47,7 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
                 reads, wrong = _execute(executor, run, reference, (job.number or 0) >> 24)
                 reach.update(executions=1, inconclusive=reads is None and not wrong)
                 found += wrong
-            scores.append(Score(setup.name, setup.strategy, *_placed_best(run, reference), *(reads or ())))
+            scores.append(Score(setup.row_name, setup.strategy, *_placed_best(run, reference), *(reads or ())))
         for observation in found:
             seen.setdefault(observation.what, observation)
         if any(isinstance(what, Failure) and what.kind == "timeout" for what in seen):
