@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 
-from benchmarks.mutants import MUTANTS
+from benchmarks.mutants import MUTANTS, OF_FEATURES
 from benchmarks.running import fuzz
 from harness.engines.table import ENGINES
 from harness.subjects.defects import STORIES
@@ -34,11 +34,16 @@ def engines(seconds: int = 20, seeds: int = 5) -> None:
         print(f"| {defect} | {' | '.join(cells)} |")
 
 
-def mutants(cases: int = 4000, seed: int = 1) -> None:
-    """Fuzzes each one-line mutant as an outside subject, and gives the time to its first finding."""
-    for name in MUTANTS:
+def mutants(cases: int = 4000, seed: int = 1, only_features: bool = False) -> None:
+    """Fuzzes each one-line mutant as an outside subject, and gives the time to its first finding.
+
+    One that mishandles a feature is given all the features, as if nobody knew which.
+    """
+    of_features = {name: "all" for mutants in OF_FEATURES.values() for name in mutants}
+    for name, features in (({} if only_features else dict.fromkeys(MUTANTS, "none")) | of_features).items():
+        subject = "--scheduler", f"benchmarks.mutants:{name}", "--features", features
         for budget in (cases // 8, cases, cases * 5):
-            findings = fuzz("--scheduler", f"benchmarks.mutants:{name}", "--cases", budget, "--seed", seed)["findings"]
+            findings = fuzz(*subject, "--cases", budget, "--seed", seed)["findings"]
             if findings:
                 first, size = min(f["first_seen_seconds"] for f in findings), max(f["statements"] for f in findings)
                 print(f"{name}: {first:.1f} s, {size} statements")

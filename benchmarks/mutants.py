@@ -7,6 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from harness.language.features import Feature
+
 _SCHEDULER = "harness.subjects.schedulers.reference"
 _CFG, _KILLS, _FLOW = (f"harness.subjects.analysis.{name}" for name in ("cfg", "kills", "dataflow"))
 _EARLY = "harness.subjects.schedulers.classic_order"
@@ -44,12 +46,43 @@ MUTANTS = {
     "third_phi_input_misplaced": (_FLOW, "(source,), predecessor)", "(source,), block.preds[min(1, block.preds.index(predecessor))])"),
 }  # fmt: skip
 
+_KILLER, _ADDRESS = "if node.op in KILLERS]", "graph.nodes[node.inputs[0]]"
+_BASE = f"graph.nodes[{_ADDRESS}.inputs[-1]].op"
+_TEST = "self.nodes[self.cfg.fixed[block][-1].inputs[0]]"
+
+
+def _unseen(killer: str) -> tuple[str, str, str]:
+    return _KILLS, _KILLER, f"if node.op in KILLERS and not ({killer})]"
+
+
+# Those that mishandle a feature. Counted loops and helpers have no op of their own, so theirs go by shape.
+OF_FEATURES: dict[Feature, dict[str, tuple[str, str, str]]] = {
+    "objects": {"parameters_never_alias": _unseen(f"node.op == 'write' and {_ADDRESS}.op == 'field_address' and {_BASE} == 'param'")},
+    "allocation": {"new_object_is_private": _unseen(f"node.op == 'write' and {_ADDRESS}.op == 'field_address' and {_BASE} == 'new'")},
+    "arrays": {"computed_index_unseen": _unseen(f"node.op == 'write' and {_ADDRESS}.op == 'element_address' and {_BASE} != 'const'")},
+    "copy": {
+        "copy_unseen": _unseen("node.op == 'copy'"),
+        "overlap_unseen": (_KILLS, "update(killed_by(killer))", "update([killer.location] if killer.op == 'fill' else killed_by(killer))"),
+    },
+    "volatile": {"volatile_read_unseen": _unseen("node.op == 'volatile_read'")},
+    "monitors": {"lock_unseen": _unseen("node.op == 'monitor_enter'")},
+    "exceptions": {"throwing_call_unseen": _unseen("node.op == 'invoke'")},
+    "checks": {"check_not_an_input": (_FLOW, "if node.guard is not None:", "if node.guard is not None and nodes[node.guard].op != 'check':")},
+    "counted": {
+        "constant_bounds_open": (_SCHEDULER, 'if block.op == "loop_begin":', f"if block.op == 'loop_begin' and not (self.cfg.fixed[block][-1].op == 'if' and (self.nodes[{_TEST}.inputs[-1]].value or 0) > 9):"),
+    },
+    "helpers": {
+        "second_return_unseen": (_SCHEDULER, "blocks_between(block) if", "blocks_between(block) - {block.preds[1] if any(j.op == 'phi' for j in self.cfg.joins.get(block, ())) else None} if"),
+    },
+}  # fmt: skip
+_OF_ANY_FEATURE = {name: change for mutants in OF_FEATURES.values() for name, change in mutants.items()}
+
 
 def __getattr__(name: str) -> Callable[..., Any]:
     """Loads private copies of the scheduler's modules, so that the harness's own stay as they are."""
-    if name not in MUTANTS:
+    if name not in (every := _OF_ANY_FEATURE | MUTANTS):
         raise AttributeError(name)
-    target, old, new = MUTANTS[name]
+    target, old, new = every[name]
     copied = (_CFG, _KILLS, _FLOW, _EARLY, _SCHEDULER)
     originals = {module: sys.modules.get(module) for module in copied}
     try:

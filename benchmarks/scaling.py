@@ -61,7 +61,7 @@ def _generated(units: int) -> tree.Program:
 
 def _far_reads(units: int) -> tree.Program:
     pieces = (f"s = s + @a[{n}] + @b[{n}]; if (p0 < {n}) {{ @a = 1; }} repeat (p1) {{ @c = 1; }}" for n in range(units))
-    return parse(" ".join(pieces) + " return s;")
+    return tree.Program((*(statement for piece in pieces for statement in parse(piece).body), *parse("return s;").body))
 
 
 def _stages(program: tree.Program) -> tuple[int, dict[str, Callable[[], object]]]:

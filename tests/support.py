@@ -12,6 +12,7 @@ from harness.generate.grammar import generate
 from harness.language.parser import parse
 from harness.reduce.reduction import reduce
 from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.executions import STANDARD_INPUTS, Executor
 from harness.targets.pipeline.matrix import Selection
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
@@ -48,6 +49,15 @@ def compilation_of(text):
     return Compilation(parse(text), Runner())
 
 
+def conclusive_runs(compilation, setup):
+    """On how many standard inputs the schedule was seen to do what the program does. Any fault fails the test."""
+    run, executor = compilation.run(setup), Executor(compilation)
+    assert run.violations == []
+    executions = [executor.execute(run, executor.standard_inputs(row)) for row in range(STANDARD_INPUTS)]
+    assert [execution.difference for execution in executions if execution and execution.difference] == []
+    return sum(execution is not None for execution in executions)
+
+
 def reduced(source, *sides, runner=None):
     """What the setup does wrong on the source, or how the two diverge, reduced."""
     session = PipelineSession(Selection(), runner or Runner())
@@ -60,8 +70,8 @@ def plan_of(*schedulers, **fields):
     return Plan(targets=(Pipeline(selection=Selection(schedulers=schedulers)),), **fields)
 
 
-def generated(count, seed=0):
-    return [generate(seeded(seed, index)) for index in range(count)]
+def generated(count, seed=0, features=frozenset()):
+    return [generate(seeded(seed, index), features) for index in range(count)]
 
 
 def write(path, text):

@@ -9,7 +9,8 @@ from harness.reduce.problem import Problem
 from harness.subjects.analysis.cleanup import clean_up, redirected
 from oracles.checks import check_graph
 from oracles.graph import Graph, Node
-from oracles.ops import FIXED, OPS, PHIS, PROXIES, yielding
+from oracles.heap import Type
+from oracles.ops import ADDRESSES, FIXED, OPS, PHIS, PROXIES, yielding
 
 _Nodes = dict[int, Node]
 # Hashable, so that the problem can tell what it has tried.
@@ -36,11 +37,14 @@ def reduce_graph(graph: Graph, keeps: Callable[[Graph], bool], deadline: float |
 
 
 def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
-    """A split always goes one way, or a switch loses one."""
+    """A split always goes one way, or a switch loses one. A call that could throw becomes a plain one."""
     for split in nodes.values():
         if len(split.next) > 1:
             for way in split.next:
-                yield _pruned({**nodes, split.id: Node(split.id, "anchor", next=(way,))}, split.id)
+                edited = {**nodes, split.id: Node(split.id, "anchor", next=(way,))}
+                if split.op == "invoke":
+                    edited[way] = replace(split, id=way, op="call", next=nodes[way].next)
+                yield _pruned(edited, split.id)
                 if len(split.next) > 2:
                     yield _pruned({**nodes, split.id: replace(split, next=tuple(n for n in split.next if n != way))})
 
@@ -52,22 +56,26 @@ def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
             earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
             named = any(node.id in _memory_edges(user) for user in nodes.values())
             for state in earlier if named else earlier[:1]:
-                edited, zero = _with_zero(nodes)
+                edited, plain = _with_constant(nodes, _type_of(nodes, node.id))
                 _bypass(edited, node.id)
-                yield {id: _moved(user, node.id, state, zero) for id, user in edited.items()}
+                yield {id: _moved(user, node.id, state, plain) for id, user in _unhooked(edited).items()}
 
 
 def simplify_values(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
     """A value becomes a constant or one of its inputs, and optional edges and kills go."""
     for node in nodes.values():
         if node.op in _COMPUTED:
-            edited, zero = _with_zero(nodes)
-            for substitute in dict.fromkeys((zero, *node.inputs)):
-                if substitute != node.id:
+            type = _type_of(nodes, node.id)
+            edited, plain = _with_constant(nodes, type)
+            for substitute in dict.fromkeys((plain, *node.inputs)):
+                if substitute != node.id and _type_of(edited, substitute) == type:
                     yield {id: redirected(user, {node.id: substitute}) for id, user in edited.items()}
-        elif node.inputs and node.op in ("write", "call", "less", "equal", "switch", "return"):
-            edited, zero = _with_zero(nodes)
-            yield {**edited, node.id: replace(node, inputs=() if node.op == "call" else (zero,) * len(node.inputs))}
+        elif node.inputs and node.op in ("call", "invoke"):
+            yield {**nodes, node.id: replace(node, inputs=(), references=None)}
+        elif node.inputs and OPS[node.op].takes == "value" and node.op not in ("frame_state", *PROXIES):
+            edited, zero = _with_constant(nodes, "int")
+            inputs = tuple([zero if _type_of(nodes, id) == "int" else id for id in node.inputs])
+            yield {**edited, node.id: replace(node, inputs=inputs)}
         if node.guard is not None or node.state is not None:
             yield {**nodes, node.id: replace(node, guard=None, state=None)}
         for dropped in node.kills:
@@ -85,7 +93,7 @@ def _pruned(nodes: _Nodes, former_split: int | None = None) -> _Nodes:
         frontier += following
 
     idle = [] if former_split is None else [former_split, *nodes[former_split].next]
-    idle = [id for id in idle if nodes[id].op != "loop_exit"]
+    idle = [id for id in idle if nodes[id].op not in ("loop_exit", "call")]
     renamed: dict[int, int] = {}
     for merge in [nodes[id] for id in sorted(reached) if nodes[id].ends]:
         edges = [edge for edge, end in enumerate(merge.ends) if end in reached]
@@ -101,15 +109,21 @@ def _pruned(nodes: _Nodes, former_split: int | None = None) -> _Nodes:
             renamed[node.id] = node.inputs[0]
 
     nodes = {id: node for id, node in nodes.items() if id in reached or node.op not in FIXED}
-    start = frontier[0]
     for id in idle:
         _bypass(nodes, id)
     # An exit that is now the only way on stays, and the graph is refused unless its loop has gone too.
-    return {
-        id: redirected(replace(node, anchor=start) if node.anchor in idle else node, renamed)
-        for id, node in nodes.items()
-        if id not in renamed
-    }
+    return {id: redirected(node, renamed) for id, node in _unhooked(nodes).items() if id not in renamed}
+
+
+def _unhooked(nodes: _Nodes) -> _Nodes:
+    """What hung on a branch or a check that has gone hangs on nothing, or if it is a guard on `start`."""
+    start = next(id for id, node in nodes.items() if node.op == "start")
+    for id, node in nodes.items():
+        if node.anchor is not None and (node.anchor not in nodes or nodes[node.anchor].op == "call"):
+            nodes[id] = replace(node, anchor=start)
+        elif node.guard is not None and (node.guard not in nodes or nodes[node.guard].op == "call"):
+            nodes[id] = replace(node, guard=None)
+    return nodes
 
 
 def _bypass(nodes: _Nodes, id: int) -> None:
@@ -136,9 +150,27 @@ def _moved(user: Node, gone: int, state: int, value: int) -> Node:
     return redirected(user, {gone: state if user.op in ("memory_phi", "memory_proxy") else value})
 
 
-def _with_zero(nodes: Mapping[int, Node]) -> tuple[_Nodes, int]:
-    zero = next((id for id, node in nodes.items() if node.value == 0), max(nodes) + 1)
-    return {**nodes, zero: Node(zero, "const", value=0)}, zero
+def _type_of(nodes: Mapping[int, Node], id: int) -> Type | None:
+    """The type of a node's value, so that a reference gives way only to another. None for an address."""
+    node, seen = nodes[id], set()
+    while node.op in ("phi", "proxy", "clone") and node.inputs and node.id not in seen:
+        seen.add(node.id)
+        node = nodes[node.inputs[0]]
+    if node.op in ADDRESSES:
+        return None
+    if OPS[node.op].addresses:
+        address = nodes[node.inputs[0]]
+        return address.type or "int" if address.op in ADDRESSES else "int"
+    return "object" if node.op == "new" else node.type or "int"
+
+
+def _with_constant(nodes: Mapping[int, Node], type: Type | None) -> tuple[_Nodes, int]:
+    """With 0, or the first member of the type's pool."""
+    plain = Node(-1, "const", value=0) if type == "int" else Node(-1, "const", value=1, type=type)
+    id = next(
+        (id for id, node in nodes.items() if node.op == "const" and replace(node, id=-1) == plain), max(nodes) + 1
+    )
+    return {**nodes, id: replace(plain, id=id)}, id
 
 
 def _tidied(edited: Iterator[_Nodes]) -> Iterator[_Frozen]:

@@ -3,6 +3,9 @@ import os
 import pytest
 
 from benchmarks import mutants
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.language.features import ALL
 from harness.subjects.schedulers import reference
 from harness.targets.pipeline.matrix import Selection
 from harness.targets.pipeline.runner import Runner
@@ -76,9 +79,9 @@ def programs():
 
 
 def first_failure(function, programs):
-    selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"))
+    selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"), features=ALL)
     session = PipelineSession(selection, Runner(functions={("scheduler", "m:mutant"): function}))
-    results = session.run([Job(program, number=7 * n) for n, program in enumerate(programs)])
+    results = (session.result(Job(program, number=7 * n)) for n, program in enumerate(programs))
     return next((seen.what for each in results for seen in each.observations if isinstance(seen.what, Failure)), None)
 
 
@@ -87,6 +90,13 @@ def test_each_mutant_of_reference_is_found(name, programs):
     out_of_bounds = {"hoisted_too_far", "guard_not_an_input", "anchor_not_an_input", "third_phi_input_misplaced"}
     out_of_order = {"state_inputs_unordered", "proxy_hides_its_value"}
     kinds = ("dominance-chain", "order") if name in out_of_bounds | out_of_order else ("stale-read",)
+    assert first_failure(getattr(mutants, name), programs) in [Failure("m:mutant", kind) for kind in kinds]
+
+
+@pytest.mark.parametrize(("feature", "name"), [(f, name) for f, names in mutants.OF_FEATURES.items() for name in names])
+def test_each_mutant_that_mishandles_a_feature_is_found(feature, name):
+    programs = (generate(seeded(6, index), frozenset([feature])) for index in range(3000))
+    kinds = ("dominance-chain", "order") if feature == "checks" else ("stale-read",)
     assert first_failure(getattr(mutants, name), programs) in [Failure("m:mutant", kind) for kind in kinds]
 
 

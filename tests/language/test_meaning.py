@@ -7,8 +7,8 @@ import pytest
 from harness.language.evaluator import evaluate
 from harness.language.lowering import lower
 from harness.language.parser import parse
-from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.executions import STANDARD_INPUTS
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from oracles.bounds import Bounds
@@ -20,7 +20,7 @@ from oracles.loops import Loops
 from oracles.machine import Inconclusive
 from oracles.serialization import graph_from_json, graph_to_json
 from oracles.values import OUT_OF_BOUNDS
-from tests.support import compilation_of, generated
+from tests.support import compilation_of, conclusive_runs, generated
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ from tests.support import compilation_of, generated
 )
 def test_programs_mean_what_they_say_and_so_do_their_graphs(text, result):
     assert evaluate(parse(text), {0: 3}).result == result
-    assert diagnose(compilation_of(text), Setup(form="closed")) is None
+    assert conclusive_runs(compilation_of(text), Setup(form="closed")) == STANDARD_INPUTS
 
 
 def test_an_endless_loop_is_inconclusive():
@@ -73,9 +73,11 @@ def test_lowering_is_well_formed_loop_closed_and_survives_json():
 
 
 def test_the_reference_pipeline_computes_what_the_program_does():
+    conclusive = 0
     for index, program in enumerate(generated(450, seed=1)):
         setup = Setup(strategy=STRATEGIES[index % 3], form=FORMS[index // 3 % 3], read_elimination=index % 2 == 1)
-        assert diagnose(Compilation(program, Runner()), setup) is None
+        conclusive += conclusive_runs(Compilation(program, Runner()), setup)
+    assert conclusive > 0.9 * 450 * STANDARD_INPUTS
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,10 @@ from itertools import pairwise
 from oracles.graph import Graph
 from oracles.ops import BEGINS, FIXED, PHIS, PROXIES
 
+FENCES = ("start", "volatile_read", "volatile_write", "monitor_enter", "monitor_exit")
+STORES = ("write", "copy", "fill")
+STATES = (*FENCES, *STORES, "call", "returned", "caught")
+
 
 class BruteForce:
     def __init__(self, graph: Graph):
@@ -41,7 +45,9 @@ class BruteForce:
 
     def kills(self, id, location):
         node = self.nodes[id]
-        killed = {"start": {"any"}, "write": {node.location}, "call": set(node.kills) - {"final"}}.get(node.op)
+        killed = {"any"} if node.op in FENCES else set(node.kills) - {"final"}
+        if node.op in STORES:
+            killed.add(node.location)
         return bool(killed) and location != "final" and ("any" in {location, *killed} or location in killed)
 
     def is_walk(self, blocks):
@@ -62,7 +68,7 @@ class BruteForce:
             edge = self.nodes[id].ends.index(source) if self.nodes[id].ends else 0
             entering = {join for join in joins if trusting or self.nodes[join].inputs[edge] in current}
             current = frozenset() if self.kills(id, location) else (current - joins) | entering
-            if self.nodes[id].op in ("start", "write", "call"):
+            if self.nodes[id].op in STATES:
                 current |= {id}
             if (id, current) not in seen:
                 seen.add((id, current))

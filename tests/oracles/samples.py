@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import tree
-from harness.language.evaluator import evaluate
+from harness.language.evaluator import evaluate, machine_for
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.subjects.analysis.cleanup import clean_up, in_form
@@ -29,7 +29,22 @@ HANDWRITTEN = (
     "x = @a; switch (p0) { case 0 { call[a](); } case 1 { @b = x; } default { y = call(x); } } return @a[y] + @b;",
     "x = @b; if (p0 < 2) { repeat (p1) { @a = x; } repeat (p2) { y = y + @b; } } @b = 1; return y + @a;",
 )
-INPUTS = ({0: 2, 1: 1, 2: 0, 3: 3}, {0: 0, 1: 2, 2: 1, 3: 1}, {0: 1, 1: 2, 2: 2, 3: 0})
+WITH_FEATURES = (
+    "p4, p5: object?; x = p4.f; if (p0 < 2) { p5.f = 1; } $s = x; return p4.f + p5.g + $s;",
+    "p4: int[]?; x = p4[p1]; for (i = 0; i < p0; i += 1) { p4[i + 7] = x / p2; } return x % p3 + p4.length;",
+    "a: byte[]; a = new byte[p5]; a[0] = 200; x = a[0]; fill(a, 0, p1, 3); return x + a[0] + clone(a)[p1];",
+    "p4: int[]; x = p4[1]; y = p4[p1]; if (p0 < 2) { copy(p4, p5, int[]#1, 0, 3); } return x + y + p4[1] >> 1;",
+    "$v: volatile int; r = new object; x = $s; repeat (p0) { y = y + $v + r.f; $v = y; r.f = x; } return x + y;",
+    "p5: object?; x = @a; synchronized (p5) { y = @a guard (p1 < 2); if (p0 < 1) { return y; } @a = 1; } return x;",
+    "x = @a; try { repeat (p0) { y = throwing call[a](p1); @b = y; } } catch (e) { return e + x; } return x + @a;",
+    "p4: object?; function f(r: object) { try { return r.f; } finally { r.f = 2; } } x = f(p4); throw(x + p4.f);",
+)
+INPUTS = (
+    {0: 2, 1: 1, 2: 0, 3: 3, 4: 1, 5: 1},
+    {0: 0, 1: 2, 2: 1, 3: 1, 4: -1, 5: 3},
+    {0: 1, 1: 2, 2: 2, 3: 0, 4: 0, 5: -1},
+    {0: 1, 1: 3, 2: 1, 3: 2, 4: 1, 5: 4},
+)
 # The number of paths grows exponentially with this.
 MAX_STATEMENTS = 9
 
@@ -53,7 +68,7 @@ class Sample:
         return outcomes
 
     def machine(self) -> Machine:
-        return Machine(tree.locations(self.program), fuel=30)
+        return machine_for(self.program, fuel=30)
 
     def runs_differently(self, schedule, graph=None) -> bool:
         for inputs, expected in self.outcomes:
@@ -79,18 +94,20 @@ def _pipeline(program, form, strategy):
 def _programs(batch: str) -> list[tree.Program]:
     if batch == "handwritten":
         return [parse(source) for source in HANDWRITTEN]
+    if batch == "features":
+        return [parse(source) for source in WITH_FEATURES]
     programs = (generate(seeded(7, index)) for index in count())
     return list(islice((program for program in programs if tree.size(program) <= MAX_STATEMENTS), 60))
 
 
 def samples(batch: str) -> Iterator[Sample]:
     for n, program in enumerate(_programs(batch)):
-        form = "closed" if batch == "handwritten" else FORMS[n // 3 % 3]
+        form = FORMS[n // 3 % 3] if batch == "generated" else "closed"
         yield Sample(program, form, STRATEGIES[(n + 1) % 3])
 
 
 # Mutation testing leaves out the generated batch, since every survivor pays for all the tests.
-each_batch = pytest.mark.parametrize("batch", ["handwritten", "generated"])
+each_batch = pytest.mark.parametrize("batch", ["handwritten", "features", "generated"])
 
 
 def sample(source: str, **options) -> Sample:
@@ -109,7 +126,10 @@ def written(text: str) -> Graph:
         id, op, *settings = line.split()
         fields = {}
         for name, listed in (setting.split("=") for setting in settings):
-            values = [value if name in ("location", "kills") else int(value) for value in listed.split(",")]
+            values = [
+                value if name in ("location", "kills", "type", "name", "source") else int(value)
+                for value in listed.split(",")
+            ]
             fields[name] = tuple(values) if name in _LISTS else values[0]
         nodes.append(Node(int(id), op, **fields))
     return Graph(nodes)

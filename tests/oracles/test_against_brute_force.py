@@ -10,7 +10,7 @@ from oracles.graph import STRATEGIES, Graph
 from oracles.ops import TERMINATORS
 from oracles.quality import best_blocks, block_cost
 from oracles.violations import BrokenChain
-from tests.oracles.brute_force import BruteForce
+from tests.oracles.brute_force import STATES, BruteForce
 from tests.oracles.samples import each_batch, edited, inserted, place_of, samples, with_op, without
 
 
@@ -103,7 +103,7 @@ def test_the_best_block_is_the_cheapest_legal_one_and_reference_takes_it(batch, 
 
 
 def other_memory_edges(graph):
-    states = [node.id for node in with_op(graph, "start", "write", "call", "memory_phi", "memory_proxy")]
+    states = [node.id for node in with_op(graph, *STATES, "memory_phi", "memory_proxy")]
     for read in with_op(graph, "floating_read"):
         yield from (edited(graph, read.id, last_access=state) for state in states)
     for join in with_op(graph, "memory_phi", "memory_proxy"):

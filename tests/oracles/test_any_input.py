@@ -10,6 +10,7 @@ from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.errors import InputError
 from oracles.execution import Unrunnable, execute
 from oracles.graph import STRATEGIES, Graph, Node
+from oracles.heap_ops import cell_locations, layout_of
 from oracles.machine import Inconclusive, Machine
 from oracles.quality import best_blocks
 from oracles.serialization import graph_from_json, graph_to_json
@@ -49,7 +50,7 @@ def scrambled(rng, graph, schedule):
 
 
 def runs(graph, schedule):
-    machine = Machine({node.location for node in graph.nodes.values()} - {None}, fuel=20)
+    machine = Machine(cell_locations(graph), 20, layout_of(graph))
     try:
         execute(graph, schedule, INPUTS[0], machine, graph)
     except Unrunnable:

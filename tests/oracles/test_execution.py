@@ -2,8 +2,7 @@
 
 import pytest
 
-from harness.language import tree
-from harness.language.evaluator import evaluate
+from harness.language.evaluator import evaluate, machine_for
 from harness.subjects.analysis.locations import with_calls_killing_any
 from oracles.checks import check_schedule
 from oracles.execution import Deoptimized, Unrunnable, difference, execute
@@ -13,7 +12,7 @@ from tests.oracles.worked_example import floated, schedule
 
 
 def run(right, inputs, **options):
-    machine = Machine(tree.locations(right.program), **options)
+    machine = machine_for(right.program, **options)
     return execute(right.graph, right.schedule, inputs, machine, right.lowered)
 
 
@@ -33,7 +32,7 @@ def test_a_right_schedule_does_what_its_program_does(batch):
                 expected = evaluate(right.program, inputs)
             except Inconclusive:
                 continue
-            assert run(right, inputs) == expected
+            assert difference(expected, run(right, inputs)) is None
             compared += 1
     assert compared > 15
 

@@ -70,7 +70,7 @@ def invent_a_node(graph, schedule):
 
 
 def invent_a_block(graph, schedule):
-    for block in (UNUSED_ID, with_op(graph, "return")[0].id):
+    for block in (UNUSED_ID, with_op(graph, "return", "throw")[0].id):
         yield {block: [], **schedule}, [Invented(block, "block")]
 
 
@@ -130,7 +130,9 @@ def hoist_above(edge):
 
 def hoist_a_guard_above_its_anchor(graph, schedule):
     for guard in with_op(graph, "guard"):
-        if above := BruteForce(graph).dominators[guard.anchor][:-1]:
+        if graph.nodes[guard.anchor].op == "check":
+            yield beside(schedule, guard.id, guard.anchor, 0), guard.id, {"order"}
+        elif above := BruteForce(graph).dominators[guard.anchor][:-1]:
             yield beside(schedule, guard.id, schedule[above[-1]][-1], 0), guard.id, {"order"}
 
 

@@ -128,8 +128,13 @@ def test_killmap_passes_over_a_loop_nest_polynomially_often(monkeypatch):
     passes = []
     original = BlockIterator.loop_pass
     monkeypatch.setattr(BlockIterator, "loop_pass", lambda *arguments: passes.append(1) or original(*arguments))
-    nest(20).run(Setup(scheduler="killmap"))
-    assert 40 <= len(passes) <= 20**2
+    counts = []
+    for depth in (10, 20):
+        passes.clear()
+        assert nest(depth).run(Setup(scheduler="killmap")).violations == []
+        counts.append(len(passes))
+    assert counts[0] >= 20
+    assert 2 * counts[0] <= counts[1] <= 4 * counts[0]
 
 
 def test_the_deepest_nest_allowed_overflows_no_stack():
