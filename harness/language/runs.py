@@ -58,13 +58,13 @@ def digest_of(program: Program, inputs: Inputs, fuel: int = LONG_FUEL) -> int:
     return machine.digest(*translate(program)(inputs, machine))
 
 
-def expected_runs(program: Program, fuel: int = LONG_FUEL) -> list[Run]:
+def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, budget: int = _BUDGET) -> list[Run]:
     """The digest on each of the `input_rows` on which the program ends. One that runs long gets only the first few."""
     parameters, run, new_machine = tree.parameters(program), translate(program), _machines(program, fuel)
     runs: list[Run] = []
     cost = 0
-    for row, arguments in enumerate(input_rows(parameters)):
-        if row >= _LEAST_ROWS and cost > _BUDGET and runs:
+    for row, arguments in enumerate(input_rows(parameters)[:rows]):
+        if row >= _LEAST_ROWS and cost > budget and runs:
             break
         machine = new_machine()
         with suppress(Inconclusive):

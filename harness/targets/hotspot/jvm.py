@@ -41,6 +41,8 @@ _COMPILATIONS: Final = 4
 _DRIVER_OPTIONS: Final = (
     *("-XX:+WhiteBoxAPI", "-XX:+LogVMOutput", "-XX:-DisplayVMOutput", "-XX:+PrintCompilation", NO_PERF_DATA),
     *("-XX:CICompilerCount=1", "-XX:ParallelGCThreads=1", "-XX:ConcGCThreads=1", "-XX:-CreateCoredumpOnCrash"),
+    # Reflection would otherwise generate a class for each method that it calls often, at more than C2's own cost.
+    *("-Djdk.reflect.useNativeAccessorOnly=true", "-Dsun.reflect.inflationThreshold=2147483647"),
 )
 # A hot method that may not be compiled is put up again and again, and logged each time. So none gets hot but the
 # program's own, whose profiles must be those of the standalone class. The last pattern that matches wins.

@@ -30,6 +30,9 @@ from oracles.errors import InputError
 
 # What C2 says when code motion finds no place for a node, or a block no order. A debug build asserts there.
 _FAILED_SCHEDULE: Final = re.compile(r"schedul")
+# More programs find more than further runs of one, which cost as much in the evaluator as all else together.
+_ROWS: Final = 7
+_BUDGET: Final = 800
 # A changed program can need another stress seed, so a failure that is sought gets these too.
 _OTHER_SEEDS: Final = (1, 2, 3, 4)
 
@@ -77,7 +80,7 @@ class HotSpotSession(Session):
                 elif error:
                     seen = self._observation(Failure(HARNESS, "crash"), None, f"javac rejects our Java: {error}")
                     yield Result("failed", [seen])
-                elif runs := expected_runs(job.source):
+                elif runs := expected_runs(job.source, rows=_ROWS, budget=_BUDGET):
                     yield self._judge(job, job.source, _Case(compiled.folder, classes[job.source], runs))
                 else:
                     yield Result("inconclusive", reason="it ends on none of the inputs")
