@@ -1,6 +1,6 @@
 """A program as a Java class, for JDK 11 and later.
 
-The static method `run` is the program and nothing else, and its helpers are methods beside it. Each call is a method
+The static method `run` is the program and nothing else, and its helpers are `run_NAME`. Each call is a method
 whose name begins with `call`. `digest(p0, p1, ...)` runs it from fresh memory, and gives the digest.
 """
 
@@ -23,6 +23,11 @@ MAX_CELLS: Final = 2000
 MAX_PARAMETERS: Final = 255
 # A JVM with its default flags needs about this many calls to reach its best compiler.
 _CALLS: Final = 20_000
+_CLASSES_USED: Final[dict[type, str]] = {
+    tree.Copy: "System.class",
+    tree.Fill: "java.util.Arrays.hashCode(new int[0])",
+    tree.TryCatch: "RuntimeException.class",
+}
 #: What `main` prints before the state of a run that went wrong, and with the argument `show` of each run.
 WRONG, SHOWN = "WRONG: ", "shown: "
 
@@ -93,7 +98,7 @@ def _class(program: Program, name: str, runtime: Runtime, more: list[Lines]) -> 
     methods = [writer.method("run", parameters, program.body, "int", ())]
     for helper in program.helpers:
         parameters = [f"{java_type(local.type)} {names.local(local.name)}" for local in helper.parameters]
-        method = names.methods.name(helper.name)
+        method = names.helper(helper.name)
         methods.append(writer.method(method, parameters, helper.body, helper.type, helper.parameters))
     callees = writer.callees
     clones = any(isinstance(node, tree.Clone) and tree.type_of(node) == "object" for node in nodes)
@@ -102,7 +107,7 @@ def _class(program: Program, name: str, runtime: Runtime, more: list[Lines]) -> 
         runtime.memory(clones),
         *methods,
         ["// The rest starts each run from fresh memory, and folds all that it can see of the run into a digest."],
-        ["static int trace, outcome, thrown, calls;"],
+        ["static int trace, outcome, thrown, calls;", *_loading(nodes, writer.throws)],
         *(runtime.call(callee, method) for callee, method in callees.items()),
         runtime.digest(may_throw),
         runtime.reset(),
@@ -113,6 +118,18 @@ def _class(program: Program, name: str, runtime: Runtime, more: list[Lines]) -> 
     ]
     lines = [line for member in members if member for line in ("", *member)]
     return "\n".join([*block(f"final class {name}", lines[1:]), ""])
+
+
+def _loading(nodes: Iterable[tree.Statement | tree.Term], throws: bool) -> Lines:
+    """A JVM compiles a trap in place of all that follows the use of a class that it has not loaded yet."""
+    used = {"new Thrown(0)"} if throws else set()
+    for node in nodes:
+        if isinstance(node, (tree.Clone, tree.NewArray)):
+            type = tree.type_of(node)
+            used.add("CloneNotSupportedException.class" if type == "object" else f"{type}.class")
+        elif node.__class__ in _CLASSES_USED:
+            used.add(_CLASSES_USED[node.__class__])
+    return [f"static final Object[] LOADED = {{{', '.join(sorted(used))}}};"] if used else []
 
 
 def _catches_or_guards(node: tree.Statement | tree.Term) -> bool:

@@ -98,7 +98,7 @@ class MethodWriter:
                     f"java.util.Arrays.fill({term(array)}, {term(start)}, {term(stop)}, {self._element(array, value)});"
                 )
             case tree.Apply(helper, arguments, name, type):
-                line = f"{self._names.methods.name(helper)}({', '.join(map(term, arguments))});"
+                line = f"{self._names.helper(helper)}({', '.join(map(term, arguments))});"
                 line = line if name is None else f"{self._local(Local(name, type))} = {line}"
             case tree.Throw(code):
                 self.throws = True
@@ -262,10 +262,9 @@ class MethodWriter:
                 return self._cell(location, address, guard)
             case tree.Call(kills, arguments, state, throws):
                 callee = Callee(kills, tuple(map(tree.type_of, arguments)), len(state or ()), throws)
-                if callee not in self.callees:
-                    self.callees[callee] = self._names.methods.name(f"call{len(self.callees)}", "ours")
+                name = self.callees.setdefault(callee, f"call{len(self.callees)}")
                 self.throws |= throws
-                return f"{self.callees[callee]}({', '.join(map(self._term, (*arguments, *(state or ()))))})"
+                return f"{name}({', '.join(map(self._term, (*arguments, *(state or ()))))})"
             case tree.LoadField(holder, field):
                 return self._field(holder, field)
             case tree.LoadElement(array, index):

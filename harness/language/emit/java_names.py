@@ -18,12 +18,8 @@ _KEYWORDS: Final = """
     private protected public return short static strictfp super switch synchronized this throw throws transient true
     try void volatile while yield
 """
-# What the class around the program uses, and the methods that it inherits.
-_OURS: Final = """
-    Math Obj System Thrown java calls trace outcome thrown limit cell
-    run digest main check state reset fold foldContents foldReference foldMemory disturb codeOf
-    clone equals finalize getClass hashCode notify notifyAll toString wait
-"""
+# What the class around the program uses.
+_OURS: Final = "Math System java calls trace outcome thrown limit cell LOADED"
 _RESERVED: Final = frozenset([*_KEYWORDS.split(), *_OURS.split()])
 
 
@@ -62,7 +58,7 @@ class Names:
         self.parameters = tree.signature(program)
         pools = [pool_member(type, member) for type in self.heap.types for member in range(POOL)]
         self.variables = Namespace([*pools, *(f"p{parameter.index}" for parameter in self.parameters)])
-        self.fields, self.methods = Namespace(pools), Namespace()
+        self.fields = Namespace(pools)
         self.cells = visible_cells(program)
         #: The locations that are arrays.
         self.arrays = {location for location, cells in self.cells.items() if isinstance(cells, range)}
@@ -77,6 +73,10 @@ class Names:
 
     def static(self, field: tree.Field) -> str:
         return self.variables.name(field.name, "static")
+
+    def helper(self, name: str) -> str:
+        """A JVM's options can then name all the code under test as `run*`."""
+        return f"run_{name}"
 
     def local(self, name: str) -> str:
         return self.variables.name(name, "local")

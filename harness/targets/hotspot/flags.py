@@ -22,6 +22,7 @@ ENTRIES: Final[tuple[Entry, ...]] = get_args(Entry)
 Flag = tuple[str, int]
 
 SEED: Final = "StressSeed"
+NO_TRAPS: Final = ("PerMethodTrapLimit", 0)
 _ON: Final = (True,)
 _OFF: Final = (False,)
 # For each flag, how often it is changed and to what. C2 reads all of these anew for each compilation.
@@ -74,6 +75,9 @@ class Setup(Struct, frozen=True):
         kept = Setup(self.entry, tuple([flag for flag in self.flags if flag[0] not in names]))
         return kept if kept.is_stressed else Setup(self.entry, tuple([f for f in kept.flags if f[0] != SEED]))
 
+    def without_traps(self) -> "Setup":
+        return Setup(self.entry, (NO_TRAPS, *self.without(NO_TRAPS[:1]).flags))
+
     def within(self, settable: Collection[str]) -> "Setup":
         return self.without([name for name, _ in self.flags if name not in settable])
 
@@ -116,7 +120,7 @@ def drawn(number: int, has_loop: bool) -> Setup:
 def sweep(has_loop: bool) -> list[Setup]:
     """What stands for all setups: each entry with traps and without, and then a fixed sample."""
     entries = [entry for entry in ENTRIES if has_loop or entry != "osr"]
-    plain = [Setup(entry, flags) for entry in entries for flags in ((), (("PerMethodTrapLimit", 0),))]
+    plain = [Setup(entry, flags) for entry in entries for flags in ((), (NO_TRAPS,))]
     return [*plain, *(drawn(number, has_loop) for number in range(32))]
 
 

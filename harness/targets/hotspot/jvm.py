@@ -24,8 +24,9 @@ from oracles.errors import InputError
 #: An entry, or the interpreter alone.
 Mode = Entry | Literal["interpreter"]
 
-_THRESHOLD: Final = 100
-_PROFILED: Final = ("-Xbatch", f"-XX:CompileThreshold={_THRESHOLD}")
+# C2 trusts the profile of a branch once it has been met 40 times.
+_THRESHOLD: Final = 48
+_PROFILED: Final = ("-Xbatch", f"-XX:CompileThreshold={_THRESHOLD}", "-XX:Tier0InvokeNotifyFreqLog=4")
 _AT_THE_START: Final = (*_PROFILED, "-XX:-UseOnStackReplacement")
 _ENTRY_OPTIONS: Final[dict[Entry, tuple[str, ...]]] = {
     "cold": ("-Xcomp",),
@@ -33,7 +34,7 @@ _ENTRY_OPTIONS: Final[dict[Entry, tuple[str, ...]]] = {
     "biased": _AT_THE_START,
     "osr": (*_PROFILED, "-XX:Tier0BackedgeNotifyFreqLog=4"),
 }
-# The JVM looks at a method's counters only on every 32nd call.
+# The JVM looks at a method's counters only on every 16th call, and counts from when it began to profile.
 _CALLS_TO_COMPILE: Final = _THRESHOLD + 32
 # Each trap can cost a compilation, and C2 stops relying on a kind of trap only after several.
 _COMPILATIONS: Final = 4
@@ -48,8 +49,7 @@ _DRIVER_OPTIONS: Final = (
 # program's own, whose profiles must be those of the standalone class. The last pattern that matches wins.
 _HEAT: Final = (
     ("*::*", 1e6),
-    ("Case*::*", 1.0),
-    *((f"Case*::{method}", 1e6) for method in ("digest", "reset", "fold*", "call*", "disturb", "codeOf")),
+    ("Case*::run*", 1.0),
 )
 # A JVM's log only grows, so it is started anew after this many trials.
 _LIFETIME: Final = 5000
@@ -84,7 +84,7 @@ class Trial(Struct, frozen=True):
 
 def calls_for(mode: Mode, inputs: int) -> Calls:
     if mode in ("cold", "interpreter"):
-        return Calls(0, 1 if mode == "interpreter" else 2 * _COMPILATIONS)
+        return Calls(0, 1 if mode == "interpreter" else 2)
     return Calls(_CALLS_TO_COMPILE if mode == "biased" else 0, _COMPILATIONS * _CALLS_TO_COMPILE // inputs + 1)
 
 
@@ -95,7 +95,7 @@ class Vm(Struct, frozen=True):
     options: tuple[str, ...] = ()
 
     def options_for(self, mode: Mode, classes: str, more: Sequence[str]) -> list[str]:
-        """With these, C2 compiles `run` of the classes that match the pattern, and nothing else."""
+        """With these, C2 compiles the program and its helpers in the classes that match the pattern, and nothing else."""
         if mode == "interpreter":
             return ["-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions", *more]
         has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
@@ -105,7 +105,7 @@ class Vm(Struct, frozen=True):
             *([] if has_collector else ["-XX:+UseG1GC"]),
             *(["-XX:-UseJVMCICompiler"] if "UseJVMCICompiler" in self.jdk.enabled else []),
             "-XX:CompileCommand=quiet",
-            f"-XX:CompileCommand=compileonly,{classes}::run",
+            f"-XX:CompileCommand=compileonly,{classes}::run*",
             f"-XX:CompileCommand=dontinline,{classes}::call*",
             *more,
             *self.options,

@@ -20,7 +20,7 @@ from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
 from harness.targets.hotspot.crashes import read_crash
-from harness.targets.hotspot.flags import Setup, drawn, setups_of
+from harness.targets.hotspot.flags import NO_TRAPS, Setup, drawn, setups_of
 from harness.targets.hotspot.jvm import Jvm, Mode, Trial, Vm, compile_driver
 from harness.targets.hotspot.reproducer import explained
 from harness.targets.jvm.javac import Javac
@@ -30,6 +30,7 @@ from oracles.errors import InputError
 
 # What C2 says when code motion finds no place for a node, or a block no order. A debug build asserts there.
 _FAILED_SCHEDULE: Final = re.compile(r"schedul")
+_TRAPPED: Final = "C2's code was deoptimized in every call"
 # More programs find more than further runs of one, which cost as much in the evaluator as all else together.
 _ROWS: Final = 7
 _BUDGET: Final = 800
@@ -101,6 +102,9 @@ class HotSpotSession(Session):
         reason = ""
         for setup in self._setups(job, program):
             outcome = self._try(case, setup, counts)
+            if outcome == _TRAPPED and job.variant is None:
+                setup = setup.without_traps().within(self._settable)
+                outcome = self._try(case, setup, counts)
             if isinstance(outcome, str):
                 reason = outcome
             elif outcome and outcome.what not in found:
@@ -143,7 +147,7 @@ class HotSpotSession(Session):
             return None
         if trial.bailout:
             return f"C2 gave up: {error_outline(trial.bailout)}"
-        return "C2's code was deoptimized in every call" if trial.deoptimized else "it stayed in the interpreter"
+        return _TRAPPED if trial.deoptimized else "it stayed in the interpreter"
 
     def _trial(self, case: _Case, mode: Mode, setup: Setup) -> Trial:
         return self._jvm(mode).trial(case.folder, case.name, mode, setup.implied_flags(), case.runs, self._timeout)
@@ -159,7 +163,7 @@ class HotSpotSession(Session):
         """A crash is known by its place. Of a wrong result, only what it took to bring it about is known."""
         outline = place
         if setup and not place:
-            traps = "without" if ("PerMethodTrapLimit", 0) in setup.flags else "with"
+            traps = "without" if NO_TRAPS in setup.flags else "with"
             outline = f"{'osr' if setup.entry == 'osr' else 'at the start'}, {traps} traps"
         variant = setup.variant(self._name) if setup else Variant(self._name)
         essence = frozenset([place] if place else [])

@@ -15,7 +15,7 @@ from oracles.errors import InputError
 class HotSpot(Target, frozen=True, kw_only=True):
     kind: ClassVar[str] = "hotspot"
     # Enough programs to make the cost of starting javac's work small.
-    batch_size: ClassVar[int] = 64
+    batch_size: ClassVar[int] = 128
     meanings: ClassVar[Mapping[str, str]] = {
         "compiler-crash": "The JVM died while C2 was compiling the program.",
         "jvm-crash": "The JVM died while it was running the program.",

@@ -100,11 +100,15 @@ public final class Driver {
             }
             boolean[] met = new boolean[inputs.length];
             int unmet = inputs.length;
-            for (int i = 0; i < inputs.length * rounds && wrong == null; i++) {
+            for (int i = 0, end = inputs.length * rounds; i < end && wrong == null; i++) {
                 int input = i % inputs.length;
                 if (call(input) && !met[input]) {
                     met[input] = true;
                     unmet--;
+                }
+                if (replaced > 0) {
+                    // Nothing tells of a later entry into the same loop's code, so each input gets one more call.
+                    end = Math.min(end, i + 1 + inputs.length);
                 }
                 if (unmet == 0 && entered + replaced > 0 || !bailout.isEmpty() && i >= inputs.length) {
                     break;

@@ -39,7 +39,7 @@ final class VmLog {
                 replacedOnStack = false;
             } else if (text.startsWith("<nmethod ", start)) {
                 String line = text.substring(start, end);
-                replacedOnStack |= line.contains("compile_kind='osr' compiler='c2'");
+                replacedOnStack |= line.contains("compile_kind='osr' compiler='c2'") && line.contains(" run (");
             }
         }
         int skipped = text.indexOf(SKIPPED);
