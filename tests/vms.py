@@ -1,6 +1,7 @@
-"""The JDKs that tests may use. A test skips without its JDK, or fails if SCHEDFUZZ_REQUIRE_VMS=1."""
+"""The VMs that tests may use. A test skips without its VM, or fails if SCHEDFUZZ_REQUIRE_VMS=1."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,14 @@ def jdk_home(*releases):
     for release in releases:
         if home := os.environ.get(JDKS[release]):
             return Path(home)
-    reason = f"set {' or '.join(JDKS[release] for release in releases)} to a JDK's home"
+    return _missing(f"set {' or '.join(JDKS[release] for release in releases)} to a JDK's home")
+
+
+def node():
+    return shutil.which("node") or _missing("put node on PATH")
+
+
+def _missing(reason):
     if os.environ.get("SCHEDFUZZ_REQUIRE_VMS") == "1":
         pytest.fail(reason)
-    pytest.skip(reason)
+    return pytest.skip(reason)

@@ -15,6 +15,7 @@ KINDS: Final = {
     "pipeline": "harness.targets.pipeline.target:Pipeline",
     "hotspot": "harness.targets.hotspot.target:HotSpot",
     "graal": "harness.targets.graal.target:Graal",
+    "v8": "harness.targets.v8.target:V8",
 }
 #: The kind that needs no `--target`, takes `--phase` and `--scheduler`, and goes unnamed in headers.
 DEFAULT: Final = "pipeline"

@@ -1,0 +1,92 @@
+"""The variants of the `v8` target: how TurboFan's code is entered, how memory is held, and which flags are changed.
+
+One optimization often removes what another would get wrong, so each program gets its own random mixture.
+"""
+
+import random
+from collections.abc import Callable, Iterator
+from typing import Final, Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.language.emit.js_names import DEFAULT_STYLE, TRAITS, Style
+from harness.targets.target import Variant
+from oracles.errors import one_of
+
+#: `warm`: compiled after calls on all inputs. `biased`: after calls on one, so that the others deoptimize it, and it
+#: is compiled again. `osr`: first entered by on-stack replacement in a loop, and later at its start.
+Entry = Literal["warm", "biased", "osr"]
+ENTRIES: Final[tuple[Entry, ...]] = get_args(Entry)
+
+#: How often each is given. V8 reads them all anew for each compilation.
+FLAGS: Final = {
+    "--no-turbo-loop-peeling": 0.2,
+    "--no-turbo-loop-variable": 0.05,
+    "--no-turbo-loop-rotation": 0.05,
+    "--no-turbo-escape": 0.08,
+    "--no-turbo-load-elimination": 0.08,
+    "--no-turbo-store-elimination": 0.05,
+    "--no-turbo-allocation-folding": 0.05,
+    "--no-turbo-cf-optimization": 0.05,
+    "--no-turbo-splitting": 0.1,
+    "--no-turbo-inlining": 0.04,
+    "--no-turboshaft-load-elimination": 0.08,
+    "--no-turboshaft-loop-unrolling": 0.15,
+    "--max-inlined-bytecode-size=5000": 0.3,
+    "--max-inlined-bytecode-size-cumulative=5000": 0.4,
+    "--turbo-instruction-scheduling": 0.2,
+    "--turbo-verify": 0.1,
+}
+_TRAIT_SHARES: Final = {"plain-arrays": 0.6, "literals": 0.4, "properties": 0.5, "mixed": 0.3}
+_NONE: Final = "none"
+_SAMPLES: Final = 16
+
+
+class Setup(Struct, frozen=True):
+    entry: Entry = "warm"
+    style: Style = DEFAULT_STYLE
+    flags: tuple[str, ...] = ()
+
+    def keeping(self, is_kept: Callable[[str], bool]) -> "Setup":
+        return replace(self, flags=tuple(filter(is_kept, self.flags)))
+
+    def variant(self, target: str) -> Variant:
+        memory = ",".join([trait for trait in TRAITS if trait in self.style])
+        flags = ",".join(self.flags)
+        return Variant(target, (("entry", self.entry), ("memory", memory or _NONE), ("flags", flags or _NONE)))
+
+    def simpler(self) -> Iterator["Setup"]:
+        if len(self.flags) > 1:
+            yield replace(self, flags=())
+        yield from (self.keeping(flag.__ne__) for flag in self.flags)
+        yield from (replace(self, entry=entry) for entry in ENTRIES[: ENTRIES.index(self.entry)])
+        yield from (replace(self, style=self.style - {trait}) for trait in reversed(TRAITS) if trait in self.style)
+
+
+def drawn(number: int) -> Setup:
+    """The setup that a case's number stands for. Half have V8's own flags, since those are what people run."""
+    chance = random.Random(number)
+    entry = chance.choices(ENTRIES, (5, 2, 2))[0]
+    style = frozenset([trait for trait in TRAITS if chance.random() < _TRAIT_SHARES[trait]])
+    flags = [flag for flag, share in FLAGS.items() if chance.random() < share] if chance.random() < 0.5 else []
+    return Setup(entry, style, tuple(flags))
+
+
+def setups_of(variant: Variant) -> list[Setup]:
+    """Those that a variant stands for: a fixed sample, if it leaves a setting out.
+
+    Raises `InputError`: a file can set no flag but those that we vary.
+    """
+    given: dict[str, object] = {}
+    for key, value in variant.settings:
+        words = [] if value == _NONE else value.split(",")
+        if one_of("key", key, ("entry", "memory", "flags")) == "entry":
+            given["entry"] = one_of("entry", value, ENTRIES)
+        elif key == "memory":
+            given["style"] = frozenset([one_of("kind of memory", word, TRAITS) for word in words])
+        else:
+            named = [one_of("flag", word, FLAGS) for word in words]
+            given["flags"] = tuple([flag for flag in FLAGS if flag in named])
+    sample = [*map(Setup, ENTRIES), Setup(style=frozenset(TRAITS)), *map(drawn, range(_SAMPLES))]
+    return list(dict.fromkeys([replace(setup, **given) for setup in sample]))
