@@ -5,33 +5,45 @@ from itertools import count
 from typing import Final, TypeVar
 
 from harness.generate.choices import Pick
+from harness.generate.hazards import CONTEXT_DEPTH
 from harness.generate.profile import PARAMETERS
 from harness.generate.skeleton import Skeleton, slot
 from harness.language import tree
+from harness.language.features import NONE, Feature
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Local, Param
 
 T = TypeVar("T")
 # Each construct, with the weights among which a skeleton picks.
-_WEIGHTS: Final = {"if": (2, 1, 3), "loop": (2, 1, 3, 2, 0), "switch": (1, 0, 2), "block": (0, 0, 0, 1)}
+_WEIGHTS: Final = {"if": (2, 1, 3), "loop": (2, 1, 3, 4), "switch": (1, 0, 2, 1), "block": (0, 0, 0, 1)}
 _JUMPS: Final = (
     (), ("break",), ("continue",), ("break", "continue"), ("break", "continue", "return"), ("return",),
     ("break", "break", "continue", "continue", "return"),
 )  # fmt: skip
 _ARMS: Final = (3, 2, 3, 4, 4, 5, 6)
+_MAY_THROW: Final = tree.Invoke(tree.Call((), throws=True))
 
 
-def draw_skeleton(pick: Pick, constructs: int) -> Skeleton:
-    return Skeleton((*_Control(pick).body(constructs), tree.Return(Const(0))))
+def draw_skeleton(pick: Pick, constructs: int, features: frozenset[Feature] = NONE) -> Skeleton:
+    return Skeleton((*_Control(pick, features).body(constructs), tree.Return(Const(0))))
 
 
 class _Control:
-    def __init__(self, pick: Pick) -> None:
+    def __init__(self, pick: Pick, features: frozenset[Feature]) -> None:
         self.pick = pick
         self.menu = [kind for kind, weights in _WEIGHTS.items() for _ in range(self.one_of(weights))]
-        self.jumps = self.one_of(_JUMPS)
+        self.loops = ["repeat", "do", "repeat", "forever"]
+        self.jumps: tuple[str, ...] = self.one_of(_JUMPS)
+        if "counted" in features:
+            self.loops += ("for", "for")
+        if "monitors" in features and pick(4) == 3:
+            self.menu.append("synchronized")
+        if "exceptions" in features and pick(2):
+            self.menu += ("catch", self.one_of(("catch", "finally")))
+            self.jumps += ("throw",)
         self.leave_one_in = self.one_of((2, 4, 2))
         self.ways_out = self.one_of((0, 1, 2, 4))
         self.numbers = count()
+        self.depth = 0
         #: The label of each loop or block around the statement being made, and whether it is a loop.
         self.scopes: list[tuple[str, bool]] = []
         self.jumped_to: set[str] = set()
@@ -42,9 +54,13 @@ class _Control:
     def body(self, constructs: int) -> Body:
         body = self.gap()
         while constructs:
-            # The larger of two draws, since deep nests are what chance alone seldom makes.
-            inner = max(self.pick(constructs), self.pick(constructs))
-            body += (self.construct(self.one_of(self.menu), inner), *self.gap())
+            # Chance alone seldom makes deep nests. So most skeletons go straight down, and spread out there.
+            usual = constructs - 1 if self.depth < CONTEXT_DEPTH - 1 else 0
+            inner = self.pick(constructs) if self.pick(4) == 0 else usual
+            self.depth += 1
+            construct = self.construct(self.one_of(self.menu), inner)
+            self.depth -= 1
+            body += (construct, *self.gap())
             constructs -= 1 + inner
         return body
 
@@ -63,6 +79,14 @@ class _Control:
             return tree.If(self.condition(), then, otherwise)
         if kind == "switch":
             return tree.Switch(self.parameter(), self.arms(self.one_of(_ARMS), inner))
+        if kind == "synchronized":
+            return tree.Synchronized(tree.Shared("object"), self.body(inner))
+        if kind in ("catch", "finally"):
+            handled = self.pick(inner + 1) if kind == "catch" and self.pick(2) else 0
+            body = (*self.gap(), _MAY_THROW, *self.body(inner - handled))
+            if kind == "catch":
+                return tree.TryCatch(body, self.body(handled))
+            return tree.TryFinally(body, (slot(next(self.numbers)),))
         label = f"l{len(self.scopes)}"
         self.scopes.append((label, kind == "loop"))
         statement = self.loop(inner, label) if kind == "loop" else tree.Block(self.body(inner), label)
@@ -73,7 +97,7 @@ class _Control:
     def arms(self, count: int, inner: int) -> tuple[Body, ...]:
         shares, main = [0] * count, self.pick(count)
         for _ in range(inner):
-            shares[self.pick(count) if self.pick(4) == 3 else main] += 1
+            shares[self.pick(count) if self.pick(3) == 2 else main] += 1
         # If all arms left, what follows would be dead.
         stays = self.pick(count)
         leaving = [arm != stays and self.pick(self.leave_one_in) == 1 for arm in range(count)]
@@ -83,6 +107,8 @@ class _Control:
         if not self.jumps:
             return ()
         kind = self.one_of(self.jumps)
+        if kind == "throw":
+            return (tree.Throw(Const(1)),)
         if kind == "return":
             return (tree.Return(Const(0)),) if self.pick(2) else ()
         targets = [scope for scope in reversed(self.scopes) if scope[1] or kind == "break"]
@@ -95,7 +121,7 @@ class _Control:
         return ((tree.Break if kind == "break" else tree.Continue)(None if plain else label),)
 
     def loop(self, inner: int, label: str) -> tree.Statement:
-        kind, bound = self.one_of(("repeat", "do", "repeat", "forever")), self.parameter()
+        kind, bound = self.one_of(self.loops), self.parameter()
         # The counter is never reset, and steps first so that `continue` cannot skip it.
         counter = Local(f"i{len(self.scopes)}")
         step = Assign(counter.name, Binary("add", counter, Const(1)))
@@ -106,6 +132,8 @@ class _Control:
         needed = label if label in self.jumped_to else None
         if kind == "repeat":
             return tree.Repeat(bound, body, needed)
+        if kind == "for":
+            return tree.For(counter.name, Const(0), bound if self.pick(2) else Const(3), 1, body, needed)
         if kind == "do":
             return tree.DoWhile(Compare("less", counter, bound), (step, *body), needed)
         return tree.While(None, (step, *body), needed)

@@ -4,8 +4,6 @@ It is lowered once, and all that is known of its slots is read off that graph. E
 A set of slots is an integer, with a bit for each.
 """
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from harness.generate.hazards import Setting, Standing, setting
@@ -22,11 +20,8 @@ def slot(number: int) -> Statement:
     return tree.Invoke(tree.Call((str(number),)))
 
 
-def members(slots: int) -> Iterator[int]:
-    while slots:
-        lowest = slots & -slots
-        yield lowest.bit_length() - 1
-        slots ^= lowest
+def members(slots: int) -> list[int]:
+    return [number for number in range(slots.bit_length()) if slots >> number & 1]
 
 
 class Skeleton:
@@ -48,7 +43,7 @@ class Skeleton:
             for successor in flow.successors[block]:
                 ahead |= self._ahead_top.get(successor, 0)
             for node in reversed(view.fixed[block]):
-                if kills := graph.nodes[node].kills:
+                if (kills := graph.nodes[node].kills) and kills[0].isdigit():
                     number = int(kills[0])
                     self.block[number] = block
                     below = self.below[number] = below | 1 << number
@@ -71,6 +66,11 @@ class Skeleton:
             return 0
         header = self.entered(read, kill)
         return self.below[read] & (self.ahead[kill] if header is None else self._ahead_top[header])
+
+    def reached(self, kill: int) -> int:
+        """The slots that can run after it, on this trip or a later one."""
+        loops = self._loops[self.block[kill]]
+        return self._ahead_top[loops[0]] if loops else self.ahead[kill]
 
     def setting(self, read: int, kill: int, use: int) -> Setting:
         """That of the hazard, if the read's last access stands beside the read."""

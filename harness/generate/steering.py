@@ -19,16 +19,17 @@ from harness.generate.control import draw_skeleton
 from harness.generate.hazards import Setting
 from harness.generate.placing import Placer, Site, draw_site
 from harness.generate.skeleton import Skeleton
+from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 
-_CONSTRUCTS: Final = (4, 3, 5, 2, 4, 6, 3, 5, 1, 4, 7, 9)
+_CONSTRUCTS: Final = (4, 5, 3, 6, 4, 2, 5, 7, 4, 6, 5, 9)
 _PROBE_CONSTRUCTS: Final = (1, 2, 3, 0, 2, 3, 4, 1, 3, 2, 4, 5)
+_KILLS: Final = (10, 8, 12)
 # How many reads share a kill, each with a use of its own.
-_USES: Final = (3, 2, 4)
-_MOST_KILLS: Final = (8, 6, 10)
+_USES: Final = (2, 3)
 # Skeletons come in rounds of this many, and each round is filled this many times.
 _ROUND: Final = 64
-_FILLINGS: Final = 3
+_FILLINGS: Final = 2
 # The count of settings stops at this many skeletons, since each worker must make it for itself.
 _SURVEYED: Final = 256
 _LONGEST_WAIT: Final = 1 << 10
@@ -41,54 +42,64 @@ class _Offer(Struct, frozen=True):
     sites: Sequence[Site]
 
 
-def steered(seed: int, number: int) -> Program:
+def steered(seed: int, number: int, features: frozenset[Feature] = NONE) -> Program:
     rounds, place = divmod(number, _ROUND)
     which = rounds // _FILLINGS * _ROUND + place
-    return _filled(_numbered(seed, which), seeded(seed, f"filling {number}"), _survey(seed, _surveyed(which)))
+    # A power of two, so that there are few different counts to make.
+    seen = _survey(seed, min(1 << which.bit_length() >> 1, _SURVEYED), features)
+    return _filled(_numbered(seed, which, features), seeded(seed, f"filling {number}"), features, seen)
 
 
-def unsteered(pick: Pick) -> Program:
-    """For the engines that make the choices themselves."""
-    return _filled(_offer(pick, _CONSTRUCTS[pick(len(_CONSTRUCTS))]), pick, {})
+def with_hazards(
+    pick: Pick, features: frozenset[Feature], seen: Mapping[Setting, int], skeleton: Skeleton | None = None
+) -> Program:
+    """For the engines that make the choices themselves, and keep their own count of what they have `seen`."""
+    skeleton = skeleton or draw_skeleton(pick, _CONSTRUCTS[pick(len(_CONSTRUCTS))], features)
+    return _filled(_offer(skeleton, pick), pick, features, seen)
+
+
+def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
+    """What tries a phase: kills that reach reads round loops, through merges and out of exits."""
+    skeleton = draw_skeleton(pick, 2 + pick(3), features)
+    # To some phases each call kills everything, and so hides the kills before it.
+    placer = Placer(skeleton, pick, features, calls=pick(4) == 3)
+    for _ in range(8):
+        placer.place_reached(skeleton.slots[pick(len(skeleton.slots))], 1 + pick(2))
+    return placer.program()
 
 
 def probe(number: int) -> Program:
     """One of a fixed sequence of small programs, each with a single hazard, whose kill alone holds its read back."""
     pick = seeded(_PROBE_SEED, number)
-    offer = _offer(pick, _PROBE_CONSTRUCTS[number % len(_PROBE_CONSTRUCTS)], uses=(1,))
-    placer = Placer(offer.skeleton, pick)
-    placer.place(_rarest(offer.sites, 1, pick, _survey(_PROBE_SEED, _ROUND))[0])
+    offer = _offer(draw_skeleton(pick, _PROBE_CONSTRUCTS[number % len(_PROBE_CONSTRUCTS)]), pick, uses=(1,))
+    placer = Placer(offer.skeleton, pick, NONE)
+    placer.place(_rarest(offer.sites, 1, pick, _survey(_PROBE_SEED, _ROUND, NONE))[0])
     return placer.program()
 
 
-def _offer(pick: Pick, constructs: int, uses: Sequence[int] = _USES) -> _Offer:
-    skeleton = draw_skeleton(pick, constructs)
+def _offer(skeleton: Skeleton, pick: Pick, uses: Sequence[int] = _USES) -> _Offer:
     return _Offer(skeleton, [draw_site(skeleton, pick, kill, uses[pick(len(uses))]) for kill in skeleton.slots])
 
 
 @lru_cache(maxsize=2 * _ROUND)
-def _numbered(seed: int, which: int) -> _Offer:
-    return _offer(seeded(seed, f"skeleton {which}"), _CONSTRUCTS[which % len(_CONSTRUCTS)])
-
-
-def _surveyed(which: int) -> int:
-    """The greatest power of two that is not above it."""
-    return min(1 << which.bit_length() >> 1, _SURVEYED)
+def _numbered(seed: int, which: int, features: frozenset[Feature]) -> _Offer:
+    pick = seeded(seed, f"skeleton {which}")
+    return _offer(draw_skeleton(pick, _CONSTRUCTS[which % len(_CONSTRUCTS)], features), pick)
 
 
 @lru_cache(maxsize=32)
-def _survey(seed: int, skeletons: int) -> Counter[Setting]:
+def _survey(seed: int, skeletons: int, features: frozenset[Feature]) -> Counter[Setting]:
     """How often the first skeletons offer each setting."""
     if not skeletons:
         return Counter()
-    earlier = _survey(seed, skeletons // 2)
-    later = [_numbered(seed, which) for which in range(skeletons // 2, skeletons)]
+    earlier = _survey(seed, skeletons // 2, features)
+    later = [_numbered(seed, which, features) for which in range(skeletons // 2, skeletons)]
     return earlier + Counter([setting for offer in later for site in offer.sites for setting in site.settings])
 
 
-def _filled(offer: _Offer, pick: Pick, seen: Mapping[Setting, int]) -> Program:
-    placer = Placer(offer.skeleton, pick)
-    for site in _rarest(offer.sites, _MOST_KILLS[pick(len(_MOST_KILLS))], pick, seen):
+def _filled(offer: _Offer, pick: Pick, features: frozenset[Feature], seen: Mapping[Setting, int]) -> Program:
+    placer = Placer(offer.skeleton, pick, features)
+    for site in _rarest(offer.sites, _KILLS[pick(len(_KILLS))], pick, seen):
         placer.place(site)
     return placer.program()
 
@@ -97,7 +108,6 @@ def _rarest(sites: Sequence[Site], count: int, pick: Pick, seen: Mapping[Setting
     """Each site draws a wait, the shorter the rarer its settings are, and the soonest win."""
 
     def wait(site: Site) -> float:
-        weight = sum([1 / (1 + seen.get(setting, 0)) for setting in site.settings])
-        return pick(_LONGEST_WAIT) / weight
+        return pick(_LONGEST_WAIT) / sum([1 / (1 + seen.get(setting, 0)) for setting in site.settings])
 
     return sorted(sites, key=wait)[:count]

@@ -6,10 +6,11 @@ from harness.generate.control import draw_skeleton
 from harness.generate.grammar import generate
 from harness.generate.hazards import contexts, hazards
 from harness.generate.skeleton import Filling
-from harness.generate.steering import probe, steered, unsteered
+from harness.generate.steering import probe, steered, with_hazards
 from harness.generate.traits import traits
 from harness.language import tree
 from harness.language.evaluator import evaluate
+from harness.language.features import NONE
 from harness.language.parser import parse
 from harness.language.printer import render
 from harness.language.validity import validate
@@ -44,7 +45,7 @@ def test_each_probe_has_one_hazard_and_together_they_have_many_traits():
 
 def test_any_choices_give_a_valid_program_that_ends():
     picks = [lambda n: 0, lambda n: n - 1, lambda n: n // 2, *map(seeded, range(40))]
-    for program in map(unsteered, picks):
+    for program in [with_hazards(pick, NONE, {}) for pick in picks]:
         validate(program)
         assert parse(render(program)) == program
         evaluate(program, {0: 2, 1: 0, 2: 1, 3: 3})
@@ -55,6 +56,6 @@ def test_steering_reaches_more_contexts_than_chance():
         return len({context.setting for program in programs for context in contexts(floated(program))})
 
     numbers = range(800, 900)
-    by_chance = reached(unsteered(seeded(1, number)) for number in numbers)
+    by_chance = reached(with_hazards(seeded(1, number), NONE, {}) for number in numbers)
     assert reached(steered(1, number) for number in numbers) > by_chance
     assert by_chance > 5 * reached(generate(seeded(1, number)) for number in numbers)
