@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any, Final
 
+from msgspec.structs import replace
+
 from harness import __version__
 from harness.campaign import folder as output
-from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary
+from harness.campaign.contexts import Contexts
+from harness.campaign.summary import DivergenceGroup, Enumerated, Finding, Part, Summary
 from harness.campaign.tally import Bucket, Sample, Tally
+from harness.engines.exhaustive import BY_CONSTRUCTS, BY_STATEMENTS, Enumeration
 from harness.engines.table import ENGINES, engine_named
-from harness.generate import enumeration
 from harness.language.parser import parse
 from harness.reduce.program_passes import sort_key
 from harness.targets.target import CLASSES, HARNESS, Divergence, Failure
@@ -26,13 +29,16 @@ def conclude(tally: Tally, parts: list[Part], folder: Path, fail_on_divergence: 
         cases=tally.cases,
         seconds=round(sum(part.seconds for part in parts), 2),
         doubts=_doubts(tally, parts),
-        claims=_claims(tally, parts),
+        claims=[
+            *_claims(BY_CONSTRUCTS, tally.reach.skeletons, [part for part in parts if part.by_constructs]),
+            *_claims(BY_STATEMENTS, tally.reach, [part for part in parts if not part.by_constructs]),
+        ],
         parts=parts,
         targets=list(tally.targets.values()),
         findings=sorted(findings, key=lambda each: (not each.new, each.subject, len(each.defects), each.what)),
         divergences=sorted(divergences, key=lambda group: (group.subjects, CLASSES.index(group.cls))),
         scores=[tally.scores[key] for key in sorted(tally.scores)],
-        reach=tally.reach,
+        reach=replace(tally.reach, contexts=Contexts.of(tally.contexts)),
         fail_on_divergence=fail_on_divergence,
     )
 
@@ -82,21 +88,21 @@ def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
     return doubts
 
 
-def _claims(tally: Tally, parts: list[Part]) -> list[str]:
+def _claims(enumeration: Enumeration, done: Enumerated, parts: list[Part]) -> list[str]:
     """What the sizes that were enumerated to the last program show. One shard alone finishes no size."""
     runs = [part for part in parts if part.engine in ENGINES and engine_named(part.engine).enumerates]
     if not runs or any((run.subjects, run.shards) != (runs[0].subjects, runs[0].shards) for run in runs):
         return []
-    bound = 0
+    bound = enumeration.smallest - 1
     if len({run.shard for run in runs}) == len(runs):
-        while tally.reach.visited.get(bound + 1) == enumeration.places(bound + 1):
+        while done.visited.get(bound + 1) == enumeration.places(bound + 1):
             bound += 1
-    programs = sum(count for size, count in tally.reach.enumerated.items() if size <= bound)
+    programs = sum(count for size, count in done.enumerated.items() if size <= bound)
     if not programs:
         return ["no size was enumerated in full, so there is no claim"]
-    failing = {subject for subject, size in tally.reach.smallest_failures.items() if size <= bound}
+    failing = {subject for subject, size in done.smallest_failures.items() if size <= bound}
     clean = [subject for subject in runs[0].subjects if subject not in failing and HARNESS not in failing]
-    extent = f"all {programs:,} programs of up to {bound} statements"
+    extent = enumeration.extent(programs, bound)
     faulty = [subject for subject in runs[0].subjects if subject not in clean]
     claims = {"no violation in": clean, "violations among": faulty}
     return [f"{claim} {extent}: {', '.join(subjects)}" for claim, subjects in claims.items() if subjects]

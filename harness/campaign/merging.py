@@ -35,7 +35,7 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool) -> Summary:
     for summary, source in runs:
         targets = {target.name: target for target in summary.targets}
         scores = {(score.subject, score.strategy): score for score in summary.scores}
-        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach))
+        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, summary.reach.contexts.cases()))
         for group in summary.groups:
             tally.add(Tally(buckets={group.what: _bucket(group, source)}))
     parts = [part for summary in summaries for part in summary.parts]
@@ -44,9 +44,9 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool) -> Summary:
     return replace(merged, doubts=doubts, replay_failed=any(summary.replay_failed for summary in summaries))
 
 
-def _cases_of(part: Part) -> tuple[str, int, tuple[str, ...], tuple[str, ...]]:
+def _cases_of(part: Part) -> tuple[object, ...]:
     """Parts with the same are shards of one run."""
-    return part.engine, part.seed, tuple(part.subjects), tuple(part.features)
+    return part.engine, part.seed, tuple(part.subjects), tuple(part.features), part.by_constructs
 
 
 def _bucket(group: Finding | DivergenceGroup, source: Path) -> Bucket:

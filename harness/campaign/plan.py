@@ -3,6 +3,7 @@
 from typing import Final
 
 from harness.engines.engine import Search
+from harness.targets.table import DEFAULT
 from harness.targets.target import Target
 
 _WORKER_PATIENCE: Final = 30.0
@@ -19,6 +20,10 @@ class Plan(Search, frozen=True, kw_only=True):
     def hang_seconds(self) -> float:
         """When a worker counts as hung: after a slice, and one case that times out throughout."""
         return _WORKER_PATIENCE + sum(target.hang_seconds for target in self.targets)
+
+    @property
+    def from_source(self) -> bool:
+        return any(target.kind != DEFAULT for target in self.targets)
 
     @property
     def batch_size(self) -> int:

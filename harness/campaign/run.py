@@ -68,6 +68,7 @@ def run(plan: Plan, out: Path | None, show: Callable[[Progress], None]) -> tuple
             features=sorted(plan.features),
             cases=total.cases, seconds=seconds, ended=course.ended, incidents=course.incidents,
             timeout=min(target.timeout for target in plan.targets),
+            by_constructs=engine.enumerates and plan.max_statements is None,
             corpus_loaded=corpus_loaded, corpus_saved=engine.corpus_size(plan),
         )  # fmt: skip
         summary = conclude(total, [part], folder, plan.fail_on_divergence)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from harness.campaign import released
+from harness.campaign.contexts import Contexts
 from harness.files import read_text, write_atomically
 from harness.targets.target import Class, Divergence, Failure, Observation, Score, Variant
 from harness.text import counted
@@ -113,7 +114,15 @@ class TargetTally(Struct):
         return self.passed + self.failed + self.unsupported + self.inconclusive
 
 
-class Reach(Struct):
+class Enumerated(Struct):
+    #: By size: how many places of an enumeration were visited, and how many held a program.
+    visited: dict[int, int] = {}
+    enumerated: dict[int, int] = {}
+    #: The size of each subject's smallest failing program.
+    smallest_failures: dict[str, int] = {}
+
+
+class Reach(Enumerated):
     """What the generator reached, summed over all cases."""
 
     statements: int = 0
@@ -121,6 +130,9 @@ class Reach(Struct):
     #: Reads whose earliest and latest blocks differ, and cases without one.
     movable_reads: int = 0
     immovable_cases: int = 0
+    #: Reads that one kill alone holds back, and where those kills stand.
+    hazards: int = 0
+    contexts: Contexts = Contexts()
     executions: int = 0
     inconclusive: int = 0
     #: The cases in which `unaware` ran under a latest strategy.
@@ -128,11 +140,8 @@ class Reach(Struct):
     #: For each feature, the cases that had it, and the features that met it in some case.
     features: dict[str, int] = {}
     feature_pairs: dict[str, list[str]] = {}
-    #: For `exhaustive`, by size: how many places of the enumeration were visited, and how many held a program.
-    visited: dict[int, int] = {}
-    enumerated: dict[int, int] = {}
-    #: For `exhaustive`, the size of each subject's smallest failing program.
-    smallest_failures: dict[str, int] = {}
+    #: The enumeration of skeletons. The same fields of this class itself are those of `--max-statements`.
+    skeletons: Enumerated = field(default_factory=Enumerated)
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -152,6 +161,8 @@ class Part(Struct, frozen=True, kw_only=True):
     timeout: float = 0.0
     #: For each time that a worker died or hung, what happened and on which cases.
     incidents: list[str] = []
+    #: For `exhaustive`, whether it enumerated skeletons.
+    by_constructs: bool = False
     #: For `atheris`, the entries of its corpus at the start and at the end.
     corpus_loaded: int | None = None
     corpus_saved: int | None = None

@@ -1,6 +1,5 @@
 """A run's working state: counts and smallest cases that add up the same in any order, whatever the jobs and shards."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Final, TypeVar
@@ -8,8 +7,9 @@ from typing import Any, Final, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
+from harness.campaign.contexts import mark
 from harness.campaign.plan import Plan
-from harness.campaign.summary import Example, Reach, TargetTally
+from harness.campaign.summary import Enumerated, Example, Reach, TargetTally
 from harness.engines.engine import Tried
 from harness.generate.shapes import FeatureCounter
 from harness.language import tree
@@ -56,10 +56,13 @@ class Tally(Struct):
     targets: dict[str, TargetTally] = {}
     scores: dict[tuple[str, str], Score] = {}
     reach: Reach = field(default_factory=Reach)
+    #: How many cases had each context, by its mark.
+    contexts: dict[bytes, int] = {}
 
     @classmethod
     def of(cls, plan: Plan, tried: Iterable[Tried]) -> "Tally":
         tally, shapes, numbers = cls(), FeatureCounter(), Counter[str]()
+        contexts = Counter[bytes]()
         sightings: dict[Failure | Divergence, list[tuple[Tried, int, Observation, Target]]] = {}
         scores: dict[tuple[str, str], list[Score]] = {}
         for case in tried:
@@ -79,7 +82,9 @@ class Tally(Struct):
                 tally.cases += case.program is not None
                 numbers["statements"] += size
                 shapes.count(frozenset(reached))
-                tally._count_stratum(case)
+                contexts.update({mark(context) for result in case.results for context in result.contexts})
+                _count_stratum(tally.reach.skeletons if plan.max_statements is None else tally.reach, case)
+        tally.contexts = contexts
         tally.buckets = {what: _bucket(plan, what, cases) for what, cases in sightings.items()}
         tally.scores = {key: _total(each) for key, each in scores.items()}
         tally.reach.features, tally.reach.feature_pairs = shapes.counts(), shapes.pairs()
@@ -107,10 +112,10 @@ class Tally(Struct):
             self.scores[key] = _total([score, self.scores.get(key, Score(*key))])
         reach = self.reach
         _add_numbers(reach, other.reach)
-        for name in ("features", "visited", "enumerated"):
-            _add_counts(getattr(reach, name), getattr(other.reach, name))
-        for subject, size in other.reach.smallest_failures.items():
-            reach.smallest_failures[subject] = min(size, reach.smallest_failures.get(subject, size))
+        _add_counts(reach.features, other.reach.features)
+        _add_counts(self.contexts, other.contexts)
+        _add_enumerated(reach, other.reach)
+        _add_enumerated(reach.skeletons, other.reach.skeletons)
         for feature, met in other.reach.feature_pairs.items():
             reach.feature_pairs[feature] = sorted({*reach.feature_pairs.get(feature, ()), *met})
 
@@ -122,13 +127,19 @@ class Tally(Struct):
         if result.reason:
             _add_counts(tally.reasons, {result.reason: 1})
 
-    def _count_stratum(self, case: Tried) -> None:
-        if case.stratum is not None:
-            _add_counts(self.reach.visited, {case.stratum: 1})
-            _add_counts(self.reach.enumerated, {case.stratum: int(case.program is not None)})
-            for seen in (seen for result in case.results for seen in result.observations):
-                if isinstance(seen.what, Failure):
-                    self.reach.smallest_failures.setdefault(seen.what.subject, case.stratum)
+
+def _count_stratum(total: Enumerated, case: Tried) -> None:
+    if case.stratum is not None:
+        failures = [seen.what for result in case.results for seen in result.observations]
+        subjects = {what.subject: case.stratum for what in failures if isinstance(what, Failure)}
+        _add_enumerated(total, Enumerated({case.stratum: 1}, {case.stratum: int(case.program is not None)}, subjects))
+
+
+def _add_enumerated(total: Enumerated, more: Enumerated) -> None:
+    _add_counts(total.visited, more.visited)
+    _add_counts(total.enumerated, more.enumerated)
+    for subject, size in more.smallest_failures.items():
+        total.smallest_failures[subject] = min(size, total.smallest_failures.get(subject, size))
 
 
 def described(program: tree.Program, seen: Observation, target: Target) -> dict[str, Any]:
@@ -140,7 +151,7 @@ def described(program: tree.Program, seen: Observation, target: Target) -> dict[
 
 def _bucket(plan: Plan, what: Failure | Divergence, cases: list[tuple[Tried, int, Observation, Target]]) -> Bucket:
     counted = [seen for case, _, seen, _ in cases if not case.shrunk]
-    bucket = Bucket(len(counted), [], round(time.time() - plan.started, 2), cases[0][0].index)
+    bucket = Bucket(len(counted), [], round(cases[0][0].at - plan.started, 2), cases[0][0].index)
     bucket.better = dict(Counter(seen.better for seen in counted if seen.better))
     bucket.causes = dict(Counter(cause for seen in counted for cause in seen.causes))
     ranked = [((each[2].compound, each[1], each[0].index), each[2].outline, each) for each in cases]

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Final
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
@@ -29,7 +29,9 @@ class Search(Struct, frozen=True, kw_only=True):
     seconds: float | None = None
     #: Over all shards together.
     cases: int | None = None
+    #: The bounds of the two enumerations. That of skeletons runs unless the first is given.
     max_statements: int | None = None
+    max_constructs: int | None = None
     #: This run takes the cases whose index leaves the remainder `shard - 1`.
     shard: int = 1
     shards: int = 1
@@ -41,6 +43,11 @@ class Search(Struct, frozen=True, kw_only=True):
     @property
     def deadline(self) -> float:
         return float("inf") if self.seconds is None else self.started + self.seconds
+
+    @property
+    def from_source(self) -> bool:
+        """Whether its programs go to whole compilers, and not to phases and schedulers."""
+        return False
 
     @property
     def engine_cache(self) -> Path:
@@ -57,6 +64,8 @@ class Tried(Struct, frozen=True):
     stratum: int | None = None
     #: If set, this is no case of its own, but a smaller form of the case at `index` that has this failure.
     shrunk: Failure | None = None
+    #: The `time.time()` at which the results were in.
+    at: float = field(default_factory=time.time)
 
 
 class Engine:
@@ -66,7 +75,7 @@ class Engine:
     range_size: ClassVar[int] = 1000
     #: Whether it needs each result before the next program, and so cannot fill a target's batches.
     is_guided: ClassVar[bool] = False
-    #: Whether it visits every program up to `--max-statements`, and so can end, and claim something.
+    #: Whether it visits every program up to a size, and so can end, and claim something.
     enumerates: ClassVar[bool] = False
     runs_on_clusters: ClassVar[bool] = True
 

@@ -1,13 +1,44 @@
-"""The `exhaustive` engine: every small program, under every variant."""
+"""The `exhaustive` engine: every small program of an enumeration, smallest first, under every variant."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.engines.engine import Engine, Search, Tried
-from harness.generate import enumeration
+from harness.generate import enumeration, placements
+from harness.language.tree import Program
 from harness.targets.target import Job
+
+
+class Enumeration(Struct, frozen=True):
+    smallest: int
+    #: How many indices the programs of a size take up, and the program of a rank among those, if it holds one.
+    places: Callable[[int], int]
+    program_of: Callable[[int, int], Program | None]
+    #: What so many programs are, if they are all up to a size.
+    extent: Callable[[int, int], str]
+
+    def size_at(self, index: int) -> tuple[int, int]:
+        """The size of the program at an index, and its rank among those of that size."""
+        size = self.smallest
+        while index >= self.places(size):
+            index -= self.places(size)
+            size += 1
+        return size, index
+
+    def program_at(self, index: int) -> Program | None:
+        return self.program_of(*self.size_at(index))
+
+
+BY_STATEMENTS: Final = Enumeration(1, enumeration.places, enumeration.program_of, enumeration.extent)
+BY_CONSTRUCTS: Final = Enumeration(0, placements.places, placements.program_of, placements.extent)
+
+
+def _chosen(search: Search) -> Enumeration:
+    return BY_CONSTRUCTS if search.max_statements is None else BY_STATEMENTS
 
 
 class Exhaustive(Engine):
@@ -15,14 +46,15 @@ class Exhaustive(Engine):
 
     @classmethod
     def ranges(cls, search: Search, workers: int, batch_size: int) -> Iterator[range]:
-        """Most indices hold no program, so `--cases` has to count those that do as it goes."""
-        sizes = range(1, (search.max_statements or 0) + 1)
-        end, remaining = sum(map(enumeration.places, sizes)) or sys.maxsize, search.cases
+        """Many indices hold no program, so `--cases` has to count those that do as it goes."""
+        chosen, remaining = _chosen(search), search.cases
+        bound = search.max_statements or search.max_constructs
+        end = sys.maxsize if bound is None else sum(map(chosen.places, range(chosen.smallest, bound + 1)))
         step = -(-cls.range_size // search.shards) * search.shards
         for start in range(0, end, step):
             stop = min(end, start + step)
             if remaining is not None:
-                occupied = [index for index in range(start, stop) if enumeration.program_at(index)]
+                occupied = [index for index in range(start, stop) if chosen.program_at(index)]
                 stop, remaining = next(iter(occupied[remaining:]), stop), remaining - len(occupied)
             if indices := range(start + search.shard - 1, stop, search.shards):
                 yield indices
@@ -31,8 +63,9 @@ class Exhaustive(Engine):
 
     @classmethod
     def job_at(cls, search: Search, index: int) -> Job | None:
-        program = enumeration.program_at(index)
+        program = _chosen(search).program_at(index)
         return Job(program) if program else None
 
     def explore(self, indices: range) -> Iterable[Tried]:
-        return (replace(tried, stratum=enumeration.size_at(tried.index)[0]) for tried in super().explore(indices))
+        size_at = _chosen(self.search).size_at
+        return (replace(tried, stratum=size_at(tried.index)[0]) for tried in super().explore(indices))

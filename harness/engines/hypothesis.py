@@ -83,7 +83,7 @@ class Hypothesis(Engine):
         with suppress(_Enough):
             while len(cases) < len(indices):
                 shrinking, first = None, indices[len(cases)]
-                seeded = hypothesis.seed(f"{search.seed}/{first}")(hypothesis.given(programs())(test))
+                seeded = hypothesis.seed(f"{search.seed}/{first}")(hypothesis.given(programs(search.features))(test))
                 # Only a run's first test tries the database: later, a failure already met would pass, and be dropped.
                 reuse = [Phase.reuse] if first < search.shards else []
                 with suppress(_NewFailure, Flaky):

@@ -20,6 +20,7 @@ NAMES: Final = "abcdfghjkmno"
 # Nothing reads these, so they can stand in any list of kills.
 _UNREAD_TOO: Final = ("u", "v", "w", "q")
 _FLAG: Final = Field("flag", volatile=True)
+_ALLOCATE: Final = tree.Assign("fresh", tree.New())
 ZERO: Final = Const(0)
 ONE: Final = Const(1)
 
@@ -39,6 +40,8 @@ class Accesses:
         self.lists_in_four = self.one_of((2, 0, 2, 4)) if calls else 0
         self.decorated_one_in = self.one_of((24, 8, 3))
         self.locations = 0
+        #: Without `objects` a program has fields only if it allocates, and likewise for `arrays` and `copy`.
+        self.prologue: list[Statement] = []
 
     def one_of(self, options: Sequence[T]) -> T:
         return options[self.pick(len(options))]
@@ -54,8 +57,12 @@ class Accesses:
         name = NAMES[self.locations]
         self.locations += 1
         if self.locations <= len(ARRAY_TYPES) and (self.having("arrays", 3) or self.having("copy", 3)):
+            if "arrays" not in self.features:
+                self.prologue.append(tree.Fill(self.array(Location("array", name), 0), ZERO, ONE, ONE))
             return Location("array", name)
         if self.having("objects", 3) or self.having("allocation", 6):
+            if "objects" not in self.features:
+                self.prologue.append(_ALLOCATE)
             return Location("static" if self.pick(3) == 2 else "field", name)
         return Location("cells", name)
 
@@ -105,7 +112,7 @@ class Accesses:
 
     def bystander(self) -> Statement:
         """It changes a kill's place in its block, and kills nothing that is read."""
-        return tree.Assign("fresh", tree.New()) if self.having("allocation", 4) else self.kill(BYSTANDER)
+        return _ALLOCATE if self.having("allocation", 4) else self.kill(BYSTANDER)
 
     def listed(self, name: str) -> tuple[str, ...]:
         others = _UNREAD_TOO[: self.one_of((0, 0, 1, 1, 2, 2, 3, 4))]

@@ -30,17 +30,11 @@ def places(size: int) -> int:
     return _bodies(size, False)
 
 
-def size_at(index: int) -> tuple[int, int]:
-    """The size of the program at an index, and its rank among those of that size."""
-    size = 1
-    while index >= places(size):
-        index -= places(size)
-        size += 1
-    return size, index
+def extent(programs: int, size: int) -> str:
+    return f"all {programs:,} programs of up to {size} statements"
 
 
-def program_at(index: int) -> Program | None:
-    size, rank = size_at(index)
+def program_of(size: int, rank: int) -> Program | None:
     body = _body(size, False, rank, map(Param, count()))
     reads = uses = False
     first_location = None

@@ -24,6 +24,7 @@ from harness.generate.profile import UNREAD
 from harness.generate.skeleton import Filling, Skeleton, slot
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Param, Program, Statement
+from harness.text import counted
 
 _KILLS: Final[Body] = (tree.Write("a", Const(0), Const(1)), tree.Invoke(tree.Call(("a",))), tree.Invoke(tree.Call()))
 _RETURN: Final = tree.Return(Const(0))
@@ -45,6 +46,12 @@ def skeletons(size: int) -> int:
 def places(size: int) -> int:
     """How many indices the programs of exactly this size take up."""
     return skeletons(size) * _most_slots(size) * len(_KILLS)
+
+
+def extent(programs: int, size: int) -> str:
+    all_up_to = sum(map(skeletons, range(size + 1)))
+    where = f"{counted(all_up_to, 'skeleton')} of up to {counted(size, 'construct')}"
+    return f"all {programs:,} programs with every placement of read, kill and use in the {where}"
 
 
 def program_of(size: int, rank: int) -> Program | None:

@@ -97,7 +97,7 @@ class Placer:
         for slot, ranked in self.ranked.items():
             if ranked:
                 self.filling.contents[slot] = [statement for _, statement in sorted(ranked, key=itemgetter(0))]
-        return Program(self.filling.into(self.skeleton.body))
+        return Program((*self.accesses.prologue, *self.filling.into(self.skeleton.body)))
 
     def _clash(self, one: Site, other: Site) -> bool:
         """Whether the kill of either can run between the read and the first use of the other."""

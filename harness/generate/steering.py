@@ -23,7 +23,6 @@ from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 
 _CONSTRUCTS: Final = (4, 5, 3, 6, 4, 2, 5, 7, 4, 6, 5, 9)
-_PROBE_CONSTRUCTS: Final = (1, 2, 3, 0, 2, 3, 4, 1, 3, 2, 4, 5)
 _KILLS: Final = (10, 8, 12)
 # How many reads share a kill, each with a use of its own.
 _USES: Final = (2, 3)
@@ -33,8 +32,6 @@ _FILLINGS: Final = 2
 # The count of settings stops at this many skeletons, since each worker must make it for itself.
 _SURVEYED: Final = 256
 _LONGEST_WAIT: Final = 1 << 10
-# No run has a negative seed.
-_PROBE_SEED: Final = -1
 
 
 class _Offer(Struct, frozen=True):
@@ -68,17 +65,8 @@ def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
     return placer.program()
 
 
-def probe(number: int) -> Program:
-    """One of a fixed sequence of small programs, each with a single hazard, whose kill alone holds its read back."""
-    pick = seeded(_PROBE_SEED, number)
-    offer = _offer(draw_skeleton(pick, _PROBE_CONSTRUCTS[number % len(_PROBE_CONSTRUCTS)]), pick, uses=(1,))
-    placer = Placer(offer.skeleton, pick, NONE)
-    placer.place(_rarest(offer.sites, 1, pick, _survey(_PROBE_SEED, _ROUND, NONE))[0])
-    return placer.program()
-
-
-def _offer(skeleton: Skeleton, pick: Pick, uses: Sequence[int] = _USES) -> _Offer:
-    return _Offer(skeleton, [draw_site(skeleton, pick, kill, uses[pick(len(uses))]) for kill in skeleton.slots])
+def _offer(skeleton: Skeleton, pick: Pick) -> _Offer:
+    return _Offer(skeleton, [draw_site(skeleton, pick, kill, _USES[pick(len(_USES))]) for kill in skeleton.slots])
 
 
 @lru_cache(maxsize=2 * _ROUND)

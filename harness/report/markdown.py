@@ -61,6 +61,8 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     reach, pairs = summary.reach, feature_pairs(summary)
     if not reach.nodes:
         return
+    if reach.hazards:
+        yield f"{wording.contexts(summary)}."
     yield (
         f"The generator reached {sum(pairs.values())} of {len(pairs)} pairs of features. "
         f"Cases in which no read can move: {percent(reach.immovable_cases, summary.cases)}. "

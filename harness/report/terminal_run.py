@@ -148,4 +148,6 @@ def _footnotes(summary: Summary) -> Iterator[str]:
             f"{sum(pairs.values())} of {len(pairs)} pairs of features were reached. "
             f"{reach.inconclusive:,} of {reach.executions:,} executions were inconclusive."
         )
+    if reach.hazards:
+        yield f"{wording.contexts(summary)}."
     yield from (f"Claim: {claim}." for claim in summary.claims)

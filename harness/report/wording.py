@@ -8,6 +8,7 @@ from typing import Final
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.subjects.defects import STORIES, Story
 from harness.targets.table import kind_of
+from harness.text import counted
 
 MEANINGS: Final = {
     "crash": "The subject raised an error, tripped one of its own assertions, or died.",
@@ -83,3 +84,12 @@ def incidents(summary: Summary) -> list[str]:
         for part in summary.parts
         for incident in part.incidents
     ]
+
+
+def contexts(summary: Summary) -> str:
+    """Whether a longer search would pay."""
+    contexts = summary.reach.contexts
+    found = f"{counted(summary.reach.hazards, 'hazard')} reached {counted(contexts.reached, 'context')}"
+    if not contexts.rising:
+        return f"{found}, and the count has levelled off"
+    return f"{found}, and the count is still rising: a run twice as long may add up to {contexts.met_once:,}"

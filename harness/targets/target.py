@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Final, Literal, Self
 
 from msgspec import Struct
 
+from harness.generate.hazards import Context
 from harness.language.features import ALL, Feature
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
@@ -118,6 +119,7 @@ class Result(Struct, frozen=True):
     #: Only targets with graphs have the rest. `reach` has the numbers of the summary's `reach`.
     reach: Mapping[str, int] = {}
     shapes: frozenset[str] = frozenset()
+    contexts: frozenset[Context] = frozenset()
     scores: Sequence[Score] = ()
     #: The block in which each read stands, for a job with a variant and `explain`.
     places: Mapping[int, int | None] = {}

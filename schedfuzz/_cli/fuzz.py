@@ -56,7 +56,12 @@ def fuzz(
     time: Annotated[str | None, Option(metavar="DURATION", help="How long to search. By default 30s.")] = None,
     cases: Annotated[int | None, Option(min=0, max=2**62, metavar="N", help="How many cases, over all shards.")] = None,
     engine: Annotated[str, Option(metavar="NAME", help="random, hypothesis, atheris or exhaustive.")] = "random",
-    max_statements: Annotated[int | None, Option(min=1, max=12, metavar="N", help="The bound of `exhaustive`.")] = None,
+    max_constructs: Annotated[
+        int | None, Option(min=0, max=8, metavar="N", help="The largest skeletons that `exhaustive` fills.")
+    ] = None,
+    max_statements: Annotated[
+        int | None, Option(min=1, max=12, metavar="N", help="Let `exhaustive` take all small programs instead.")
+    ] = None,
     run: _Run,
 ) -> None:
     """Generate programs, run the subjects, and reduce and attribute what fails.
@@ -67,11 +72,15 @@ def fuzz(
     """
     from harness.engines.table import engine_named
 
-    if not engine_named(engine).enumerates and max_statements is not None:
-        raise InputError("--max-statements belongs to --engine exhaustive")
-    if time is None and cases is None and max_statements is None:
+    bounds = {"--max-constructs": max_constructs, "--max-statements": max_statements}
+    given = [flag for flag, bound in bounds.items() if bound is not None]
+    if not engine_named(engine).enumerates and given:
+        raise InputError(f"{given[0]} belongs to --engine exhaustive")
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} bound different enumerations; give one")
+    if time is None and cases is None and not given:
         time = "30s"
-    plan = run.plan(time, engine=engine, cases=cases, max_statements=max_statements)
+    plan = run.plan(time, engine=engine, cases=cases, max_constructs=max_constructs, max_statements=max_statements)
     raise Exit(report(*run_plan(plan, run.out)))
 
 

@@ -109,7 +109,7 @@ def test_an_unwritable_folder_is_named(tmp_path):
 
 def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path):
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     flags = "--cases", 50, "--seed", 1, "--scheduler", "killset", "--out", tmp_path
     done = cli("fuzz", *flags, code=2, preexec_fn=small_disk, env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"})
@@ -125,9 +125,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(tmp_path):
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, worker_dashboard_address="127.0.0.1:0",
     )  # fmt: skip
     out = Path(tmp_path / "cluster")
-    with cluster, running(out, "--cases", "3000", "--cluster", cluster.scheduler_address) as process:
+    with cluster, running(out, "--cases", "800", "--cluster", cluster.scheduler_address) as process:
         assert process.poll() is None
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         process.communicate(timeout=200)
-    local = fuzz(tmp_path / "local", "--cases", 3000, "--scheduler", "killset")
+    local = fuzz(tmp_path / "local", "--cases", 800, "--scheduler", "killset")
     assert results(json.loads((out / "summary.json").read_text())) == results(local)

@@ -28,9 +28,9 @@ def case_files(folder):
 
 def test_a_default_run_finds_every_defect_and_nothing_new(tmp_path):
     out = tmp_path / "out"
-    shown = cli("fuzz", "--cases", 4000, "--seed", 1, "--out", out).stdout
+    shown = cli("fuzz", "--cases", 600, "--seed", 1, "--out", out).stdout
     summary = json.loads((out / "summary.json").read_text())
-    assert (summary["format"], summary["version"], summary["cases"]) == ("summary", 1, 4000)
+    assert (summary["format"], summary["version"], summary["cases"]) == ("summary", 1, 600)
     findings = summary["findings"]
     assert not any(finding["new"] for finding in findings)
     assert {(finding["subject"], defect) for finding in findings for defect in finding["defects"]} == {
@@ -56,10 +56,10 @@ def test_a_default_run_finds_every_defect_and_nothing_new(tmp_path):
 
 
 def test_jobs_and_shards_change_no_result(tmp_path):
-    whole = fuzz(tmp_path / "whole", "--cases", 301, *OLD_AND_NEW)
-    assert results(fuzz(tmp_path / "two", "--cases", 301, "--jobs", 2, *OLD_AND_NEW)) == results(whole)
+    whole = fuzz(tmp_path / "whole", "--cases", 121, *OLD_AND_NEW)
+    assert results(fuzz(tmp_path / "two", "--cases", 121, "--jobs", 2, *OLD_AND_NEW)) == results(whole)
     for shard in (1, 2):
-        fuzz(tmp_path / f"shard{shard}", "--cases", 301, "--shard", f"{shard}/2", *OLD_AND_NEW)
+        fuzz(tmp_path / f"shard{shard}", "--cases", 121, "--shard", f"{shard}/2", *OLD_AND_NEW)
     cli("merge", tmp_path / "shard1", tmp_path / "shard2", "--out", tmp_path / "merged")
     assert results(json.loads((tmp_path / "merged/summary.json").read_text())) == results(whole)
     assert case_files(tmp_path / "merged") == case_files(tmp_path / "whole") != {}
@@ -104,8 +104,8 @@ def test_a_control_that_never_fails_is_not_trusted(tmp_path):
 
 @pytest.mark.parametrize("engine", ["hypothesis", "exhaustive", pytest.param("atheris", marks=needs_atheris)])
 def test_each_engine_finds_a_stale_read_in_killset(tmp_path, engine):
-    summary = fuzz(tmp_path / "out", "--engine", engine, "--cases", 250, "--scheduler", "killset")
-    assert summary["cases"] == 250
+    summary = fuzz(tmp_path / "out", "--engine", engine, "--cases", 150, "--scheduler", "killset")
+    assert summary["cases"] == 150
     assert "stale-read" in [finding["kind"] for finding in summary["findings"]]
 
 

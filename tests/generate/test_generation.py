@@ -1,5 +1,6 @@
 from itertools import combinations, product
 
+from harness.engines.exhaustive import BY_STATEMENTS
 from harness.generate import enumeration
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
@@ -113,7 +114,7 @@ def test_the_enumeration_has_each_program_once_up_to_renaming_and_smallest_first
 
     texts = [text for size in (1, 2, 3) for text in bodies_of(size, False)]
     assert len(texts) == sum(map(enumeration.places, (1, 2, 3)))
-    programs = list(filter(None, map(enumeration.program_at, range(len(texts)))))
+    programs = list(filter(None, map(BY_STATEMENTS.program_at, range(len(texts)))))
     assert [tree.size(program) for program in programs] == sorted(map(tree.size, programs))
     on_p0 = [edits.map_program(p, lambda n: tree.Param(0) if isinstance(n, tree.Param) else n) for p in programs]
     expected = {canonical(text) for text in texts if "x = @" in text and " x;" in text}

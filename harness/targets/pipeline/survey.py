@@ -6,6 +6,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from harness.generate.hazards import contexts
 from harness.generate.shapes import features_of
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import attribute
@@ -53,12 +54,16 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
         if any(isinstance(what, Failure) and what.kind == "timeout" for what in seen):
             break  # Each further variant would cost another timeout.
     status: Final = "failed" if any(isinstance(what, Failure) for what in seen) else "passed"
+    graph = compilation.run(_reference(chosen[0].setups[0])).graph
+    met = contexts(graph) if graph else []
+    reach["hazards"] = len(met)
     return Result(
         status,
         list(seen.values()),
         counts=support.counts,
         reach=reach,
         shapes=features_of(compilation.graph),
+        contexts=frozenset(met),
         scores=scores,
     )
 
