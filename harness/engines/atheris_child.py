@@ -6,6 +6,9 @@ from pathlib import Path
 
 import atheris
 
+# The hook takes whole top-level packages, and in the wheel the oracles share one with the subjects.
+import oracles.graph  # noqa: F401
+
 if __name__ == "__main__":
     sys.path.insert(0, str(Path.cwd()))
     for module in sys.argv[1:]:
