@@ -1,19 +1,29 @@
-"""Collects `.case` files. Every pytest run loads this module, so it imports the harness only on meeting one."""
+"""Collects `.case` files that have our header, or that the suite asks for. Other tools use the suffix too.
 
+Every pytest run loads this module, so it imports the harness only on meeting such a file.
+"""
+
+import re
 from argparse import SUPPRESS
-from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
+from typing import Final
 
 import pytest
+
+_SUBJECTS: Final = ("phase", "scheduler", "target")
+# Room for a licence above the header, without reading all of another tool's large file.
+_HEADER_BYTES: Final = 2**16
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("schedfuzz")
     helps = {
-        what: f"a {what} to replay .case files on; an outside one starts only if it is named"
-        for what in ("phase", "scheduler", "target")
+        what: f"a {what} to replay .case files on; an outside one starts only if it is named" for what in _SUBJECTS
     }
-    for name, help in (helps | {"target-option": "a flag to pass on to the targets"}).items():
+    helps["target-option"] = "a flag to pass on to the targets"
+    helps["pattern"] = "a glob for the .case files to collect though they have no header"
+    for name, help in helps.items():
         group.addoption(f"--schedfuzz-{name}", action="append", default=[], metavar="NAME", help=help)
         parser.addini(f"schedfuzz_{name.replace('-', '_')}s", f"{help} (one a line)", type="linelist")
     group.addoption("--schedfuzz-features", metavar="LIST", help="the features that outside subjects get")
@@ -35,20 +45,28 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".case":
+    if file_path.suffix != ".case" or not (_is_requested(file_path, parent.config) or _has_our_header(file_path)):
         return None
-    if not _is_ours("harness", "replay/items.py") or not _is_ours("oracles", "schedule_judge.py"):
-        return _Shadowed.from_parent(parent, path=file_path)
     from harness.replay.items import CaseFile
 
     return CaseFile.from_parent(parent, path=file_path)
 
 
-def _is_ours(package: str, member: str) -> bool:
-    spec = find_spec(package)
-    return any(Path(folder, member).exists() for folder in (spec and spec.submodule_search_locations) or ())
+def _is_requested(file: Path, config: pytest.Config) -> bool:
+    """A suite that names a subject is known to use schedfuzz, and its bare programs must not silently go untested."""
+    patterns = [*config.getini("schedfuzz_patterns"), *config.getoption("schedfuzz_pattern")]
+    if patterns:
+        return any(file.match(pattern) for pattern in patterns)
+    return any(config.getini(f"schedfuzz_{what}s") or config.getoption(f"schedfuzz_{what}") for what in _SUBJECTS)
 
 
-class _Shadowed(pytest.File):
-    def collect(self) -> list[pytest.Item]:
-        pytest.skip("this suite's own `harness` or `oracles` hides schedfuzz's; use `schedfuzz replay` for .case files")
+def _has_our_header(file: Path) -> bool:
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(_HEADER_BYTES)
+    except OSError:
+        return False
+    # Only ASCII counts, so that a case in a wrong encoding is claimed, and then refused with the cause.
+    lines = start.decode("ascii", "ignore").replace("\0", "").splitlines()
+    comments = takewhile(lambda line: line.startswith("//"), filter(None, map(str.strip, lines)))
+    return any(re.match(r"//\s*schedfuzz-case\s*:", line) for line in comments)
