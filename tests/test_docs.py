@@ -91,6 +91,6 @@ def test_the_nightly_workflows_steps_work(tmp_path):
 
     shutil.copytree(tmp_path / "night", tmp_path / "shards/shard-2")
     merge = next(command for command in commands if command.startswith("schedfuzz merge"))
-    shown = cli(*shlex.split(merge.replace("*", "shard-2"))[1:], cwd=tmp_path, code=1).stdout
+    shown = cli(*shlex.split(merge.replace("**", "shard-2"))[1:], cwd=tmp_path, code=1).stdout
     assert all(f"{engine} engine" in shown for engine in ("random", "hypothesis", "atheris", "exhaustive"))
     assert "the replay of the corpus failed" in (tmp_path / "merged/summary.md").read_text().lower()

@@ -21,26 +21,26 @@ jobs:
       SEED: ${{ github.run_id }}
       SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install tox
       # A cache entry cannot change, so each night saves a new one and restores the newest.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: .schedfuzz
           key: engines-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: engines-${{ matrix.shard }}-
       - run: tox -e nightly -- --time 2h --seed "$SEED" --shard "$SHARD" --known corpus --out night
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: .schedfuzz
           key: engines-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -54,21 +54,23 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
-      - run: schedfuzz merge shards/*/summary.json --out merged
+      # A lone artifact gets no folder of its own.
+      - run: schedfuzz merge shards/**/summary.json --out merged
+        shell: bash -e -O globstar {0}
       - if: always()
         run: cat merged/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report
