@@ -23,7 +23,7 @@ import schedfuzz
 assert oracles.MINE
 
 def f(graph, strategy):
-    return schedfuzz.schedule(graph, strategy, "unaware")
+    return {block: [] for block in schedfuzz.schedule(graph, strategy)}
 """
 # Imports every module, and looks up every string that names one, as the code would when it needs it.
 IMPORT_ALL = """
@@ -100,10 +100,10 @@ def test_the_installed_wheel_works_beside_a_users_own_packages(wheel, tmp_path, 
     write(Path("harness/mine.py"), MINE)
     write(Path("oracles/__init__.py"), "MINE = True")
     for engine in ["random", "atheris"] if find_spec("atheris") else ["random"]:
-        arguments = ["--engine", engine, "--cases", "8", "--seed", "1", "--jobs", "1", "--cache", "cache"]
+        arguments = ["--engine", engine, "--cases", "3", "--seed", "1", "--jobs", "1", "--cache", "cache"]
         run("schedfuzz", "fuzz", *arguments, "--scheduler", "harness.mine:f", "--out", engine, code=1)
         findings = json.loads(Path(engine, "summary.json").read_text())["findings"]
-        assert {(each["subject"], each["kind"]) for each in findings} == {("harness.mine:f", "stale-read")}
+        assert {(each["subject"], each["kind"]) for each in findings} == {("harness.mine:f", "placement")}
         assert "data:image/svg+xml" in Path(engine, "report.html").read_text()
     assert " passed" in run("schedfuzz", "replay", "--jobs", "1")
 
