@@ -1,6 +1,7 @@
 """How time and memory grow with a graph's size and with the depth of its loops."""
 
 import gc
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -36,11 +37,12 @@ def growth() -> None:
             by_size = [each[name] for each in stages]
             # The sizes take turns, since a shared machine's speed drifts.
             seconds = [min(column) for column in zip(*([*map(_seconds, by_size)] for _ in range(4)), strict=True)]
-            time_steps, memory_steps = (
+            time_steps, line_steps, memory_steps = (
                 ", ".join(f"x{larger / smaller:.1f}" for smaller, larger in pairwise(costs))
-                for costs in (seconds, [*map(_peak_bytes, by_size)])
+                for costs in (seconds, [*map(_lines_run, by_size)], [*map(_peak_bytes, by_size)])
             )
-            print(f"  {name}: time {time_steps}; memory {memory_steps}; {seconds[-1]:.2f} s at the largest")
+            print(f"  {name}: time {time_steps}; lines run {line_steps}; memory {memory_steps};", end=" ")
+            print(f"{seconds[-1]:.2f} s at the largest")
 
 
 def _generated(units: int) -> tree.Program:
@@ -101,6 +103,21 @@ def _seconds(stage: Callable[[], object]) -> float:
         stage()
         times.append(time.process_time() - began)
     return min(times)
+
+
+def _lines_run(stage: Callable[[], object]) -> int:
+    """The work itself, which neither the processor's caches nor the machine's load can change."""
+    _forget_control_flow()
+    lines = count()
+
+    def trace(*event: object) -> Any:
+        next(lines)
+        return trace
+
+    sys.settrace(trace)
+    stage()
+    sys.settrace(None)
+    return next(lines)
 
 
 def _peak_bytes(stage: Callable[[], object]) -> int:

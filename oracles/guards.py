@@ -117,16 +117,17 @@ class GuardJudge:
         """A division has no `from`, so it must be guarded as well as some division by the same value was."""
         old = {id: node for id, node in self._before.nodes.items() if node.op in _DIVISIONS}
         for id, new in self._after.nodes.items() if old else ():
-            if new.op in _DIVISIONS and id in self._ready:
-                unmet = None
-                for was in chain([old[id]] if id in old else [], old.values()):
-                    if self._same(was.inputs[1], new.inputs[1]):
-                        if was.guard is None or self._is_guarded(id, was.guard):
-                            break
-                        unmet = unmet or ReadUnguarded(id, was.guard)
-                else:
-                    if unmet:
-                        yield unmet
+            if new.op not in _DIVISIONS or id not in self._ready:
+                continue
+            itself = [old[id]] if id in old and self._same(id, id) else []
+            alike = (was for was in old.values() if self._same(was.inputs[1], new.inputs[1]))
+            unmet = []
+            for was in chain(itself, alike):
+                if was.guard is None or self._is_guarded(id, was.guard):
+                    break
+                unmet.append(ReadUnguarded(id, was.guard))
+            else:
+                yield from unmet[:1]
 
     def _invented(self) -> Iterator[GuardInvented]:
         view, old_guards = self._view, _guards_by_block(self._before)

@@ -177,7 +177,9 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     for name, other in (("last access", path[0]), ("use", path[-1])):
         inside = not loops[block] or loops[block][-1] in loops[other]
         yield f"kill is in no loop that lacks the {name}" if inside else f"kill is in a loop that lacks the {name}"
-        yield from _number(f"number of the kill's loops that lack the {name}", len({*loops[block]} - {*loops[other]}), 0)
+        yield from _number(
+            f"number of the kill's loops that lack the {name}", len({*loops[block]} - {*loops[other]}), 0
+        )
 
     step = len(path) - 1 if hazard.gate is None else path.index(hazard.gate) - 1
     earliest = judge.bounds.earliest(hazard.read)

@@ -38,6 +38,7 @@ CORNERS = (
     "p0: short[]; p1: char[]; p0[1] = 40000; p1[1] = -1; return (p0[1] << 1) + (p1[1] >>> 1) + (p2 | 1);",
     "p0: int[]?; copy(p0, 2147483647, p0, p1, 1); fill(p0, p1, -2147483648, 1);",
     "p0: int[]; try { fill(p0, 0, -2147483648, 1); } catch { copy(p0, -2147483648, p0, 0, p1); }",
+    "if (p0 < 1) { x = 1 / @b; } else { x = 2 % @b; } return x;",
     "for (i = 9; i > p0; i -= 2) { if (i == 5) { continue; } s = s + i; } return s + i;",
 )
 

@@ -1,7 +1,9 @@
 """Blocks, dominators and loops, as Graal's schedulers saw them."""
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from oracles.graph import Graph, Node
 from oracles.ops import BEGINS, PHIS, PROXIES, Op
@@ -9,7 +11,7 @@ from oracles.ops import BEGINS, PHIS, PROXIES, Op
 
 class Block:
     __slots__ = (
-        "_jump", "_last", "_rank", "depth", "dominator", "id", "loop", "loop_depth", "op", "preds", "shallower",
+        "_last", "_rank", "children", "depth", "dominator", "id", "loop", "loop_depth", "op", "preds", "shallower",
         "succs",
     )  # fmt: skip
 
@@ -22,6 +24,8 @@ class Block:
         self.succs: list[Block] = []
         #: The start block is its own dominator.
         self.dominator = self
+        #: The blocks whose dominator it is, in `rank` order.
+        self.children: list[Block] = []
         self.depth = 0
         #: The innermost loop. A `loop_exit` block is outside the loop that it leaves.
         self.loop: Loop | None = None
@@ -29,7 +33,6 @@ class Block:
         #: The nearest dominator of smaller loop depth.
         self.shallower: Block | None = None
         self._rank = self._last = 0
-        self._jump = self
 
     @property
     def forward_preds(self) -> list["Block"]:
@@ -38,12 +41,9 @@ class Block:
     def dominates(self, other: "Block") -> bool:
         return self._rank <= other._rank <= self._last
 
-    def lowest_ancestor(self, accepts: Callable[["Block"], bool]) -> "Block":
-        """In logarithmic time, the lowest accepted dominator. All that dominate it must be accepted too."""
-        block = self
-        while not accepts(block):
-            block = block.dominator if accepts(block._jump) else block._jump
-        return block
+    def dominator_among(self, blocks: Sequence["Block"]) -> "Block":
+        """The blocks must be in `rank` order, and one must dominate this block and none another of them."""
+        return blocks[bisect_right(blocks, self._rank, key=rank) - 1]
 
     def loops(self) -> Iterator["Loop"]:
         """The loops around this block, innermost first."""
@@ -51,6 +51,10 @@ class Block:
         while loop:
             yield loop
             loop = loop.parent
+
+
+#: Orders blocks as a walk down the dominator tree meets them.
+rank: Callable[[Block], int] = attrgetter("_rank")
 
 
 class Loop:
@@ -193,9 +197,7 @@ def _find_dominators(blocks: list[Block]) -> None:
                 else:
                     other = other.dominator
         block.dominator, block.depth = found, found.depth + 1
-        # Skew-binary jump pointers: two equal jumps in a row combine into one.
-        jump = found._jump
-        block._jump = jump._jump if found.depth - jump.depth == jump.depth - jump._jump.depth else found
+        found.children.append(block)
 
     # Rank the tree so that a block dominates exactly the ranks from its own to its `_last`.
     below = dict.fromkeys(blocks, 0)

@@ -7,7 +7,7 @@ then means the lowest block of least loop depth. Within its block a node goes as
 
 from bisect import bisect_right
 
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, blocks_of_cycles
+from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, blocks_of_cycles, rank
 from harness.subjects.analysis.cleanup import without_unused
 from harness.subjects.analysis.dataflow import Dataflow
 from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
@@ -15,6 +15,9 @@ from harness.subjects.defects import Repairs
 from harness.subjects.schedulers.classic_order import earliest_order
 from oracles.graph import Graph, Node, Schedule, Strategy, killed_by
 from oracles.ops import TERMINATORS
+
+# For each block, how many barriers dominate it. And for each such number, the barriers that come next.
+_Barriers = tuple[dict[Block, int], dict[int, list[Block]]]
 
 
 def schedule(graph: Graph, strategy: Strategy, repairs: Repairs = frozenset()) -> Schedule:
@@ -30,7 +33,7 @@ class _Placer:
         self.nodes = graph.nodes
         self.cfg, self.flow, self.kills = graph.derived(Cfg), graph.derived(Dataflow), graph.derived(Kills)
         self.regions: dict[Block, set[str]] = {}
-        self.barriers: dict[str | None, dict[Block, int]] = {}
+        self.barriers: dict[str | None, _Barriers] = {}
         self.kill_positions: dict[tuple[Block, str | None], list[int]] = {}
 
     def choose_blocks(self, hoisting: bool) -> dict[int, Block]:
@@ -50,12 +53,12 @@ class _Placer:
         """The lowest block on the way to `latest` whose top no kill can reach from the last access."""
         if self.next_kill(read, earliest) is not None:
             return earliest
-        level = self.barrier_counts(read.location)
         # The step out of `earliest` is judged apart, since the kills above the last access do not count.
-        first = latest.lowest_ancestor(lambda block: block.depth <= earliest.depth + 1)
+        first = latest.dominator_among(earliest.children)
         if matches(self.passed_on_entry(first), read.location):
             return earliest
-        return latest.lowest_ancestor(lambda block: level[block] <= level[first])
+        level, barriers = self.barriers_of(read.location)
+        return latest if level[latest] == level[first] else latest.dominator_among(barriers[level[first]]).dominator
 
     def next_kill(self, read: Node, block: Block) -> int | None:
         """The position of the block's first kill of the read's location that follows its last access."""
@@ -78,14 +81,17 @@ class _Placer:
             self.regions[block] = {location for other in between for location in self.kills.of_block[other]}
         return self.regions[block]
 
-    def barrier_counts(self, location: str | None) -> dict[Block, int]:
-        """For each block, how many steps down the dominator tree to it can pass a kill of the location."""
+    def barriers_of(self, location: str | None) -> _Barriers:
+        """A barrier is a block that the step down from its dominator cannot enter without passing a possible kill."""
         if location not in self.barriers:
-            level = self.barriers[location] = {self.cfg.start: 0}
-            for block in self.cfg.blocks[1:]:
+            level, barriers = self.barriers[location] = {self.cfg.start: 0}, dict[int, list[Block]]()
+            for block in sorted(self.cfg.blocks[1:], key=rank):
                 above = block.dominator
                 passes = matches(self.kills.of_block[above], location)
-                level[block] = level[above] + (passes or matches(self.passed_on_entry(block), location))
+                level[block] = level[above]
+                if passes or matches(self.passed_on_entry(block), location):
+                    barriers.setdefault(level[above], []).append(block)
+                    level[block] += 1
         return self.barriers[location]
 
     def order(self, chosen: dict[int, Block]) -> Schedule:

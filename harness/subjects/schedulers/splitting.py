@@ -105,7 +105,7 @@ def _grown(block: Block, uses: Collection[Block], depth: int) -> _Tree:
         return tree
     by_branch: dict[Block, list[Block]] = {}
     for use in uses:
-        by_branch.setdefault(use.lowest_ancestor(lambda above: above.depth <= block.depth + 1), []).append(use)
+        by_branch.setdefault(use.dominator_among(block.children), []).append(use)
     for group in by_branch.values():
         lowest = reduce(common_dominator, group)
         on_the_way = [lowest, *(other for other in blocks_before_loops(block, lowest) if other is not block)]
