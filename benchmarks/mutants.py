@@ -79,10 +79,14 @@ _OF_ANY_FEATURE = {name: change for mutants in OF_FEATURES.values() for name, ch
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
-    """Loads private copies of the scheduler's modules, so that the harness's own stay as they are."""
-    if name not in (every := _OF_ANY_FEATURE | MUTANTS):
+    if name not in _OF_ANY_FEATURE | MUTANTS:
         raise AttributeError(name)
-    target, old, new = every[name]
+    return planted(name)
+
+
+def planted(*names: str) -> Callable[..., Any]:
+    """Loads private copies of the scheduler's modules, so that the harness's own stay as they are."""
+    changes = {name: (_OF_ANY_FEATURE | MUTANTS)[name] for name in names}
     copied = (_CFG, _KILLS, _FLOW, _EARLY, _SCHEDULER)
     originals = {module: sys.modules.get(module) for module in copied}
     try:
@@ -90,9 +94,10 @@ def __getattr__(name: str) -> Callable[..., Any]:
             spec = find_spec(module)
             assert spec and spec.origin  # noqa: PT018
             source = Path(spec.origin).read_text()
-            if module == target:
-                assert source.count(old) == 1, f"{name} does not apply"
-                source = source.replace(old, new)
+            for name, (target, old, new) in changes.items():
+                if module == target:
+                    assert source.count(old) == 1, f"{name} does not apply"
+                    source = source.replace(old, new)
             sys.modules[module] = copy = ModuleType(module)
             exec(compile(source, spec.origin, "exec"), copy.__dict__)
         return copy.schedule  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that a reader never sees half of one."""
 
 import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def not_utf8(path: Path, error: UnicodeDecodeError) -> InputError:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Writes through a link. A pipe or a device cannot be replaced, and is simply written to."""
+    """Keeps the mode, and writes through a link. A pipe or a device cannot be replaced, and is simply written to."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     if path.exists() and not path.is_file():
         path.write_bytes(data)
@@ -32,6 +33,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         scratch.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
         scratch.unlink(missing_ok=True)

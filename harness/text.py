@@ -32,3 +32,8 @@ def percent(part: int, whole: int) -> str:
         return "n/a"
     share = 100 * part / whole
     return f"{min(max(share, 0.1), 99.9) if 0 < part < whole else share:.1f}%"
+
+
+def quoted(text: str, limit: int) -> str:
+    """The last lines of a subject's output, each marked so that no CI system takes it for a command of ours."""
+    return "\n".join(f"  | {printable(line)}" for line in text.rstrip().splitlines()[-limit:])

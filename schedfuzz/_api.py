@@ -22,8 +22,9 @@ from harness.reduce.reduction import reduce
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
 from harness.targets.pipeline.compilation import Compilation, has_floated
+from harness.targets.pipeline.outside import checked_name
 from harness.targets.pipeline.protocol import Subject
-from harness.targets.pipeline.runner import Runner, checked_name
+from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.target import Pipeline

@@ -27,6 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(f"--schedfuzz-{name}", action="append", default=[], metavar="NAME", help=help)
         parser.addini(f"schedfuzz_{name.replace('-', '_')}s", f"{help} (one a line)", type="linelist")
     group.addoption("--schedfuzz-features", metavar="LIST", help="the features that outside subjects get")
+    group.addoption("--schedfuzz-baseline", metavar="SUBJECT", help="the build that `placed-worse` is held against")
     group.addoption("--schedfuzz-language", metavar="NAME", help="the source language that a `run:` target gets")
     group.addoption("--schedfuzz-timeout", type=float, metavar="SECONDS", help="for an outside subject's answer")
     # How `schedfuzz replay` names files. Pytest's own arguments cannot hold a `[` or `::`, or another suffix.

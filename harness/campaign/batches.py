@@ -31,6 +31,8 @@ class Course(Struct):
 
     ended: Ending = "time"
     incidents: list[str] = []
+    #: The indices that took a worker down twice, and whose programs are not known.
+    lost: int = 0
 
 
 def run_batches(plan: Plan, pool: Pool, stop: Event, course: Course) -> Iterator[Tally]:
@@ -77,7 +79,9 @@ def run_batches(plan: Plan, pool: Pool, stop: Event, course: Course) -> Iterator
                 if len(indices) > 1:
                     queue.extendleft([indices[len(indices) // 2 :], indices[: len(indices) // 2]])
                 elif losses[indices.start]:
-                    yield _lost_case(plan, indices.start, "timeout" if hung else "crash", f"the worker {how}")
+                    tally = _lost_case(plan, indices.start, "timeout" if hung else "crash", f"the worker {how}")
+                    course.lost += not tally.cases
+                    yield tally
                 else:
                     losses[indices.start] += 1
                     queue.appendleft(indices)

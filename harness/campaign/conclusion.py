@@ -1,34 +1,38 @@
 """From a tally of reduced examples to the summary and the case files. A run and a merge both end here."""
 
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 from msgspec.structs import replace
 
 from harness import __version__
 from harness.campaign import folder as output
+from harness.campaign.buckets import Bucket, Sample
 from harness.campaign.contexts import Contexts
+from harness.campaign.doubts import doubts_of
+from harness.campaign.history import History
 from harness.campaign.summary import DivergenceGroup, Enumerated, Finding, Part, Summary
-from harness.campaign.tally import Bucket, Sample, Tally
+from harness.campaign.tally import Tally
 from harness.engines.exhaustive import BY_CONSTRUCTS, BY_STATEMENTS, Enumeration
 from harness.engines.table import ENGINES, engine_named
 from harness.language.parser import parse
 from harness.reduce.program_passes import sort_key
 from harness.targets.target import CLASSES, HARNESS, Divergence, Failure
 
-# `unaware` fails on about every third case, so this many without a failure mean that the judge is blind.
-_CONTROL_CASES: Final = 1000
 
-
-def conclude(tally: Tally, parts: list[Part], folder: Path, fail_on_divergence: bool) -> Summary:
-    groups = [_saved(folder, what, bucket) for what, bucket in tally.buckets.items()]
-    findings = [group for group in groups if isinstance(group, Finding)]
+def conclude(tally: Tally, parts: list[Part], folder: Path, history: History, fail_on_divergence: bool) -> Summary:
+    doubts = doubts_of(tally, parts)
+    groups = [_saved(folder, what, bucket, doubts) for what, bucket in history.renamed(tally.buckets).items()]
+    findings = [history.dated(group) for group in groups if isinstance(group, Finding)]
     divergences = [group for group in groups if isinstance(group, DivergenceGroup)]
     return Summary(
         schedfuzz_version=__version__,
+        date=history.date,
+        previous=history.dates,
+        gone=history.gone(findings, {subject for part in parts for subject in part.subjects}),
         cases=tally.cases,
         seconds=round(sum(part.seconds for part in parts), 2),
-        doubts=_doubts(tally, parts),
+        doubts=doubts,
         claims=[
             *_claims(BY_CONSTRUCTS, tally.reach.skeletons, [part for part in parts if part.by_constructs]),
             *_claims(BY_STATEMENTS, tally.reach, [part for part in parts if not part.by_constructs]),
@@ -43,10 +47,14 @@ def conclude(tally: Tally, parts: list[Part], folder: Path, fail_on_divergence: 
     )
 
 
-def _saved(folder: Path, what: Failure | Divergence, bucket: Bucket) -> Finding | DivergenceGroup:
-    samples = sorted(bucket.samples, key=_merit)
-    best, (case, *files) = samples[0].example, output.save(folder, what, samples)
-    common: dict[str, Any] = {"count": bucket.count, "case": case, "files": tuple(files)}
+def _saved(folder: Path, what: Failure | Divergence, bucket: Bucket, doubts: list[str]) -> Finding | DivergenceGroup:
+    samples = bucket.samples = sorted(bucket.samples, key=_merit)
+    best, (case, *files) = samples[0].example, [output.case_path(what)]
+    try:
+        case, *files = output.save(folder, what, bucket)
+    except OSError as error:
+        doubts.append(f"{error.filename} could not be written: {error.strerror}")
+    common: dict[str, Any] = {"count": max(bucket.count, 1), "case": case, "files": tuple(files)}
     common |= {"statements": best.statements, "program": best.program, "examples": [each.example for each in samples]}
     if isinstance(what, Divergence):
         better, causes = dict(sorted(bucket.better.items())), dict(sorted(bucket.causes.items()))
@@ -56,11 +64,14 @@ def _saved(folder: Path, what: Failure | Divergence, bucket: Bucket) -> Finding 
         subject=what.subject,
         kind=what.kind,
         defects=list(what.defects),
-        new=not what.defects and not bucket.accepted_by,
+        new=not what.defects and not what.excuse,
         first_seen_seconds=bucket.first_seen_seconds,
         first_seen_case=bucket.first_seen_case,
         accepted_by=bucket.accepted_by,
         witness=best.witness,
+        bug=what.bug,
+        when=[sorted(rule) for rule in bucket.rules],
+        excuse=what.excuse,
     )
 
 
@@ -69,23 +80,6 @@ def _merit(sample: Sample) -> tuple[object, ...]:
     example = sample.example
     has_inputs = bool(example.witness and example.witness.get("inputs") is not None)
     return not example.reduced, example.statements, not has_inputs, sort_key(parse(example.program)), sample.rank
-
-
-def _doubts(tally: Tally, parts: list[Part]) -> list[str]:
-    doubts = [f"the {part.engine} engine lost its workers for good" for part in parts if part.ended == "workers-lost"]
-    if not tally.cases:
-        doubts.append("nothing was checked")
-    else:
-        idle = [part for part in parts if not part.cases and part.ended == "time"]
-        doubts += [f"the {part.engine} engine checked nothing" for part in idle]
-    for target in tally.targets.values():
-        if 2 * (checked := target.passed + target.failed) < target.programs:
-            why = max(target.reasons, key=target.reasons.__getitem__, default="it gave no reason")
-            doubts.append(f"{target.name} checked only {checked:,} of {target.programs:,} programs: {why}")
-    control_failed = any(isinstance(what, Failure) and what.subject == "unaware" for what in tally.buckets)
-    if tally.reach.control_cases >= _CONTROL_CASES and not control_failed:
-        doubts.append(f"the control `unaware` never failed in {tally.reach.control_cases:,} cases")
-    return doubts
 
 
 def _claims(enumeration: Enumeration, done: Enumerated, parts: list[Part]) -> list[str]:

@@ -1,14 +1,17 @@
 """The output folder. One run owns it, and every file in it is whole at all times."""
 
+import errno
+import os
 import re
+import shlex
 import tempfile
 import time
 import zlib
 from pathlib import Path
 from typing import Final
 
+from harness.campaign.buckets import Bucket
 from harness.campaign.summary import Example
-from harness.campaign.tally import Sample
 from harness.files import write_atomically
 from harness.language.parser import parse
 from harness.replay.case import Case
@@ -18,28 +21,33 @@ from harness.targets.target import Divergence, Failure
 from oracles.errors import InputError
 
 DEFAULT_PARENT: Final = Path("schedfuzz-out")
+_OURS: Final = ("summary.json", "summary.md", "report.html", "junit.xml", "replay.xml", "divergences", "engines")
 
 
 def claim(path: Path | None) -> Path:
-    """A folder that holds no other run. Without a path, a new one under `schedfuzz-out`."""
+    """A folder in which nothing would be overwritten. Without a path, a new one under `schedfuzz-out`."""
     if path is None:
         DEFAULT_PARENT.mkdir(exist_ok=True)
         path = DEFAULT_PARENT / Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=DEFAULT_PARENT)).name
         path.chmod(DEFAULT_PARENT.stat().st_mode)
     path.mkdir(parents=True, exist_ok=True)
     try:
-        if (path / "summary.json").exists():
-            raise FileExistsError
+        if taken := [name for name in _OURS if os.path.lexists(path / name)]:
+            raise FileExistsError(errno.EEXIST, "", taken[0])
         (path / "findings").mkdir()  # Of two runs that start at once, only one can succeed here.
-    except FileExistsError:
-        raise InputError(f"{path} holds the results of another run; name another folder, or delete it") from None
+    except FileExistsError as error:
+        raise InputError(
+            f"{path} has a {Path(error.filename).name} already, of another run or of your own; "
+            "name another folder, or delete it"
+        ) from None
     return path
 
 
 def case_path(what: Failure | Divergence) -> str:
     """Relative to the folder, and the same in every run."""
     if isinstance(what, Failure):
-        folder, words = "findings", [what.subject, what.kind, "+".join(what.defects) or "new"]
+        folder, words = "findings", [what.subject, what.kind, "+".join(what.defects) or what.bug or "new"]
+        words += {"fix": ["fixed"], "baseline": ["baseline"]}.get(what.excuse, [])
     else:
         folder, words = "divergences", ["-vs-".join(what.subjects).replace("/", "-"), what.cls]
     name = ".".join(words)
@@ -49,8 +57,9 @@ def case_path(what: Failure | Divergence) -> str:
     return f"{folder}/{safe.lstrip('.-')}.case"
 
 
-def save(folder: Path, what: Failure | Divergence, samples: list[Sample]) -> list[str]:
+def save(folder: Path, what: Failure | Divergence, bucket: Bucket) -> list[str]:
     """Writes the first sample as the case, with its files beside it. Gives their paths, the case's first."""
+    samples = bucket.samples
     best, examples = samples[0].example, [sample.example for sample in samples if isinstance(what, Failure)]
     shapes = dict.fromkeys(other.program for other in examples if other.reduced and other.program != best.program)
     is_crash = isinstance(what, Failure) and what.kind == "crash"
@@ -61,13 +70,23 @@ def save(folder: Path, what: Failure | Divergence, samples: list[Sample]) -> lis
         shapes=tuple(map(parse, shapes)),
         notes=(best.explanation,) if best.explanation else (),
         errors=tuple(sorted({other.outline for other in examples if is_crash} - {""})),
+        bug=what.bug if isinstance(what, Failure) else "",
+        rules=bucket.rules,
     )
     stem = case_path(what).removesuffix(".case")
     (folder / stem).parent.mkdir(exist_ok=True)
     files = {".case": case.render().encode(errors="replace"), **samples[0].files}
+    if isinstance(what, Failure) and not what.defects:
+        files[".sh"] = _script(Path(stem).name, best)
     for suffix, content in files.items():
         write_atomically(folder / f"{stem}{suffix}", content)
     return [f"{stem}{suffix}" for suffix in files]
+
+
+def _script(name: str, example: Example) -> bytes:
+    """It finds the case beside itself, wherever the two have been copied."""
+    case = f'"$(cd "$(dirname "$0")" && pwd)"/{shlex.quote(name)}.case'
+    return os.fsencode(f'#!/bin/sh\nexec schedfuzz compare {case} {shlex.join(example.flags)} "$@"\n')
 
 
 def _origin(example: Example) -> str:

@@ -8,9 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.campaign.buckets import Bucket, Sample, add_buckets
 from harness.campaign.conclusion import conclude
-from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary, read_summary
-from harness.campaign.tally import Bucket, Sample, Tally
+from harness.campaign.history import History, date_of
+from harness.campaign.identity import one_for_each_bug
+from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Part, Summary, read_summary
+from harness.campaign.tally import Tally
 from harness.language.parser import parse
 from harness.targets.table import kind_of
 from oracles.errors import InputError
@@ -18,30 +21,49 @@ from oracles.errors import InputError
 Run = tuple[Summary, Path]
 
 
+def read_run(source: Path) -> Run:
+    """From an output folder, or its `summary.json`. One that has no date is as old as its file."""
+    path = source / "summary.json" if source.is_dir() else source
+    summary = _checked(path)
+    return replace(summary, date=summary.date or date_of(path.stat().st_mtime)), path.parent
+
+
 def read_runs(sources: Sequence[Path]) -> list[Run]:
-    """From output folders, or their `summary.json` files. Refuses what cannot be added up."""
-    paths = [source / "summary.json" if source.is_dir() else source for source in sources]
-    runs = [(_checked(path), path.parent) for path in paths]
+    """Refuses what cannot be added up."""
+    runs = [read_run(source) for source in sources]
     for one, other in combinations([part for summary, _ in runs for part in summary.parts], 2):
-        same_cases = _cases_of(one) == _cases_of(other)
-        if same_cases and (one.shards != other.shards or one.shard == other.shard):
+        if _cases_of(one) == _cases_of(other) and (one.shards != other.shards or one.shard == other.shard):
             raise InputError(f"cases of the {one.engine} run with seed {one.seed} are given twice")
     return runs
 
 
-def merge(runs: Sequence[Run], folder: Path, whole: bool) -> Summary:
+def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summary] = ()) -> Summary:
     """If the result is meant to be `whole`, a missing shard is a doubt."""
     tally, summaries = Tally(), [summary for summary, _ in runs]
+    keys = one_for_each_bug([summary.findings for summary in summaries])
     for summary, source in runs:
         targets = {target.name: target for target in summary.targets}
         scores = {(score.subject, score.strategy): score for score in summary.scores}
         tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, summary.reach.contexts.cases()))
-        for group in summary.groups:
-            tally.add(Tally(buckets={group.what: _bucket(group, source)}))
+        add_buckets(tally.buckets, [(keys.get(g.what, g.what), _bucket(g, source)) for g in summary.groups])
     parts = [part for summary in summaries for part in summary.parts]
-    merged = conclude(tally, parts, folder, any(summary.fail_on_divergence for summary in summaries))
-    doubts = [*merged.doubts, *(_missing_shards(parts) if whole else ())]
-    return replace(merged, doubts=doubts, replay_failed=any(summary.replay_failed for summary in summaries))
+    history = History([*earlier], max(summary.date for summary in summaries), carried=summaries)
+    merged = conclude(tally, parts, folder, history, any(summary.fail_on_divergence for summary in summaries))
+    return replace(
+        merged,
+        bugs=_bugs(summaries),
+        doubts=[*merged.doubts, *(_missing_shards(parts) if whole else ())],
+        replay_failed=any(summary.replay_failed for summary in summaries),
+    )
+
+
+def _bugs(summaries: Sequence[Summary]) -> list[KnownBug]:
+    bugs: dict[str, KnownBug] = {}
+    for bug in (bug for summary in summaries for bug in summary.bugs):
+        if (other := bugs.setdefault(bug.name, bug)) is not bug:
+            seen, fixed = bug.seen or other.seen, bug.seems_fixed and other.seems_fixed
+            bugs[bug.name] = replace(other, count=bug.count + other.count, seen=seen, seems_fixed=fixed)
+    return list(bugs.values())
 
 
 def _cases_of(part: Part) -> tuple[object, ...]:
@@ -59,7 +81,8 @@ def _bucket(group: Finding | DivergenceGroup, source: Path) -> Bucket:
     samples = [Sample(group.examples[0], files), *map(Sample, group.examples[1:])]
     if isinstance(group, DivergenceGroup):
         return Bucket(group.count, samples, better=group.better, causes=group.defects)
-    return Bucket(group.count, samples, group.first_seen_seconds, group.first_seen_case, accepted_by=group.accepted_by)
+    first, rules = (group.first_seen_seconds, group.first_seen_case), tuple(map(frozenset, group.when))
+    return Bucket(group.count, samples, *first, accepted_by=group.accepted_by, rules=rules)
 
 
 def _checked(path: Path) -> Summary:
@@ -76,7 +99,7 @@ def _checked(path: Path) -> Summary:
 def _missing_shards(parts: list[Part]) -> Iterator[str]:
     present = defaultdict(set)
     for part in parts:
-        present[part.engine, part.shards, tuple(part.subjects)].add(part.shard)
-    for (engine, shards, _), numbers in present.items():
+        present[_cases_of(part), part.shards].add(part.shard)
+    for ((engine, seed, *_), shards), numbers in present.items():
         if len(numbers) < shards:
-            yield f"only {len(numbers)} of the {shards} shards of the {engine} run are here"
+            yield f"only {len(numbers)} of the {shards} shards of the {engine} run with seed {seed} are here"

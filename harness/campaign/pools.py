@@ -4,22 +4,22 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future, InvalidStateError
+from contextlib import suppress
 from typing import Any, Final, Protocol, TypeVar
 
 import pebble
 
 from harness.campaign import worker
+from harness.campaign.cluster import ClusterPool
 from harness.campaign.plan import Plan
 from harness.collector import collect_rarely
-from oracles.errors import InputError
 
 T = TypeVar("T")
 
-# How long a cluster may have no worker before the run gives up on it.
-_EMPTY_CLUSTER_SECONDS: Final = 20.0
+# How often a pool that has broken is built again.
+_REBUILDS: Final = 5
 
 
 class Pool(Protocol):
@@ -39,17 +39,35 @@ def open_pool(plan: Plan) -> Pool:
 
 
 class LocalPool:
+    """Pebble replaces a worker that dies in a task. One that dies outside any breaks the pool: it is rebuilt."""
+
     def __init__(self, workers: int) -> None:
         self.workers = workers
+        self._rebuilds = 0
+        self._futures: list[Future[Any]] = []
+        self._pool = self._built()
+
+    def _built(self) -> pebble.ProcessPool:
         # Forking a process that has threads, as this one does, can deadlock the child.
         context: Any = multiprocessing.get_context("spawn")
-        self._pool = pebble.ProcessPool(workers, initializer=prepare_process, context=context)
+        return pebble.ProcessPool(self.workers, initializer=prepare_process, context=context)
 
     def submit(self, timeout: float, function: Callable[..., T], *arguments: object) -> Future[T]:
-        future: Future[T] = self._pool.schedule(function, list(arguments), timeout=timeout)
+        try:
+            future: Future[T] = self._pool.schedule(function, list(arguments), timeout=timeout)
+        except RuntimeError as broken:
+            future = Future()
+            future.set_exception(broken)
+        self._futures = [*(each for each in self._futures if not each.done()), future]
         return future
 
     def is_alive(self) -> bool:
+        if not self._pool.active and self._rebuilds < _REBUILDS:
+            self.close()
+            for future in self._futures:
+                with suppress(InvalidStateError):
+                    future.set_exception(BrokenExecutor("its pool broke"))
+            self._pool, self._rebuilds = self._built(), self._rebuilds + 1
         return self._pool.active
 
     def close(self) -> None:
@@ -72,45 +90,3 @@ def prepare_process() -> None:
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=outlive_nobody, daemon=True).start()
     collect_rarely()
-
-
-class ClusterPool:
-    """Dask itself runs a dead worker's batch again elsewhere. It has no timeouts, so a timer gives up on one."""
-
-    def __init__(self, plan: Plan) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("--cluster needs Dask: install schedfuzz with its `cluster` extra") from None
-        try:
-            self._client: Any = Client(plan.cluster, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {plan.cluster}: {error}") from None
-        self._executor = self._client.get_executor(pure=False)  # type: ignore[no-untyped-call]
-        self._started = plan.started
-        self._deadlines: dict[Future[Any], float] = {}
-        self._last_staffed = time.monotonic()
-        self.workers = 1
-
-    def submit(self, timeout: float, function: Callable[..., T], *arguments: object) -> Future[T]:
-        future: Future[T] = self._executor.submit(function, *arguments)
-        # It may wait behind one other task, and be run twice.
-        self._deadlines[future] = time.monotonic() + 3 * timeout
-        return future
-
-    def is_alive(self) -> bool:
-        now = time.monotonic()
-        self._deadlines = {future: due for future, due in self._deadlines.items() if not future.done()}
-        for future, due in self._deadlines.items():
-            if now > due:
-                future.cancel()
-        threads = sum(self._client.nthreads().values()) if self._client.status == "running" else 0
-        if threads:
-            self.workers, self._last_staffed = threads, now
-        return now - self._last_staffed < _EMPTY_CLUSTER_SECONDS
-
-    def close(self) -> None:
-        if self._client.status == "running":
-            self._client.run(worker.stop_subjects, self._started, on_error="ignore")
-        self._executor.shutdown(wait=False)
-        self._client.close()

@@ -1,6 +1,7 @@
 """The summaries of 1.0.0, which knew no targets. They still open, and new ones still have their keys."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any, Final
 
 from harness.targets.table import DEFAULT, kind_of
@@ -28,6 +29,9 @@ def upgraded(summary: _Json) -> _Json:
     try:
         if "parts" not in summary and "java_version" in summary:
             return _of_graal_fuzz(summary)
+        for finding in summary.get("findings", ()):
+            if finding.get("accepted_by") and "excuse" not in finding:
+                finding |= {"excuse": "corpus", "bug": PurePath(finding["accepted_by"]).stem}
         for example, _ in _examples(summary):
             if "settings" not in example:
                 example |= _of_setups(example["setup"], example.get("other") or {})

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from harness.campaign import released
 from harness.campaign.contexts import Contexts
 from harness.files import read_text, write_atomically
-from harness.targets.target import Class, Divergence, Failure, Observation, Score, Variant
+from harness.targets.target import Class, Divergence, Excuse, Failure, Observation, Score, Variant
 from harness.text import counted
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
@@ -40,6 +40,9 @@ class Example(Struct, frozen=True, kw_only=True):
     explanation: str = ""
     witness: dict[str, Any] | None = None
     evidence: dict[str, Any] = {}
+    #: Once it is reduced: the traits of its witness, and in a run with several targets how each fares on it.
+    traits: tuple[str, ...] = ()
+    verdicts: dict[str, str] = {}
 
     @property
     def variant(self) -> Variant:
@@ -77,10 +80,39 @@ class Finding(Group, frozen=True, kw_only=True):
     #: The case of a `--known` corpus that makes it known.
     accepted_by: str | None = None
     witness: dict[str, Any] | None = None
+    #: For a failure that no built-in defect explains: its name, what its witnesses have, and why it is not new.
+    bug: str = ""
+    when: list[list[str]] = []
+    excuse: Excuse = ""
+    #: The date of the earliest run that is known to have had it, if earlier runs were given or had it.
+    since: str | None = None
 
     @property
     def what(self) -> Failure:
-        return Failure(self.subject, self.kind, tuple(self.defects))
+        return Failure(self.subject, self.kind, tuple(self.defects), self.bug, self.excuse)
+
+
+class KnownBug(Struct, frozen=True, kw_only=True):
+    """An accepted bug of one of the run's subjects."""
+
+    name: str
+    link: str = ""
+    note: str = ""
+    case: str
+    #: In how many cases it was seen. One that was not, and whose own case passes, seems fixed.
+    count: int = 0
+    seen: bool = False
+    seems_fixed: bool = False
+
+
+class Gone(Struct, frozen=True, kw_only=True):
+    """A finding of the latest earlier run that this one does not have."""
+
+    subject: str
+    kind: str
+    bug: str
+    since: str
+    last_seen: str
 
 
 class DivergenceGroup(Group, frozen=True, kw_only=True):
@@ -161,6 +193,8 @@ class Part(Struct, frozen=True, kw_only=True):
     timeout: float = 0.0
     #: For each time that a worker died or hung, what happened and on which cases.
     incidents: list[str] = []
+    #: Why this part, taken alone, earns no green. A merge carries them on.
+    doubts: list[str] = []
     #: For `exhaustive`, whether it enumerated skeletons.
     by_constructs: bool = False
     #: For `atheris`, the entries of its corpus at the start and at the end.
@@ -172,6 +206,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     format: str = "summary"
     version: int = VERSION
     schedfuzz_version: str = ""
+    #: When its last part began, in UTC and ISO 8601.
+    date: str = ""
     cases: int
     seconds: float
     #: Why the run cannot be trusted. Empty if it can.
@@ -182,6 +218,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     targets: list[TargetTally] = []
     findings: list[Finding]
     divergences: list[DivergenceGroup]
+    bugs: list[KnownBug] = []
+    #: The dates of the earlier runs that it was compared with, and what has gone since the latest.
+    previous: list[str] = []
+    gone: list[Gone] = []
     scores: list[Score]
     reach: Reach
     #: Whether divergences fail the run.
@@ -195,6 +235,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
+        """The one place that decides it. `doubts.py` says what a green run has to show."""
         diverged = self.fail_on_divergence and self.divergences
         if diverged or self.replay_failed or any(finding.new for finding in self.findings):
             return 1

@@ -1,77 +1,45 @@
 """A run's working state: counts and smallest cases that add up the same in any order, whatever the jobs and shards."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, Final, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
+from harness.campaign.buckets import Buckets, add_buckets, buckets_of
 from harness.campaign.contexts import mark
 from harness.campaign.plan import Plan
-from harness.campaign.summary import Enumerated, Example, Reach, TargetTally
+from harness.campaign.summary import Enumerated, Reach, TargetTally
 from harness.engines.engine import Tried
 from harness.generate.shapes import FeatureCounter
 from harness.language import tree
 from harness.language.features import features_of
-from harness.language.printer import render
-from harness.targets.target import Divergence, Failure, Observation, Result, Score, Target
-
-# How many cases of a failure are reduced. A few give distinct shapes; more mostly repeat them.
-EXAMPLES: Final = 3
-# A new failure also keeps its smallest case of each outline, up to this many.
-OUTLINES: Final = 8
+from harness.targets.target import Failure, Result, Score, Target, is_silence
 
 K = TypeVar("K")
-S = TypeVar("S")
-
-
-class Sample(Struct, frozen=True):
-    example: Example
-    #: To be written beside its case, by suffix.
-    files: Mapping[str, bytes] = {}
-
-    @property
-    def rank(self) -> tuple[bool, int, int, str, int]:
-        example = self.example
-        return example.compound, example.size, example.index, example.engine, example.seed
-
-
-class Bucket(Struct):
-    """All the cases of one failure or divergence."""
-
-    count: int = 0
-    samples: list[Sample] = []
-    first_seen_seconds: float = 0.0
-    first_seen_case: int = 0
-    better: dict[str, int] = {}
-    causes: dict[str, int] = {}
-    #: The case of a `--known` corpus that makes it known.
-    accepted_by: str | None = None
 
 
 class Tally(Struct):
     cases: int = 0
-    buckets: dict[Failure | Divergence, Bucket] = {}
+    buckets: Buckets = {}
     targets: dict[str, TargetTally] = {}
     scores: dict[tuple[str, str], Score] = {}
     reach: Reach = field(default_factory=Reach)
     #: How many cases had each context, by its mark.
     contexts: dict[bytes, int] = {}
+    #: By target, subject and reason, the cases in which a subject gave no answer to judge.
+    silences: dict[tuple[str, str, str], int] = {}
 
     @classmethod
-    def of(cls, plan: Plan, tried: Iterable[Tried]) -> "Tally":
+    def of(cls, plan: Plan, tried: Sequence[Tried]) -> "Tally":
         tally, shapes, numbers = cls(), FeatureCounter(), Counter[str]()
         contexts = Counter[bytes]()
-        sightings: dict[Failure | Divergence, list[tuple[Tried, int, Observation, Target]]] = {}
         scores: dict[tuple[str, str], list[Score]] = {}
         for case in tried:
             size = tree.size(case.program) if case.program else 0
             reached: set[str] = set(features_of(case.program) if plan.features and case.program else ())
             for target, result in zip(plan.targets, case.results, strict=False):
-                for seen in result.observations:
-                    if case.shrunk in (None, seen.what):
-                        sightings.setdefault(seen.what, []).append((case, size, seen, target))
                 if not case.shrunk:
                     tally._count(target, result)
                     numbers.update(result.reach)
@@ -85,7 +53,7 @@ class Tally(Struct):
                 contexts.update({mark(context) for result in case.results for context in result.contexts})
                 _count_stratum(tally.reach.skeletons if plan.max_statements is None else tally.reach, case)
         tally.contexts = contexts
-        tally.buckets = {what: _bucket(plan, what, cases) for what, cases in sightings.items()}
+        tally.buckets = buckets_of(plan, tried)
         tally.scores = {key: _total(each) for key, each in scores.items()}
         tally.reach.features, tally.reach.feature_pairs = shapes.counts(), shapes.pairs()
         _add_numbers(tally.reach, Reach(**numbers))  # type: ignore[arg-type]
@@ -94,15 +62,7 @@ class Tally(Struct):
     def add(self, other: "Tally") -> None:
         """Takes over `other`, which must not be used again."""
         self.cases += other.cases
-        for what, bucket in other.buckets.items():
-            if (mine := self.buckets.setdefault(what, bucket)) is not bucket:
-                mine.samples = _smallest(what, [(s.rank, s.example.outline, s) for s in mine.samples + bucket.samples])
-                mine.count += bucket.count
-                mine.first_seen_seconds = min(mine.first_seen_seconds, bucket.first_seen_seconds)
-                mine.first_seen_case = min(mine.first_seen_case, bucket.first_seen_case)
-                mine.accepted_by = bucket.accepted_by and mine.accepted_by
-                _add_counts(mine.better, bucket.better)
-                _add_counts(mine.causes, bucket.causes)
+        add_buckets(self.buckets, other.buckets.items())
         for name, target in other.targets.items():
             if (ours := self.targets.setdefault(name, target)) is not target:
                 _add_numbers(ours, target)
@@ -114,6 +74,7 @@ class Tally(Struct):
         _add_numbers(reach, other.reach)
         _add_counts(reach.features, other.reach.features)
         _add_counts(self.contexts, other.contexts)
+        _add_counts(self.silences, other.silences)
         _add_enumerated(reach, other.reach)
         _add_enumerated(reach.skeletons, other.reach.skeletons)
         for feature, met in other.reach.feature_pairs.items():
@@ -126,6 +87,12 @@ class Tally(Struct):
         _add_counts(tally.counts, result.counts)
         if result.reason:
             _add_counts(tally.reasons, {result.reason: 1})
+        silent = dict(result.silent)
+        for seen in result.observations:
+            if isinstance(seen.what, Failure) and not seen.what.defects and is_silence(seen.what):
+                silent[seen.what.subject] = "it crashed or hung"
+        if silent and result.status in ("passed", "failed"):
+            _add_counts(self.silences, {(name, subject, why): 1 for subject, why in silent.items()})
 
 
 def _count_stratum(total: Enumerated, case: Tried) -> None:
@@ -140,37 +107,6 @@ def _add_enumerated(total: Enumerated, more: Enumerated) -> None:
     _add_counts(total.enumerated, more.enumerated)
     for subject, size in more.smallest_failures.items():
         total.smallest_failures[subject] = min(size, total.smallest_failures.get(subject, size))
-
-
-def described(program: tree.Program, seen: Observation, target: Target) -> dict[str, Any]:
-    """The fields of an `Example` that reduction changes."""
-    fields = {name: getattr(seen, name) for name in ("outline", "explanation", "witness", "evidence")}
-    fields |= {"settings": dict(seen.variant.settings), "flags": tuple(target.flags(seen.variant))}
-    return fields | {"program": render(program), "statements": tree.size(program), "essence": (*sorted(seen.essence),)}
-
-
-def _bucket(plan: Plan, what: Failure | Divergence, cases: list[tuple[Tried, int, Observation, Target]]) -> Bucket:
-    counted = [seen for case, _, seen, _ in cases if not case.shrunk]
-    bucket = Bucket(len(counted), [], round(cases[0][0].at - plan.started, 2), cases[0][0].index)
-    bucket.better = dict(Counter(seen.better for seen in counted if seen.better))
-    bucket.causes = dict(Counter(cause for seen in counted for cause in seen.causes))
-    ranked = [((each[2].compound, each[1], each[0].index), each[2].outline, each) for each in cases]
-    for case, size, seen, target in _smallest(what, ranked):
-        assert case.program is not None
-        example = Example(
-            size=size, index=case.index, engine=plan.engine, seed=plan.seed, compound=seen.compound,
-            target=target.name, target_kind=target.kind, **described(case.program, seen, target),
-        )  # fmt: skip
-        bucket.samples.append(Sample(example, seen.files))
-    return bucket
-
-
-def _smallest(what: Failure | Divergence, ranked: list[tuple[Any, str, S]]) -> list[S]:
-    """Each comes with its rank and its outline. One case says enough of a divergence, or of a mixture of defects."""
-    wanted = EXAMPLES if isinstance(what, Failure) and len(what.defects) < 2 else 1
-    by_rank = {rank: each for rank, _, each in reversed(ranked)}
-    by_outline = {outline: rank for rank, outline in sorted((each[:2] for each in ranked), reverse=True)}
-    return [by_rank[rank] for rank in sorted({*sorted(by_rank)[:wanted], *sorted(by_outline.values())[:OUTLINES]})]
 
 
 def _total(scores: list[Score]) -> Score:

@@ -12,10 +12,10 @@ from typing import Final
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.database import DirectoryBasedExampleDatabase
 from hypothesis.errors import Flaky
 
 from harness.engines.engine import Engine, Search, Tried
+from harness.engines.hypothesis_database import SavedFailures
 from harness.generate.strategy import programs
 from harness.language.printer import render
 from harness.language.tree import Program
@@ -44,11 +44,13 @@ class Hypothesis(Engine):
         super().__init__(search, sessions)
         self._shrunk: set[Failure] = set()
         set_hypothesis_home_dir(search.engine_cache)
+        subjects = [subject.name for target in sessions.targets.values() for subject in target.subjects]
+        self._database = SavedFailures(search.engine_cache, [*subjects, *search.features])
         # Every setting is given, since under CI=true the default profile repeats its cases and keeps no database.
         self._settings = hypothesis.settings(
             max_examples=self.range_size,
             derandomize=False,
-            database=DirectoryBasedExampleDatabase(search.engine_cache / "examples"),
+            database=self._database,
             deadline=None,
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
@@ -59,10 +61,12 @@ class Hypothesis(Engine):
         search, until = self.search, min(self.search.deadline, time.time() + _TEST_SECONDS)
         cases, smaller = list[Tried](), list[Tried]()
         shrinking: Failure | None = None
+        self._database.is_closed = False
 
         def test(program: Program) -> None:
             nonlocal shrinking, until
             if (cases and time.time() > until) or (shrinking is None and len(cases) == len(indices)):
+                self._database.is_closed = True
                 raise _Enough
             (results,) = self.sessions.run([Job(program, number=zlib.crc32(render(program).encode()))])
             seen = [each.what for result in results for each in result.observations]

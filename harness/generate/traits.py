@@ -18,7 +18,6 @@ from oracles.view import Effect
 
 # Numbers from here on are not told apart.
 _MANY: Final = 5
-ALONE: Final = "kill holds the read back alone"
 
 
 def traits(graph: Graph, read: int, killer: int) -> frozenset[str]:
@@ -161,14 +160,14 @@ def _of_use(graph: Graph, read: int) -> Iterator[str]:
 def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     judge, analysis, loops = graph.derived(judge_of), graph.derived(Hazards), graph.derived(Loops).around
     view, path = judge.view, analysis.path(hazard.read)
-    flow, point = view.flow, view.point[hazard.killer]
+    point = view.point[hazard.killer]
     yield f"kill is {hazard.standing}"
-    yield ALONE if hazard.alone else "kill does not hold the read back alone"
     later = [other for other in analysis.killers[block] if other > point]
     again = any(view.effect(view.node_at[other], view.reads[hazard.read].location) is Effect.KILLS for other in later)
     yield "kill is repeated later in its block" if again else "kill is not repeated later in its block"
     yield "kill dominates the use" if block in path else "kill does not dominate the use"
     yield "kill's block has the last access" if block == path[0] else "kill's block lacks the last access"
+    yield "kill's step ends at the use" if hazard.gate is None else "kill's step ends above the use"
     yield "kill's block has the use" if block == path[-1] else "kill's block lacks the use"
     if view.node_at[point - 1] == view.reads[hazard.read].last_access:
         yield "kill directly follows the last access"
@@ -203,6 +202,7 @@ def _of_step(graph: Graph, block: int, gate: int, above: list[int]) -> Iterator[
     killers = [point for other in {*region, *above} for point in analysis.killers.get(other, ())]
     killed = {location for point in killers for location in killed_by(graph.nodes[view.node_at[point]])}
     yield from _number("number of locations killed in the kill's step", len(killed), least=0)
+    yield "kill stands beside the path" if block in region else "kill stands on the path"
     yield f"gate begins with {graph.nodes[gate].op}"
     yield from _number("gate's loop depth", len(loops[gate]), least=0)
     if block not in region:

@@ -1,7 +1,7 @@
 """Reduces what any target observed, keeping what it is: the subject, kind and cause, or the pair and class."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -19,7 +19,12 @@ class Reduced(Struct, frozen=True):
 
 
 def reduce(
-    source: Source, seen: Observation, target: Target, session: Session, deadline: float = float("inf")
+    source: Source,
+    seen: Observation,
+    target: Target,
+    session: Session,
+    deadline: float = float("inf"),
+    is_same_bug: Callable[[Source, Observation], bool] = lambda source, again: True,
 ) -> Reduced | None:
     """The smallest case found, explained. None if it does not happen again. `deadline` is a `time.time()`."""
     best = Reduced(source, seen)
@@ -28,7 +33,9 @@ def reduce(
         """Each job that shows it becomes the best, so the caller must stop at the first."""
         nonlocal best
         for job, result in zip(jobs, session.run(jobs), strict=True):
-            again = next((each for each in result.observations if each.is_like(seen)), None)
+            again = next(
+                (each for each in result.observations if each.is_like(seen) and is_same_bug(job.source, each)), None
+            )
             best = Reduced(job.source, again) if again else best
             yield again is not None
 

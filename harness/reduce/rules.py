@@ -14,7 +14,8 @@ from collections.abc import Iterable, Iterator
 from math import log2
 from typing import Final
 
-Traits = frozenset[str]
+from harness.targets.target import Traits
+
 Rule = frozenset[str]
 
 # How many unfinished rules are extended side by side.
@@ -29,17 +30,23 @@ class Table:
     def __init__(self, witnesses: Iterable[Traits] = ()) -> None:
         self.witnesses: list[Traits] = []
         self._having: defaultdict[str, int] = defaultdict(int)
-        self._seen: set[Traits] = set()
+        self._bits: dict[Traits, int] = {}
         self.add(witnesses)
 
     def add(self, witnesses: Iterable[Traits]) -> None:
         for traits in witnesses:
-            if traits not in self._seen:
-                bit = 1 << len(self.witnesses)
-                self._seen.add(traits)
+            if traits not in self._bits:
+                bit = self._bits[traits] = 1 << len(self.witnesses)
                 self.witnesses.append(traits)
                 for trait in traits:
                     self._having[trait] |= bit
+
+    def holding(self, witnesses: Iterable[Traits]) -> int:
+        return sum({self._bits[traits] for traits in witnesses})
+
+    @property
+    def traits(self) -> frozenset[str]:
+        return frozenset(self._having)
 
     def having(self, trait: str) -> int:
         return self._having.get(trait, 0)
@@ -65,7 +72,8 @@ def best_rule(wrong: Table, right: Table, wanted: int, among: Iterable[str] | No
 
     If even all of a witness's traits do not set it apart from the right ones, they are its rule.
     """
-    traits = sorted(frozenset().union(*wrong.members(wanted)) if among is None else among)
+    usable = wrong.traits if among is None else among
+    traits = sorted([trait for trait in usable if wrong.having(trait) & wanted], key=_plainness)
     beam = [(Rule(), wanted, right.matching(Rule()))]
     best, best_worth = (Rule(), float("inf")) if not right.witnesses else (next(wrong.members(wanted)), 0.0)
     while beam:
@@ -83,6 +91,11 @@ def best_rule(wrong: Table, right: Table, wanted: int, among: Iterable[str] | No
         ranked = sorted(extended.items(), key=lambda item: -item[1][0])
         beam = [(rule, still, against) for (still, against), (_, rule) in ranked[:_BEAM]]
     return _pruned(best, right)
+
+
+def _plainness(trait: str) -> tuple[bool, int, str]:
+    """Of traits that do equally well, an upper bound is the likeliest to be an accident of the programs tried."""
+    return trait.endswith("or less"), len(trait), trait
 
 
 def _promise(taken: int, refuting: int, right: Table) -> float:

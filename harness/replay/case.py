@@ -1,10 +1,12 @@
 """Case files: a program under a header of comments. A bare program is a case that expects nothing."""
 
+import json
 import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Final
 
+import msgspec
 from msgspec import Struct
 
 from harness.files import read_text
@@ -19,6 +21,7 @@ from oracles.errors import InputError
 
 VERSIONS: Final = ("1", "2")
 _VERSION_KEY: Final = "schedfuzz-case"
+_KEYS: Final = (_VERSION_KEY, "origin", "bug", "link", "expect", "when", "shape", "error", "note")
 _DIRECTIVE = re.compile(r"\s*//\s*([a-z-]+)\s*:\s*(.*)")
 
 
@@ -32,6 +35,11 @@ class Case(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     #: For a crash, the outlines of the errors that accepting the case accepts.
     errors: tuple[str, ...] = ()
+    #: The bug's name, and where it is tracked.
+    bug: str = ""
+    link: str = ""
+    #: Accepting the case accepts each witness that has all the traits of one of these.
+    rules: tuple[frozenset[str], ...] = ()
     #: All of a file that is no directive, so that rewriting the header keeps the author's comments and layout.
     text: str | None = None
 
@@ -39,7 +47,9 @@ class Case(Struct, frozen=True):
         is_new = any(map(features_of, (self.program, *self.shapes)))
         is_new = is_new or any(expectation.variant.target != DEFAULT for expectation in self.expectations)
         lines = [f"{_VERSION_KEY}: {2 if is_new else 1}", *([f"origin: {self.origin}"] if self.origin else [])]
+        lines += [f"{key}: {value}" for key, value in (("bug", self.bug), ("link", self.link)) if value]
         lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
+        lines += [f"when: {json.dumps(sorted(rule))}" for rule in self.rules]
         lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]
         lines += [f"error: {error}" for error in self.errors]
         lines += [f"note: {note}" for note in self.notes]
@@ -55,8 +65,8 @@ def read_case(path: Path) -> Case:
 
 
 def parse_case(text: str, source: str) -> Case:
-    fields: dict[str, list[str]] = {key: [] for key in (_VERSION_KEY, "origin", "expect", "shape", "error", "note")}
-    expectations, shapes, rest = [], [], []
+    fields: dict[str, list[str]] = {key: [] for key in _KEYS}
+    expectations, shapes, rules, rest = [], [], [], []
     in_header = True
     for number, line in enumerate(text.split("\n"), 1):
         in_header = in_header and (not line.strip() or line.lstrip().startswith("//"))
@@ -73,6 +83,10 @@ def parse_case(text: str, source: str) -> Case:
                 expectations.append(parse_expectation(value))
             elif key == "shape":
                 shapes.append(parse(value, "shape"))
+            elif key == "when" and value.startswith("["):
+                rules.append(_rule(value))
+            elif key == "when" or (key in ("bug", "link") and fields[key]):
+                key = ""  # A comment of the author's.
             elif "=" in value and get_close_matches(key, ["expect"]):
                 raise InputError(f"unknown directive {key!r}; did you mean 'expect'?")
         except InputError as error:
@@ -82,4 +96,12 @@ def parse_case(text: str, source: str) -> Case:
         else:
             rest.append(line)
     origin, notes, errors = " ".join(fields["origin"]), tuple(fields["note"]), tuple(fields["error"])
-    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, errors, "\n".join(rest))
+    about = "".join(fields["bug"]), "".join(fields["link"]), tuple(rules)
+    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, errors, *about, "\n".join(rest))
+
+
+def _rule(text: str) -> frozenset[str]:
+    try:
+        return msgspec.json.decode(text, type=frozenset[str])
+    except msgspec.DecodeError as error:
+        raise InputError(f"`when:` takes a JSON list of traits: {error}") from None

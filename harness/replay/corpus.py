@@ -1,12 +1,13 @@
 """A corpus is a folder of case files. Here one grows, shrinks, is updated, and makes findings known."""
 
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, Final
 
 from msgspec.structs import replace
 
@@ -19,7 +20,12 @@ from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, e
 from harness.replay.header import ALWAYS
 from harness.targets.sessions import Sessions
 from harness.targets.table import DEFAULT, targets_of
-from harness.targets.target import HARNESS, Failure, Options, Variant
+from harness.targets.target import Failure, Job, Options, is_silence
+from oracles.errors import InputError
+
+_PLAINEST: Final = Program((tree.Return(tree.Const(0)),))
+_ADDED: Final = "schedfuzz corpus add"
+_OUR_ORIGINS: Final = re.compile(r"schedfuzz .*|\w+ engine, seed \d+, case \d+(, reduced)?")
 
 
 def bundled() -> Path:
@@ -32,44 +38,31 @@ def read_corpus(paths: Sequence[Path]) -> dict[Path, Case]:
     return {path: read_case(path) for path in files_under(paths, (".case",))}
 
 
-class Accepted:
-    """The failures that a corpus expects.
-
-    A finding is accepted only if *each* of its reduced examples is, up to renaming, the program or a listed shape
-    of a case that expects this subject to fail with this kind, and for a crash with this error.
-    Anything else may be another bug, and stays new.
-    """
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._cases: dict[tuple[object, str, Program, str], Path] = {}
-        for path, case in read_corpus(paths).items():
-            for expected in case.expectations:
-                if isinstance(expected, Fails) and not expected.defects:
-                    variant, programs = expected.variant, map(edits.renamed, (case.program, *case.shapes))
-                    suspects = [variant, variant.target, *dict(variant.settings).values()]
-                    for key in product(suspects, [expected.kind], programs, ("", *case.errors)):
-                        self._cases.setdefault(key, path)
-
-    def case_for(self, failure: Failure, variant: Variant, program: Program, outline: str) -> Path | None:
-        suspect, error = variant if failure.subject == HARNESS else failure.subject, failure.kind == "crash"
-        return self._cases.get((suspect, failure.kind, edits.renamed(program), outline if error else ""))
-
-
-def add(folder: Path, source: Path, case: Case, sessions: Sessions) -> Path | None:
-    """Copies a case into the corpus and gives its path, or None if it is there already."""
-    case = case if case.expectations else _as_it_behaves(case, sessions)
+def add(folder: Path, stem: str, case: Case) -> Path | None:
+    """Copies a case into the corpus and gives its path, or None if all that it says is there already."""
     folder.mkdir(parents=True, exist_ok=True)
     for other in read_corpus([folder]).values():
-        same = edits.renamed(other.program) == edits.renamed(case.program) and {*case.shapes} <= {*other.shapes}
-        if same and {*case.errors} <= {*other.errors} and {*case.expectations} <= {*other.expectations}:
+        said = ("expectations", "shapes", "errors", "rules", "notes")
+        is_said = all({*getattr(case, name)} <= {*getattr(other, name)} for name in said)
+        is_named = case.bug in ("", other.bug) and case.link in ("", other.link)
+        if is_said and is_named and edits.renamed(other.program) == edits.renamed(case.program):
             return None
-    names = (f"{source.stem}{f'-{n}' if n > 1 else ''}.case" for n in range(1, sys.maxsize))
-    path = next(folder / name for name in names if not (folder / name).exists())
+    names = (f"{stem}{f'-{n}' if n > 1 else ''}.case" for n in range(1, sys.maxsize))
+    path = next(folder / name for name in names if not os.path.lexists(folder / name))
     write_atomically(path, case.render())
     return path
 
 
-def _as_it_behaves(case: Case, sessions: Sessions) -> Case:
+def check_alive(sessions: Sessions) -> None:
+    """Raises `InputError` if a named subject cannot take the plainest program: what it says then is not to be kept."""
+    for target in sessions.targets.values():
+        for subject in [subject for subject in target.subjects if subject.named]:
+            for seen in sessions[target.name].result(Job(_PLAINEST, subject.variant)).observations:
+                if isinstance(seen.what, Failure) and is_silence(seen.what):
+                    raise InputError(f"{subject.name} does not run, so nothing was written: {seen.explanation}")
+
+
+def as_it_behaves(case: Case, sessions: Sessions) -> Case:
     """A bare program, with a header that records what the targets do with it now."""
     expected: list[Expectation] = []
     errors: set[str] = set()
@@ -84,30 +77,37 @@ def _as_it_behaves(case: Case, sessions: Sessions) -> Case:
             expected += [Clean(subject.variant) for subject in named if subject.name not in failing]
     if DEFAULT in sessions.targets and not any(isinstance(each, Clean) for each in expected):
         expected += [ALWAYS] if observe(ALWAYS, case.program, sessions)[0] == ALWAYS else []
+    case = replace(case, origin=case.origin or _ADDED)
     return replace(case, expectations=tuple(dict.fromkeys(expected)), errors=tuple(sorted(errors)))
 
 
-def updated(case: Case, sessions: Sessions) -> Case:
-    """The case expecting what happens now. What it says of subjects that were not named, or not checked, stays."""
+def updated(case: Case, sessions: Sessions) -> tuple[Case, Case | None]:
+    """The case expecting what happens now, and a new one if its program is fixed but some of its shapes are not.
 
-    def now(expected: Expectation) -> Expectation:
+    What it says of subjects that were not named, or not checked, stays. So do the author's notes.
+    """
+
+    def now(expected: Expectation, program: Program = case.program) -> Expectation:
         with suppress(NotChecked):
-            return expected if sessions.missing(expected.variant) else observe(expected, case.program, sessions)[0]
+            return expected if sessions.missing(expected.variant) else observe(expected, program, sessions)[0]
         return expected
 
     expectations = tuple(dict.fromkeys(map(now, case.expectations)))
-    if expectations == case.expectations:
-        return case
-    # Notes and shapes describe a failure, and go with it.
-    if any(isinstance(each, Fails) and each not in expectations for each in case.expectations):
-        case = replace(case, notes=(), shapes=(), errors=())
-    return replace(case, expectations=expectations)
+    lost = [each for each in case.expectations if isinstance(each, Fails) and each not in expectations]
+    if not lost:
+        return replace(case, expectations=expectations), None
+    failing = tuple([shape for shape in case.shapes if any(now(each, shape) == each for each in lost)])
+    rest = replace(case, program=failing[0], shapes=failing[1:], text=None) if failing else None
+    # What it accepted went with the failure, and must not come to excuse another.
+    case = replace(case, expectations=expectations, shapes=failing, errors=(), rules=())
+    return case, rest and replace(rest, expectations=tuple([e for e in lost if now(e, rest.program) == e]))
 
 
 def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
     """The cases that add nothing to smaller ones: no expected failure, and no branch of the built-in subjects.
 
     Coverage of an outside subject cannot be seen, so a case that names one is redundant only beside its own twin.
+    A case that someone wrote or annotated is never redundant.
     """
     covered: set[object] = set()
     built_in = Sessions(targets_of(Options()))
@@ -116,14 +116,20 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
         for expected in case.expectations:
             if built_in.missing(expected.variant):
                 programs = map(edits.renamed, (case.program, *case.shapes))
-                contribution.update((expected, case.errors, program) for program in programs)
+                contribution.update((expected, case.errors, case.rules, program) for program in programs)
             elif isinstance(expected, Fails):
                 contribution.add(replace(expected, variant=built_in.targets[DEFAULT].general(expected.variant)[0]))
             elif not isinstance(expected, Clean):
                 contribution.add(expected)
-        if contribution <= covered:
+        if contribution <= covered and _is_all_ours(case):
             yield path
         covered |= contribution
+
+
+def _is_all_ours(case: Case) -> bool:
+    """Whether we wrote it, and nobody has added a comment, a note or a link."""
+    has_words = "//" in (case.text or "") or case.link or len(case.notes) > (case.origin != _ADDED)
+    return bool(_OUR_ORIGINS.fullmatch(case.origin)) and not has_words
 
 
 def _branches_taken(program: Program, built_in: Sessions) -> set[tuple[str, int, int]]:

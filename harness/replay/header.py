@@ -51,7 +51,7 @@ def parse_expectation(text: str) -> Expectation:
         block = None if words[sort] == "none" else _id("block", words[sort].removeprefix("B"))
         return Places(variant, _id("read", words.get("read", "")), block)
     if target == DEFAULT or not re.fullmatch("[a-z-]+", words[sort]):
-        one_of("outcome", words[sort], ("clean", *violations.KINDS))
+        one_of("outcome", words[sort], ("clean", *violations.KINDS, *kind_of(DEFAULT).meanings))
     if words[sort] == "clean":
         return Clean(variant)
     causes = [Defect(one_of("defect", name, map(str, Defect))) for name in words.get("cause", "").split(",") if name]

@@ -29,7 +29,9 @@ def _sessions(config: pytest.Config) -> Sessions:
             f"{name}s": [*config.getini(f"schedfuzz_{name}s"), *config.getoption(f"schedfuzz_{name}")]
             for name in ("phase", "scheduler", "target", "target_option")
         }
-        single = {name: config.getoption(f"schedfuzz_{name}") for name in ("timeout", "language", "features")}
+        single = {
+            name: config.getoption(f"schedfuzz_{name}") for name in ("timeout", "language", "features", "baseline")
+        }
         options = Options(**named, **single)
         config.stash[_SESSIONS] = Sessions(targets_of(options, with_default=True))
         config.add_cleanup(config.stash[_SESSIONS].close)
@@ -45,16 +47,20 @@ class CaseFile(pytest.File):
         # Each named subject on which the header is silent must be clean.
         variants = [expected.variant for expected in case.expectations if expected.variant.target in targets]
         mentioned = {each for variant in variants for each in targets[variant.target].general(variant)}
-        named = [subject.variant for target in targets.values() for subject in target.subjects if subject.named]
-        implied = [Clean(variant) for variant in named if variant not in mentioned]
+        named = [subject for target in targets.values() for subject in target.subjects if subject.named]
+        implied = [Clean(subject.variant) for subject in named if subject.variant not in mentioned]
         for expectation in dict.fromkeys((*case.expectations, *implied, ALWAYS)):
             name = format_expectation(expectation)
-            yield ExpectationItem.from_parent(self, name=name, case=case, expectation=expectation)
+            target = targets.get(expectation.variant.target)
+            general = target.general(expectation.variant) if target else ()
+            subjects = [each.name for each in named if each.variant in general]
+            yield ExpectationItem.from_parent(self, name=name, case=case, expectation=expectation, subjects=subjects)
 
 
 class ExpectationItem(pytest.Item):
-    def __init__(self, *, case: Case, expectation: Expectation, **arguments: Any) -> None:
+    def __init__(self, *, case: Case, expectation: Expectation, subjects: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
+        self.user_properties += [("subject", name) for name in subjects]
         self.case = case
         self.expectation = expectation
 

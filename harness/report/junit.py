@@ -1,5 +1,6 @@
 """`junit.xml`. It has a failure or an error exactly if the run's exit code is not 0."""
 
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
@@ -8,16 +9,16 @@ from harness.report.tables import subject_tallies
 from harness.text import counted, printable
 
 
-def junit_xml(summary: Summary) -> bytes:
+def junit_xml(summary: Summary, folder: Path) -> bytes:
     root = Element("testsuites", name="schedfuzz", time=str(summary.seconds))
     _add_run(SubElement(root, "testsuite", name="run", time=str(summary.seconds)), summary)
     for subject in subject_tallies(summary):
-        _add_subject(SubElement(root, "testsuite", name=printable(subject.name)), subject.name, summary)
+        _add_subject(SubElement(root, "testsuite", name=printable(subject.name)), subject.name, summary, folder)
     if summary.divergences:
         suite = SubElement(root, "testsuite", name="divergences")
         for group in summary.divergences:
             name = f"{wording.sides(group)}: {group.cls}"
-            _add_group(suite, name, group, group.cls if summary.fail_on_divergence else None)
+            _add_group(suite, name, group, group.cls if summary.fail_on_divergence else None, folder)
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -37,17 +38,18 @@ def _add_run(suite: Element, summary: Summary) -> None:
         SubElement(suite, "system-out").text = "\n".join(map(printable, notes))
 
 
-def _add_subject(suite: Element, subject: str, summary: Summary) -> None:
+def _add_subject(suite: Element, subject: str, summary: Summary, folder: Path) -> None:
     """The subject's own case keeps it on a dashboard when it has no finding. A new one fails once, by itself."""
     findings = [finding for finding in summary.findings if finding.subject == subject]
     tally = f"{counted(len(findings), 'finding')}, {sum(finding.new for finding in findings)} new"
     SubElement(_add_case(suite, f"{subject} ran"), "system-out").text = tally
     for finding in findings:
-        name = f"{subject}: {finding.kind} ({' + '.join(finding.defects) or wording.status(finding)})"
-        _add_group(suite, name, finding, finding.kind if finding.new else None)
+        cause = " + ".join(finding.defects) or f"{wording.status(finding)} {finding.bug}".strip()
+        name = f"{subject}: {finding.kind} ({cause})"
+        _add_group(suite, name, finding, finding.kind if finding.new else None, folder)
 
 
-def _add_group(suite: Element, name: str, group: Finding | DivergenceGroup, failure: str | None) -> None:
+def _add_group(suite: Element, name: str, group: Finding | DivergenceGroup, failure: str | None, folder: Path) -> None:
     case, explanation = _add_case(suite, name), printable(wording.explanation(group))
     if failure:
         details = SubElement(case, "failure", type=printable(failure), message=explanation or printable(name))
@@ -56,7 +58,7 @@ def _add_group(suite: Element, name: str, group: Finding | DivergenceGroup, fail
     paragraphs = [
         f"{counted(group.count, 'case')}, such as this one: {explanation}",
         printable(group.program.rstrip(), keep="\n"),
-        f"In the output folder: {printable(wording.command(group))}",
+        f"To reproduce: {printable(wording.command(group, folder))}",
     ]
     details.text = "\n\n".join(paragraphs)
 

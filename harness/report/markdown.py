@@ -6,6 +6,7 @@ addresses and of `@names` in escaped text.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Final
 
 from harness.campaign.summary import Finding, Summary
@@ -21,11 +22,11 @@ _MAX_SPAN: Final = 400
 _MAX_FENCE: Final = 4000
 
 
-def job_summary(summary: Summary) -> str:
-    return "\n\n".join(_paragraphs(summary)) + "\n"
+def job_summary(summary: Summary, folder: Path) -> str:
+    return "\n\n".join(_paragraphs(summary, folder)) + "\n"
 
 
-def _paragraphs(summary: Summary) -> Iterator[str]:
+def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     new = [finding for finding in summary.findings if finding.new]
     yield f"## schedfuzz: {'the run cannot be trusted' if summary.exit_code == 3 else summary.verdict}"
     yield (
@@ -35,13 +36,17 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     )
     notes = {"Doubts": summary.doubts, "Targets": wording.targets(summary), "Claims": summary.claims}
     notes["Incidents"] = wording.incidents(summary)
+    notes["Accepted bugs"] = [f"{bug.name}: {wording.sighting(bug)} {bug.link}".strip() for bug in summary.bugs]
+    notes["Gone"] = [
+        f"{each.subject}: {each.kind} {each.bug}, last seen {each.last_seen[:10]}" for each in summary.gone
+    ]
     for heading, items in notes.items():
         if items:
             yield f"### {heading}"
             yield "\n".join(f"- {_span(item)}" for item in items[:_MAX_ITEMS])
             yield from _rest(len(items) - _MAX_ITEMS)
     for finding in new[:_MAX_FINDINGS]:
-        yield from _finding(finding)
+        yield from _finding(finding, summary, folder)
     yield from _rest(len(new) - _MAX_FINDINGS)
     if subjects := subject_tallies(summary):
         yield "### Subjects"
@@ -70,12 +75,15 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     )
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def _finding(finding: Finding, summary: Summary, folder: Path) -> Iterator[str]:
     yield f"### New: {_span(finding.kind)} in {_span(finding.subject)}"
+    facts = [finding.bug, wording.age(finding) if summary.previous else "", wording.verdicts(finding)]
+    if any(facts):
+        yield ", ".join(map(_span, filter(None, facts)))
     yield f"{counted(finding.count, 'case')}, such as this one: {_span(wording.explanation(finding) or finding.kind)}"
     yield _fence(first_lines(finding.program, _MAX_LINES))
-    yield "To reproduce it, in the output folder:"
-    yield _fence(printable(wording.command(finding)))
+    yield "To reproduce it:"
+    yield _fence(printable(wording.command(finding, folder)))
 
 
 def _subject_row(subject: SubjectTally) -> tuple[str, ...]:

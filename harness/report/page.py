@@ -1,5 +1,7 @@
 """`report.html`: one file that needs neither the network nor a script."""
 
+from pathlib import Path
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -11,7 +13,7 @@ from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE
 from oracles.graph import STRATEGIES
 
 
-def report_html(summary: Summary) -> str:
+def report_html(summary: Summary, folder: Path) -> str:
     environment = Environment(
         loader=PackageLoader("harness.report"),
         autoescape=True,
@@ -25,6 +27,8 @@ def report_html(summary: Summary) -> str:
     )
     environment.globals.update(
         wording=wording,
+        folder=folder,
+        has_history=bool(summary.previous),
         pictures=illustrations(summary),
         anchors={group.case: f"case-{number}" for number, group in enumerate(summary.groups, 1)},
     )

@@ -11,6 +11,6 @@ from harness.report.page import report_html
 
 def write_reports(summary: Summary, folder: Path) -> None:
     """The page comes last: it takes longest, and CI needs the other two even if the run is cut off there."""
-    write_atomically(folder / "junit.xml", junit_xml(summary))
-    write_atomically(folder / "summary.md", job_summary(summary))
-    write_atomically(folder / "report.html", report_html(summary))
+    write_atomically(folder / "junit.xml", junit_xml(summary, folder))
+    write_atomically(folder / "summary.md", job_summary(summary, folder))
+    write_atomically(folder / "report.html", report_html(summary, folder))

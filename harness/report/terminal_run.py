@@ -1,4 +1,4 @@
-"""A run in the terminal: a live line while it lasts, and tables when it ends."""
+"""A run in the terminal: a live line while it lasts, and the tables of `--verbose`."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,28 +16,27 @@ from harness.report import wording
 from harness.report.tables import feature_pairs
 from harness.targets.target import Failure
 from harness.terminal import add_row, console, plain, say, table
+from harness.text import printable
 
 # Without a terminal the line cannot be redrawn, so it is repeated, but not so often as to flood a log.
-_LOG_SECONDS: Final = 5.0
+_LOG_SECONDS: Final = 10.0
 _WIDE_COLUMNS: Final = 140
 
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[Progress], None]]:
     errors = console(stderr=True)
-    logged_at = -_LOG_SECONDS + 1
+    logged_at = 0.0
 
     def show(progress: Progress) -> None:
         nonlocal logged_at
         tally = progress.tally
-        known = [bool(what.defects) for what in tally.buckets if isinstance(what, Failure)]
+        known = [bool(what.defects or what.excuse) for what in tally.buckets if isinstance(what, Failure)]
         line = (
             f"{progress.seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
             f"{sum(known)} known, {known.count(False)} new"
         )
-        if progress.reduced:
-            line += "  reducing {}/{}".format(*progress.reduced)
-        live.update(plain(line))
+        live.update(plain(f"{line}  {progress.doing}"))
         if not errors.is_terminal and progress.seconds >= logged_at + max(_LOG_SECONDS, logged_at / 10):
             logged_at = progress.seconds
             say(line, stderr=True)
@@ -46,7 +45,7 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
-def show_summary(summary: Summary, folder: Path) -> None:
+def show_details(summary: Summary, folder: Path) -> None:
     out = console()
     narrow = out.width < _WIDE_COLUMNS
     shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
@@ -57,14 +56,9 @@ def show_summary(summary: Summary, folder: Path) -> None:
         out.print(part)
     if mixtures := len(summary.findings) - len(shown):
         say(f"{mixtures} more known findings combine several of these causes; the report lists them.\n")
-    for finding in (finding for finding in shown if finding.new):
-        say(f"NEW: {finding.subject}: {finding.kind}", "bold red")
-        say("".join(f"    {line}\n" for line in finding.program.splitlines()) + finding.examples[0].explanation)
-        say(f"To reproduce: {wording.command(finding, folder)}\n")
     for line in _footnotes(summary):
-        say(line)
-    say(f"Report: {folder / 'report.html'}")
-    say(f"Verdict: {summary.verdict}", "bold red" if summary.exit_code else "bold green")
+        say(printable(line))
+    say("")
 
 
 def _is_mixture(finding: Finding, summary: Summary) -> bool:
@@ -82,7 +76,7 @@ def _one_line(program: str) -> str:
 def _findings(findings: list[Finding], narrow: bool) -> Table | None:
     rows = []
     for finding in findings:
-        cause = plain("NEW", "bold red") if finding.new else plain(f"known: {', '.join(finding.defects) or 'accepted'}")
+        cause = plain("NEW", "bold red") if finding.new else plain(f"known: {wording.cause(finding)}")
         rows.append((plain(finding.subject), plain(finding.kind), cause, finding))
     return _groups("Findings", ("subject", "what went wrong", "cause"), rows, narrow)
 
@@ -148,6 +142,3 @@ def _footnotes(summary: Summary) -> Iterator[str]:
             f"{sum(pairs.values())} of {len(pairs)} pairs of features were reached. "
             f"{reach.inconclusive:,} of {reach.executions:,} executions were inconclusive."
         )
-    if reach.hazards:
-        yield f"{wording.contexts(summary)}."
-    yield from (f"Claim: {claim}." for claim in summary.claims)

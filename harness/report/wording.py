@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Final
 
-from harness.campaign.summary import DivergenceGroup, Finding, Summary
+from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
 from harness.subjects.defects import STORIES, Story
 from harness.targets.table import kind_of
 from harness.text import counted
@@ -38,9 +38,28 @@ def status(finding: Finding) -> str:
 
 
 def cause(finding: Finding) -> str:
-    if finding.accepted_by:
-        return f"accepted by {finding.accepted_by}"
-    return " + ".join(finding.defects) or "no known defect explains it"
+    excuses = {
+        "corpus": f"{finding.bug}, accepted by {finding.accepted_by}",
+        "fix": f"{finding.bug}, which the build of that name has fixed",
+        "baseline": f"{finding.bug or 'it'} is in the baseline too",
+        "": finding.bug or "no known defect explains it",
+    }
+    return " + ".join(finding.defects) or excuses[finding.excuse]
+
+
+def age(finding: Finding) -> str:
+    return f"still there since {finding.since[:10]}" if finding.since else "first seen in this run"
+
+
+def sighting(bug: KnownBug) -> str:
+    if bug.seen:
+        return f"seen in {counted(bug.count, 'case')}"
+    return "seems fixed: not seen, and its case passes" if bug.seems_fixed else "not seen"
+
+
+def verdicts(finding: Finding) -> str:
+    """How each target of the run fares on its case."""
+    return ", ".join(f"{target} {verdict}" for target, verdict in finding.examples[0].verdicts.items())
 
 
 def story(defect: str) -> Story | None:
@@ -52,9 +71,9 @@ def sides(group: DivergenceGroup) -> str:
     return " against ".join(group.subjects)
 
 
-def command(group: Finding | DivergenceGroup, folder: Path = Path()) -> str:
-    """Reproduces the best example. `folder` is the way to the output folder."""
-    return shlex.join(["schedfuzz", "compare", str(folder / group.case), *group.examples[0].flags])
+def command(group: Finding | DivergenceGroup, folder: Path) -> str:
+    """Reproduces the best example, from any folder."""
+    return shlex.join(["schedfuzz", "compare", str(folder.absolute() / group.case), *group.examples[0].flags])
 
 
 def explanation(group: Finding | DivergenceGroup) -> str:
@@ -62,7 +81,7 @@ def explanation(group: Finding | DivergenceGroup) -> str:
 
 
 def other_shapes(group: Finding | DivergenceGroup) -> dict[str, str]:
-    """Each program with its explanation. Within a new finding, they may be different bugs."""
+    """Each program with its explanation."""
     others = (example for example in group.examples if example.reduced and example.program != group.program)
     return {example.program: example.explanation for example in others}
 

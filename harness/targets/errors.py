@@ -2,10 +2,18 @@
 
 import re
 import traceback
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Final
 
 from harness.subjects.defects import Tripped
 from oracles.errors import InputError
+
+_debugs_next_crash: Final = ContextVar("debugs_next_crash", default=False)
+
+_PYTHON_FRAME: Final = re.compile(r'File "(.*)", line \d+,? in (.*)\n(?: {4}(.*)\n)?')
+# The innermost frame of a Java or JavaScript stack trace is its first.
+_OTHER_FRAME: Final = re.compile(r"^\s+at ([^\s(]+) ?\(", re.MULTILINE)
 
 
 def describe_error(error: BaseException) -> str:
@@ -16,7 +24,33 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
 
 
+def debug_first_crash() -> None:
+    _debugs_next_crash.set(True)
+
+
+def traceback_of(error: BaseException) -> str:
+    """Of an error that a subject has just raised in this process."""
+    if _debugs_next_crash.get():
+        import pdb
+
+        _debugs_next_crash.set(False)
+        print(describe_error(error))
+        pdb.post_mortem(error.__traceback__)
+    return "".join(traceback.format_exception(error))
+
+
 def error_outline(message: str) -> str:
     """An error without its numbers and quoted parts, which vary with the case."""
     general = re.sub(r"'[^']*'|\"[^\"]*\"|[{[].*[]}]|\w*\d\w*", "_", message)
     return " ".join("".join(c if c.isprintable() else " " for c in general[:100]).split())
+
+
+def crash_traits(message: str, log: str) -> frozenset[str]:
+    """The error's type and place if the log has a traceback, or else its outline. A line's number would not last."""
+    outline, place = error_outline(message), ""
+    if frames := _PYTHON_FRAME.findall(log):
+        file, function, line = frames[0 if "most recent call first" in log else -1]
+        place = f"in {function} of {Path(file).name}: {line.strip()[:100]}"
+    elif frame := _OTHER_FRAME.search(log):
+        place = f"in {frame[1][:100]}"
+    return frozenset([outline.partition(":")[0], place] if place else [outline])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Final
 
@@ -47,6 +48,19 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
     return tuple(targets)
 
 
+def other_builds(targets: Sequence[Target], spelling: str, options: Options) -> list[Target]:
+    """What `--fixed-by` or `--baseline` names, in the place of each target of its kind."""
+    builds = [build for target in targets if (build := target.other_build(spelling, options))]
+    if not builds:
+        kinds = " or ".join(
+            dict.fromkeys("a subject" if each.kind == DEFAULT else f"{each.kind}:..." for each in targets)
+        )
+        raise InputError(f"{spelling!r} is no other build of what is under test; name {kinds}")
+    for build in builds:
+        build.check()
+    return builds
+
+
 def features_for(targets: Sequence[Target], asked: str | None) -> frozenset[Feature]:
     """What the generator draws from: by default what all the targets take."""
     common = ALL.intersection(*(target.features for target in targets))
@@ -68,6 +82,8 @@ def _target(spelling: str, options: Options) -> Target:
         arguments.append(f"--features={options.features}")
     if options.timeout is not None and options.timeout != target.timeout:
         arguments += ["--timeout", f"{options.timeout:g}s"]
+    if any(subject.outside for subject in target.subjects):
+        arguments += ["--cwd", str(Path.cwd())]
     return replace(
         target, name=name or target.name, timeout=options.timeout or target.timeout, arguments=tuple(arguments)
     )

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Final, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.generate.hazards import Context
 from harness.language.features import ALL, Feature
@@ -19,6 +20,10 @@ from oracles.errors import InputError
 from oracles.graph import Graph
 
 Source = Program | Graph
+#: Facts in plain words about one chance that a subject had to go wrong.
+Traits = frozenset[str]
+#: Why a failure is not new: it vanishes in a `--fixed-by` build, is in the `--baseline`, or is in a `--known` corpus.
+Excuse = Literal["", "fix", "baseline", "corpus"]
 #: *Unsupported*: the target cannot take the program. *Inconclusive*: it ran, but proved nothing.
 Status = Literal["passed", "failed", "unsupported", "inconclusive"]
 Class = Literal["miscompile", "crash", "quality", "neutral"]
@@ -47,6 +52,9 @@ class Failure(Struct, frozen=True, order=True):
     subject: str
     kind: str
     defects: tuple[str, ...] = ()
+    #: A target leaves these empty. The campaign fills them in when it tells bugs apart.
+    bug: str = ""
+    excuse: Excuse = ""
 
 
 class Divergence(Struct, frozen=True, order=True):
@@ -61,6 +69,11 @@ def is_our_fault(what: Failure | Divergence) -> bool:
     return isinstance(what, Failure) and what.subject == HARNESS and what.kind != "wrong-result"
 
 
+def is_silence(failure: Failure) -> bool:
+    """Whether the subject gave no answer to judge."""
+    return failure.kind == "timeout" or failure.kind.endswith("crash")
+
+
 class Observation(Struct, frozen=True, kw_only=True):
     """A failure or a divergence on one program."""
 
@@ -72,6 +85,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     outline: str = ""
     #: What reduction must keep beside `what`, such as a crash's error.
     essence: frozenset[str] = frozenset()
+    #: Each independent way in which the program shows it, under a key that another build would give it too.
+    witnesses: Mapping[int, Traits] = {}
     #: Whether it took several faulty subjects at once. Other examples explain more, and are preferred.
     compound: bool = False
     #: Of a divergence: the side that is right or better, and the defects that make the other worse.
@@ -95,6 +110,8 @@ class Job(Struct, frozen=True):
     #: The one observation that is wanted, so that the target may skip other work, or try harder.
     seeking: Failure | Divergence | None = None
     explain: bool = False
+    #: Whether the result is to say what was `cleared`.
+    is_experiment: bool = False
 
 
 class Score(Struct, frozen=True):
@@ -114,6 +131,10 @@ class Result(Struct, frozen=True):
     observations: Sequence[Observation] = ()
     #: Why it is unsupported or inconclusive, in words that do not vary with the program.
     reason: str = ""
+    #: For each subject that gave no answer worth judging, why. One that crashed or hung need not be listed.
+    silent: Mapping[str, str] = {}
+    #: For an experiment: the chances that the subject had to go wrong, and did not take.
+    cleared: Sequence[Traits] = ()
     #: The target's own figures, which the summary adds up under its name.
     counts: Mapping[str, int] = {}
     #: Only targets with graphs have the rest. `reach` has the numbers of the summary's `reach`.
@@ -143,6 +164,8 @@ class Comparison(Struct, frozen=True):
     #: The target's entries in the lists of `compare --json`, and its view for people. Both have a plain default.
     json: dict[str, list[dict[str, Any]]] | None = None
     show: Callable[[], None] | None = None
+    #: What `compare --write` saves, by suffix. By default the files of the first observation.
+    files: Callable[[], Mapping[str, bytes]] | None = None
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -154,6 +177,8 @@ class Options(Struct, frozen=True, kw_only=True):
     #: The text of `--features`. Without it, an outside phase or scheduler gets only programs of version 1.
     features: str | None = None
     timeout: float | None = None
+    #: The last good build, spelt like the subject or the target that it stands in for.
+    baseline: str | None = None
     phases: Sequence[str] = ()
     schedulers: Sequence[str] = ()
     strategies: Sequence[str] = ()
@@ -237,6 +262,25 @@ class Target(Struct, frozen=True, kw_only=True):
     def reduction_seconds(self) -> float:
         """How long the reductions of a short run may take together."""
         return 180
+
+    @property
+    def doubts(self) -> Sequence[str]:
+        """Why a run on it cannot be green, as far as that is known before the run."""
+        return ()
+
+    def other_build(self, spelling: str, options: Options) -> Self | None:
+        """Itself with the build that `--fixed-by` or `--baseline` names in place, under the same names.
+
+        None if that is a build of another kind of target. Raises `InputError`.
+        """
+        kind, _, argument = spelling.partition(":")
+        if kind != self.kind:
+            return None
+        return replace(self.from_options(argument or None, options), name=self.name, timeout=self.timeout)
+
+    def experiments(self, seen: Observation, features: frozenset[Feature]) -> Iterator[Job]:
+        """The same jobs each time, with many chances to fail in this way. With none, each witness is its own bug."""
+        return iter(())
 
     def selects(self, variant: Variant) -> bool:
         """Whether the command line, which may narrow what runs, leaves a header's variant in."""

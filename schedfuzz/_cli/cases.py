@@ -18,6 +18,11 @@ def compare(
     matrix: options.Matrix,
     fail_on: options.FailOn = "violation",
     as_json: options.Json = False,
+    write: Annotated[
+        Path | None, Option(metavar="DIR", help="Save the graph that the subject got, and its answer, in this folder.")
+    ] = None,
+    in_process: Annotated[bool, Option("--in-process", help="Run Python subjects here, so breakpoints work.")] = False,
+    pdb: Annotated[bool, Option("--pdb", help="Likewise, and open pdb where a subject first raises.")] = False,
 ) -> None:
     """Run one case through the subjects side by side, with each read's four bounds.
 
@@ -26,12 +31,18 @@ def compare(
       schedfuzz compare corpus/killset.any-kill-missed.case --scheduler killmap --scheduler killset
     """
     from harness.replay.inspection import Inspection
-    from harness.report.comparisons import comparison_json, show_comparisons
+    from harness.report.comparisons import comparison_json, show_comparisons, write_files
+    from harness.targets.errors import debug_first_crash
     from harness.targets.target import Failure
+    from harness.terminal import say
 
     strict = options.fails_on_divergence(fail_on)
-    with matrix.sessions() as sessions:
+    if pdb:
+        debug_first_crash()
+    with matrix.sessions(in_process=in_process or pdb) as sessions:
         comparisons = Inspection(file, sessions).compare()
+        for path in write_files(comparisons, write, file.stem) if write else ():
+            say(f"wrote {path}", stderr=True)
     if as_json:
         print(json.dumps(comparison_json(comparisons)))
     else:

@@ -1,11 +1,14 @@
 """The commands on corpora: `replay`, and `corpus add`, `prune` and `update`."""
 
 import difflib
+import re
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from oracles.errors import InputError
 from schedfuzz._cli import options
 
 app = Typer(help="Keep a regression corpus: a folder of case files.", no_args_is_help=True, rich_markup_mode=None)
@@ -33,36 +36,13 @@ def replay(
     raise Exit(run_replay(paths, subjects, jobs or options.cores(), junit))
 
 
-def run_replay(paths: list[Path] | None, subjects: options.Subjects, jobs: int, junit: Path | None) -> int:
-    import os
-    import shlex
+def run_replay(
+    paths: list[Path] | None, subjects: options.Subjects, jobs: int, junit: Path | None, stop: Event | None = None
+) -> int:
+    from harness.replay.corpus import bundled
+    from harness.replay.running import replay_corpus
 
-    import pytest
-
-    from harness.replay.corpus import bundled, read_corpus
-    from harness.terminal import say
-
-    named, sessions = subjects.options(), subjects.sessions(with_default=True)
-    cases = read_corpus(paths or [bundled()])
-    files = [str(path.absolute()) for path in cases]
-    if not files:
-        say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
-        return 3
-    workers = min(jobs, len(files))
-    # No configuration, conftest or plugin of the user's own suite has a say here.
-    arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
-    arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(workers if workers > 1 else 0)]
-    arguments += [f"--rootdir={os.path.commonpath([Path(file).parent for file in files])}"]
-    flags = {"phase": named.phases, "scheduler": named.schedulers, "target": named.targets}
-    flags |= {"target-option": named.target_options, "case": files}
-    arguments += [f"--schedfuzz-{flag}={value}" for flag, values in flags.items() for value in values]
-    others = {"schedfuzz-timeout": named.timeout, "schedfuzz-language": named.language, "junitxml": junit}
-    others["schedfuzz-features"] = named.features
-    code = pytest.main([*arguments, *(f"--{flag}={value}" for flag, value in others.items() if value)])
-    missing = [sessions.missing(each.variant) for case in cases.values() for each in case.expectations]
-    for words in dict.fromkeys(map(shlex.join, filter(None, missing))):
-        say(f"Not replayed: what the cases expect of a subject that runs only with {words}", "yellow", stderr=True)
-    return int(code) if code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 3
+    return replay_corpus(paths or [bundled()], subjects.options(), jobs, junit, stop or Event())
 
 
 @app.command()
@@ -71,6 +51,11 @@ def add(
     subjects: options.Subjects,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Case files, bare programs, or folders of them.")],
     corpus: Annotated[Path, Option("--corpus", "--to", metavar="DIR", help="The corpus.")] = _DEFAULT,
+    name: Annotated[
+        str | None, Option(metavar="NAME", help="What to call the bug, in reports and in its file.")
+    ] = None,
+    link: Annotated[str | None, Option(metavar="URL", help="Where the bug is tracked.")] = None,
+    note: Annotated[str | None, Option(metavar="TEXT", help="A line for whoever reads the report.")] = None,
 ) -> None:
     """Copy cases into a corpus. A bare program gets a header that records what the subjects do now.
 
@@ -78,14 +63,23 @@ def add(
     Example:
       schedfuzz corpus add out/findings --corpus corpus
     """
+    from msgspec.structs import replace
+
     from harness.replay import corpus as cases
     from harness.terminal import say
 
+    if name is not None and not re.fullmatch(options.NAME, name):
+        raise InputError(f"--name takes letters, digits, dots and dashes, not {name!r}")
     with subjects.sessions() as sessions:
         if not (given := cases.read_corpus(paths)):
             say("There is no .case file to add.", stderr=True)
+        if not all(case.expectations for case in given.values()):
+            cases.check_alive(sessions)
         for path, case in given.items():
-            added = cases.add(corpus, path, case, sessions)
+            case = case if case.expectations else cases.as_it_behaves(case, sessions)
+            notes = (note, *case.notes) if note else case.notes
+            case = replace(case, bug=name or case.bug, link=link or case.link, notes=notes)
+            added = cases.add(corpus, name or path.stem, case)
             say(f"added {added}" if added else f"{path} is in the corpus already")
 
 
@@ -123,18 +117,23 @@ def update(
       schedfuzz corpus update corpus --scheduler my_compiler:schedule
     """
     from harness.files import write_atomically
-    from harness.replay.corpus import read_corpus, updated
+    from harness.replay.corpus import add, check_alive, read_corpus, updated
     from harness.terminal import say
 
-    cases, changed = read_corpus(paths or [_DEFAULT]), 0
+    cases = read_corpus(paths or [_DEFAULT])
     with subjects.sessions(with_default=True) as sessions:
-        for path, case in cases.items():
-            if (current := updated(case, sessions)) is case:
-                continue
-            changed += 1
-            before, after = case.render().splitlines(), current.render().splitlines()
-            for line in difflib.unified_diff(before, after, str(path), str(path), n=0, lineterm=""):
-                say(line, {"+": "green", "-": "red"}.get(line[0], ""))
-            if not dry_run:
-                write_atomically(path, current.render())
-    say(f"{changed} of {len(cases)} cases {'would change' if dry_run else 'changed'}")
+        check_alive(sessions)
+        now = {path: updated(case, sessions) for path, case in cases.items()}
+        # It may have died on the way, and then all that followed would read as a crash.
+        check_alive(sessions)
+    changed = [path for path, case in cases.items() if now[path][0] != case]
+    for path in changed:
+        current, still_failing = now[path]
+        before, after = cases[path].render().splitlines(), current.render().splitlines()
+        for line in difflib.unified_diff(before, after, str(path), str(path), n=0, lineterm=""):
+            say(line, {"+": "green", "-": "red"}.get(line[0], ""))
+        if not dry_run:
+            if still_failing and (added := add(path.parent, path.stem, still_failing)):
+                say(f"added {added}, since another shape of {path} still fails")
+            write_atomically(path, current.render())
+    say(f"{len(changed)} of {len(cases)} cases {'would change' if dry_run else 'changed'}")

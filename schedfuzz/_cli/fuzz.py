@@ -1,18 +1,22 @@
 """The commands that make or combine runs: `fuzz`, `nightly` and `merge`."""
 
 import random
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from harness.campaign.signals import stop_on_signal
 from oracles.errors import InputError
 from schedfuzz._cli import corpus, options
 
 if TYPE_CHECKING:
-    from harness.campaign.plan import Plan
+    from harness.campaign.plan import Build, Plan
     from harness.campaign.summary import Summary
+    from harness.targets.target import Target
 
 
 @dataclass(kw_only=True)
@@ -24,12 +28,19 @@ class _Run(options.Matrix):
     out: options.Out = None
     fail_on: options.FailOn = "violation"
     known: Annotated[list[Path] | None, Option(metavar="DIR", help="A corpus whose failures count as known.")] = None
+    fixed_by: Annotated[
+        options.Names,
+        Option(metavar="NAME=SUBJECT", help="A build without the bug NAME. What vanishes there is known."),
+    ] = None
+    previous: options.Previous = None
+    verbose: options.Verbose = False
     shard: Annotated[str, Option(metavar="I/N", help="Take the I-th of every N cases. Combine with `merge`.")] = "1/1"
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None
     cache: Annotated[Path, Option(metavar="DIR", help="Holds what the guided engines learn.")] = Path(".schedfuzz")
 
     def plan(self, time: str | None, **search: Any) -> "Plan":
         from harness.campaign.plan import Plan
+        from harness.replay.accepted import accepted_bugs
         from harness.targets.table import features_for, targets_of
 
         shard, shards = options.parse_shard(self.shard)
@@ -43,11 +54,22 @@ class _Run(options.Matrix):
             jobs=self.jobs or options.cores(),
             cluster=self.cluster,
             cache=str(self.cache),
-            known=tuple(map(str, self.known or ())),
+            accepted=tuple(accepted_bugs(self.known or ())),
+            builds=tuple(self._builds(targets)),
             fail_on_divergence=options.fails_on_divergence(self.fail_on),
             targets=targets,
             features=features_for(targets, self.features),
         )
+
+    def _builds(self, targets: Sequence["Target"]) -> Iterator["Build"]:
+        from harness.campaign.plan import Build
+        from harness.targets.table import other_builds
+
+        for flag in self.fixed_by or ():
+            name, spelling = options.parse_named("--fixed-by", flag)
+            yield from (Build("fix", name, build) for build in other_builds(targets, spelling, self.options()))
+        if self.baseline:
+            yield from (Build("baseline", "", build) for build in other_builds(targets, self.baseline, self.options()))
 
 
 @options.grouped
@@ -81,7 +103,9 @@ def fuzz(
     if time is None and cases is None and not given:
         time = "30s"
     plan = run.plan(time, engine=engine, cases=cases, max_constructs=max_constructs, max_statements=max_statements)
-    raise Exit(report(*run_plan(plan, run.out)))
+    earlier = _earlier(run.previous)
+    with stop_on_signal() as stop:
+        raise Exit(report(*run_plan(plan, run.out, stop, earlier), verbose=run.verbose))
 
 
 @options.grouped
@@ -98,21 +122,28 @@ def nightly(
     Example:
       schedfuzz nightly --time 2h --shard 1/4 --seed 20260101 --out night-1
     """
+    from functools import partial
+
     from harness.campaign import nightly
     from harness.campaign.folder import claim
     from harness.terminal import say
 
-    plan = run.plan(time)
+    plan, earlier = run.plan(time), _earlier(run.previous)
+    nightly.check(plan)
     for engine, reason in nightly.left_out(plan).items():
         say(f"The {engine} engine is left out: {reason}.", "yellow", stderr=True)
-    folder = claim(run.out)
-    replayed = corpus.run_replay(run.known, run, plan.jobs, folder / "replay.xml")
-    raise Exit(report(nightly.search(plan, folder, replayed != 0, run_plan), folder))
+    with stop_on_signal() as stop:
+        folder = claim(run.out)
+        replayed = corpus.run_replay(run.known, run, plan.jobs, folder / "replay.xml", stop)
+        summary = nightly.search(plan, folder, replayed, earlier, partial(run_plan, stop=stop))
+        raise Exit(report(summary, folder, verbose=run.verbose))
 
 
 def merge(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Output folders, or their summary.json.")],
     out: options.Out = None,
+    previous: options.Previous = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Add up the output folders of shards, or of any runs.
 
@@ -122,27 +153,39 @@ def merge(
     """
     from harness.campaign import merging
     from harness.campaign.folder import claim
-    from harness.campaign.summary import write_summary
 
-    runs = merging.read_runs(folders)
+    runs, earlier = merging.read_runs(folders), _earlier(previous)
     folder = claim(out)
-    summary = merging.merge(runs, folder, whole=True)
-    write_summary(summary.to_json(), folder)
-    raise Exit(report(summary, folder))
+    raise Exit(report(merging.merge(runs, folder, True, earlier), folder, verbose=verbose))
 
 
-def run_plan(plan: "Plan", out: Path | None) -> tuple["Summary", Path]:
+def _earlier(folders: list[Path] | None) -> list["Summary"]:
+    from harness.campaign.merging import read_run
+
+    return [read_run(folder)[0] for folder in folders or ()]
+
+
+def run_plan(plan: "Plan", out: Path | None, stop: Event, earlier: Sequence["Summary"] = ()) -> tuple["Summary", Path]:
     from harness.campaign.run import run
     from harness.report.terminal_run import progress_line
 
     with progress_line() as show:
-        return run(plan, out, show)
+        return run(plan, out, show, stop, earlier)
 
 
-def report(summary: "Summary", folder: Path) -> int:
+def report(summary: "Summary", folder: Path, stored: dict[str, Any] | None = None, *, verbose: bool = False) -> int:
+    """Writes and shows it, and gives the exit code. A full disk costs the files, but not what is new."""
+    from harness.campaign.summary import write_summary
     from harness.report.reports import write_reports
-    from harness.report.terminal_run import show_summary
+    from harness.report.terminal_verdict import show_summary
+    from harness.terminal import say
 
-    write_reports(summary, folder)
-    show_summary(summary, folder)
+    try:
+        write_summary(stored or summary.to_json(), folder)
+        write_reports(summary, folder)
+    except OSError as error:
+        if summary.exit_code != 1:
+            raise
+        say(f"error: {error.filename}: {error.strerror}", "red", stderr=True)
+    show_summary(summary, folder, verbose=verbose)
     return summary.exit_code

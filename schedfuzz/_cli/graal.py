@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from harness.campaign.signals import stop_on_signal
 from schedfuzz._cli.fuzz import report, run_plan
 from schedfuzz._cli.options import parse_duration
 
@@ -35,7 +36,6 @@ def fuzz(
           --jvm-option=-Dgraal.LoopPeeling=true
     """
     from harness.campaign.plan import Plan
-    from harness.campaign.summary import write_summary
     from harness.targets.graal.released import with_graal_keys
     from harness.targets.graal.target import Graal
     from harness.targets.table import targets_of
@@ -45,9 +45,9 @@ def fuzz(
     (target,) = targets_of(Options(targets=[f"graal:{java_home or ''}"], target_options=jvm_option or ()))
     assert isinstance(target, Graal)
     plan = Plan(targets=(target,), features=target.features, seed=seed, cases=cases, seconds=seconds)
-    summary, folder = run_plan(plan, out)
-    write_summary(with_graal_keys(summary.to_json(), target, folder), folder)
-    raise typer.Exit(report(summary, folder))
+    with stop_on_signal() as stop:
+        summary, folder = run_plan(plan, out, stop)
+        raise typer.Exit(report(summary, folder, with_graal_keys(summary.to_json(), target, folder)))
 
 
 @app.command()

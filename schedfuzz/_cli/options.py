@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from harness.targets.sessions import Sessions
     from harness.targets.target import Options
 
-_SUBJECT = "a built-in name, NAME+REPAIR, NAME+all, module:attribute, an entry point or exec:COMMAND. Repeatable."
+_SUBJECT = "a built-in one, BUILT-IN+REPAIR, module:attribute, an entry point or exec:COMMAND. Repeatable."
 _TARGET = "What to test: pipeline, graal:JAVA_HOME, hotspot:JAVA_HOME, v8:NODE or run:COMMAND. Repeatable."
+NAME = r"\w[\w.-]{0,99}"
 _ALL = "Repeatable; all by default."
 
 Names = list[str] | None
@@ -31,14 +32,24 @@ class Subjects:
     target: Annotated[Names, Option(metavar="[NAME=]KIND[:WHERE]", help=_TARGET)] = None
     target_option: Annotated[Names, Option(metavar="FLAG", help="A flag for the target's VM. Repeatable.")] = None
     language: Annotated[str | None, Option(metavar="NAME", help="java or js: the source that `run:` gets.")] = None
-    scheduler: Annotated[Names, Option(metavar="NAME", help=f"A scheduler: {_SUBJECT}")] = None
-    phase: Annotated[Names, Option(metavar="NAME", help="A floating-read phase, named likewise.")] = None
+    scheduler: Annotated[Names, Option(metavar="[NAME=]SUBJECT", help=f"A scheduler: {_SUBJECT}")] = None
+    phase: Annotated[Names, Option(metavar="[NAME=]SUBJECT", help="A floating-read phase, named likewise.")] = None
     features: Annotated[
         str | None, Option(metavar="LIST", help="What programs may use: names joined by commas, all, or -name.")
+    ] = None
+    baseline: Annotated[
+        str | None, Option(metavar="SUBJECT", help="The last good build. Only what fails here and not there is new.")
+    ] = None
+    cwd: Annotated[
+        Path | None, Option(metavar="DIR", help="Work in this folder, where the subjects are found.", file_okay=False)
     ] = None
     timeout: Annotated[
         str | None, Option(metavar="DURATION", help="For one answer. By default 2s for a subject, and 60s for a VM.")
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.cwd:
+            os.chdir(self.cwd)
 
     def options(self) -> "Options":
         from harness.targets.target import Options
@@ -47,17 +58,18 @@ class Subjects:
             targets=self.target or (),
             target_options=self.target_option or (),
             language=self.language,
+            baseline=self.baseline,
             features=self.features,
             schedulers=self.scheduler or (),
             phases=self.phase or (),
             timeout=None if self.timeout is None else parse_timeout(self.timeout),
         )
 
-    def sessions(self, *, with_default: bool = False) -> "Sessions":
+    def sessions(self, *, with_default: bool = False, in_process: bool = False) -> "Sessions":
         from harness.targets.sessions import Sessions
         from harness.targets.table import targets_of
 
-        return Sessions(targets_of(self.options(), with_default=with_default))
+        return Sessions(targets_of(self.options(), with_default=with_default), in_process=in_process)
 
 
 @dataclass(kw_only=True)
@@ -100,6 +112,10 @@ Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Worker processes. By default one for each core.")
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The output folder. By default a new one in schedfuzz-out/.")]
+Previous = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="An earlier run's output folder, to compare with. Repeatable.")
+]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Also print the known findings, scores and divergences.")]
 FailOn = Annotated[str, Option(metavar="WHAT", help="What exits 1: a new 'violation', or also any 'divergence'.")]
 
 
@@ -122,6 +138,12 @@ def parse_shard(text: str) -> tuple[int, int]:
     if not match or int(match[1]) > int(match[2]):
         raise InputError(f"{text!r} is not a shard; write I/N, with I from 1 to N")
     return int(match[1]) or int(match[2]), int(match[2])
+
+
+def parse_named(flag: str, text: str) -> tuple[str, str]:
+    if match := re.fullmatch(f"({NAME})=(.+)", text):
+        return match[1], match[2]
+    raise InputError(f"{flag} takes NAME=SUBJECT, with a name of letters, digits, dots and dashes, not {text!r}")
 
 
 def fails_on_divergence(what: str) -> bool:

@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
 import pytest
 
@@ -49,9 +50,9 @@ def living_in_group(group):
 def test_a_signal_ends_the_run_with_a_summary(tmp_path, send, number):
     with running(tmp_path, "--time", "1h") as process:
         send(process.pid, number)
-        assert "Verdict: nothing new" in process.communicate(timeout=120)[0]
+        assert "was cut short by a signal" in process.communicate(timeout=120)[0]
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (process.returncode, summary["parts"][0]["ended"]) == (0, "interrupted")
+    assert (process.returncode, summary["parts"][0]["ended"]) == (3, "interrupted")
     assert all((tmp_path / finding["case"]).exists() for finding in summary["findings"])
 
 
@@ -80,7 +81,7 @@ def test_a_case_that_always_kills_its_worker_is_recorded(tmp_path):
 def test_a_hung_worker_is_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "_WORKER_PATIENCE", 1)
     subject = mock("stop-worker-once", tmp_path / "done")
-    summary, _ = run(plan_of(subject, seed=1, cases=8), tmp_path / "out", lambda progress: None)
+    summary, _ = run(plan_of(subject, seed=1, cases=8), tmp_path / "out", lambda progress: None, Event())
     assert (summary.cases, summary.exit_code) == (8, 0)
     assert "a worker hung" in summary.parts[0].incidents[0]
 
@@ -88,14 +89,14 @@ def test_a_hung_worker_is_replaced(tmp_path, monkeypatch):
 def test_workers_that_are_lost_for_good_make_the_run_untrusted(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_LOSSES_IN_A_ROW", 2)
     subject = mock("kill-worker", tmp_path / "done")
-    summary, _ = run(plan_of(subject, seed=1, cases=400), tmp_path / "out", lambda progress: None)
+    summary, _ = run(plan_of(subject, seed=1, cases=400), tmp_path / "out", lambda progress: None, Event())
     assert (summary.parts[0].ended, summary.exit_code) == ("workers-lost", 3)
 
 
 def test_a_run_never_overwrites_anothers_findings(tmp_path):
     fuzz(tmp_path / "out", "--cases", 20, "--scheduler", "unaware")
     before = {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")}
-    assert "another run" in cli("fuzz", "--cases", 20, "--out", tmp_path / "out", code=2).stderr
+    assert "of another run" in cli("fuzz", "--cases", 20, "--out", tmp_path / "out", code=2).stderr
     assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")} == before
     for _ in range(2):
         cli("fuzz", "--cases", 1, "--scheduler", "reference", cwd=tmp_path)

@@ -55,7 +55,7 @@ def test_one_process_serves_a_worker_and_gets_all_three_forms(tmp_path):
     log = tmp_path / "log"
     assert not fuzz(tmp_path / "out", "--cases", 100, "--scheduler", mock("log", log))["findings"]
     lines = log.read_text().splitlines()
-    assert lines.count("started") == 1
+    assert lines.count("started") == 2  # Once to hear what it supports.
     assert {"", "memory_proxy", "memory_proxy proxy"} <= set(lines)
 
 

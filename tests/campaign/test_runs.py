@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import pytest
 
 from harness.campaign.conclusion import conclude
+from harness.campaign.history import History
 from harness.campaign.nightly import left_out
 from harness.campaign.tally import Tally
 from harness.engines import atheris as atheris_engine
@@ -28,7 +29,7 @@ def case_files(folder):
 
 def test_a_default_run_finds_every_defect_and_nothing_new(tmp_path):
     out = tmp_path / "out"
-    shown = cli("fuzz", "--cases", 600, "--seed", 1, "--out", out).stdout
+    shown = cli("fuzz", "--cases", 600, "--seed", 1, "--out", out, "--verbose").stdout
     summary = json.loads((out / "summary.json").read_text())
     assert (summary["format"], summary["version"], summary["cases"]) == ("summary", 1, 600)
     findings = summary["findings"]
@@ -99,7 +100,7 @@ def test_a_run_that_checked_nothing_is_not_trusted(tmp_path):
 def test_a_control_that_never_fails_is_not_trusted(tmp_path):
     tally = Tally()
     tally.cases = tally.reach.control_cases = 1000
-    assert conclude(tally, [], tmp_path, False).exit_code == 3
+    assert conclude(tally, [], tmp_path, History([], ""), False).exit_code == 3
 
 
 @pytest.mark.parametrize("engine", ["hypothesis", "exhaustive", pytest.param("atheris", marks=needs_atheris)])

@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from harness.language.parser import parse
+from harness.replay.accepted import accepted_bugs
 from harness.replay.case import parse_case
-from harness.replay.corpus import Accepted, bundled, read_corpus
+from harness.replay.corpus import bundled, read_corpus
 from harness.targets.target import Failure, Variant
 from oracles.errors import InputError
 from tests.support import ANY_KILL_MISSED, ROOT, cli, fuzz, mock, write
@@ -92,12 +93,12 @@ def test_add_records_behaviour_once_and_prune_drops_what_adds_nothing(tmp_path):
 
 def test_matching_leans_towards_new(tmp_path):
     write(tmp_path / "a.case", case("scheduler=m:s outcome=stale-read"))
-    accepted, renamed = Accepted([tmp_path]), parse("v = @q; if (p5 < 1) { call(); } return v;")
+    (bug,), renamed = accepted_bugs([tmp_path]), parse("v = @q; if (p5 < 1) { call(); } return v;")
 
     def case_for(subject, kind, program):
-        return accepted.case_for(Failure(subject, kind), Variant("pipeline"), program, "")
+        return bug.concerns(Failure(subject, kind), Variant("pipeline")) and bug.has_program(program)
 
-    assert case_for("m:s", "stale-read", renamed) == tmp_path / "a.case"
+    assert case_for("m:s", "stale-read", renamed)
     assert not case_for("m:s", "stale-read", parse("x = @a; @a = 1; return x;"))
     assert not case_for("m:s", "order", renamed)
     assert not case_for("m:other", "stale-read", renamed)

@@ -1,9 +1,14 @@
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
 
-from harness.report.junit import junit_xml
+from harness.report import junit
+
+
+def junit_xml(summary):
+    return junit.junit_xml(summary, Path("/out"))
 
 
 def outcomes(summary):
@@ -28,7 +33,7 @@ def test_only_new_findings_fail(summary_of, known, new):
 
 
 def test_an_accepted_finding_passes(summary_of, new):
-    accepted = replace(new, new=False, accepted_by="corpus/mine.case")
+    accepted = replace(new, new=False, excuse="corpus", accepted_by="corpus/mine.case")
     assert outcomes(summary_of([accepted]))["absent:careless: stale-read (accepted)"] == set()
 
 
@@ -36,7 +41,7 @@ def test_a_failure_says_how_to_reproduce_it(summary_of, new):
     failure = ElementTree.fromstring(junit_xml(summary_of([new]))).find(".//failure")
     assert failure.get("message") == new.examples[0].explanation
     assert new.program in failure.text
-    assert f"schedfuzz compare {new.case} --scheduler absent:careless" in failure.text
+    assert f"schedfuzz compare /out/{new.case} --scheduler absent:careless" in failure.text
 
 
 def test_a_doubt_is_an_error(summary_of):

@@ -1,7 +1,13 @@
+from pathlib import Path
+
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from harness.report.markdown import job_summary
+from harness.report.markdown import job_summary as markdown_of
+
+
+def job_summary(summary):
+    return markdown_of(summary, Path("/out"))
 
 
 def tokens(markdown):
@@ -14,7 +20,7 @@ def test_a_new_finding_is_shown_whole_and_a_known_one_is_counted(summary_of, kno
     assert markdown.startswith("## schedfuzz: 1 new finding\n")
     program, command = (content for kind, content in tokens(markdown) if kind == "fence")
     assert program == new.program
-    assert command.startswith(f"schedfuzz compare {new.case} ")
+    assert command.startswith(f"schedfuzz compare /out/{new.case} ")
     assert "`any-kill-missed` (5)" in markdown
     assert "| `killset` against `reference` | `quality` | 5 | `reference` (5) |" in markdown
 

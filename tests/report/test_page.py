@@ -1,5 +1,7 @@
 from base64 import b64decode
 from html.parser import HTMLParser
+from pathlib import Path
+from threading import Event
 
 import pytest
 from msgspec.structs import replace
@@ -7,10 +9,14 @@ from msgspec.structs import replace
 from harness.campaign.run import run
 from harness.campaign.summary import Reach
 from harness.report import illustrations
-from harness.report.page import report_html
+from harness.report.page import report_html as html_of
 from harness.report.reports import write_reports
 from harness.targets.target import Score
 from tests.support import plan_of
+
+
+def report_html(summary):
+    return html_of(summary, Path("/out"))
 
 
 class Page(HTMLParser):
@@ -36,7 +42,7 @@ class Page(HTMLParser):
 
 def test_a_real_run_gives_a_page_that_stands_alone(tmp_path):
     plan = plan_of("killset", seed=1, cases=60)
-    summary, folder = run(plan, tmp_path, lambda progress: None)
+    summary, folder = run(plan, tmp_path, lambda progress: None, Event())
     write_reports(summary, folder)
     assert {"report.html", "junit.xml", "summary.md"} <= {path.name for path in folder.iterdir()}
     page = Page((folder / "report.html").read_text(encoding="utf-8"))
@@ -53,7 +59,7 @@ def test_a_finding_has_its_cause_witness_shapes_and_command(summary_of, known):
     assert "any-kill-missed: Kill sets match by exact name" in page.words
     assert known.examples[0].explanation in page.words
     assert "Other reduced shapes another_shape = @a;its own fault" in page.words
-    assert f"schedfuzz compare {known.case} --scheduler killset --strategy" in page.words
+    assert f"schedfuzz compare /out/{known.case} --scheduler killset --strategy" in page.words
     assert "loop-body-unseen: not seen" in page.words
     assert "No violation: killset+all" in page.words
 

@@ -1,14 +1,16 @@
 """One case in the terminal: the graph, each read's bounds and blocks, the violations and the divergences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.table import Table
 
 from harness.language.printer import render
 from harness.language.tree import Program
 from harness.targets.pipeline.comparison import Judged, ReadRow, SideBySide
+from harness.targets.pipeline.observations import PLACED_WORSE
+from harness.targets.target import Failure, Observation
 from harness.terminal import add_row, console, plain, say, table
-from harness.text import first_lines
+from harness.text import first_lines, printable, quoted
 from oracles.graph import Graph
 from oracles.graph_view import view_of
 from oracles.violations import spelt
@@ -17,7 +19,7 @@ from oracles.violations import spelt
 _MAX_LINES = 60
 
 
-def show_comparison(comparison: SideBySide) -> None:
+def show_comparison(comparison: SideBySide, observed: Sequence[Observation]) -> None:
     out, source = console(), comparison.compilation.source
     if isinstance(source, Program):
         say(first_lines(render(source), _MAX_LINES) + "\n")
@@ -39,8 +41,13 @@ def show_comparison(comparison: SideBySide) -> None:
             failures.setdefault((heading, explanations), []).append(judged.run.setup.strategy)
     for (heading, explanations), strategies in failures.items():
         say(f"{heading} under {', '.join(dict.fromkeys(strategies))}", "bold red")
-        say("".join(f"  {explanation}\n" for explanation in explanations))
-    if not failures:
+        say("".join(f"  {printable(explanation)}\n" for explanation in explanations))
+    for seen in observed:
+        if isinstance(seen.what, Failure) and seen.what.kind == PLACED_WORSE:
+            say(f"{seen.what.subject}: {PLACED_WORSE} (NEW)\n  {seen.explanation}\n", "bold red")
+    for log in dict.fromkeys(seen.files[".log"] for seen in observed if ".log" in seen.files):
+        say(quoted(log.decode(), _MAX_LINES) + "\n")
+    if not observed:
         say("No violation.\n", "bold green")
 
     made = table("Divergences", "subjects", "strategy", "class", "right or better", "cause")

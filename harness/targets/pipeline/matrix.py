@@ -11,12 +11,23 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language.features import NONE, Feature
+from harness.language.features import ALL, NONE, Feature
 from harness.subjects import catalogue
-from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, SUCCESSIONS, Role, built_in, correctness_repairs
+from harness.subjects.catalogue import (
+    OPEN_FORM_ONLY,
+    REFERENCE,
+    SUCCESSIONS,
+    Role,
+    built_in,
+    correctness_repairs,
+    features_of_subject,
+)
+from harness.targets.pipeline.outside import Outsider
 from harness.targets.pipeline.setups import ROLES, Setup
 from oracles.graph import FORMS, STRATEGIES, Form, Strategy
 
+#: The name under which the `--baseline` runs.
+BASELINE: Final = "the-baseline"
 _OLD: Final = "blockwise", "killmap"
 _NEW: Final = "nodewise", "killset"
 # Most faults need a read to sink, and the forms differ only where there are loops.
@@ -34,7 +45,9 @@ class Selection(Struct, frozen=True):
     cross: bool = False
     read_elimination: bool = False
     #: The features that outside subjects are asked to take.
-    features: frozenset[Feature] = NONE
+    features: frozenset[Feature] | None = None
+    #: The named subjects that are not built in, and the `--baseline`.
+    described: tuple[Outsider, ...] = ()
 
     @property
     def is_default(self) -> bool:
@@ -42,6 +55,24 @@ class Selection(Struct, frozen=True):
 
     def named(self, role: Role) -> tuple[str, ...]:
         return self.phases if role == "phase" else self.schedulers
+
+    def features_of(self, role: Role, name: str) -> frozenset[Feature]:
+        declared = next((o.supports.features for o in self.described if (o.role, o.name) == (role, name)), None)
+        limits = [limit for limit in (declared, self.features) if limit is not None]
+        return features_of_subject(role, name, ALL.intersection(*limits) if limits else NONE)
+
+    @property
+    def supported_strategies(self) -> list[Strategy]:
+        """Whatever the command line narrows a search to."""
+        return [each for each in STRATEGIES if all(each in one.supports.strategies for one in self.described)]
+
+    @property
+    def supported_forms(self) -> list[Form]:
+        return [each for each in FORMS if all(each in one.supports.forms for one in self.described)]
+
+    @property
+    def baseline(self) -> Outsider | None:
+        return next((each for each in self.described if each.name == BASELINE), None)
 
     @property
     def outsiders(self) -> list[tuple[Role, str]]:

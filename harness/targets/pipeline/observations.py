@@ -1,16 +1,17 @@
 """The pipeline's failures and divergences as the seam's observations, and a stored one back as a compilation."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 from msgspec.structs import replace
 
 from harness.language.tree import Program
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.errors import error_outline
+from harness.targets.pipeline.chances import witnesses
 from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.divergence import Difference
+from harness.targets.pipeline.divergence import Comparer, Difference
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.witness import with_inputs
@@ -20,9 +21,13 @@ from oracles.loops import Loops
 from oracles.serialization import graph_to_json, schedule_from_json, schedule_to_json, unchecked_graph_from_json
 from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, WrongResult, leading
 
+PLACED_WORSE: Final = "placed-worse"
+
 
 def of_failure(compilation: Compilation, setup: Setup, failure: Failure, violations: list[Violation]) -> Observation:
-    violation = leading(violations)
+    violation, run = leading(violations), compilation.run(setup)
+    is_new = not failure.defects and run.blamed is not None
+    log = compilation.runner.logs.get((run.blamed, failure.subject), "") if is_new and run.blamed else ""
     return Observation(
         what=failure,
         variant=variant_of(setup),
@@ -30,8 +35,18 @@ def of_failure(compilation: Compilation, setup: Setup, failure: Failure, violati
         outline="" if failure.defects else _outline(compilation, setup, violation),
         # Reduction must not slide from one crash to another.
         essence=frozenset([error_outline(violation.error)] if isinstance(violation, Crash) else ()),
+        witnesses=witnesses(run, log) if is_new else {},
         compound=REFERENCE not in (setup.phase, setup.scheduler),
+        files={".log": log.encode(errors="replace")} if log else {},
     )
+
+
+def placed_worse(compilation: Compilation, setup: Setup, baseline: Setup) -> Observation | None:
+    found = Comparer(compilation).diverge(setup, baseline)
+    if not found or (found.cls, found.better) != ("quality", baseline.name):
+        return None
+    what = Failure(setup.name, PLACED_WORSE)
+    return Observation(what=what, variant=variant_of(setup, baseline), explanation=found.explanation)
 
 
 def of_difference(left: Setup, right: Setup, found: Difference, causes: list[str]) -> Observation:
@@ -59,7 +74,22 @@ def explained(compilation: Compilation, seen: Observation) -> Observation:
             "scheduler": schedule_to_json(schedule) if schedule is not None else None,
         }
         answers += [{"role": role, "subject": name, "value": values[role]} for role, name in setup.outsiders]
+    if isinstance(seen.what, Failure) and not seen.what.defects:
+        seen = replace(seen, files={**seen.files, **exchange_files(compilation, sides[0])})
     return replace(seen, evidence={"answers": answers} if answers else {})
+
+
+def exchange_files(compilation: Compilation, setup: Setup) -> dict[str, bytes]:
+    """By suffix: the graph that the subject got, its answer, and both as a record for `check`."""
+    run, floated = compilation.run(setup), compilation.floated(setup.phase).graph
+    if run.graph is None or setup.scheduler == REFERENCE != setup.phase:
+        given, answer = graph_to_json(compilation.graph), floated and graph_to_json(floated)
+        record = {"before": given, "graph": answer}
+    else:
+        given, answer = graph_to_json(run.graph), None if run.schedule is None else schedule_to_json(run.schedule)
+        record = {"graph": given, "schedule": answer}
+    values = {".graph.json": given, **({".answer.json": answer, ".record.json": record} if answer else {})}
+    return {suffix: json.encode(value) + b"\n" for suffix, value in values.items()}
 
 
 def replayed(program: Program, seen: Observation) -> Compilation:

@@ -1,15 +1,16 @@
 """The subject's side of the line protocol. As a program, it serves one of the user's Python subjects."""
 
+import faulthandler
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Final
 
 import msgspec
 
-from harness.targets.errors import describe_error
+from harness.targets.errors import describe_error, traceback_of
 from oracles.errors import MAX_JSON_BYTES, InputError, one_of
 from oracles.graph import STRATEGIES, Graph
 from oracles.serialization import (
@@ -22,6 +23,8 @@ from oracles.serialization import (
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+
+NOT_LOADED: Final = "The subject cannot be loaded:"
 
 Subject = Callable[..., Any]
 _Reader = Callable[[object], Graph]
@@ -62,23 +65,30 @@ def _answer(role: str, subject: Subject, line: bytes, read: _Reader) -> bytes:
         request = decode_json(line)
         if not isinstance(request, dict):
             raise InputError("a request is an object with a `graph`")
+        if request.get("greeting") is True and hasattr(subject, "supports"):
+            return msgspec.json.encode({"supports": subject.supports})
         graph = read(request.get("graph"))
         if role == "phase":
             return msgspec.json.encode({"graph": graph_to_json(subject(graph))})
         strategy = one_of("strategy", str(request.get("strategy")), STRATEGIES)
         return msgspec.json.encode({"schedule": schedule_to_json(subject(graph, strategy))})
     except Exception as error:
-        return msgspec.json.encode({"error": describe_error(error).encode(errors="replace").decode()})
+        words = {"error": describe_error(error)}
+        words |= {} if isinstance(error, InputError) and read is graph_from_json else {"traceback": traceback_of(error)}
+        return msgspec.json.encode({key: text.encode(errors="replace").decode() for key, text in words.items()})
+    finally:
+        sys.stdout.flush()  # What the subject printed belongs to this request.
 
 
 def _host(role: str, name: str) -> None:
     # Whatever the subject prints must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    faulthandler.enable()
     try:
         subject = load(role, name)
-    except Exception as error:
-        sys.exit(f"{type(error).__name__}: {error}")
+    except (Exception, SystemExit) as error:
+        sys.exit(f"{NOT_LOADED} {type(error).__name__}: {error}")
     # These requests are the harness's own, and checking their shape would cost more than most subjects do.
     serve(role, subject, sys.stdin.buffer, answers, unchecked_graph_from_json)
 

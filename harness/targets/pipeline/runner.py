@@ -1,20 +1,20 @@
 """Runs a subject by name, whatever it is, and turns every way of not answering into a violation."""
 
-import shlex
-import shutil
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final, Self, TypeVar
 
 import msgspec
 
 from harness.subjects import catalogue
 from harness.subjects.catalogue import Role, built_in
-from harness.targets.errors import describe_error
+from harness.subjects.defects import Tripped
+from harness.targets.errors import describe_error, traceback_of
 from harness.targets.pipeline import protocol
+from harness.targets.pipeline.ordering import ordered
+from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, command, greeting
 from harness.targets.process import Child, Hung, NoAnswer, describe
-from oracles.errors import InputError, unknown_name
-from oracles.graph import Graph, Node, Schedule, Strategy
+from oracles.errors import InputError
+from oracles.graph import Graph, Schedule, Strategy
 from oracles.serialization import (
     decode_json,
     graph_to_json,
@@ -25,10 +25,8 @@ from oracles.serialization import (
 from oracles.violations import Crash, Timeout, Violation
 
 DEFAULT_TIMEOUT: Final = 2.0
-# A JVM or a large import is no hang, so a new process first gets a trivial request, and this much longer for it.
-STARTUP_SECONDS: Final = 5.0
-_IMPORT_SECONDS: Final = 60
-_TRIVIAL: Final = Graph([Node(0, "start", next=(2,)), Node(1, "const", value=0), Node(2, "return", (1,))])
+_KEPT_TRACEBACK: Final = 16_000
+_ANSWER_KEYS: Final = ("schedule", "graph", "error", "supports")
 
 T = TypeVar("T")
 
@@ -39,41 +37,6 @@ class SubjectFailed(Exception):
         self.violation = violation
 
 
-def checked_name(role: Role, name: str) -> str:
-    """The subject's one spelling. Raises `InputError` if there is no such subject."""
-    if known := built_in(role, name):
-        return known.name
-    if not name.isprintable():
-        raise InputError(f"the {role} {name!r} has a line break or another control character in its name")
-    if ":" not in name and name not in protocol.installed(role):
-        raise unknown_name(role, name.partition("+")[0], [*catalogue.NAMES[role], *protocol.installed(role)])
-    return name
-
-
-def check_start(role: Role, name: str) -> None:
-    """Raises `InputError` if the outside subject cannot be started."""
-    command = _command(role, name)
-    if not command or not shutil.which(command[0]):
-        raise InputError(f"the {role} {name!r} names no program that can be run")
-    if not name.startswith("exec:"):
-        try:
-            code, output = Child(command).finish(_IMPORT_SECONDS)
-        except Hung:
-            raise InputError(f"the {role} {name!r} did not load within {_IMPORT_SECONDS} s") from None
-        if code:
-            raise InputError(f"the {role} {name!r} cannot be loaded: " + output.strip().rpartition("\n")[2])
-
-
-def _command(role: Role, name: str) -> list[str]:
-    if not name.startswith("exec:"):
-        # -P keeps a `harness` folder of the user's own from hiding ours.
-        return [sys.executable, "-P", "-m", protocol.__name__, role, name]
-    try:
-        return shlex.split(name.removeprefix("exec:"))
-    except ValueError as error:
-        raise InputError(f"the {role} {name!r} cannot be split into words: {error}") from None
-
-
 class Runner:
     """Outside subjects run in processes of their own, except for the `functions` given here by role and name."""
 
@@ -81,12 +44,16 @@ class Runner:
         self,
         timeout: float = DEFAULT_TIMEOUT,
         functions: Mapping[tuple[Role, str], protocol.Subject] | None = None,
+        outsiders: Iterable[Outsider] = (),
     ) -> None:
         self._timeout = timeout
         self._functions = functions or {}
+        self._outsiders = {(each.role, each.name): each for each in outsiders}
         self._children: dict[tuple[Role, str], Child] = {}
         # One that never answers is given the allowance for its start only once.
-        self._never_started: set[Child] = set()
+        self._never_started = {key for key, each in self._outsiders.items() if each.silence}
+        #: What each subject printed over its latest request, with its traceback if it raised.
+        self.logs: dict[tuple[Role, str], str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -100,62 +67,71 @@ class Runner:
 
     def float_reads(self, name: str, graph: Graph) -> Graph:
         """Raises `SubjectFailed`. The result of an outside phase may have any shape."""
-        if known := built_in("phase", name):
-            return _guarded(catalogue.PHASES[known.base], graph, known.repairs)
-        if function := self._functions.get(("phase", name)):
-            return _guarded(lambda: unchecked_graph_from_json(graph_to_json(function(_copy(graph)))))
-        return self._ask("phase", name, {"graph": graph.derived(_encoded)}, "graph", unchecked_graph_from_json)
+        key: Final = "phase", name
+        if function := self._functions.get(key):
+            return self._call(key, lambda: unchecked_graph_from_json(graph_to_json(function(_copy(graph)))))
+        if known := built_in("phase", self._spelling(key)):
+            return self._call(key, catalogue.PHASES[known.base], graph, known.repairs)
+        return self._ask(key, {"graph": graph.derived(_encoded)}, "graph", unchecked_graph_from_json)
 
     def schedule(self, name: str, graph: Graph, strategy: Strategy) -> Schedule:
         """Raises `SubjectFailed`."""
-        if known := built_in("scheduler", name):
-            return _guarded(catalogue.SCHEDULERS[known.base], graph, strategy, known.repairs)
-        if function := self._functions.get(("scheduler", name)):
-            return _guarded(lambda: schedule_from_json(schedule_to_json(function(_copy(graph), strategy))))
-        request = {"graph": graph.derived(_encoded), "strategy": strategy}
-        return self._ask("scheduler", name, request, "schedule", schedule_from_json)
+        key: Final = "scheduler", name
+        if function := self._functions.get(key):
+            answer = self._call(key, lambda: schedule_from_json(schedule_to_json(function(_copy(graph), strategy))))
+        elif known := built_in("scheduler", self._spelling(key)):
+            return self._call(key, catalogue.SCHEDULERS[known.base], graph, strategy, known.repairs)
+        else:
+            request = {"graph": graph.derived(_encoded), "strategy": strategy}
+            answer = self._ask(key, request, "schedule", schedule_from_json)
+        return ordered(graph, answer) if key in self._outsiders and not self._outsiders[key].supports.order else answer
 
-    def _ask(self, role: Role, name: str, request: dict[str, Any], key: str, decode: Callable[[Any], T]) -> T:
-        if (role, name) not in self._children:
-            self._children[role, name] = Child(_command(role, name))
-        child = self._children[role, name]
+    def _spelling(self, key: tuple[Role, str]) -> str:
+        return self._outsiders[key].spelling if key in self._outsiders else key[1]
+
+    def _call(self, key: tuple[Role, str], function: Callable[..., T], *arguments: object) -> T:
+        try:
+            return function(*arguments)
+        except (Exception, SystemExit) as error:
+            # The historical subjects trip their own assertions all the time, and nobody needs to know where.
+            self.logs[key] = "" if isinstance(error, Tripped) else traceback_of(error)
+            raise SubjectFailed(Crash(None, describe_error(error))) from None
+
+    def _ask(self, key: tuple[Role, str], request: dict[str, Any], wanted: str, decode: Callable[[Any], T]) -> T:
+        if key not in self._children:
+            self._children[key] = Child(command(key[0], self._spelling(key)))
+        child, line = self._children[key], b""
         try:
             if not child.is_running:
-                allowance = 0 if child in self._never_started else STARTUP_SECONDS
-                self._never_started.add(child)
-                greeting = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if key == "schedule" else {})}
-                _exchange(child, greeting, self._timeout + allowance, key, decode)
-                self._never_started.remove(child)
-            answer = _exchange(child, request, self._timeout, key, decode)
-        except Hung:
-            raise SubjectFailed(Timeout(None, self._timeout)) from None
+                allowance = 0 if key in self._never_started else STARTUP_SECONDS
+                self._never_started.add(key)
+                _answer_in(line := child.ask(greeting(key[0]), self._timeout + allowance), child)
+                self._never_started.remove(key)
+            answer = _answer_in(line := child.ask(msgspec.json.encode(request), self._timeout), child)
+            self.logs[key] = child.take_output() + str(answer.get("traceback") or "")[-_KEPT_TRACEBACK:]
+            if answer.get("error") is not None:
+                raise SubjectFailed(Crash(None, str(answer["error"])[:2000]))
+            return decode(answer.get(wanted))
         except NoAnswer as failure:
-            raise SubjectFailed(Crash(None, describe(failure))) from None
-        if isinstance(answer, Crash):
-            raise SubjectFailed(answer)
-        return answer
+            self.logs[key] = failure.output
+            is_late = isinstance(failure, Hung)
+            raise SubjectFailed(Timeout(None, self._timeout) if is_late else Crash(None, describe(failure))) from None
+        except InputError as error:
+            child.stop()  # It may be out of step with the requests.
+            shown = line[:_KEPT_TRACEBACK].decode(errors="replace")
+            self.logs[key] = f"{child.take_output()}{shown}\n"
+            raise SubjectFailed(Crash(None, f"it answered nonsense ({error}): {shown[:60].strip()!r}")) from None
 
 
-def _exchange(child: Child, request: object, seconds: float, key: str, decode: Callable[[Any], T]) -> T | Crash:
-    line = child.ask(msgspec.json.encode(request), seconds)
-    try:
-        answer = decode_json(line)
-        if not isinstance(answer, dict):
-            raise InputError("not an object")
-        if child.has_answer:
-            raise InputError("more than one line")
-        return decode(answer.get(key)) if answer.get("error") is None else Crash(None, str(answer["error"])[:2000])
-    except InputError as error:
-        child.stop()  # It may be out of step with the requests.
-        shown = line[:60].decode(errors="replace").strip()
-        raise SubjectFailed(Crash(None, f"it answered nonsense ({error}): {shown!r}")) from None
-
-
-def _guarded(function: Callable[..., T], *arguments: object) -> T:
-    try:
-        return function(*arguments)
-    except (Exception, SystemExit) as error:
-        raise SubjectFailed(Crash(None, describe_error(error))) from None
+def _answer_in(line: bytes, child: Child) -> dict[str, Any]:
+    answer = decode_json(line)
+    if not isinstance(answer, dict):
+        raise InputError("not an object")
+    if answer.keys().isdisjoint(_ANSWER_KEYS):
+        raise InputError("expected a schedule, a graph or an error")
+    if child.has_answer:
+        raise InputError("more than one line")
+    return answer
 
 
 def _copy(graph: Graph) -> Graph:

@@ -9,17 +9,18 @@ from msgspec.structs import replace
 from harness.pictures.panel import Panel
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.chances import cleared
 from harness.targets.pipeline.comparison import SideBySide, compare, read_rows
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.display import show_comparison
 from harness.targets.pipeline.divergence import Comparer
-from harness.targets.pipeline.matrix import Selection
-from harness.targets.pipeline.observations import explained, of_difference, of_failure
+from harness.targets.pipeline.matrix import BASELINE, Selection
+from harness.targets.pipeline.observations import exchange_files, explained, of_difference, of_failure, placed_worse
 from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, is_general, sides_of
 from harness.targets.pipeline.support import Support
-from harness.targets.pipeline.survey import survey
+from harness.targets.pipeline.survey import against_baseline, survey
 from harness.targets.target import (
     CLASSES,
     Comparison,
@@ -33,7 +34,6 @@ from harness.targets.target import (
     Variant,
 )
 from oracles.errors import InputError
-from oracles.graph import FORMS, STRATEGIES
 from oracles.violations import leading
 
 
@@ -56,15 +56,25 @@ class PipelineSession(Session):
             compilation = Compilation(job.source, self._runner)
             if isinstance(job.seeking, Divergence):
                 result = _diverging(compilation, *sides)
+            elif job.is_experiment:
+                result = _experiment(compilation, sides[0])
+            elif BASELINE in (sides[1].phase, sides[1].scheduler):
+                worse = placed_worse(compilation, *sides)
+                result = Result("failed", [worse]) if worse else Result("passed")
             else:
-                others = product(STRATEGIES, FORMS) if is_general(job.variant) else ()
-                setups = [sides[0], *(replace(sides[0], strategy=strategy, form=form) for strategy, form in others)]
-                result = _failing(compilation, setups, job.seeking)
+                result = _failing(compilation, self._setups(job.variant), job.seeking)
             if job.explain:
                 places = {read: row.optimal for row in read_rows(compilation.run(sides[0])) for read in row.replaces}
                 observations = [explained(compilation, seen) for seen in result.observations]
                 result = replace(result, observations=observations, places=places)
             yield result
+
+    def _setups(self, variant: Variant) -> list[Setup]:
+        setup = sides_of(variant)[0]
+        if not is_general(variant):
+            return [setup]
+        choices = product(self._selection.supported_strategies, self._selection.supported_forms)
+        return sorted([replace(setup, strategy=s, form=form) for s, form in choices], key=lambda each: each != setup)
 
     def compare(self, source: Source, also: Sequence[Variant]) -> Comparison:
         shown = self._side_by_side(source, also)
@@ -81,8 +91,13 @@ class PipelineSession(Session):
             of_difference(found.left, found.right, found.divergence, found.defects)
             for found in sorted(diverged, key=lambda found: CLASSES.index(found.divergence.cls))
         ]
+        failures += [
+            seen for judged in runs if (seen := against_baseline(shown.compilation, self._selection, judged.run.setup))
+        ][:1]
         result = Result("failed" if failures else "passed", failures + divergences)
-        return Comparison(result, shown.to_json(), partial(show_comparison, shown))
+        focus = sides_of(failures[0].variant)[0] if failures else runs[0].run.setup
+        files = partial(exchange_files, shown.compilation, focus)
+        return Comparison(result, shown.to_json(), partial(show_comparison, shown, failures), files)
 
     def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
         if variant is None:
@@ -105,6 +120,14 @@ class PipelineSession(Session):
 def _interest(failure: Failure | None) -> tuple[bool, bool]:
     """New before known, and the control last."""
     return (bool(failure.defects), failure.subject == "unaware") if failure else (True, True)
+
+
+def _experiment(compilation: Compilation, setup: Setup) -> Result:
+    run = compilation.run(setup)
+    if not run.violations:
+        return Result("passed", cleared=list(cleared(run)))
+    seen = of_failure(compilation, setup, Failure(setup.name, leading(run.violations).kind), run.violations)
+    return Result("failed", [seen], cleared=list(cleared(run)))
 
 
 def _diverging(compilation: Compilation, left: Setup, right: Setup) -> Result:

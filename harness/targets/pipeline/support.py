@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from harness.language.features import ALL, NONE, Feature, features_of
 from harness.language.graph_features import lacking
 from harness.language.tree import Program
-from harness.subjects.catalogue import Role, features_of_subject
+from harness.subjects.catalogue import Role
 from harness.targets.pipeline.matrix import Matrix, Selection
 from harness.targets.pipeline.setups import ROLES, Setup
 from harness.targets.target import Result, Source
@@ -17,7 +17,7 @@ def common_features(selection: Selection) -> frozenset[Feature]:
     if selection.is_default:
         return NONE  # The historical subjects are among them.
     named = [(role, name) for role in ROLES for name in selection.named(role)]
-    return ALL.intersection(*(features_of_subject(*subject, selection.features) for subject in named))
+    return ALL.intersection(*(selection.features_of(*subject) for subject in named))
 
 
 class Support:
@@ -29,7 +29,7 @@ class Support:
     def takes(self, setup: Setup) -> bool:
         for role in ROLES:
             name = setup.subject(role)
-            has = features_of_subject(role, name, self._selection.features)
+            has = self._selection.features_of(role, name)
             if missing := self._lacking(has):
                 self.refusals[role, name] = missing
                 return False

@@ -14,7 +14,7 @@ from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.divergence import Comparer, origins
 from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.matrix import Matrix, Selection, matrices
-from harness.targets.pipeline.observations import of_difference, of_failure
+from harness.targets.pipeline.observations import of_difference, of_failure, placed_worse
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, variant_of
 from harness.targets.pipeline.support import Support
@@ -48,6 +48,8 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
                 reads, wrong = _execute(executor, run, reference, (job.number or 0) >> 24)
                 reach.update(executions=1, inconclusive=reads is None and not wrong)
                 found += wrong
+            if selection.baseline and (worse := against_baseline(compilation, selection, setup)):
+                found.append(worse)
             scores.append(Score(setup.row_name, setup.strategy, *_placed_best(run, reference), *(reads or ())))
         for observation in found:
             seen.setdefault(observation.what, observation)
@@ -60,12 +62,28 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
     return Result(
         status,
         list(seen.values()),
+        silent=_silent(compilation, selection, support),
         counts=support.counts,
         reach=reach,
         shapes=features_of(compilation.graph),
         contexts=frozenset(met),
         scores=scores,
     )
+
+
+def against_baseline(compilation: Compilation, selection: Selection, setup: Setup) -> Observation | None:
+    baseline = selection.baseline
+    if baseline is None or setup.name == REFERENCE or setup.subject(baseline.role) != setup.name:
+        return None
+    return placed_worse(compilation, setup, replace(setup, **{baseline.role: baseline.name}))
+
+
+def _silent(compilation: Compilation, selection: Selection, support: Support) -> dict[str, str]:
+    silent = {name: "it takes none of the programs" for _, name in support.refusals}
+    for name in [name for role, name in selection.outsiders if role == "phase" and name not in silent]:
+        if (graph := compilation.floated(name).graph) and all(n.op != "floating_read" for n in graph.nodes.values()):
+            silent[name] = "it floated no read"
+    return silent
 
 
 def _reference(setup: Setup) -> Setup:

@@ -1,55 +1,92 @@
 """The pipeline as a target."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import product
-from typing import ClassVar, Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import cycle, product
+from typing import ClassVar, Final, Self
 
 from msgspec.structs import replace
 
-from harness.language.features import NONE, Feature, parse_features
+from harness.generate.steering import steered
+from harness.language.features import ALL, NONE, Feature, parse_features
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role, built_in, correctness_repairs
 from harness.targets.pipeline import protocol
-from harness.targets.pipeline.matrix import Selection, matrices
-from harness.targets.pipeline.observations import replayed
+from harness.targets.pipeline.matrix import BASELINE, Selection, matrices
+from harness.targets.pipeline.observations import PLACED_WORSE, replayed
+from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, checked_name, greeted, name_and_spelling
 from harness.targets.pipeline.panels import panels_of_run
-from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, STARTUP_SECONDS, Runner, check_start, checked_name
+from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import PIPELINE, ROLES, Setup, is_general, sides_of, variant_of
 from harness.targets.pipeline.support import common_features
-from harness.targets.target import Failure, Observation, Options, Subject, Target, Variant
-from oracles.errors import one_of
+from harness.targets.table import KINDS
+from harness.targets.target import Failure, Job, Observation, Options, Subject, Target, Variant
+from oracles.errors import InputError, Name, one_of
 from oracles.graph import FORMS, STRATEGIES
+
+# They hold some 3,000 hazards. No run has a negative seed.
+_EXPERIMENTS: Final = 250
+_EXPERIMENT_SEED: Final = -1
 
 
 class Pipeline(Target, frozen=True, kw_only=True):
     kind: ClassVar[str] = PIPELINE
+    meanings: ClassVar[Mapping[str, str]] = {PLACED_WORSE: "The schedule is right, but worse than the baseline's."}
     name: str = PIPELINE
     timeout: float = DEFAULT_TIMEOUT
     selection: Selection = Selection()
 
     @classmethod
     def from_options(cls, argument: str | None, options: Options) -> Self:
+        flags = {"phase": options.phases, "scheduler": options.schedulers}
+        spellings = {role: _by_name(role, flags[role]) for role in ROLES}
+        strategies = [one_of("strategy", name, STRATEGIES) for name in options.strategies]
+        forms = [one_of("form", name, FORMS) for name in options.forms]
+        named = [(role, *pair) for role in ROLES for pair in spellings[role].items()]
+        timeout = options.timeout or DEFAULT_TIMEOUT
+        described = [
+            greeted(role, name, spelling, timeout) for role, name, spelling in named if not built_in(role, name)
+        ]
         selection = Selection(
-            tuple(dict.fromkeys(checked_name("phase", name) for name in options.phases)),
-            tuple(dict.fromkeys(checked_name("scheduler", name) for name in options.schedulers)),
-            tuple(dict.fromkeys(one_of("strategy", name, STRATEGIES) for name in options.strategies)) or STRATEGIES,
-            tuple(dict.fromkeys(one_of("form", name, FORMS) for name in options.forms)) or FORMS,
+            tuple(spellings["phase"]),
+            tuple(spellings["scheduler"]),
+            _supported("strategy", strategies, STRATEGIES, {each.name: each.supports.strategies for each in described}),
+            _supported("form", forms, FORMS, {each.name: each.supports.forms for each in described}),
             options.cross,
             options.read_elimination,
-            parse_features(options.features or "none", NONE),
+            None
+            if options.features is None
+            else parse_features(options.features, ALL if _declare(described) else NONE),
+            tuple(described),
         )
+        if options.baseline and (baseline := _stand_in(selection, options.baseline, timeout)):
+            selection = replace(selection, described=(*described, replace(baseline, name=BASELINE)))
         return cls(selection=selection)
 
-    def check(self) -> None:
-        for role, name in self.selection.outsiders:
-            check_start(role, name)
+    def other_build(self, spelling: str, options: Options) -> Self | None:
+        if (build := _stand_in(self.selection, spelling, self.timeout)) is None:
+            return None
+        others = [each for each in self.selection.described if each.name not in (build.name, BASELINE)]
+        return replace(self, selection=replace(self.selection, described=(*others, build)))
 
     def open(self, in_process: bool = False) -> PipelineSession:
-        functions = {each: protocol.load(*each) for each in self._python_subjects} if in_process else {}
-        return PipelineSession(self.selection, Runner(self.timeout, functions))
+        loaded = self._python_subjects if in_process else ()
+        functions = {(each.role, each.name): protocol.load(each.role, each.spelling) for each in loaded}
+        return PipelineSession(self.selection, Runner(self.timeout, functions, self.selection.described))
+
+    def experiments(self, seen: Observation, features: frozenset[Feature]) -> Iterator[Job]:
+        setup, selection = sides_of(seen.variant)[0], self.selection
+        sinking = [each for each in ("latest", "latest-out-of-loops", "latest") if each in selection.strategies]
+        if isinstance(seen.what, Failure) and seen.what.kind == "stale-read":
+            for number, (form, strategy) in zip(range(_EXPERIMENTS), cycle(product(selection.forms, sinking))):
+                variant = variant_of(replace(setup, phase=REFERENCE, strategy=strategy, form=form))
+                yield Job(steered(_EXPERIMENT_SEED, 3 * number, features), variant, is_experiment=True)
+
+    @property
+    def doubts(self) -> Sequence[str]:
+        return [f"{each.name} failed to start: {each.silence}" for each in self.selection.described if each.silence]
 
     @property
     def features(self) -> frozenset[Feature]:
@@ -67,42 +104,61 @@ class Pipeline(Target, frozen=True, kw_only=True):
 
     @property
     def modules(self) -> Sequence[str]:
-        return [catalogue.__name__, *(protocol.module_of(*each) for each in self._python_subjects)]
+        return [catalogue.__name__, *(protocol.module_of(each.role, each.spelling) for each in self._python_subjects)]
 
     @property
-    def _python_subjects(self) -> list[tuple[Role, str]]:
-        return [(role, name) for role, name in self.selection.outsiders if not name.startswith("exec:")]
+    def _python_subjects(self) -> list[Outsider]:
+        return [each for each in self.selection.described if each.is_python and each.name != BASELINE]
 
     @property
     def hang_seconds(self) -> float:
         """A case is given up after one matrix with a timeout, in which a subject may run on two forms."""
         runs = sum(len(setup.outsiders) for setup in matrices(self.selection, 0)[0].setups)
+        runs += self.selection.baseline is not None
         return runs * (STARTUP_SECONDS + 2 * (self.timeout + 1))
 
     @property
     def reduction_seconds(self) -> float:
-        return 15 if self.selection.outsiders else 120
+        return 45 if self.selection.outsiders else 120
 
     def missing(self, variant: Variant) -> Collection[str]:
         outsiders = [outsider for setup in sides_of(variant) for outsider in setup.outsiders]
-        return _naming([outsider for outsider in outsiders if outsider not in self.selection.outsiders])
+        present = {(each.role, each.name) for each in self.selection.described}
+        return self._naming([outsider for outsider in outsiders if outsider not in present])
 
     def selects(self, variant: Variant) -> bool:
         selection, sides = self.selection, sides_of(variant)
-        named = {REFERENCE, *selection.phases, *selection.schedulers}
+        named = {REFERENCE, BASELINE, *selection.phases, *selection.schedulers}
         is_named = selection.is_default or all(setup.subject(role) in named for setup in sides for role in ROLES)
         return is_named and sides[0].strategy in selection.strategies and sides[0].form in selection.forms
 
     def flags(self, variant: Variant) -> Sequence[str]:
         sides = sides_of(variant)
         subjects = [(role, side.subject(role)) for role in ROLES for side in sides if side.subject(role) != REFERENCE]
-        words = _naming(subjects) or ["--scheduler", REFERENCE]
+        words = self._naming(subjects) or ["--scheduler", REFERENCE]
         words += ["--strategy", sides[0].strategy, "--form", sides[0].form]
         return [*words, *(["--read-elimination"] if sides[0].read_elimination else []), *self.arguments]
 
+    def _naming(self, subjects: list[tuple[Role, str]]) -> list[str]:
+        described = {(each.role, each.name): each for each in self.selection.described}
+        words = []
+        for role, name in dict.fromkeys(subjects):
+            known = described.get((role, name))
+            if name == BASELINE:
+                words += ["--baseline", known.spelling if known else "SUBJECT"]
+            else:
+                words += [f"--{role}", known.flag if known else name]
+        return words
+
     def simpler(self, variant: Variant) -> Iterator[Variant]:
-        setup, default = sides_of(variant)[0], Setup()
-        choices = [(REFERENCE, setup.phase), (default.strategy, setup.strategy), (default.form, setup.form)]
+        (setup, other), default = sides_of(variant), Setup()
+        if BASELINE in (other.phase, other.scheduler):
+            return
+        strategies = [
+            each for each in (default.strategy, setup.strategy) if each in self.selection.supported_strategies
+        ]
+        forms = [each for each in (default.form, setup.form) if each in self.selection.supported_forms]
+        choices = [(REFERENCE, setup.phase), strategies, forms]
         for phase, strategy, form in dict.fromkeys(product(*choices)):
             if (plainer := replace(setup, phase=phase, strategy=strategy, form=form)) != setup:
                 yield variant_of(plainer)
@@ -132,5 +188,37 @@ def _alone(role: Role, name: str) -> Variant:
     return variant_of(replace(Setup(), **{role: name}), general=True)
 
 
-def _naming(subjects: list[tuple[Role, str]]) -> list[str]:
-    return [word for role, name in dict.fromkeys(subjects) for word in (f"--{role}", name)]
+def _by_name(role: Role, flags: Sequence[str]) -> dict[str, str]:
+    spellings: dict[str, str] = {}
+    for name, spelling in (name_and_spelling(role, flag) for flag in flags):
+        if spellings.setdefault(name, spelling) != spelling:
+            raise InputError(f"two {role}s are called {name!r}")
+    return spellings
+
+
+def _declare(described: Sequence[Outsider]) -> bool:
+    """Whether `--features -name` has something to take away from."""
+    return all(each.supports.features is not None for each in described)
+
+
+def _supported(
+    what: str, asked: list[Name], every: Sequence[Name], by: Mapping[str, Sequence[Name]]
+) -> tuple[Name, ...]:
+    """Those that were asked for, or else all that each subject supports."""
+    for subject, supported in by.items():
+        if lacking := [each for each in asked if each not in supported]:
+            raise InputError(f"{subject} says that it does not support the {what} {lacking[0]}")
+    if chosen := asked or [each for each in every if all(each in supported for supported in by.values())]:
+        return tuple(dict.fromkeys(chosen))
+    raise InputError(f"the subjects support no {what} in common; fuzz them apart")
+
+
+def _stand_in(selection: Selection, spelling: str, timeout: float) -> Outsider | None:
+    """Another build of the one subject under test. None if the spelling is that of a target."""
+    if spelling.partition(":")[0] in KINDS:
+        return None
+    tested = [(role, name) for role in ROLES for name in selection.named(role) if name != REFERENCE]
+    if len(tested := selection.outsiders or tested) != 1:
+        raise InputError(f"{spelling!r} can stand in for one subject only; name one with --scheduler or --phase")
+    ((role, name),) = tested
+    return greeted(role, name, checked_name(role, spelling), timeout)

@@ -1,0 +1,59 @@
+"""`schedfuzz replay`: a pytest run of our own, in which nothing of the user's own suite has a say."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+from unittest.mock import patch
+
+import pytest
+
+from harness.replay.corpus import read_corpus
+from harness.targets.sessions import Sessions
+from harness.targets.table import targets_of
+from harness.targets.target import Options
+from harness.terminal import say
+
+
+class _Watcher:
+    """A pytest plugin. With xdist it runs in the controlling process, which hears of every item."""
+
+    def __init__(self, stop: Event) -> None:
+        self._stop = stop
+        self.checked: set[str] = set()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and not report.skipped:
+            self.checked.update(str(value) for key, value in report.user_properties if key == "subject")
+        if self._stop.is_set():
+            pytest.exit("cut short by a signal")
+
+
+def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
+    """The exit code: 1 for a mismatch, and 3 if a named subject was checked on no case, or the replay did not end."""
+    sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths)
+    files = [path.parent.resolve() / path.name for path in cases]
+    if not files:
+        say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
+        return 3
+    workers, watcher = min(jobs, len(files)), _Watcher(stop)
+    arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
+    arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(workers if workers > 1 else 0)]
+    arguments += [f"--rootdir={os.path.commonpath([file.parent for file in files])}"]
+    many = {"phase": named.phases, "scheduler": named.schedulers, "target": named.targets}
+    many |= {"target-option": named.target_options, "case": [*map(str, files)]}
+    arguments += [f"--schedfuzz-{flag}={value}" for flag, values in many.items() for value in values]
+    single = {flag: getattr(named, flag) for flag in ("timeout", "language", "features", "baseline")}
+    arguments += [f"--schedfuzz-{flag}={value}" for flag, value in single.items() if value]
+    with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+        code = pytest.main([*arguments, *([f"--junitxml={junit}"] if junit else [])], [watcher])
+    missing = [sessions.missing(each.variant) for case in cases.values() for each in case.expectations]
+    for words in dict.fromkeys(map(shlex.join, filter(None, missing))):
+        say(f"Not replayed: what the cases expect of a subject that runs only with {words}", "yellow", stderr=True)
+    if code != pytest.ExitCode.OK:
+        return 1 if code == pytest.ExitCode.TESTS_FAILED else 3
+    subjects = {subject.name for target in sessions.targets.values() for subject in target.subjects if subject.named}
+    for name in sorted(subjects - watcher.checked):
+        say(f"Nothing was replayed on {name}: it was checked on none of these cases.", "red", stderr=True)
+    return 3 if subjects - watcher.checked else 0

@@ -1,0 +1,75 @@
+"""The end of a run on one screen: the verdict, what is new, a line for what is known, and where the rest is."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from harness.campaign.summary import Finding, Summary
+from harness.report import wording
+from harness.report.terminal_run import show_details
+from harness.terminal import say
+from harness.text import counted, first_lines, printable, shortened
+
+# With these, the longest output is about forty lines, and that of a run with one finding under twenty.
+_FINDINGS_IN_FULL: Final = 2
+_FINDINGS_NAMED: Final = 8
+_PROGRAM_LINES: Final = 12
+_LINE_LENGTH: Final = 400
+
+
+def show_summary(summary: Summary, folder: Path, *, verbose: bool = False) -> None:
+    if verbose:
+        show_details(summary, folder)
+    _line(f"Verdict: {summary.verdict}", "bold red" if summary.exit_code else "bold green")
+    new = [finding for finding in summary.findings if finding.new]
+    in_full, named = (len(new), len(new)) if verbose else (_FINDINGS_IN_FULL, _FINDINGS_NAMED)
+    for finding in new[:in_full]:
+        _show_new(finding, summary, folder)
+    say("")
+    for finding in new[in_full:named]:
+        _line(f"{_heading(finding, summary)}: {folder / finding.case}", "red")
+    if len(new) > named:
+        say(f"And {len(new) - named} more that are new.", "red")
+    for line in _rest(summary):
+        _line(line)
+    say(f"Report: {folder / 'report.html'}{'' if verbose else '  (--verbose prints more here)'}")
+
+
+def _line(text: str, style: str = "") -> None:
+    """A subject's words may be in it, and must not start a line of their own."""
+    say(shortened(printable(text), _LINE_LENGTH), style)
+
+
+def _heading(finding: Finding, summary: Summary) -> str:
+    age = f", {wording.age(finding)}" if summary.previous else ""
+    return f"NEW: {finding.subject}: {finding.kind}{f' ({finding.bug})' if finding.bug else ''}{age}"
+
+
+def _show_new(finding: Finding, summary: Summary, folder: Path) -> None:
+    say("")
+    _line(_heading(finding, summary), "bold red")
+    say("\n".join(f"    {line}" for line in first_lines(finding.program, _PROGRAM_LINES).splitlines()))
+    _line(f"What went wrong: {wording.explanation(finding)}")
+    if verdicts := wording.verdicts(finding):
+        _line(f"Targets: {verdicts}")
+    say(f"To reproduce: {printable(wording.command(finding, folder))}")
+
+
+def _rest(summary: Summary) -> Iterator[str]:
+    if summary.exit_code == 1:
+        yield from (f"Doubt: {doubt}." for doubt in summary.doubts[:3])
+    if known := [finding for finding in summary.findings if not finding.new]:
+        subjects = dict.fromkeys(finding.subject for finding in known)
+        yield f"Known: {counted(len(known), 'finding')} in {', '.join(subjects)}."
+    if unseen := [f"{bug.name} ({wording.sighting(bug)})" for bug in summary.bugs if not bug.seen]:
+        yield f"Accepted: {', '.join(unseen)}."
+    if summary.gone:
+        yield f"Gone: {', '.join(f'{each.subject}: {each.bug or each.kind}' for each in summary.gone)}."
+    yield from (f"Claim: {claim}." for claim in summary.claims)
+    engines = ", ".join(dict.fromkeys(f"{part.engine} engine, seed {part.seed}" for part in summary.parts))
+    incidents = f"; {counted(len(found), 'incident')}" if (found := wording.incidents(summary)) else ""
+    yield f"{counted(summary.cases, 'case')} in {summary.seconds:.0f} s: {engines}{incidents}."
+    if len(summary.targets) > 1 or not summary.reach.nodes:
+        yield from (f"{sentence}." for sentence in wording.targets(summary))
+    if summary.reach.hazards:
+        yield f"{wording.contexts(summary)}."
