@@ -2,12 +2,13 @@
 
 import typer
 
-from benchmarks import compiled, detection, inputs, scaling, throughput, triage
+from benchmarks import compiled, detection, inputs, lowered, scaling, throughput, triage
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 for command in (
     throughput.throughput, throughput.startup, scaling.growth, scaling.nests, scaling.reduction,
     detection.engines, detection.mutants, inputs.loaders, compiled.compiled, triage.triage,
+    lowered.digests, lowered.control,
 ):  # fmt: skip
     app.command()(command)
 

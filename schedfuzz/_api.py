@@ -38,6 +38,7 @@ from oracles.graph import FORMS, STRATEGIES, Form
 from oracles.graph import Graph as Graph
 from oracles.graph import Node as Node
 from oracles.graph import Schedule as Schedule
+from oracles.graph import SplitSchedule as SplitSchedule
 from oracles.graph import Strategy as Strategy
 from oracles.machine import Outcome as Outcome
 from oracles.serialization import graph_from_json as graph_from_json

@@ -13,6 +13,7 @@ import yaml
 
 import schedfuzz
 from harness.subjects.defects import Defect
+from oracles.ops import OPS
 from tests.support import ROOT, cli, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -94,3 +95,8 @@ def test_the_nightly_workflows_steps_work(tmp_path):
     shown = cli(*shlex.split(merge.replace("**", "shard-2"))[1:], cwd=tmp_path, code=1).stdout
     assert all(f"{engine} engine" in shown for engine in ("random", "hypothesis", "atheris", "exhaustive"))
     assert "the replay of the corpus failed" in (tmp_path / "merged/summary.md").read_text().lower()
+
+
+def test_every_op_is_described():
+    page = (ROOT / "docs/graphs.md").read_text()
+    assert [op for op in OPS if f"`{op}`" not in page] == []
