@@ -16,10 +16,10 @@ from harness.language.validity import TOO_DEEP, Invalid, validate
 from oracles.errors import MAX_NESTING, InputError
 
 MAX_PROGRAM_BYTES: Final = 4 * 2**20
-# Names, numbers and signs, which is about 12,000 statements. It bounds the time that parsing takes.
-MAX_TOKENS: Final = 100_000
+# Names, numbers and signs, which is about 4,000 statements. It bounds the time that parsing takes.
+MAX_TOKENS: Final = 30_000
 
-_ROUGH_TOKEN: Final = re.compile(r"(//[^\n]*)|\w+|\S")
+_ROUGH_TOKEN: Final = re.compile(r"((?://[^\n]*+\s*+)++)|\w+|\S")
 # After a complete value any of these could follow, which is rarely what was forgotten.
 _CONTINUATIONS: Final = {"OR", "XOR", "AND", "SHIFT", "PLUS", "MINUS", "TIMES", "GUARD", "STATE", "FIELD", "HASH"}
 _WORDS: Final = {

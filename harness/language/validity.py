@@ -12,8 +12,9 @@ from oracles.values import CELLS, wrap
 
 MAX_PARAMETER: Final = 9999
 MAX_ARRAY_LENGTH: Final = 1 << 16
-# Statements and terms, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size.
-MAX_EXPANDED: Final = 100_000
+# Statements, terms and phis, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size,
+# and so the time of the historical schedulers, which is quadratic.
+MAX_EXPANDED: Final = 25_000
 TOO_DEEP: Final = f"statements, operators and parentheses nest more than {MAX_NESTING} deep, which is the limit"
 
 PARAMETER: Final = re.compile(r"p(0|[1-9][0-9]*)")
@@ -40,9 +41,9 @@ def is_valid(program: Program) -> bool:
     return True
 
 
-def validate(program: Program) -> None:
-    """Raises `Invalid` at the first fault."""
-    checker = _Checker()
+def validate(program: Program, limit: float = MAX_EXPANDED) -> None:
+    """Raises `Invalid` at the first fault. A program that is not to be lowered needs no `limit`."""
+    checker = _Checker(limit)
     if not CELLS <= program.array_length <= MAX_ARRAY_LENGTH:
         raise checker.fault(f"the length of arrays must be from {CELLS} to {MAX_ARRAY_LENGTH:,}")
     for helper in program.helpers:
@@ -51,7 +52,8 @@ def validate(program: Program) -> None:
 
 
 class _Checker:
-    def __init__(self) -> None:
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
         self.where: Statement | Helper | None = None
         self.inside: Helper | None = None
         #: Each helper so far, with its expanded size and its depth.
@@ -59,6 +61,9 @@ class _Checker:
         #: What each parameter and field was first used as.
         self.meanings: dict[str, object] = {}
         self.locals: dict[str, Type] = {}
+        #: The locals and locations that the compound statement being checked changes, each of which needs a phi.
+        self.changed: set[str] = set()
+        self.locations: set[str] = set()
         self.size = self.deepest = self.exits = self.cleanups = 0
 
     def fault(self, cause: str) -> Invalid:
@@ -90,15 +95,27 @@ class _Checker:
             self.statement(statement, scopes, depth)
             if local := tree.assigned(statement):
                 self.local(local)
-            if isinstance(statement, tree.TryFinally):
-                self.cleanup(statement, scopes, depth + 1)
-            elif inner:
-                self.grow(0, depth + 1)
-                for code in inner:
-                    self.body(code, (*scopes, statement) if isinstance(statement, Scope) else scopes, depth + 1)
+                self.changed.add(local.name)
+            if inner:
+                self.compound(statement, scopes, depth + 1)
+
+    def compound(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
+        self.grow(0, depth)
+        outside, self.changed, exits = self.changed, set(), self.exits
+        if isinstance(statement, tree.TryFinally):
+            self.cleanup(statement, scopes, depth)
+        else:
+            for code in tree.bodies(statement):
+                self.body(code, (*scopes, statement) if isinstance(statement, Scope) else scopes, depth)
+        phis = len(self.changed) + (len(self.locations) if "@any" in self.changed else 0)
+        # A phi has an input for each way in, and a loop has a proxy on each way out.
+        ways = len(tree.bodies(statement)) + (self.exits - exits if isinstance(statement, Scope) else 0)
+        self.where = statement
+        self.grow(phis * ways, depth)
+        outside |= self.changed
+        self.changed = outside
 
     def cleanup(self, statement: tree.TryFinally, scopes: tuple[Scope, ...], depth: int) -> None:
-        self.grow(0, depth)
         exits = self.exits
         self.body(statement.body, scopes, depth)
         copies, size = 1 + self.exits - exits, self.size
@@ -113,6 +130,7 @@ class _Checker:
                 pass
             case tree.Write():
                 self.location(statement.location, "any", "final")
+                self.changed.add(f"@{statement.location}")
                 self.ints(*tree.operands(statement))
             case tree.Invoke():
                 if not isinstance(statement.call, tree.Call):
@@ -202,6 +220,7 @@ class _Checker:
             case tree.Call():
                 for location in term.kills:
                     self.location(location, "final")
+                    self.changed.add(f"@{location}")
                 self.ints(*(term.state or ()))
                 if "any" not in term.kills and any(tree.type_of(value) != "int" for value in term.arguments):
                     raise self.fault("only a call that kills `any` can take a reference")
@@ -226,8 +245,10 @@ class _Checker:
             self.deepest = depth
             if depth > MAX_NESTING:
                 raise self.fault(TOO_DEEP)
-        if self.size > MAX_EXPANDED:
-            raise self.fault(f"the program expands to more than {MAX_EXPANDED:,} statements and terms, the limit")
+        if self.size > self.limit:
+            raise self.fault(
+                f"the program expands to over {self.limit:,} statements, terms and phis, which is the limit"
+            )
 
     def name(self, name: str) -> None:
         if not _NAME.fullmatch(name) or name in _KEYWORDS:
@@ -237,6 +258,7 @@ class _Checker:
         self.name(name)
         if name in forbidden:
             raise self.fault(f"`{name}` cannot stand here")
+        self.locations.add(name)
 
     def local(self, local: tree.Local) -> None:
         if local.name not in self.locals:

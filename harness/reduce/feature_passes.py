@@ -19,13 +19,14 @@ _Node = Statement | Term
 
 
 def remove_helpers(problem: Problem[Program]) -> None:
-    """A helper goes, with its code in each place that applied it or in none. Or it loses a parameter."""
+    """A helper goes: with its code, or leaving that where it was applied or as the body. Or it loses a parameter."""
 
     def candidates(program: Program) -> Iterator[Program]:
         for helper in reversed(program.helpers):
             others = replace(program, helpers=tuple([each for each in program.helpers if each is not helper]))
             yield edits.splice(others, partial(_inlined, replace(helper, body=())))
             yield edits.splice(others, partial(_inlined, helper))
+            yield replace(others, body=helper.body)
             for position in range(len(helper.parameters)):
                 fewer = replace(helper, parameters=helper.parameters[:position] + helper.parameters[position + 1 :])
                 changed = replace(program, helpers=tuple([fewer if h is helper else h for h in program.helpers]))

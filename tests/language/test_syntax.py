@@ -1,10 +1,15 @@
+import os
+import shutil
+import subprocess
+import sys
+
 import pytest
 
-from harness.language import edits, tree
+from harness.language import edits, parser, tree
 from harness.language.parser import MAX_PROGRAM_BYTES, parse
 from harness.language.printer import render, render_inline
 from oracles.errors import MAX_NESTING, InputError
-from tests.support import generated
+from tests.support import ROOT, generated
 
 
 def test_printing_and_parsing_are_inverse():
@@ -121,12 +126,61 @@ def test_errors_name_the_place_and_the_cause(text, message):
 
 @pytest.mark.parametrize(
     "text",
-    ["if (p0) {" * 5000 + "}" * 5000, "x = " + "1 + " * 5000 + "1;", " " * (MAX_PROGRAM_BYTES + 1)],
-    ids=["statements", "operators", "length"],
+    [
+        "if (p0) {" * 100_000 + "}" * 100_000,
+        "return " + "(" * 10**6 + "1" + ")" * 10**6 + ";",
+        "return " + "(" * (MAX_NESTING + 1) + "1" + ")" * (MAX_NESTING + 1) + ";",
+        "@a = @a + 1;" * 310_000,
+        " " * (MAX_PROGRAM_BYTES + 1),
+    ],
+    ids=["statements", "parentheses", "one parenthesis too many", "tokens", "length"],
 )
-def test_input_past_a_limit_is_refused(text):
+def test_input_far_past_a_limit_is_refused_before_it_is_parsed(text, monkeypatch):
+    monkeypatch.delattr(parser, "_parser")
     with pytest.raises(InputError, match="limit"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "repeat (p0) {" * (MAX_NESTING + 1) + "}" * (MAX_NESTING + 1),
+        "x = " + "1 + " * 1000 + "1;",
+        "if (p0) { } else " * 300 + "{ }",
+        "function f0() { }" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40)),
+        "try { } finally { " * 40 + "x = 1;" + "}" * 40,
+        "repeat (p0) {" * 150 + "".join(f"x{n} = 1;" for n in range(200)) + "}" * 150,
+    ],
+    ids=["statements", "operators", "else if", "helpers", "cleanups", "phis"],
+)
+def test_a_short_text_that_would_cost_much_is_refused(text):
+    with pytest.raises(InputError, match="limit"):
+        parse(text)
+
+
+def test_comments_count_towards_no_limit_but_that_on_length():
+    assert parse("// ((( a b c\n" * 20_000 + "return " + "(" * MAX_NESTING + "1" + ")" * MAX_NESTING + ";") == parse(
+        "return 1;"
+    )
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_the_parsers_tables_are_kept_in_the_users_cache_if_at_all(tmp_path, is_writable):
+    package, cache = tmp_path / "installed", tmp_path / "cache"
+    shutil.copytree(ROOT / "harness", package / "harness", ignore=shutil.ignore_patterns("__pycache__"))
+    installed = set(package.rglob("*"))
+    if not is_writable:
+        cache.write_text("A file is in the way.")
+    environment = {
+        **os.environ,
+        "XDG_CACHE_HOME": str(cache),
+        "HOME": str(cache),
+        "PYTHONPATH": f"{package}{os.pathsep}{ROOT}",
+    }
+    code = "from harness.language.parser import parse; parse('return 1;')"
+    subprocess.run([sys.executable, "-B", "-c", code], cwd=package, env=environment, check=True)
+    assert set(package.rglob("*")) == installed
+    assert len(list(cache.rglob("*.lark"))) == is_writable
 
 
 def test_renaming_is_canonical():

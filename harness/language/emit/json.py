@@ -1,5 +1,6 @@
 """The program tree to and from JSON values. Each node is an object with its class's name as `kind`, and its fields."""
 
+from math import inf
 from typing import Any, Final
 
 import msgspec
@@ -22,7 +23,7 @@ def program_from_json(value: object) -> Program:
     """Raises `InputError` unless the value is a valid program."""
     try:
         program = msgspec.convert(expect_format(value, "program", VERSION), Program)
-        validate(program)
+        validate(program, limit=inf)
     except (msgspec.ValidationError, Invalid, RecursionError) as error:
         raise InputError(f"not a valid program: {error}") from None
     return program

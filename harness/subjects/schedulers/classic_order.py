@@ -21,17 +21,20 @@ def flushing(graph: Graph, *, checks_calls: bool) -> ExtraInputs:
     cfg = graph.derived(Cfg)
 
     def flushed(killer: Node, pending: Sequence[Node]) -> Iterable[int]:
+        block_of, position = cfg.block_of, cfg.position
+        block, here = block_of[killer.id], position[killer.id]
+        free = [
+            read
+            for read in pending
+            if (last := read.last_access) is None or position.get(last, 0) <= here or block_of[last] is not block
+        ]
         for location in killed_by(killer):
-            for read in filter(is_mutable_read, pending):
-                assert read.last_access is not None
+            for read in filter(is_mutable_read, free):
                 hit = location in (ANY, read.location)
                 if read.last_access == killer.id:
                     if not hit and (checks_calls or killer.op != "call"):
                         raise Tripped(f"location-mismatch: location doesn't match: {read.location}, {location}")
-                elif hit and not (
-                    cfg.block_of[read.last_access] is cfg.block_of[killer.id]
-                    and cfg.position.get(read.last_access, 0) > cfg.position[killer.id]
-                ):
+                elif hit:
                     yield read.id
 
     return flushed

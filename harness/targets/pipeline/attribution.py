@@ -16,12 +16,14 @@ from harness.targets.target import HARNESS, Failure
 from oracles.violations import Violation, leading
 
 
-def diagnose(compilation: Compilation, setup: Setup, executing: bool = True) -> tuple[Failure, list[Violation]] | None:
+def diagnose(
+    compilation: Compilation, setup: Setup, executing: bool = True, executor: Executor | None = None
+) -> tuple[Failure, list[Violation]] | None:
     """The verdict of all oracles on one setup. None if it is clean."""
     run = compilation.run(setup)
     if run.violations:
         return attribute(compilation, run), run.violations
-    if executing and (wrong := Executor(compilation).wrong_result(run)):
+    if executing and (wrong := (executor or Executor(compilation)).wrong_result(run)):
         return Failure(HARNESS, wrong.kind), [wrong]
     return None
 

@@ -9,6 +9,7 @@ from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
+from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.matrix import Selection, matrix
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.support import Support
@@ -87,12 +88,13 @@ def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup
     support = Support(compilation.source, selection)
     whole = [matrix(selection, strategy, form) for strategy in selection.strategies for form in forms]
     matrices = [narrowed for each in whole if (narrowed := support.narrowed(each))]
+    executor = Executor(compilation)
     shown: dict[tuple[str, str, str], Judged] = {}
     for setup in (*(setup for each in matrices for setup in each.setups), *filter(support.takes, also)):
         key = setup.phase, setup.scheduler, setup.strategy
         if (compilation.skips_phase and setup.phase != REFERENCE) or (key in shown and shown[key].failure):
             continue
-        judged = judge(compilation, setup)
+        judged = judge(compilation, setup, executor)
         if judged.failure or key not in shown:
             shown[key] = judged
 
@@ -106,9 +108,9 @@ def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup
     return SideBySide(compilation, list(shown.values()), list(diverged.values()), support)
 
 
-def judge(compilation: Compilation, setup: Setup) -> Judged:
+def judge(compilation: Compilation, setup: Setup, executor: Executor | None = None) -> Judged:
     run = compilation.run(setup)
-    failure, violations = diagnose(compilation, setup) or (None, [])
+    failure, violations = diagnose(compilation, setup, executor=executor) or (None, [])
     return Judged(run, failure, with_inputs(compilation, run) or violations, read_rows(run))
 
 

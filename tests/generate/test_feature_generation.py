@@ -1,0 +1,72 @@
+"""The generator and mutation with features."""
+
+from hashlib import sha256
+from itertools import combinations
+from typing import get_args
+
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.generate.mutate import mutate
+from harness.language import tree
+from harness.language.evaluator import evaluate, machine_for
+from harness.language.features import ALL, FEATURES, features_of
+from harness.language.printer import render
+from harness.language.runs import LONG_FUEL, input_rows
+from harness.language.validity import validate
+from oracles.machine import Inconclusive
+from tests.support import generated
+
+PROGRAMS = [generate(seeded(0, index), ALL) for index in range(600)]
+SUBSETS = [frozenset(chosen) for count in (1, 2, 9) for chosen in combinations(FEATURES, count)]
+
+
+def test_without_features_the_programs_are_those_of_the_first_release():
+    text = "".join(map(render, generated(1500)))
+    assert sha256(text.encode()).hexdigest() == "440504123f379ebca8206df8631d75247b585dfa84a576887f25aa0f01219ebc"
+
+
+def test_every_construct_and_every_pair_of_features_is_reached():
+    nodes = [node for program in PROGRAMS for node in tree.nodes(program)]
+    assert set(map(type, nodes)) == set(get_args(tree.Statement | tree.Term))
+    assert {node.op for node in nodes if isinstance(node, tree.Binary)} == set(get_args(tree.Operator))
+    assert {tree.type_of(node) for node in nodes if isinstance(node, tree.Param)} == set(get_args(tree.Type))
+    met = {pair for program in PROGRAMS for pair in combinations(sorted(features_of(program)), 2)}
+    assert met == set(combinations(sorted(FEATURES), 2))
+
+
+def test_any_choices_give_a_valid_program_within_the_features_asked_for():
+    for number, features in enumerate(SUBSETS):
+        reached = set()
+        for pick in (lambda n: 0, lambda n: n // 2, lambda n: max(0, n - 2), *(seeded(number, n) for n in range(14))):
+            program = generate(pick, features)
+            validate(program)
+            reached |= features_of(program)
+        assert reached == features if len(features) == 1 else reached <= features
+
+
+def test_most_runs_end_by_returning():
+    returned = 0
+    for program in PROGRAMS[:150]:
+        parameters = tree.parameters(program)
+        try:
+            inputs = dict(zip(parameters, input_rows(parameters)[0], strict=True))
+            returned += not evaluate(program, inputs, machine_for(program, LONG_FUEL)).thrown
+        except Inconclusive:
+            continue
+    assert returned > 0.85 * 150
+
+
+def test_mutants_are_valid_neighbours_within_the_features():
+    neighbours, gained = 0, set()
+    for number, features in enumerate(SUBSETS):
+        program = generate(seeded(number), features)
+        for step in range(4):
+            mutant = mutate(program, seeded(number, step + 1), PROGRAMS[number] if step == 3 else None, features)
+            validate(mutant)
+            assert features_of(mutant) <= features
+            assert mutant != program
+            neighbours += not set(mutant.body).isdisjoint(program.body)
+            gained |= features_of(mutant) - features_of(program)
+            program = mutant
+    assert neighbours > 0.8 * 4 * len(SUBSETS)
+    assert len(gained) > len(FEATURES) / 2

@@ -1,0 +1,57 @@
+"""Programs with features shed all that a failure does not need."""
+
+import pytest
+
+from harness.generate.choices import seeded
+from harness.generate.grammar import generate
+from harness.language import tree
+from harness.language.features import ALL, FEATURES, features_of
+from harness.language.parser import parse
+from harness.language.printer import render_inline
+from harness.reduce.program_passes import reduce_program
+from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.runner import Runner
+from harness.targets.pipeline.setups import Setup
+
+PROGRAMS = [generate(seeded(3, index), ALL) for index in range(120)]
+
+
+def fools_the_control(program):
+    found = diagnose(Compilation(program, Runner()), Setup(scheduler="unaware"), executing=False)
+    return bool(found) and found[0].kind == "stale-read"
+
+
+def test_a_fault_that_needs_no_feature_ends_in_version_1():
+    failing = [program for program in PROGRAMS[:40] if features_of(program) and fools_the_control(program)]
+    assert len(failing) >= 8
+    for program in failing[:8]:
+        small = reduce_program(program, fools_the_control)
+        assert (features_of(small), tree.size(small) <= 3) == (set(), True), render_inline(small)
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_that_is_needed_is_all_that_stays(feature):
+    for program in [program for program in PROGRAMS if feature in features_of(program)][:2]:
+        small = reduce_program(program, lambda case: feature in features_of(case))
+        assert tree.size(small) <= 1, render_inline(small)
+
+
+def test_accesses_that_must_meet_change_together_and_a_bound_becomes_round():
+    def updates_in_a_long_loop(program):
+        loops = [
+            node for node in tree.nodes(program) if isinstance(node, tree.For) and isinstance(node.stop, tree.Const)
+        ]
+        return any(
+            loop.stop.value > 70 and tree.LoadElement(store.array, store.index) in tree.terms(store)
+            for loop in loops
+            for store in loop.body
+            if isinstance(store, tree.StoreElement)
+        )
+
+    program = parse(
+        "length: 64; p5: byte[]?; function f(a: byte[], n) { for (k = 3; k < 977; k += 7) { "
+        "a[(k + n) & 7] = a[(k + n) & 7] * 3; } return n; } x = f(p5, p1); return x;"
+    )
+    small = reduce_program(program, updates_in_a_long_loop)
+    assert render_inline(small) == "for (i = 0; i < 100; i += 1) { int[]#0[0] = int[]#0[0]; }"
