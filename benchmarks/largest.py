@@ -18,6 +18,9 @@ SHAPES: Final[dict[str, Callable[[int], str]]] = {
     "reads used at the end": lambda n: (
         "".join(f"s = s + @a[{i}]; if (p0) {{ @b = 1; }}" for i in range(n)) + "return s;"
     ),
+    "reads ahead of all branches": lambda n: (
+        "".join(f"s = s + @a[{i}];" for i in range(n)) + "if (p0) { @b = 1; }" * n + "return s;"
+    ),
     "locals in a deep nest": lambda n: (
         "repeat (p0) {" * 150 + "".join(f"x{i} = @a + x{i + 1};" for i in range(n)) + "}" * 150 + "return x0;"
     ),

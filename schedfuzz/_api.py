@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from itertools import product
-from math import inf
 from typing import TYPE_CHECKING
 
 from harness.generate import grammar
@@ -84,7 +83,7 @@ def _by_index(inputs: Sequence[int] | Mapping[int, int]) -> dict[int, int]:
 
 def _valid(program: Program) -> Program:
     try:
-        validate(program, limit=inf)
+        validate(program, any_size=True)
     except Invalid as error:
         raise InputError(f"not a valid program: {error}") from None
     return program

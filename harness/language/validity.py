@@ -12,9 +12,10 @@ from oracles.values import CELLS, wrap
 
 MAX_PARAMETER: Final = 9999
 MAX_ARRAY_LENGTH: Final = 1 << 16
-# Statements, terms and phis, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size,
-# and so the time of the historical schedulers, which is quadratic.
+# Statements, terms and phis, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size.
 MAX_EXPANDED: Final = 25_000
+# Reads times arms. Most schedulers walk, for each read, the blocks between its bounds.
+MAX_CROSSINGS: Final = 600_000
 TOO_DEEP: Final = f"statements, operators and parentheses nest more than {MAX_NESTING} deep, which is the limit"
 
 PARAMETER: Final = re.compile(r"p(0|[1-9][0-9]*)")
@@ -41,9 +42,9 @@ def is_valid(program: Program) -> bool:
     return True
 
 
-def validate(program: Program, limit: float = MAX_EXPANDED) -> None:
-    """Raises `Invalid` at the first fault. A program that is not to be lowered needs no `limit`."""
-    checker = _Checker(limit)
+def validate(program: Program, *, any_size: bool = False) -> None:
+    """Raises `Invalid` at the first fault. A program that is not to be lowered may be of `any_size`."""
+    checker = _Checker(any_size)
     if not CELLS <= program.array_length <= MAX_ARRAY_LENGTH:
         raise checker.fault(f"the length of arrays must be from {CELLS} to {MAX_ARRAY_LENGTH:,}")
     for helper in program.helpers:
@@ -52,8 +53,9 @@ def validate(program: Program, limit: float = MAX_EXPANDED) -> None:
 
 
 class _Checker:
-    def __init__(self, limit: float) -> None:
-        self.limit = limit
+    def __init__(self, any_size: bool) -> None:
+        self.any_size = any_size
+        self.reads = self.arms = 0
         self.where: Statement | Helper | None = None
         self.inside: Helper | None = None
         #: Each helper so far, with its expanded size and its depth.
@@ -100,6 +102,7 @@ class _Checker:
                 self.compound(statement, scopes, depth + 1)
 
     def compound(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
+        self.arms += max(2, len(tree.bodies(statement)))
         self.grow(0, depth)
         outside, self.changed, exits = self.changed, set(), self.exits
         if isinstance(statement, tree.TryFinally):
@@ -193,6 +196,7 @@ class _Checker:
         operands = tree.operands(term)
         # A comparison is part of the statement or read that holds it.
         depth += bool(operands) and not isinstance(term, tree.Compare)
+        self.reads += isinstance(term, (tree.Read, tree.LoadField, tree.LoadElement))
         self.grow(1, depth)
         for operand in operands:
             self.term(operand, depth)
@@ -245,10 +249,10 @@ class _Checker:
             self.deepest = depth
             if depth > MAX_NESTING:
                 raise self.fault(TOO_DEEP)
-        if self.size > self.limit:
-            raise self.fault(
-                f"the program expands to over {self.limit:,} statements, terms and phis, which is the limit"
-            )
+        if self.size > MAX_EXPANDED and not self.any_size:
+            raise self.fault(f"the program expands to over {MAX_EXPANDED:,} statements, terms and phis, the limit")
+        if self.reads * self.arms > MAX_CROSSINGS and not self.any_size:
+            raise self.fault(f"the program's reads times its arms are over {MAX_CROSSINGS:,}, the limit")
 
     def name(self, name: str) -> None:
         if not _NAME.fullmatch(name) or name in _KEYWORDS:

@@ -70,7 +70,7 @@ def walked_digest(program, inputs):
 
 def assert_digests_agree(program, rows):
     spelt = spelt_out(program)
-    validate(spelt, limit=float("inf"))
+    validate(spelt, any_size=True)
     kinds = {type(node) for node in tree.nodes(spelt)}
     assert kinds.isdisjoint((tree.Read, tree.Write, tree.Call, tree.Invoke, tree.Shared))
     assert kinds.isdisjoint((tree.Throw, tree.TryCatch)) or features_of(program) & {"exceptions", "checks"}

@@ -150,8 +150,9 @@ def test_input_far_past_a_limit_is_refused_before_it_is_parsed(text, monkeypatch
         "function f0() { }" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40)),
         "try { } finally { " * 40 + "x = 1;" + "}" * 40,
         "repeat (p0) {" * 150 + "".join(f"x{n} = 1;" for n in range(200)) + "}" * 150,
+        "x = @a + @a + @a + @a;" * 150 + "if (p0) { }" * 600,
     ],
-    ids=["statements", "operators", "else if", "helpers", "cleanups", "phis"],
+    ids=["statements", "operators", "else if", "helpers", "cleanups", "phis", "reads and arms"],
 )
 def test_a_short_text_that_would_cost_much_is_refused(text):
     with pytest.raises(InputError, match="limit"):

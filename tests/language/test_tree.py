@@ -4,6 +4,7 @@ from typing import get_args, get_type_hints
 
 from harness.language import tree
 from harness.reduce import simpler
+from tests.support import ROOT
 
 KINDS = set(get_args(tree.Statement | tree.Term))
 
@@ -20,3 +21,8 @@ def test_every_field_that_holds_nodes_gives_children():
 
 def test_the_reducer_weighs_every_kind_of_node():
     assert set(simpler._EFFORT) == KINDS
+
+
+def test_the_manual_lists_every_kind_of_node_with_its_fields():
+    page = (ROOT / "docs/language.md").read_text()
+    assert [kind for kind in KINDS if f"`{kind.__name__}({', '.join(kind.__struct_fields__)})`" not in page] == []

@@ -1,6 +1,5 @@
 """The program tree to and from JSON values. Each node is an object with its class's name as `kind`, and its fields."""
 
-from math import inf
 from typing import Any, Final
 
 import msgspec
@@ -23,7 +22,7 @@ def program_from_json(value: object) -> Program:
     """Raises `InputError` unless the value is a valid program."""
     try:
         program = msgspec.convert(expect_format(value, "program", VERSION), Program)
-        validate(program, limit=inf)
+        validate(program, any_size=True)
     except (msgspec.ValidationError, Invalid, RecursionError) as error:
         raise InputError(f"not a valid program: {error}") from None
     return program
