@@ -69,10 +69,9 @@ def diagram_of(panel: Panel) -> Diagram:
     if lost := [marks[node] for node, blocks in homes.items() if not blocks and node not in panel.schedule]:
         boxes.append(Box(None, lost))
     arrows = list(_arrows(panel, shown, path))
-    is_wrong = bool(panel.failed or panel.witness or panel.faults)
     has_joins = any(row.node in view.phis or row.node in view.proxies for each in boxes for row in each.rows)
     left_out, path_loops = len(flow.order) - len(shown), len(set(path)) < len(path)
-    return Diagram(panel.title, panel.caption, is_wrong, boxes, arrows, left_out, path_loops, has_joins)
+    return Diagram(panel.title, panel.caption, panel.is_wrong, boxes, arrows, left_out, path_loops, has_joins)
 
 
 def _blocks_of(panel: Panel, node: int) -> list[int]:

@@ -1,11 +1,19 @@
 """What a picture shows, in the oracles' own terms, so that our graphs and Graal's dumps are drawn alike."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from oracles.view import View
 from oracles.violations import Witness
+
+Carried = Literal["data", "memory", "guard"]
+
+
+class Input(NamedTuple):
+    source: int
+    carried: Carried
 
 
 class Panel(Struct, frozen=True):
@@ -17,6 +25,8 @@ class Panel(Struct, frozen=True):
     schedule: Mapping[int, Sequence[int]]
     #: What to write for each node, without its id. Plain text.
     labels: Mapping[int, str]
+    #: Each node's inputs, as far as they are worth an arrow.
+    inputs: Mapping[int, Sequence[Input]]
     #: The read whose last access and four bounds are marked.
     read: int | None = None
     #: If the read is wrong here, the killer and the path to mark.
@@ -33,3 +43,7 @@ class Panel(Struct, frozen=True):
     faults: Mapping[int, str] = {}
     #: What to write on the edge between two blocks, such as "true". Plain text.
     branches: Mapping[tuple[int, int], str] = {}
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.failed or self.witness or self.faults)

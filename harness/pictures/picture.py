@@ -1,8 +1,8 @@
-"""Panels side by side, drawn by Graphviz. The template holds the look; `diagram` decides what is shown."""
+"""Panels side by side, drawn by Graphviz. The templates hold the look; `diagram` and `sea` decide what is shown."""
 
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,22 +13,28 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from harness.pictures.diagram import diagram_of
 from harness.pictures.panel import Panel
+from harness.pictures.sea import seas_of
 from harness.text import printable, shortened
 from oracles.errors import unknown_name
 
 FORMATS: Final = ("svg", "png", "dot")
+#: Each schedule as its blocks, and each graph as a sea of nodes.
+VIEWS: Final = ("blocks", "nodes")
 _MAX_LINES: Final = 8
 
 
-def draw(panels: Sequence[Panel], format: str) -> bytes:
+def draw(panels: Sequence[Panel], format: str, views: Collection[str] = VIEWS) -> bytes:
     """Raises `InputError` for a format that is not one of `FORMATS`."""
     if format not in FORMATS:
         raise unknown_name("picture format", format, FORMATS)
-    diagrams = [diagram_of(panel) for panel in panels]
+    diagrams = [diagram_of(panel) for panel in panels] if "blocks" in views else []
+    seas = seas_of(panels) if "nodes" in views else []
     boxes = [box for diagram in diagrams for box in diagram.boxes]
     source = _template().render(
         diagrams=diagrams,
-        marks={row.mark for box in boxes for row in box.rows},
+        seas=seas,
+        marks={row.mark for box in boxes for row in box.rows} | {each.row.mark for sea in seas for each in sea.bubbles},
+        sorts={link.sort for sea in seas for link in sea.links},
         has_bounds=any(box.bounds for box in boxes),
         has_path=any(arrow.steps for diagram in diagrams for arrow in diagram.arrows),
     )

@@ -67,7 +67,7 @@ def rows_of(panel: Panel, block: int, marks: dict[int, Row]) -> list[Row]:
         is_at_home = node in view.point and view.block_at[view.point[node]] == block
         if is_at_home and not any(node in nodes for nodes in panel.schedule.values()):
             listed.insert(_place_after(panel, listed, view.point[node]), node)
-    rows = [marks.get(node) or _unmarked(panel, node) for node in listed]
+    rows = [marks.get(node) or unmarked(panel, node) for node in listed]
     if panel.origin is not None and view.block_at[panel.origin] == block and _has_moved(panel):
         badge = "3" if panel.witness and panel.wrong_last_access else ""
         origin = Row(None, "(the program has the read here)", "origin", badge=badge)
@@ -75,7 +75,7 @@ def rows_of(panel: Panel, block: int, marks: dict[int, Row]) -> list[Row]:
     return rows if len(rows) <= _MAX_ROWS else _abridged(rows)
 
 
-def _unmarked(panel: Panel, node: int) -> Row:
+def unmarked(panel: Panel, node: int) -> Row:
     view, text = panel.view, panel.labels.get(node, "?")
     # The entry counts as a kill of everything, but never comes between an access and a read.
     if panel.read is not None and panel.read in view.reads and node in view.accesses and node != view.flow.entry:

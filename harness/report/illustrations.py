@@ -7,24 +7,26 @@ from msgspec import Struct
 
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.language.parser import parse
-from harness.pictures.picture import draw
+from harness.pictures.picture import VIEWS, draw
 from harness.report.tables import subject_tallies
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.errors import describe_error
 from harness.targets.table import kind_of
 from harness.targets.target import NoPicture, is_our_fault
 
-# Every run ends with a report, and a picture takes 10 to 20 ms.
+# Every run ends with a report, and an example's two pictures take about 30 ms.
 _MAX_PICTURES: Final = 64
 # A larger example would take long to run again, and its picture would explain little.
 _MAX_STATEMENTS: Final = 200
 
 
 class Illustration(Struct, frozen=True):
-    #: A `data:` address. As an image an SVG can run nothing, and its ids cannot clash with another's.
+    #: The blocks, as a `data:` address. As an image an SVG can run nothing, and its ids cannot clash with another's.
     address: str | None
     #: What the picture says, or why there is none.
     description: str
+    #: The sea of nodes. It is an image of its own, so that a narrow page can put it below the blocks.
+    sea: str | None = None
 
 
 def illustrations(summary: Summary) -> dict[str, Illustration]:
@@ -57,10 +59,14 @@ def illustrate(group: Finding | DivergenceGroup) -> Illustration:
         return Illustration(None, "the example is too large; “schedfuzz draw” on its case draws the part that matters")
     try:
         panels = kind_of(example.target_kind).panels(parse(example.program), example.observation(group.what))
-        svg = draw(panels, "svg")
+        blocks, sea = (_address(draw(panels, "svg", [view])) for view in VIEWS)
     except NoPicture as reason:
         return Illustration(None, str(reason))
     except Exception as error:
         return Illustration(None, f"drawing it failed with {describe_error(error)}")
     description = " ".join(f"{panel.title}. {panel.caption}" for panel in panels)
-    return Illustration(f"data:image/svg+xml;base64,{b64encode(svg).decode()}", description)
+    return Illustration(blocks, description, sea)
+
+
+def _address(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"

@@ -89,8 +89,9 @@ def draw(
     format: Annotated[
         str | None, Option(metavar="NAME", help="svg, png or dot. By default --out's suffix, or svg.")
     ] = None,
+    view: Annotated[str | None, Option(metavar="NAME", help="blocks or nodes. By default both.")] = None,
 ) -> None:
-    """Draw a failing schedule beside a right one, with the read, its killer and its bounds marked.
+    """Draw a failing schedule beside a right one and the sea of nodes, with the read and its killer marked.
 
     \b
     Example:
@@ -106,6 +107,7 @@ def draw(
     from harness.targets.pipeline import panels
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))
+    views = picture.VIEWS if view is None else [one_of("view", view, picture.VIEWS)]
     names_any = matrix.phase or matrix.scheduler
     record = only_record(file) if file.name.lower().endswith(JSON_SUFFIXES) and not names_any else None
     if is_dump(file):
@@ -116,8 +118,8 @@ def draw(
         with matrix.sessions() as sessions:
             drawn = Inspection(file, sessions).panels()
     if out:
-        write_atomically(out, picture.draw(drawn, chosen))
+        write_atomically(out, picture.draw(drawn, chosen, views))
     elif chosen == "png" and sys.stdout.isatty():
         raise InputError("a PNG cannot be shown in a terminal; name a file with --out")
     else:
-        sys.stdout.buffer.write(picture.draw(drawn, chosen))
+        sys.stdout.buffer.write(picture.draw(drawn, chosen, views))

@@ -37,6 +37,11 @@ class Page(HTMLParser):
 
     @property
     def pictures(self):
+        """Of the blocks. Each is followed by its sea of nodes."""
+        return self.images[::2]
+
+    @property
+    def images(self):
         return [b64decode(source.removeprefix("data:image/svg+xml;base64,")).decode() for source in self.values("src")]
 
 
@@ -69,6 +74,7 @@ def test_a_new_finding_comes_first_and_is_drawn_from_the_recorded_answer(summary
     assert "schedfuzz: 1 new finding" in page.words
     assert "absent:careless" in page.pictures[0]
     assert "the read: runs after the killer" in page.pictures[0]
+    assert all(words in page.images[1] for words in ("The sea of nodes", "memory edge", "killer: may overwrite"))
     assert "the program returns 970" in page.values("alt")[0].lower()
 
 

@@ -47,14 +47,15 @@ def test_panels_stand_from_left_to_right(panels):
 
 def test_formats(panels):
     assert draw(panels, "png").startswith(b"\x89PNG\r\n")
-    assert len(pygraphviz.AGraph(string=draw(panels, "dot").decode()).subgraphs()) == 2
+    assert len(pygraphviz.AGraph(string=draw(panels, "dot").decode()).subgraphs()) == 3
     with pytest.raises(InputError, match="picture format"):
         draw(panels, "pdf")
 
 
-def test_the_picture_in_the_readme_is_what_the_product_draws(panels):
-    kept = Path(__file__).parents[2] / "docs/images/stale-read.svg"
-    assert sorted(texts(kept.read_bytes())) == sorted(texts(draw(panels, "svg")))
+@pytest.mark.parametrize(("name", "view"), [("stale-read", "blocks"), ("sea-of-nodes", "nodes")])
+def test_the_pictures_in_the_manual_are_what_the_product_draws(panels, name, view):
+    kept = Path(__file__).parents[2] / f"docs/images/{name}.svg"
+    assert sorted(texts(kept.read_bytes())) == sorted(texts(draw(panels, "svg", [view])))
 
 
 def test_text_from_users_stays_text(panels, hostile):
@@ -99,5 +100,5 @@ def test_the_first_picture_of_a_process_says_nothing_on_standard_error(tmp_path)
     (tmp_path / "branch.case").write_text(BRANCH)
     command = [sys.executable, "-c", "from schedfuzz._cli import main; main()", "draw", "branch.case"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
-    assert "call()" in texts(done.stdout)
+    assert {"call()", "The sea of nodes"} <= set(texts(done.stdout))
     assert done.stderr == b""

@@ -6,6 +6,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from harness.pictures.captions import approval, caption_of, faults_of
+from harness.pictures.edges import inputs_of
 from harness.pictures.labels import branches_of, labels_of, worth_showing
 from harness.pictures.panel import Panel
 from harness.subjects.catalogue import REFERENCE
@@ -104,6 +105,7 @@ def _panel(
         view,
         worth_showing(graph, schedule, keep=faults),
         labels,
+        graph.derived(inputs_of),
         read,
         violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None,
         caption_of(violation, labels) if violation else approval(None if read is None else graph.nodes[read].location),

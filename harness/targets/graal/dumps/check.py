@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from harness.pictures.captions import faults_of
 from harness.pictures.panel import Panel
 from harness.targets.graal.dumps.bgv import DumpGraph, Reader
+from harness.targets.graal.dumps.edges import inputs_of
 from harness.targets.graal.dumps.freshness import is_fresh, why_out_of_date
 from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.dumps.packing import dumps_in, is_dump
@@ -146,14 +147,15 @@ def _count_and_judge_blocks(graph: DumpGraph, report: DumpReport) -> Judgement |
 def _panel(judgement: Judgement) -> Panel:
     graph, view = judgement.graph, judgement.view
     labels = {id: label(node) for id, node in graph.nodes.items()}
+    inputs = inputs_of(graph, view)
     title = f"{graph.method} after {phase_of(graph)}"
     if judgement.violations:
         violation = judgement.violations[0]
         read = violation.node if violation.node in view.reads else None
         caption = f"{violation.kind}: {violation.message}"
-        panel = Panel(title, view, judgement.schedule, labels, read, witness_of(violation), caption)
+        panel = Panel(title, view, judgement.schedule, labels, inputs, read, witness_of(violation), caption)
         wrong_last_access = isinstance(violation, WrongLastAccess)
         return replace(panel, failed=True, wrong_last_access=wrong_last_access, faults=faults_of(violation))
     # A read that something can kill says more than one that nothing can.
     read = min(view.reads, key=lambda id: (view.reads[id].last_access is None, id))
-    return Panel(title, view, judgement.schedule, labels, read, None, "No violation was found.")
+    return Panel(title, view, judgement.schedule, labels, inputs, read, None, "No violation was found.")
