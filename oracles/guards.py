@@ -135,6 +135,9 @@ class GuardJudge:
             if guard.op != "guard" or id not in self._ready:
                 continue
             ready = self._ready[id]
+            # Most guards keep their ids, and a search for each would take quadratic time.
+            if (itself := self._before.nodes.get(id)) and itself.op == "guard" and self._licenses(itself, guard, ready):
+                continue
             block = view.block_at[ready]
             while not any(self._licenses(old, guard, ready) for old in old_guards.get(block, ())):
                 if block == view.flow.entry:
@@ -145,7 +148,7 @@ class GuardJudge:
     def _licenses(self, old: Node, new: Node, ready: int) -> bool:
         assert old.anchor is not None
         point = self._view.point[old.anchor] if self._is_kept(old.anchor) else self._stood_at[old.anchor]
-        return point <= ready and self._same(old.inputs[0], new.inputs[0])
+        return self._view.precedes(point, ready) and self._same(old.inputs[0], new.inputs[0])
 
     def _is_kept(self, id: int) -> bool:
         """Whether the node was fixed, and is still there."""
