@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from harness import __version__
 from harness.campaign import folder as output
 from harness.campaign.buckets import Bucket, Sample
+from harness.campaign.claims import claims_of
 from harness.campaign.contexts import Contexts
 from harness.campaign.doubts import doubts_of
 from harness.campaign.history import History
-from harness.campaign.summary import DivergenceGroup, Enumerated, Finding, Part, Summary
+from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary
 from harness.campaign.tally import Tally
-from harness.engines.exhaustive import BY_CONSTRUCTS, BY_STATEMENTS, Enumeration
-from harness.engines.table import ENGINES, engine_named
 from harness.language.parser import parse
 from harness.reduce.program_passes import sort_key
-from harness.targets.target import CLASSES, HARNESS, Divergence, Failure
+from harness.targets.target import CLASSES, Divergence, Failure
 
 
 def conclude(tally: Tally, parts: list[Part], folder: Path, history: History, fail_on_divergence: bool) -> Summary:
@@ -33,10 +32,7 @@ def conclude(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         cases=tally.cases,
         seconds=round(sum(part.seconds for part in parts), 2),
         doubts=doubts,
-        claims=[
-            *_claims(BY_CONSTRUCTS, tally.reach.skeletons, [part for part in parts if part.by_constructs]),
-            *_claims(BY_STATEMENTS, tally.reach, [part for part in parts if not part.by_constructs]),
-        ],
+        claims=claims_of(tally, parts),
         parts=parts,
         targets=list(tally.targets.values()),
         findings=sorted(findings, key=lambda each: (not each.new, each.subject, len(each.defects), each.what)),
@@ -80,23 +76,3 @@ def _merit(sample: Sample) -> tuple[object, ...]:
     example = sample.example
     has_inputs = bool(example.witness and example.witness.get("inputs") is not None)
     return not example.reduced, example.statements, not has_inputs, sort_key(parse(example.program)), sample.rank
-
-
-def _claims(enumeration: Enumeration, done: Enumerated, parts: list[Part]) -> list[str]:
-    """What the sizes that were enumerated to the last program show. One shard alone finishes no size."""
-    runs = [part for part in parts if part.engine in ENGINES and engine_named(part.engine).enumerates]
-    if not runs or any((run.subjects, run.shards) != (runs[0].subjects, runs[0].shards) for run in runs):
-        return []
-    bound = enumeration.smallest - 1
-    if len({run.shard for run in runs}) == len(runs):
-        while done.visited.get(bound + 1) == enumeration.places(bound + 1):
-            bound += 1
-    programs = sum(count for size, count in done.enumerated.items() if size <= bound)
-    if not programs:
-        return ["no size was enumerated in full, so there is no claim"]
-    failing = {subject for subject, size in done.smallest_failures.items() if size <= bound}
-    clean = [subject for subject in runs[0].subjects if subject not in failing and HARNESS not in failing]
-    extent = enumeration.extent(programs, bound)
-    faulty = [subject for subject in runs[0].subjects if subject not in clean]
-    claims = {"no violation in": clean, "violations among": faulty}
-    return [f"{claim} {extent}: {', '.join(subjects)}" for claim, subjects in claims.items() if subjects]

@@ -5,18 +5,15 @@ are expected to be new as the first run met in just one case. So all that must b
 met once or more often, and that adds up in any order.
 """
 
-import zlib
 from collections.abc import Mapping
-from functools import cache
 from typing import Final
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from harness.generate.hazards import Context
+from harness.generate.hazards import MARK_BYTES
 
 # The count is still rising if a run twice as long could add this share to it.
 _RISING: Final = 0.01
-_MARK_BYTES: Final = 4
 
 
 class Contexts(Struct, frozen=True):
@@ -36,12 +33,7 @@ class Contexts(Struct, frozen=True):
 
     def cases(self) -> dict[bytes, int]:
         return {
-            marks[start : start + _MARK_BYTES]: count
+            marks[start : start + MARK_BYTES]: count
             for count, marks in enumerate((self.once, self.again), 1)
-            for start in range(0, len(marks), _MARK_BYTES)
+            for start in range(0, len(marks), MARK_BYTES)
         }
-
-
-@cache
-def mark(context: Context) -> bytes:
-    return zlib.crc32(json.encode(context)).to_bytes(_MARK_BYTES)

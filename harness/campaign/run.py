@@ -78,6 +78,7 @@ def run(
         doubts=doubts_of_part(plan, total, course),
         timeout=min(target.timeout for target in plan.targets),
         by_constructs=engine.enumerates and plan.max_statements is None,
+        scope="; ".join(target.scope for target in plan.targets if target.scope),
         corpus_loaded=corpus_loaded,
         corpus_saved=engine.corpus_size(plan),
     )

@@ -197,6 +197,8 @@ class Part(Struct, frozen=True, kw_only=True):
     doubts: list[str] = []
     #: For `exhaustive`, whether it enumerated skeletons.
     by_constructs: bool = False
+    #: What the command line left out or added, such as strategies, in words that a claim can end in.
+    scope: str = ""
     #: For `atheris`, the entries of its corpus at the start and at the end.
     corpus_loaded: int | None = None
     corpus_saved: int | None = None

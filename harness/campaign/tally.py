@@ -8,10 +8,10 @@ from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from harness.campaign.buckets import Buckets, add_buckets, buckets_of
-from harness.campaign.contexts import mark
 from harness.campaign.plan import Plan
 from harness.campaign.summary import Enumerated, Reach, TargetTally
 from harness.engines.engine import Tried
+from harness.generate.hazards import mark
 from harness.generate.shapes import FeatureCounter
 from harness.language import tree
 from harness.language.features import features_of

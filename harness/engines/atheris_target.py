@@ -1,9 +1,14 @@
-"""What libFuzzer calls. Inputs are case files and mutations work on their trees, so a corpus outlives the grammar."""
+"""What libFuzzer calls. Inputs are case files and mutations work on their trees, so a corpus outlives the grammar.
+
+An input is kept if it reaches new code of an instrumented subject, or a new context. Contexts need no sight of the
+subject, so they guide the search of an outside program too.
+"""
 
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Final
@@ -13,18 +18,23 @@ import atheris
 from harness.collector import collect_rarely
 from harness.engines.atheris import MARK, decode, encode
 from harness.engines.engine import SLICE_SECONDS, Tried
+from harness.generate.breeding import offspring
 from harness.generate.choices import seeded
-from harness.generate.grammar import generate
-from harness.generate.mutate import mutate
-from harness.language.tree import Program
+from harness.generate.hazards import Context, Setting, contexts, mark
+from harness.generate.mutate import MAX_STATEMENTS, mutate
+from harness.language.features import features_of
+from harness.language.lowering import lower
+from harness.language.tree import Program, size
 from harness.replay.case import Case, parse_case
+from harness.subjects.analysis.cleanup import clean_up
+from harness.subjects.phases.reference import float_reads
 from harness.targets.sessions import Sessions
-from harness.targets.target import Job
+from harness.targets.target import Job, Result
 from oracles.errors import InputError
 
 _MAX_INPUT_BYTES: Final = 16_000
-# Mutation alone drifts towards what the corpus already holds.
-_FRESH_ONE_IN: Final = 4
+# Contexts share this many of libFuzzer's counters. Version 1 of the language has some tens of thousands.
+_COUNTERS: Final = 1 << 17
 
 
 class FuzzTarget:
@@ -38,6 +48,9 @@ class FuzzTarget:
         self._indices = self._requested_indices()
         self._latest: tuple[bytes, Program | None] = b"", None
         self._parsed = lru_cache(maxsize=4096)(self._parse)
+        # atheris has no public way to report coverage. These two are what its instrumented code calls.
+        self._counters = [atheris._reserve_counter() for _ in range(_COUNTERS)]
+        self._seen: Counter[Setting] = Counter()
 
     def fuzz(self) -> None:
         collect_rarely()
@@ -71,15 +84,20 @@ class FuzzTarget:
         if (program := self._parsed(data)) and data not in self._fatal:
             index = next(self._indices)
             self._send(data)
-            self._send(Tried(index, program, next(self._sessions.run([Job(program, number=zlib.crc32(data))]))))
+            (results,) = self._sessions.run([Job(program, number=zlib.crc32(data))])
+            self._send(Tried(index, program, results))
+            for context in _contexts(program, results):
+                self._seen[context.setting] += 1
+                atheris._trace_branch(self._counters[int.from_bytes(mark(context)) % _COUNTERS])
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        pick, program = seeded(seed), self._parsed(data)
-        return self._encode(mutate(program, pick) if program and pick(_FRESH_ONE_IN) else generate(pick), max_size)
+        return self._encode(offspring(self._parsed(data), seeded(seed), self._search.features, self._seen), max_size)
 
     def _cross(self, one: bytes, other: bytes, max_size: int, seed: int) -> bytes:
-        program = self._parsed(one) or Program(())
-        return self._encode(mutate(program, seeded(seed), donor=self._parsed(other)), max_size)
+        program = self._parsed(one)
+        if program is None or size(program) >= MAX_STATEMENTS:
+            return self._mutate(one, max_size, seed)
+        return self._encode(mutate(program, seeded(seed), self._parsed(other), self._search.features), max_size)
 
     def _encode(self, program: Program, max_size: int) -> bytes:
         self._latest = Case(program).render().encode(), program
@@ -90,5 +108,12 @@ class FuzzTarget:
             return self._latest[1]
         with suppress(InputError, UnicodeDecodeError):
             program = parse_case(data.decode(), "corpus").program
-            return program if program.body else None
+            # Runs with other features may share the corpus.
+            return program if program.body and features_of(program) <= self._search.features else None
         return None
+
+
+def _contexts(program: Program, results: Sequence[Result]) -> frozenset[Context]:
+    """A target without graphs reports none."""
+    reported = next((result.contexts for result in results if result.shapes), None)
+    return frozenset(contexts(clean_up(float_reads(lower(program))))) if reported is None else reported

@@ -20,6 +20,7 @@ class Enumeration(Struct, frozen=True):
     program_of: Callable[[int, int], Program | None]
     #: What so many programs are, if they are all up to a size.
     extent: Callable[[int, int], str]
+    thorough_one_in: int
 
     def size_at(self, index: int) -> tuple[int, int]:
         """The size of the program at an index, and its rank among those of that size."""
@@ -33,8 +34,8 @@ class Enumeration(Struct, frozen=True):
         return self.program_of(*self.size_at(index))
 
 
-BY_STATEMENTS: Final = Enumeration(1, enumeration.places, enumeration.program_of, enumeration.extent)
-BY_CONSTRUCTS: Final = Enumeration(0, placements.places, placements.program_of, placements.extent)
+BY_STATEMENTS: Final = Enumeration(1, enumeration.places, enumeration.program_of, enumeration.extent, 1)
+BY_CONSTRUCTS: Final = Enumeration(0, placements.places, placements.program_of, placements.extent, 31)
 
 
 def _chosen(search: Search) -> Enumeration:
@@ -63,8 +64,9 @@ class Exhaustive(Engine):
 
     @classmethod
     def job_at(cls, search: Search, index: int) -> Job | None:
-        program = _chosen(search).program_at(index)
-        return Job(program) if program else None
+        chosen = _chosen(search)
+        program = chosen.program_at(index)
+        return Job(program, is_cursory=index % chosen.thorough_one_in > 0) if program else None
 
     def explore(self, indices: range) -> Iterable[Tried]:
         size_at = _chosen(self.search).size_at

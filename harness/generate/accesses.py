@@ -106,8 +106,9 @@ class Accesses:
     def kill_of_any(self) -> Statement:
         if self.having("volatile"):
             return tree.StoreField(None, _FLAG, ONE) if self.pick(2) else tree.Assign("t", tree.LoadField(None, _FLAG))
-        if self.having("monitors", 4):
-            return tree.Synchronized(Shared("object"), ())
+        if self.having("monitors"):
+            # The branch keeps the exit out of the entry's block, so the entry alone holds the read back.
+            return tree.Synchronized(Shared("object"), (tree.If(Compare("less", self.parameter(), ONE), ()),))
         return self.call(self.listed(ANY) if self.decorated() else (ANY,))
 
     def bystander(self) -> Statement:

@@ -6,16 +6,18 @@ The first step with a kill stops the read. If that step has no other kill, this 
 only then is a scheduler that overlooks it sure to go wrong.
 """
 
-from collections.abc import Sequence, Sized
+import zlib
+from collections.abc import Sized
+from functools import cache
 from typing import Final, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from harness.generate.nesting import Construct, nests
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.loops import Loops
-from oracles.view import Effect, Location
+from oracles.view import Location
 
 Standing = Literal[
     "in the block of the last access and the use",
@@ -27,6 +29,7 @@ Standing = Literal[
 ]
 # A context looks this many constructs outwards. More would make the count of contexts endless.
 CONTEXT_DEPTH: Final = 3
+MARK_BYTES: Final = 4
 
 
 class Hazard(Struct, frozen=True, gc=False):
@@ -57,10 +60,16 @@ class Context(Struct, frozen=True, gc=False):
     setting: Setting
 
 
-def setting(nest: Sequence[Construct], standing: Standing, above: Sized, below: Sized) -> Setting:
+@cache
+def mark(context: Context) -> bytes:
+    """A short name for it, the same in every process."""
+    return zlib.crc32(json.encode(context)).to_bytes(MARK_BYTES)
+
+
+def setting(nest: tuple[Construct, ...], standing: Standing, above: Sized, below: Sized) -> Setting:
     """`above` and `below` are the loops around the last access and around the use."""
     descent = (len(below) > len(above)) - (len(below) < len(above))
-    return Setting(tuple([_named(construct) for construct in nest[:CONTEXT_DEPTH]]), standing, descent)
+    return Setting(tuple(map(_named, nest[:CONTEXT_DEPTH])), standing, descent)
 
 
 def hazards(graph: Graph) -> list[Hazard]:
@@ -70,11 +79,8 @@ def hazards(graph: Graph) -> list[Hazard]:
 
 def contexts(graph: Graph) -> list[Context]:
     """The context of each hazard whose kill alone holds its read back."""
-    return [context(graph, hazard) for hazard in hazards(graph) if hazard.alone]
-
-
-def context(graph: Graph, hazard: Hazard) -> Context:
-    return graph.derived(Hazards).context(hazard)
+    analysis = graph.derived(Hazards)
+    return [analysis.context(hazard) for hazard in analysis.found if hazard.alone]
 
 
 class Hazards:
@@ -90,13 +96,16 @@ class Hazards:
         for point in sorted([view.point[node] for node in view.accesses]):
             if point:
                 self.killers.setdefault(view.block_at[point], []).append(point)
+                for location in killed_by(self._nodes[view.node_at[point]]):
+                    self._kills.setdefault(location, []).append(point)
         #: The lowest point that each live floating node's users allow it.
         self.limit: dict[int, int] = {}
         self.found: list[Hazard] = []
 
         for point, node in enumerate(view.node_at):
             for source in view.inputs[node]:
-                self._use(source, point - 1)
+                if source not in view.point and view.inputs[source]:
+                    self._use(source, point - 1)
         for node in bounds.joins:
             if node in view.proxies:
                 self._use(view.inputs[node][0], view.point[node])
@@ -164,7 +173,7 @@ class Hazards:
         if access is None:
             return lowest
         start, stop = view.point[access], lowest
-        kills = [point for point in self._kills_of(location) if point > start]
+        kills = sorted({point for name in (location, ANY) for point in self._kills.get(name, ()) if point > start})
         if not kills:
             return lowest
         path, stopped = self.path(read), False
@@ -188,13 +197,6 @@ class Hazards:
             if not kills:
                 break
         return lowest
-
-    def _kills_of(self, location: Location) -> list[int]:
-        if location not in self._kills:
-            view = self._view
-            killers = [node for node in view.accesses if view.effect(node, location) is Effect.KILLS]
-            self._kills[location] = sorted([view.point[node] for node in killers])
-        return self._kills[location]
 
 
 # By whether the block is the first of the path, and whether it is the last.

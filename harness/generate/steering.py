@@ -19,13 +19,14 @@ from harness.generate.control import draw_skeleton
 from harness.generate.hazards import Setting
 from harness.generate.placing import Placer, Site, draw_site
 from harness.generate.skeleton import Skeleton
+from harness.generate.swarm import draw_features
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 
 _CONSTRUCTS: Final = (4, 5, 3, 6, 4, 2, 5, 7, 4, 6, 5, 9)
 _KILLS: Final = (10, 8, 12)
 # How many reads share a kill, each with a use of its own.
-_USES: Final = (2, 3)
+_USES: Final = (3, 2, 4)
 # Skeletons come in rounds of this many, and each round is filled this many times.
 _ROUND: Final = 64
 _FILLINGS: Final = 2
@@ -37,6 +38,7 @@ _LONGEST_WAIT: Final = 1 << 10
 class _Offer(Struct, frozen=True):
     skeleton: Skeleton
     sites: Sequence[Site]
+    features: frozenset[Feature]
 
 
 def steered(seed: int, number: int, features: frozenset[Feature] = NONE) -> Program:
@@ -44,19 +46,21 @@ def steered(seed: int, number: int, features: frozenset[Feature] = NONE) -> Prog
     which = rounds // _FILLINGS * _ROUND + place
     # A power of two, so that there are few different counts to make.
     seen = _survey(seed, min(1 << which.bit_length() >> 1, _SURVEYED), features)
-    return _filled(_numbered(seed, which, features), seeded(seed, f"filling {number}"), features, seen)
+    return _filled(_numbered(seed, which, features), seeded(seed, f"filling {number}"), seen)
 
 
 def with_hazards(
     pick: Pick, features: frozenset[Feature], seen: Mapping[Setting, int], skeleton: Skeleton | None = None
 ) -> Program:
     """For the engines that make the choices themselves, and keep their own count of what they have `seen`."""
+    features = _some(pick, features)
     skeleton = skeleton or draw_skeleton(pick, _CONSTRUCTS[pick(len(_CONSTRUCTS))], features)
-    return _filled(_offer(skeleton, pick), pick, features, seen)
+    return _filled(_offer(skeleton, pick, features), pick, seen)
 
 
 def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
     """What tries a phase: kills that reach reads round loops, through merges and out of exits."""
+    features = _some(pick, features)
     skeleton = draw_skeleton(pick, 2 + pick(3), features)
     # To some phases each call kills everything, and so hides the kills before it.
     placer = Placer(skeleton, pick, features, calls=pick(4) == 3)
@@ -65,14 +69,21 @@ def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
     return placer.program()
 
 
-def _offer(skeleton: Skeleton, pick: Pick) -> _Offer:
-    return _Offer(skeleton, [draw_site(skeleton, pick, kill, _USES[pick(len(_USES))]) for kill in skeleton.slots])
+def _some(pick: Pick, features: frozenset[Feature]) -> frozenset[Feature]:
+    """Often none, since their checks and kills of `any` crowd other hazards out."""
+    return draw_features(pick, features) if features and pick(2) else NONE
+
+
+def _offer(skeleton: Skeleton, pick: Pick, features: frozenset[Feature]) -> _Offer:
+    sites = [draw_site(skeleton, pick, kill, _USES[pick(len(_USES))]) for kill in skeleton.slots]
+    return _Offer(skeleton, sites, features)
 
 
 @lru_cache(maxsize=2 * _ROUND)
 def _numbered(seed: int, which: int, features: frozenset[Feature]) -> _Offer:
     pick = seeded(seed, f"skeleton {which}")
-    return _offer(draw_skeleton(pick, _CONSTRUCTS[which % len(_CONSTRUCTS)], features), pick)
+    features = _some(pick, features)
+    return _offer(draw_skeleton(pick, _CONSTRUCTS[which % len(_CONSTRUCTS)], features), pick, features)
 
 
 @lru_cache(maxsize=32)
@@ -85,8 +96,8 @@ def _survey(seed: int, skeletons: int, features: frozenset[Feature]) -> Counter[
     return earlier + Counter([setting for offer in later for site in offer.sites for setting in site.settings])
 
 
-def _filled(offer: _Offer, pick: Pick, features: frozenset[Feature], seen: Mapping[Setting, int]) -> Program:
-    placer = Placer(offer.skeleton, pick, features)
+def _filled(offer: _Offer, pick: Pick, seen: Mapping[Setting, int]) -> Program:
+    placer = Placer(offer.skeleton, pick, offer.features)
     for site in _rarest(offer.sites, _KILLS[pick(len(_KILLS))], pick, seen):
         placer.place(site)
     return placer.program()

@@ -1,6 +1,7 @@
 """The features of the language beyond version 1. A program's features follow from its tree."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final, Literal, assert_never, get_args
 
 from harness.language import tree
@@ -35,6 +36,8 @@ def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]
     return chosen
 
 
+# A search asks again when it tallies a batch.
+@lru_cache(maxsize=512)
 def features_of(program: Program) -> frozenset[Feature]:
     """Empty for a program of version 1. Without `checks`, no null, bounds, length or zero check can fail."""
     marks: set[Feature | _Need] = set()

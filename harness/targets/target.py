@@ -110,6 +110,8 @@ class Job(Struct, frozen=True):
     #: The one observation that is wanted, so that the target may skip other work, or try harder.
     seeking: Failure | Divergence | None = None
     explain: bool = False
+    #: With no number, whether the target may skip what only measures, or only checks its own oracles.
+    is_cursory: bool = False
     #: Whether the result is to say what was `cleared`.
     is_experiment: bool = False
 
@@ -247,6 +249,11 @@ class Target(Struct, frozen=True, kw_only=True):
     @property
     def subjects(self) -> Sequence[Subject]:
         return [Subject(self.name, Variant(self.name))]
+
+    @property
+    def scope(self) -> str:
+        """How its variants differ from all of them, if they do."""
+        return ""
 
     @property
     def modules(self) -> Sequence[str]:

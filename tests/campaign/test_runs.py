@@ -12,7 +12,7 @@ from harness.campaign.nightly import left_out
 from harness.campaign.tally import Tally
 from harness.engines import atheris as atheris_engine
 from harness.subjects.defects import STORIES
-from tests.support import ANY_KILL_MISSED, cli, fuzz, plan_of, write
+from tests.support import ANY_KILL_MISSED, cli, fuzz, mock, plan_of, write
 
 OLD_AND_NEW = "--scheduler", "killmap", "--scheduler", "killset", "--phase", "nodewise", "--phase", "blockwise"
 needs_atheris = pytest.mark.skipif(not find_spec("atheris"), reason="atheris has no wheel for this platform")
@@ -120,6 +120,17 @@ def test_exhaustive_claims_what_it_covered_even_in_shards(tmp_path):
     assert "violations among all 201 programs of up to 3 statements: killset." in shown
 
 
+def test_a_claim_states_its_scope_and_yields_to_a_finding(tmp_path):
+    flags = "--engine", "exhaustive", "--max-constructs", 1, "--scheduler", "killset", "--strategy", "earliest"
+    extent = "all 72 programs with every placement of read, kill and use in the 7 skeletons of up to 1 construct"
+    claims = fuzz(tmp_path / "narrow", *flags)["claims"]
+    assert claims == [f"no violation in {extent}, with strategy earliest only: killset"]
+    fuzz(tmp_path / "wide", "--cases", 6, "--scheduler", "killset")
+    cli("merge", "narrow", "wide", "--out", "merged", cwd=tmp_path)
+    (claim,) = json.loads((tmp_path / "merged/summary.json").read_text())["claims"]
+    assert claim == f"violations, though none in {extent}, with strategy earliest only: killset"
+
+
 def test_hypothesis_varies_under_ci_and_keeps_new_failures(tmp_path, monkeypatch):
     monkeypatch.setenv("CI", "true")
     flags = "--engine", "hypothesis", "--cases", 40, "--scheduler", "reference"
@@ -130,10 +141,13 @@ def test_hypothesis_varies_under_ci_and_keeps_new_failures(tmp_path, monkeypatch
 
 
 @needs_atheris
-def test_atheris_keeps_its_corpus(tmp_path):
-    flags = "--engine", "atheris", "--cache", tmp_path / "kept", "--cases", 30, "--scheduler", "reference"
-    first, second = (fuzz(tmp_path / name, *flags)["parts"][0] for name in "ab")
-    assert first["corpus_saved"] == second["corpus_loaded"] > 0
+def test_contexts_grow_the_corpus_of_a_subject_that_cannot_be_instrumented(tmp_path):
+    stored = write(tmp_path / "kept/atheris/corpus/old", f"// schedfuzz-case: 1\n\n{ANY_KILL_MISSED}")
+    flags = "--engine", "atheris", "--cache", tmp_path / "kept", "--scheduler", mock("log", tmp_path / "log")
+    first, second = (fuzz(tmp_path / f"n{cases}", *flags, "--cases", cases)["parts"][0] for cases in (20, 40))
+    assert first["corpus_loaded"] == 1
+    assert 10 < first["corpus_saved"] == second["corpus_loaded"] < second["corpus_saved"]
+    assert stored.read_text().endswith(ANY_KILL_MISSED)
 
 
 @needs_atheris

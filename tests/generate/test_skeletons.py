@@ -3,10 +3,12 @@ from itertools import product
 
 import pytest
 
+from harness.generate import steering
+from harness.generate.breeding import offspring
 from harness.generate.choices import seeded
 from harness.generate.control import draw_skeleton
-from harness.generate.grammar import generate
 from harness.generate.hazards import contexts
+from harness.generate.placing import Placer, draw_site
 from harness.generate.skeleton import Filling
 from harness.generate.steering import steered, with_hazards, with_reached_reads
 from harness.language import tree
@@ -43,20 +45,38 @@ def test_any_choices_give_a_valid_program_that_ends():
         evaluate(program, {0: 2, 1: 0, 2: 1, 3: 3})
 
 
-def test_steering_reaches_more_contexts_than_chance():
-    def reached(programs):
-        return len({context.setting for program in programs for context in contexts(floated(program))})
+def test_steering_favours_the_settings_seen_least():
+    def settings(seen):
+        programs = (with_hazards(seeded(number), NONE, seen) for number in range(30))
+        return Counter(context.setting for program in programs for context in contexts(floated(program)))
 
-    numbers = range(800, 900)
-    by_chance = reached(with_hazards(seeded(1, number), NONE, {}) for number in numbers)
-    assert reached(steered(1, number) for number in numbers) > by_chance
-    assert by_chance > 5 * reached(generate(seeded(1, number)) for number in numbers)
+    by_chance = settings({})
+    common = {setting: 100 for setting in by_chance if len(setting.constructs) < 3}
+    avoiding = settings(common)
+    assert sum(avoiding[setting] for setting in common) < 0.8 * sum(by_chance[setting] for setting in common)
+
+
+def test_a_steered_case_does_not_depend_on_those_drawn_before_it():
+    in_order = [steered(7, number) for number in range(40)]
+    for cache in (steering._numbered, steering._survey):
+        cache.cache_clear()
+    assert [steered(7, number) for number in (39, 5, 20)] == [in_order[number] for number in (39, 5, 20)]
+
+
+@pytest.mark.parametrize("features", [NONE, ALL])
+def test_offspring_are_valid_and_keep_to_the_features(features):
+    parent = None
+    for number in range(40):
+        parent = offspring(parent, seeded(number), features, {})
+        validate(parent)
+        assert features_of(parent) <= features
+        assert parse(render(parent)) == parent
 
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_only_the_features_asked_for_are_used(feature):
     asked, used = frozenset({feature}), set()
-    for number in range(6):
+    for number in range(14):
         for program in (with_hazards(seeded(number), asked, {}), with_reached_reads(seeded(number), asked)):
             validate(program)
             used |= features_of(program)
@@ -65,6 +85,14 @@ def test_only_the_features_asked_for_are_used(feature):
 
 
 def test_the_kills_of_the_features_have_contexts():
-    killers = {context.killer for number in range(50) for context in contexts(floated(steered(1, number, ALL)))}
+    def filled(pick, features):
+        placer = Placer(draw_skeleton(pick, 1), pick, features)
+        for kill in placer.skeleton.slots[:3]:
+            placer.place(draw_site(placer.skeleton, pick, kill, 1))
+        return placer.program()
+
+    kinds = [frozenset({feature}) for feature in ("copy", "exceptions", "volatile", "monitors")]
+    programs = [filled(seeded(number), features) for features in kinds for number in range(40)]
+    killers = {context.killer for program in programs for context in contexts(floated(program))}
     wanted = {"write", "call", "copy", "fill", "invoke", "volatile_read", "volatile_write", "monitor_enter"}
     assert wanted <= {killer.removesuffix(" of any") for killer in killers}

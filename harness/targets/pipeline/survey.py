@@ -22,7 +22,7 @@ from harness.targets.target import HARNESS, Divergence, Failure, Job, Observatio
 from oracles.checks import judge_of
 from oracles.quality import best_blocks
 
-# This share of the cases is executed, and tried with the repairs of quality.
+# This share of the cases is executed, scored, and tried with the repairs of quality. A sample says enough of those.
 _THOROUGH_ONE_IN: Final = 8
 
 
@@ -31,17 +31,21 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
     chosen = [narrowed for matrix in matrices(selection, job.number) if (narrowed := support.narrowed(matrix))]
     if not chosen:
         return support.unsupported()
-    thorough = job.number is None or (job.number >> 20) % _THOROUGH_ONE_IN == 0
+    thorough = not job.is_cursory if job.number is None else (job.number >> 20) % _THOROUGH_ONE_IN == 0
     only_schedulers = bool(selection.schedulers) and not selection.phases
     compilation = Compilation(job.source, runner, trusts_reference=only_schedulers and not thorough)
     # Only execution sees what an outside phase or read elimination does to values.
     executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.outsiders)
     executor = Executor(compilation) if executes else None
+    if selection.is_default and not selection.cross and not executes:
+        chosen = [_each_alone(compilation, matrix) for matrix in chosen]
+    # An outside subject costs far more than its score does.
+    is_scored = thorough or bool(selection.outsiders)
     seen: dict[Failure | Divergence, Observation] = {}
     reach, scores = _reach(compilation, chosen[0]), list[Score]()
     for matrix in chosen:
         found = [*_failures(compilation, matrix), *_divergences(compilation, matrix, thorough)]
-        for setup in matrix.setups:
+        for setup in matrix.setups if is_scored or executes else ():
             run, reference = compilation.run(setup), compilation.run(_reference(setup))
             reads = None
             if executor and not run.violations:
@@ -69,6 +73,15 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
         contexts=frozenset(met),
         scores=scores,
     )
+
+
+def _each_alone(compilation: Compilation, matrix: Matrix) -> Matrix:
+    """Only what can fail by itself: nothing is compared, and a phase that is right is not followed by a scheduler."""
+
+    def can_fail(setup: Setup) -> bool:
+        return setup.scheduler == REFERENCE and bool(compilation.floated(setup.phase).violations)
+
+    return Matrix(tuple([setup for setup in matrix.setups if setup.phase == REFERENCE or can_fail(setup)]), ())
 
 
 def against_baseline(compilation: Compilation, selection: Selection, setup: Setup) -> Observation | None:
@@ -103,6 +116,8 @@ def _failures(compilation: Compilation, matrix: Matrix) -> Iterator[Observation]
 
 
 def _divergences(compilation: Compilation, matrix: Matrix, with_causes: bool) -> Iterator[Observation]:
+    if not matrix.pairs:
+        return
     comparer = Comparer(compilation)
     for left, right in matrix.pairs:
         if found := comparer.diverge(left, right):

@@ -103,8 +103,17 @@ class Pipeline(Target, frozen=True, kw_only=True):
         ]
 
     @property
+    def scope(self) -> str:
+        selection = self.selection
+        axes = ("strategy", selection.strategies, STRATEGIES), ("form", selection.forms, FORMS)
+        words = [f"{axis} {' or '.join(some)}" for axis, some, every in axes if len(some) < len(every)]
+        return " and ".join([*words, "read elimination"] if selection.read_elimination else words)
+
+    @property
     def modules(self) -> Sequence[str]:
-        return [catalogue.__name__, *(protocol.module_of(each.role, each.spelling) for each in self._python_subjects)]
+        outside = [protocol.module_of(each.role, each.spelling) for each in self._python_subjects]
+        # Instrumenting the built-in subjects would slow the `reference` phase down, and say nothing of the others.
+        return outside if all(subject.outside for subject in self.subjects) else [catalogue.__name__, *outside]
 
     @property
     def _python_subjects(self) -> list[Outsider]:
