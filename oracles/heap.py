@@ -112,6 +112,7 @@ class Heap:
                 else:
                     self.arrays[reference] = list(initial_elements(type, member, layout.array_length))
         self.pooled = tuple(self.types)
+        self._blank = {field.name: default(field.type) for field in layout.fields}
         self._allocated = 0
 
     def fields(self, reference: int | None) -> dict[str, int]:
@@ -131,7 +132,7 @@ class Heap:
 
     def new(self) -> int:
         reference = self._allocate("object", CELLS)
-        self.objects[reference] = {field.name: default(field.type) for field in self.layout.fields}
+        self.objects[reference] = self._blank.copy()
         return reference
 
     def new_array(self, type: ArrayType, length: int) -> int:

@@ -25,6 +25,7 @@ _CONTINUATIONS: Final = {"OR", "XOR", "AND", "SHIFT", "PLUS", "MINUS", "TIMES", 
 _WORDS: Final = {
     "NAME": "a name", "NUMBER": "a number", "COMPARISON": "a comparison", "STEP": "`+=` or `-=`", "STATIC": "a static",
     "ARRAY_TYPE": "a type", "VOLATILE": "`volatile`", "_CATCH": "`catch`", "_FINALLY": "`finally`", "_FOR": "`for`",
+    "FIELD": "a field",
 }  # fmt: skip
 
 
@@ -90,6 +91,8 @@ def _unexpected(error: UnexpectedToken) -> str:
         return f"expected a statement{' or `}`' if 'RBRACE' in accepted else ''}, found {found}"
     if "NUMBER" in accepted and "AT" in accepted:
         return f"expected a value, found {found}"
-    wanted = accepted - _CONTINUATIONS - ({"LSQB", "LPAR"} if "FIELD" in accepted else set()) or accepted
+    wanted = accepted
+    if "NAME" not in accepted:
+        wanted = accepted - _CONTINUATIONS - ({"LSQB", "LPAR"} if "FIELD" in accepted else set()) or accepted
     names = sorted(_WORDS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`" for name in wanted)
     return f"expected {' or '.join(names)}, found {found}"

@@ -104,6 +104,8 @@ def test_size_counts_nested_statements():
         ("x = $s; $s: volatile int;", "1:9: `$s` is used or declared as something else"),
         ("x: volatile int;", "1:1: only a field or a static"),
         ("x: object?;", "1:1: only a parameter"),
+        ("$s, = 1;", "1:5: expected a field or a name or a static, found `=`"),
+        ("object#0;", "1:9: expected `[` or a field, found `;`"),
         ("x: float;", "1:4: `float` is no type"),
         ("x = object#3;", "1:5: `#` stands between"),
         ("int[]#0.length = 1;", "1:1: an array's length cannot be assigned"),
