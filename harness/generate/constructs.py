@@ -21,6 +21,7 @@ NESTING: Final = (*COMPOUND, "for", "try", "synchronized")
 _BARE: Final = ("for", "try", "point")
 _VOLATILE: Final = Field("v", "int", volatile=True)
 _MAX_HELPERS: Final = 3
+_MOST_SEEN: Final = 8
 # A loop that runs more often than this mostly has no calls, which would hide its accesses from the optimizer.
 _HOT: Final = 16
 # A loop whose bound is an input runs about this often.
@@ -79,9 +80,9 @@ class FeatureGrammar(PlaceGrammar):
         written = store(place, self.stored(place))
         return (replace(written, state=self.state()) if isinstance(written, tree.Write) else written,)
 
-    def update(self) -> Body:
+    def update(self, place: Place | None = None) -> Body:
         """A new value from an old one, in memory or by way of a local."""
-        place = self.place()
+        place = place or self.place()
         if not self.filled or not self.rarely(3):
             return (store(place, self.combined(self.alias(place) if self.rarely(4) else place, self.operand())),)
         earlier = [
@@ -118,6 +119,24 @@ class FeatureGrammar(PlaceGrammar):
             length = self.one_of((Const(4), offset(self.parameter(), CELLS), self.parameter()))
         made = self.pointer(type)
         return Assign(made.name, tree.NewArray(type, length)), *(self.adjacent(made) if self.pick(2) else ())
+
+    def allocate_private(self) -> Body:
+        """One of each type, and then perhaps a call, after which no store can be made part of an allocation."""
+        types = [type for type in self.types if type == "object" or "arrays" in self.features]
+        made = [
+            each for type in types if all(old.type != type for old in self.pointers) for each in self.allocate([type])
+        ]
+        called = (tree.Invoke(tree.Call()),) if self.pick(2) else ()
+        return *made, *called, *(self.adjacent() if types != ["object"] and self.pick(2) else ())
+
+    def read_private(self) -> Body:
+        """Folds in all that was used of what was allocated, and the lengths."""
+        seen: list[Expression] = [place for place in self.places if not isinstance(place, tree.Read)]
+        seen += [tree.Length(each) for each in self.pointers if each.type != "object" and "arrays" in self.features]
+        value: Expression = Const(0)
+        for each in list(dict.fromkeys(seen))[-_MOST_SEEN:]:
+            value = Binary("add", Binary("mul", value, Const(3)), each)
+        return (self.assign(value, "last"),)
 
     def adjacent(self, array: Expression | None = None) -> Body:
         """Stores to neighbouring elements, which a compiler may merge into a wider one."""

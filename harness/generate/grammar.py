@@ -10,7 +10,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from harness.generate.choices import Pick
-from harness.generate.constructs import NESTING, FeatureGrammar
+from harness.generate.constructs import FeatureGrammar
+from harness.generate.nests import Nests
 from harness.generate.productions import Grammar, leaves
 from harness.generate.profile import UNREAD, draw_profile
 from harness.generate.swarm import draw_features, draw_swarm
@@ -30,7 +31,7 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE) -> Program:
 
 
 def _with_features(pick: Pick, features: frozenset[Feature]) -> Program:
-    profile, has_nests = draw_profile(pick), "counted" in features and pick(5) > 1
+    profile, has_nests = draw_profile(pick), "counted" in features and pick(4) > 0
     if has_nests and profile.outline != "sequence":
         profile = replace(profile, outline="sequence", menu=_AMONG_LOOPS)
     grammar = FeatureGrammar(pick, profile, draw_swarm(pick, features))
@@ -38,46 +39,15 @@ def _with_features(pick: Pick, features: frozenset[Feature]) -> Program:
     allocation = (
         grammar.allocate(("object",)) if "allocation" in features and ("objects" not in features or pick(2)) else ()
     )
-    body = _nests(grammar) if has_nests else _OUTLINES[profile.outline](grammar)
+    if grammar.swarm.private:
+        allocation += grammar.allocate_private()
+    body = Nests(grammar).body() if has_nests else _OUTLINES[profile.outline](grammar)
     if "copy" in features and "arrays" not in features:
         body = _anywhere(grammar, body, *grammar.straight(grammar.one_of(("copy", "fill", "clone"))))
     if grammar.pointers:
         # Nothing else shows what became of an object that does not escape.
-        body += (grammar.assign(grammar.read(), "last"),)
+        body += grammar.read_private() if grammar.swarm.private else (grammar.assign(grammar.read(), "last"),)
     return Program(_returning(grammar, allocation + body), tuple(grammar.helpers), grammar.swarm.array_length)
-
-
-def _nests(grammar: FeatureGrammar) -> Body:
-    """Counted loops one after another, with accesses to the same few places before, in, between and after them."""
-    flat = [kind for kind in ("read", "read", "write", "write", *grammar.menu) if kind not in NESTING]
-
-    def straight(most: int) -> Body:
-        return tuple([each for _ in range(grammar.pick(most + 1)) for each in grammar.straight(grammar.one_of(flat))])
-
-    def inside(levels: int) -> Body:
-        if levels:
-            return straight(1) + nest(levels) + straight(1)
-        body = () if grammar.rarely(8) else grammar.straight(grammar.one_of(("update", "update", "write", "read")))
-        others = grammar.statements((0, 0, 1, 1, 2, 4)[grammar.pick(6)], grammar.profile.depth - 1)
-        return body + others if grammar.pick(2) else others + body
-
-    def nest(levels: int) -> Body:
-        if levels == 1 and "arrays" in grammar.features and grammar.pick(2):
-            return grammar.sweep()
-        return grammar.counted(lambda: inside(levels - 1), levels)
-
-    body = straight(3)
-    for _ in range((1, 1, 1, 2, 2, 3)[grammar.pick(6)]):
-        loops = nest((1, 1, 1, 1, 2, 2, 3)[grammar.pick(7)])
-        if grammar.rarely(6):
-            arms = (loops, straight(2))[:: grammar.one_of((1, -1))]
-            loops = (
-                tree.Switch(grammar.selector(), (*arms, ()))
-                if grammar.pick(2)
-                else tree.If(grammar.condition(), *arms),
-            )
-        body += loops + straight(2)
-    return body
 
 
 def _returning(grammar: Grammar, body: Body) -> Body:

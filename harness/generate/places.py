@@ -85,7 +85,7 @@ class PlaceGrammar(Grammar):
     def root(self, type: ReferenceType) -> Expression:
         """A reference that takes no read to get."""
         pointers = [each for each in self.pointers if each.type == type]
-        if pointers and not self.rarely(3):
+        if pointers and not self.rarely(16 if self.swarm.private else 3):
             return self.one_of(pointers)
         which = self.pick(self.swarm.references)
         if given := [each for each in self.given or () if each.type == type]:
@@ -111,7 +111,7 @@ class PlaceGrammar(Grammar):
         return local
 
     def index(self, array: Expression) -> Expression:
-        if "arrays" not in self.features or self.pick(3) == 0:
+        if "arrays" not in self.features or self.pick(3) == 0 or (self.swarm.private and not self.rarely(8)):
             return Const((0, 1, 0, 2, 3, CELLS - 1)[self.pick(6)])
         by = (0, 0, 0, 1, -1, 2)[self.pick(6)]
         if self.counters and not self.rarely(4):
@@ -216,6 +216,6 @@ class PlaceGrammar(Grammar):
 
     def call(self) -> tree.Call:
         call = super().call()
-        if self.types and "any" in call.kills and self.rarely(3):
+        if self.types and "any" in call.kills and self.rarely(8 if self.swarm.private else 3):
             call = replace(call, arguments=(*call.arguments, self.root(self.one_of(self.types))))
         return replace(call, throws="exceptions" in self.features and self.rarely(2 if self.tries else 8))

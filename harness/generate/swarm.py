@@ -14,7 +14,7 @@ _FEATURE_COUNTS: Final = (1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 7, 10, 0)
 # These multiply what the others can do, so they come more often.
 _FAVOURED: Final[tuple[Feature, ...]] = ("counted", "objects")
 # Most cases stay within the fuel of a graph's execution.
-_TRIPS: Final = (12, 12, 40, 130, 130, 220, 420, 420, 2400)
+_TRIPS: Final = (12, 40, 100, 130, 130, 130, 220, 220, 220, 420, 420, 1500)
 
 # The kinds of statement that each feature brings, with the weights among which a case picks.
 _WEIGHTS: Final[dict[Feature, dict[str, tuple[int, ...]]]] = {
@@ -54,6 +54,8 @@ class Swarm(Struct, frozen=True):
     #: Whether references are kept in memory, as well as in locals and parameters.
     links: bool
     nulls: bool
+    #: Whether nearly all accesses are to new objects and arrays, at constant indexes, which a compiler may do without.
+    private: bool
     #: A place or a value is one that was used before, but for one time in so many.
     novelty: int
 
@@ -88,5 +90,6 @@ def draw_swarm(pick: Pick, features: frozenset[Feature]) -> Swarm:
         references=(2, 1, 2, 3, 4)[pick(5)],
         links="objects" in features and pick(3) == 2,
         nulls="checks" in features and pick(3) == 2,
+        private="allocation" in features and pick(3) == 2,
         novelty=(2, 1, 3, 6)[pick(4)],
     )
