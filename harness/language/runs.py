@@ -64,7 +64,7 @@ def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, bud
     runs: list[Run] = []
     cost = 0
     for row, arguments in enumerate(input_rows(parameters)[:rows]):
-        if row >= _LEAST_ROWS and cost > budget and runs:
+        if runs and cost > (budget if row >= _LEAST_ROWS else _LEAST_ROWS * budget):
             break
         machine = new_machine()
         with suppress(Inconclusive):

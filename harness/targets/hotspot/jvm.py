@@ -95,7 +95,7 @@ class Vm(Struct, frozen=True):
     options: tuple[str, ...] = ()
 
     def options_for(self, mode: Mode, classes: str, more: Sequence[str]) -> list[str]:
-        """With these, C2 compiles the program and its helpers in the classes that match the pattern, and nothing else."""
+        """With these, C2 compiles only the program and its helpers, in the classes that match the pattern."""
         if mode == "interpreter":
             return ["-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions", *more]
         has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)

@@ -32,8 +32,9 @@ from oracles.errors import InputError
 _FAILED_SCHEDULE: Final = re.compile(r"schedul")
 _TRAPPED: Final = "C2's code was deoptimized in every call"
 # More programs find more than further runs of one, which cost as much in the evaluator as all else together.
-_ROWS: Final = 7
-_BUDGET: Final = 800
+_ROWS: Final = 6
+_BUDGET: Final = 600
+_FUEL: Final = 2500
 # A changed program can need another stress seed, so a failure that is sought gets these too.
 _OTHER_SEEDS: Final = (1, 2, 3, 4)
 
@@ -81,7 +82,7 @@ class HotSpotSession(Session):
                 elif error:
                     seen = self._observation(Failure(HARNESS, "crash"), None, f"javac rejects our Java: {error}")
                     yield Result("failed", [seen])
-                elif runs := expected_runs(job.source, rows=_ROWS, budget=_BUDGET):
+                elif runs := expected_runs(job.source, _FUEL, _ROWS, _BUDGET):
                     yield self._judge(job, job.source, _Case(compiled.folder, classes[job.source], runs))
                 else:
                     yield Result("inconclusive", reason="it ends on none of the inputs")
@@ -120,12 +121,17 @@ class HotSpotSession(Session):
 
     def _try(self, case: _Case, setup: Setup, counts: Counter[str]) -> Observation | str | None:
         """A failure, or why nothing was proved, or None for a pass."""
+        jvm = self._jvm(setup.entry)
         try:
             trial = self._trial(case, setup.entry, setup)
         except Hung as hung:
             return self._observation(Failure(self._name, "timeout"), setup, f"the JVM gave {hung}")
+        except InputError as refusal:
+            return str(refusal)
         except Died as died:
-            crash = read_crash(self._jvm(setup.entry).crash_report(), died)
+            if 'Exception in thread "main"' in died.output:
+                return self._observation(Failure(HARNESS, "crash"), setup, f"our driver failed: {died.output[-500:]}")
+            crash = read_crash(jvm.crash_report(), died)
             return self._observation(Failure(self._name, crash.kind), setup, crash.explanation, crash.place)
         counts.update(
             {f"entry.{setup.entry}": 1, "calls": trial.calls, "optimized_calls": trial.entered + trial.replaced},

@@ -20,7 +20,7 @@ NO_PERF_DATA: Final = "-XX:-UsePerfData"
 
 _PROGRAM: Final = Path(__file__).parent / "java" / "Javac.java"
 # The top tier would cost more time than it saves.
-_OPTIONS: Final = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn64m", "-Xss16m", NO_PERF_DATA)
+_OPTIONS: Final = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn192m", "-Xss16m", NO_PERF_DATA)
 _PATIENCE_SECONDS: Final = 180
 
 
