@@ -17,6 +17,7 @@ KINDS: Final = {
     "hotspot": "harness.targets.hotspot.target:HotSpot",
     "graal": "harness.targets.graal.target:Graal",
     "v8": "harness.targets.v8.target:V8",
+    "run": "harness.targets.source.target:FromSource",
 }
 #: The kind that needs no `--target`, takes `--phase` and `--scheduler`, and goes unnamed in headers.
 DEFAULT: Final = "pipeline"

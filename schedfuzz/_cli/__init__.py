@@ -9,7 +9,7 @@ import typer
 from harness import __version__
 from harness.collector import collect_rarely
 from oracles.errors import InputError
-from schedfuzz._cli import cases, check, corpus, fuzz, graal, subjects
+from schedfuzz._cli import cases, check, corpus, export, fuzz, graal, subjects
 
 app = typer.Typer(
     help="Differential testing and fuzzing for the memory scheduling of sea-of-nodes compilers.",
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    fuzz.fuzz, cases.compare, cases.reduce, corpus.replay, check.check, cases.draw,
+    fuzz.fuzz, cases.compare, cases.reduce, corpus.replay, check.check, cases.draw, export.export,
     subjects.subjects, subjects.serve, fuzz.merge, fuzz.nightly,
 ):  # fmt: skip
     app.command()(command)
