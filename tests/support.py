@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from harness.campaign.plan import Plan
@@ -72,6 +73,15 @@ def plan_of(*schedulers, **fields):
 
 def generated(count, seed=0, features=frozenset()):
     return [generate(seeded(seed, index), features) for index in range(count)]
+
+
+def living_with(variable):
+    """The processes that have this `NAME=VALUE` in their environment."""
+    found = []
+    for file in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            found += [int(file.parent.name)] if variable.encode() in file.read_bytes().split(b"\0") else []
+    return found
 
 
 def write(path, text):

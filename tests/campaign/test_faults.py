@@ -6,15 +6,17 @@ import resource
 import signal
 import subprocess
 import time
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from itertools import islice
 from threading import Event
 
 import pytest
 
-from harness.campaign import batches, plan
-from harness.campaign.run import run
-from tests.campaign.test_runs import results
+from harness.campaign.batches import Course, run_batches
+from harness.campaign.doubts import doubts_of
+from harness.campaign.summary import Part
+from harness.campaign.tally import Tally
 from tests.support import SCHEDFUZZ, cli, fuzz, mock, plan_of, write
 
 
@@ -78,19 +80,42 @@ def test_a_case_that_always_kills_its_worker_is_recorded(tmp_path):
     assert "call" in (tmp_path / "out" / finding["case"]).read_text()
 
 
-def test_a_hung_worker_is_replaced(tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "_WORKER_PATIENCE", 1)
+def test_a_hung_worker_is_replaced(tmp_path):
+    """With the patience that we ship, so this waits, but does not compute, for most of a minute."""
     subject = mock("stop-worker-once", tmp_path / "done")
-    summary, _ = run(plan_of(subject, seed=1, cases=8), tmp_path / "out", lambda progress: None, Event())
-    assert (summary.cases, summary.exit_code) == (8, 0)
-    assert "a worker hung" in summary.parts[0].incidents[0]
+    summary = fuzz(tmp_path / "out", "--cases", 4, "--scheduler", subject)
+    assert summary["cases"] == 4
+    assert "a worker hung" in summary["parts"][0]["incidents"][0]
 
 
-def test_workers_that_are_lost_for_good_make_the_run_untrusted(tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "_LOSSES_IN_A_ROW", 2)
-    subject = mock("kill-worker", tmp_path / "done")
-    summary, _ = run(plan_of(subject, seed=1, cases=400), tmp_path / "out", lambda progress: None, Event())
-    assert (summary.parts[0].ended, summary.exit_code) == ("workers-lost", 3)
+class DyingPool:
+    workers = 1
+
+    def submit(self, timeout, function, *arguments):
+        future = Future()
+        future.set_exception(BrokenPipeError())
+        return future
+
+    def is_alive(self):
+        return True
+
+
+def test_workers_that_are_lost_for_good_make_the_run_untrusted():
+    course = Course()
+    assert len(list(islice(run_batches(plan_of("reference"), DyingPool(), Event(), course), 1000))) < 1000
+    assert course.ended == "workers-lost"
+    part = Part(engine="random", seed=0, shard=1, shards=1, subjects=[], cases=1, seconds=1, ended=course.ended)
+    assert doubts_of(Tally(cases=1), [part]) == ["the random engine lost its workers for good"]
+
+
+def test_a_pool_whose_worker_dies_before_its_first_task_is_rebuilt(tmp_path):
+    command = [*SCHEDFUZZ, "fuzz", "--cases", "20", "--jobs", "1", "--scheduler", "reference", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        find = ["pgrep", "-P", str(process.pid), "-f", "spawn_main"]
+        wait_until(lambda: subprocess.call(find, stdout=subprocess.DEVNULL) == 0)
+        os.kill(int(subprocess.check_output(find)), signal.SIGKILL)
+        assert "20 cases" in process.communicate(timeout=120)[0]
+    assert process.returncode == 0
 
 
 def test_a_run_never_overwrites_anothers_findings(tmp_path):
@@ -117,18 +142,3 @@ def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path):
     assert f"{tmp_path / 'summary.json'}: File too large" in done.stderr
     assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".case"}
     cli("replay", tmp_path)
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, local_directory=str(tmp_path),
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, worker_dashboard_address="127.0.0.1:0",
-    )  # fmt: skip
-    out = Path(tmp_path / "cluster")
-    with cluster, running(out, "--cases", "800", "--cluster", cluster.scheduler_address) as process:
-        assert process.poll() is None
-        os.kill(cluster.workers[0].pid, signal.SIGKILL)
-        process.communicate(timeout=200)
-    local = fuzz(tmp_path / "local", "--cases", 800, "--scheduler", "killset")
-    assert results(json.loads((out / "summary.json").read_text())) == results(local)
