@@ -1,0 +1,78 @@
+"""What release 1.0.0 wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.campaign.test_runs import needs_atheris
+from tests.support import ROOT, cli, fuzz
+
+RELEASED = ROOT / "tests/released"
+OUTSIDE = "--scheduler", "mine:careless", "--scheduler", "mine:fussy"
+
+
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(RELEASED, tmp_path / "old")
+
+
+def summary_in(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def assert_within(old, new, path=""):
+    """Every key and value of `old` is in `new`."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert key in new, f"{path}/{key}"
+            assert_within(value, new[key], f"{path}/{key}")
+    elif isinstance(old, list):
+        assert len(old) == len(new), path
+        for position, (one, other) in enumerate(zip(old, new, strict=True)):
+            assert_within(one, other, f"{path}/{position}")
+    else:
+        assert old == new, path
+
+
+@pytest.mark.parametrize(("run", "code"), [("killset", 0), ("outside", 1)])
+def test_a_merge_of_one_summary_keeps_all_of_it_and_draws_it(old, run, code):
+    cli("merge", run, "--out", "merged", cwd=old, code=code)
+    assert_within(summary_in(old / run), summary_in(old / "merged"))
+    for case in (old / run).glob("findings/*.case"):
+        assert (old / "merged/findings" / case.name).read_text() == case.read_text()
+    assert "data:image/svg+xml" in (old / "merged/report.html").read_text()
+
+
+def test_a_summary_of_graal_fuzz_merges_with_a_new_run(old):
+    fuzz(old / "new", "--cases", 3, "--scheduler", "reference")
+    cli("merge", "graal", "new", "--out", "merged", cwd=old, code=1)
+    (before,), merged = summary_in(old / "graal")["findings"], summary_in(old / "merged")
+    (finding,) = merged["findings"]
+    assert (merged["cases"], finding["count"], finding["program"]) == (103, before["count"], before["program"])
+    assert (old / "merged" / finding["files"][0]).read_text() == (old / "graal" / before["reproducer"]).read_text()
+    assert [(each["name"], each["failed"]) for each in merged["targets"]] == [
+        ("graal", before["count"]),
+        ("pipeline", 0),
+    ]
+
+
+def test_its_cases_replay_and_still_accept_their_bugs(old):
+    assert "skipped" not in cli("replay", "killset", "graal", "--jobs", 1, cwd=old).stdout
+    for subject, kind in (("mine:careless", "stale-read"), ("mine:fussy", "crash")):
+        cli("replay", *old.glob(f"outside/findings/*.{kind}.*"), "--scheduler", subject, cwd=old)
+    flags = *OUTSIDE, "--cases", 10, "--known", "outside", "--previous", "outside"
+    assert [bug["seen"] for bug in fuzz(old / "new", *flags, cwd=old)["bugs"]] == [True, True]
+
+
+@needs_atheris
+def test_its_atheris_corpus_is_loaded(old):
+    entries = len(list(old.glob("cache/atheris/corpus/*")))
+    flags = "--engine", "atheris", "--cases", 1, "--scheduler", "reference", "--cache", "cache"
+    assert fuzz(old / "new", *flags, cwd=old)["parts"][0]["corpus_loaded"] == entries > 0
+
+
+def test_its_hypothesis_database_is_tried_first(old):
+    flags = "--engine", "hypothesis", "--cases", 1, "--scheduler", "mine:fussy"
+    assert not fuzz(old / "without", *flags, cwd=old)["findings"]
+    assert fuzz(old / "with", *flags, "--cache", "cache", cwd=old, code=1)["findings"][0]["kind"] == "crash"
