@@ -3,8 +3,12 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Final
 
 from hypothesis.database import DirectoryBasedExampleDatabase, ExampleDatabase
+
+# Under this key, a database in a folder lists its other keys.
+_LIST_OF_KEYS: Final = b".hypothesis-keys"
 
 
 class SavedFailures(ExampleDatabase):
@@ -15,14 +19,15 @@ class SavedFailures(ExampleDatabase):
         self._own = DirectoryBasedExampleDatabase(cache / "failures")
         self._key = b"%08x" % zlib.crc32(repr(sorted(subjects)).encode())
         # Release 1.0.0 kept those of all subjects here. They are tried on each, and never dropped.
-        self._shared = cache / "examples"
+        self._shared = DirectoryBasedExampleDatabase(cache / "examples")
         #: Hypothesis saves the current example on any exception, and so on the one that ends a test in time.
         self.is_closed = False
 
     def fetch(self, key: bytes) -> Iterator[bytes]:
         yield from self._own.fetch(self._own_key(key))
-        if self._own_key(key) == self._key:
-            yield from (path.read_bytes() for path in sorted(self._shared.glob("[0-9a-f]*/*")))
+        for other in sorted(self._shared.fetch(_LIST_OF_KEYS)):
+            if self._own_key(other) == self._own_key(key) == self._key and other != _LIST_OF_KEYS:
+                yield from self._shared.fetch(other)
 
     def save(self, key: bytes, value: bytes) -> None:
         if not self.is_closed:
