@@ -126,7 +126,7 @@ class Aftermath:
             if not isinstance(what, Failure) or what.defects or what.bug or is_our_fault(what):
                 continue
             groups: Buckets = {}
-            for sample in sorted(bucket.samples, key=lambda sample: not sample.example.reduced):
+            for sample in sorted(bucket.samples, key=lambda sample: not sample.example.traits):
                 key, part = self._identified(what, sample, groups)
                 add_buckets(groups, [(key, replace(part, first_seen_seconds=bucket.first_seen_seconds))])
             shares = sum(part.count for part in groups.values())
@@ -143,7 +143,7 @@ class Aftermath:
             is_listed = bug.has_program(parse(example.program)) and (not bug.errors or example.outline in bug.errors)
             if bug.concerns(what, example.variant) and (is_listed or (traits and traits in bug.rules)):
                 return replace(what, bug=bug.name, excuse="corpus"), replace(part, accepted_by=bug.case)
-        if not example.reduced:
+        if not traits:
             # Nothing is known of it, so it is no proof of a further bug, and no excuse covers it.
             return next((key for key in named if key.excuse == what.excuse), what), part
         same = (key for key, other in named.items() if other.rules == (traits,))

@@ -15,7 +15,16 @@ from harness.targets.target import Divergence, Failure, Observation, Traits
 _LONGEST_NAME: Final = 64
 _FILLERS: Final = frozenset({"a", "is", "of", "s", "the"})
 # Nearly every reduced program has some of these, and which ones is an accident.
-_COMMONPLACE: Final = (tree.Assign, tree.Return, tree.Const, tree.Local, tree.Param, tree.Binary, tree.Compare)
+_COMMONPLACE: Final = (
+    tree.Assign,
+    tree.Invoke,
+    tree.Return,
+    tree.Const,
+    tree.Local,
+    tree.Param,
+    tree.Binary,
+    tree.Compare,
+)
 
 
 def name_of(rule: Rule, taken: Collection[str] = ()) -> str:

@@ -110,7 +110,8 @@ def reduce_sample(plan: Plan, what: Failure | Divergence, bucket: Bucket, deadli
     fields = described(program, seen, target) | {"outline": example.outline}
     if isinstance(what, Failure) and not what.defects:
         witnesses = own_witnesses(program, seen) if bucket.rules else None
-        fields["traits"] = tuple(sorted(witnesses[0] if witnesses else traits_of_reduced(program, seen)))
+        if witnesses or time.time() < deadline:  # A reduction that was cut short does not show what is needed.
+            fields["traits"] = tuple(sorted(witnesses[0] if witnesses else traits_of_reduced(program, seen)))
         fields["verdicts"] = _verdicts(engine.sessions, program, seen) if len(plan.targets) > 1 else {}
     return Sample(replace(example, reduced=True, **fields), seen.files)
 

@@ -58,9 +58,7 @@ def _traits(run: Run, graph: Graph, violation: Violation) -> Traits:
         return Traits(["read is above its earliest block" if is_early else "read is below its latest block"])
     if isinstance(violation, InputAfterUse) and violation.node is not None:
         return Traits([f"node runs before {_relation(graph, violation.node, violation.input)}"])
-    node = graph.nodes.get(violation.node) if violation.node is not None else None
-    is_fixed = node is not None and node.id in graph.derived(judge_of).view.point
-    return Traits([f"{'fixed' if is_fixed else 'floating'} node is {type(violation).__name__}"])
+    return Traits([f"node is {type(violation).__name__}"])
 
 
 def _relation(graph: Graph, user: int, source: int) -> str:
