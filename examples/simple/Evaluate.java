@@ -13,12 +13,14 @@ class Evaluate {
             try {
                 CodeGen code = new CodeGen(fields[1]).driver(CodeGen.Phase.LocalSched);
                 StringJoiner results = new StringJoiner(" ", "results ", "");
-                for (String argument : fields[0].split(" ")) results.add(Eval2.eval(code, Long.parseLong(argument), FUEL));
+                for (String argument : fields[0].split(" ")) {
+                    results.add(Eval2.eval(code, Long.parseLong(argument), FUEL));
+                }
                 System.out.println(results);
             } catch (RuntimeException | Error error) {
-                StackTraceElement[] trace = error.getStackTrace();
-                String place = trace.length > 0 ? " in " + trace[0].getMethodName() : "";
-                System.out.println("error " + error.toString().lines().findFirst().get() + place);
+                String message = String.valueOf(error.getMessage()).replaceAll("\\s", " ");
+                System.out.println("error " + error.getClass().getSimpleName() + ": " + message);
+                error.printStackTrace();
             }
         }
     }
