@@ -9,9 +9,11 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from harness.language import tree
+from harness.language.emit.common import WRONG, Lines, block, call_of
 from harness.language.emit.java_method import MethodWriter
-from harness.language.emit.java_names import Names, java_type
-from harness.language.emit.java_runtime import Lines, Runtime, block
+from harness.language.emit.java_names import RESERVED, java_type
+from harness.language.emit.java_runtime import Runtime
+from harness.language.emit.names import Names
 from harness.language.features import features_of
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
@@ -28,13 +30,13 @@ _CLASSES_USED: Final[dict[type, str]] = {
     tree.Fill: "java.util.Arrays.hashCode(new int[0])",
     tree.TryCatch: "RuntimeException.class",
 }
-#: What `main` prints before the state of a run that went wrong, and with the argument `show` of each run.
-WRONG, SHOWN = "WRONG: ", "shown: "
+#: What `main` prints, with the argument `show`, before the state of each run.
+SHOWN: Final = "shown: "
 
 
 def java_class(program: Program, name: str) -> str:
     """With no `main`. Raises `InputError` past Java's limits."""
-    return _class(program, name, Runtime(Names(program)), [])
+    return _class(program, name, Runtime(Names(program, RESERVED)), [])
 
 
 def standalone(
@@ -50,7 +52,7 @@ def standalone(
 
     The `header` becomes the opening comment. Raises `InputError` past Java's limits, or if no run ends.
     """
-    runtime = Runtime(Names(program))
+    runtime = Runtime(Names(program, RESERVED))
     _check_limits(program, runtime.names)
     runs = expected_runs(program) if runs is None else runs
     if not runs:
@@ -66,10 +68,6 @@ def standalone(
         ]
     main = _main(runs, warm_up, _CALLS // len(runs) if rounds is None else rounds)
     return _comment(header) + _class(program, name, runtime, [*main, runtime.state()])
-
-
-def call_of(run: Run) -> str:
-    return f"digest({', '.join(map(str, run.arguments))})"
 
 
 def _main(runs: Sequence[Run], warm_up: int, rounds: int) -> list[Lines]:

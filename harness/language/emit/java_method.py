@@ -4,27 +4,18 @@ Java rejects unreachable statements, which programs may have, so they are left o
 intricate, a statement is written behind `if (true)`: they do not look through it, and it leaves no bytecode.
 """
 
-from typing import Final, assert_never
+from typing import assert_never
 
 from msgspec import Struct
 
 from harness.language import tree
-from harness.language.emit.java_names import Names, default_value, java_type, pool_member
+from harness.language.emit.common import INDENT, Callee
+from harness.language.emit.java_names import java_type
+from harness.language.emit.names import Names, default_value, pool_member
 from harness.language.jumps import Scope, target
 from harness.language.printer import COMPARISONS, OPERATORS
 from harness.language.tree import Body, Compare, Const, Expression, Local, Statement, Term, Type
 from oracles.values import CELLS
-
-INDENT: Final = "    "
-
-
-class Callee(Struct, frozen=True):
-    """The calls that share one Java method."""
-
-    kills: tuple[str, ...]
-    arguments: tuple[Type, ...]
-    state: int
-    throws: bool
 
 
 class _Code(Struct):

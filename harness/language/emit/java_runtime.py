@@ -3,40 +3,20 @@
 It follows `oracles.machine`, `oracles.heap` and `language.digest`, which say what all this means.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from harness.language import tree
 from harness.language.digest import FACTOR
-from harness.language.emit.java_method import INDENT, Callee
-from harness.language.emit.java_names import Names, default_value, java_type, pool_member
+from harness.language.emit.common import Callee, Lines, Memory, block, initial_value
+from harness.language.emit.java_names import java_type
+from harness.language.emit.names import default_value, pool_member
 from harness.language.tree import Field, ReferenceType
 from oracles import heap, values
 from oracles.heap import POOL
 from oracles.values import CELLS, initial_cells
 
-Lines = list[str]
 
-
-def block(opening: str, lines: Iterable[str]) -> Lines:
-    return [f"{opening} {{", *[INDENT + line if line else "" for line in lines], "}"]
-
-
-class Runtime:
-    def __init__(self, names: Names) -> None:
-        self.names, self._heap = names, names.heap
-        self._members = [(type, member) for type in self._heap.types for member in range(POOL)]
-        self._objects = [pool_member(type, member) for type, member in self._members if type == "object"]
-        self._int_fields = [names.fields.name(field.name) for field in self._heap.fields if field.type == "int"]
-        self._int_statics = [names.static(field) for field in self._heap.statics if field.type == "int"]
-        #: The statics, and the fields of pooled objects, that hold references.
-        self._references = [(field.type, names.static(field)) for field in self._heap.statics if field.type != "int"]
-        self._references += [
-            (field.type, f"{holder}.{names.fields.name(field.name)}")
-            for holder in self._objects
-            for field in self._heap.fields
-            if field.type != "int"
-        ]
-
+class Runtime(Memory):
     def memory(self, clones: bool) -> Lines:
         names, lines = self.names, []
         for location, cells in names.cells.items():
@@ -112,13 +92,14 @@ class Runtime:
             else:
                 lines += [f"{names.cell(location, cell)} = {first + cell};" for cell in cells]
         lines += [
-            f"{names.static(field)} = {_value(field, heap.initial_static(field))};" for field in self._heap.statics
+            f"{names.static(field)} = {initial_value(field, heap.initial_static(field))};"
+            for field in self._heap.statics
         ]
         for type, member in self._members:
             it = pool_member(type, member)
             if type == "object":
                 for field in self._heap.fields:
-                    value = _value(field, heap.initial_field(field, member))
+                    value = initial_value(field, heap.initial_field(field, member))
                     lines.append(f"{it}.{names.fields.name(field.name)} = {value};")
             else:
                 lines.append(f"reset({it}, {heap.initial_elements('int[]', member, CELLS)[0]});")
@@ -184,10 +165,6 @@ class Runtime:
 
 def _declared(field: Field) -> str:
     return f"volatile {java_type(field.type)}" if field.volatile else java_type(field.type)
-
-
-def _value(field: Field, value: int) -> str:
-    return str(value) if field.type == "int" else pool_member(field.type, value - heap.shared(field.type, 0))
 
 
 def _argument(parameter: tree.Param) -> str:

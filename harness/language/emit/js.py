@@ -9,8 +9,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.language.emit.java import WRONG
-from harness.language.emit.java_runtime import Lines, block
+from harness.language.emit.common import WRONG, Lines, block
 from harness.language.emit.js_function import FunctionWriter
 from harness.language.emit.js_names import DEFAULT_STYLE, JsNames, Style
 from harness.language.emit.js_runtime import Runtime, library

@@ -9,10 +9,9 @@ from collections.abc import Iterable
 from typing import Final, assert_never
 
 from harness.language import tree
-from harness.language.emit.java_method import INDENT, Callee
-from harness.language.emit.java_names import default_value, pool_member
-from harness.language.emit.java_runtime import Lines, block
+from harness.language.emit.common import INDENT, Callee, Lines, block
 from harness.language.emit.js_names import TYPED_ARRAYS, JsNames
+from harness.language.emit.names import default_value, pool_member
 from harness.language.features import is_in_bounds, is_nonzero
 from harness.language.jumps import Scope, target
 from harness.language.printer import COMPARISONS, OPERATORS

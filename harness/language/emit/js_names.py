@@ -3,7 +3,7 @@
 from typing import Final, Literal, get_args
 
 from harness.language import tree
-from harness.language.emit.java_names import Names
+from harness.language.emit.names import Names
 from harness.language.tree import Program, Type
 from oracles.values import CELLS
 
@@ -24,22 +24,28 @@ TYPED_ARRAYS: Final[dict[Type, str]] = {
 }  # fmt: skip
 _NARROWING: Final[dict[Type, str]] = {"byte[]": " << 24 >> 24", "short[]": " << 16 >> 16", "char[]": " & 0xffff"}
 
-# Beyond Java's: keywords, the globals that we use, what node declares in a module, and our own functions.
-_RESERVED: Final = """
-    arguments await debugger delete eval export function in let typeof undefined var with NaN Infinity
-    Array Error TypeError JSON Int8Array Int16Array Int32Array Uint16Array console exports module require
-    __dirname __filename statics array index value caught inputs expected round RUNS replaceOnStack
-    below copy element fill guarded newArray nonNull nonNegative nonZero within withState
+_KEYWORDS: Final = """
+    arguments await break case catch class const continue debugger default delete do else enum eval export extends
+    false finally for function if implements import in instanceof interface let new null package private protected
+    public return static super switch this throw true try typeof var void while with yield
 """
-_RESERVED_PROPERTIES: Final = ("__proto__", "constructor", "length", "extra")
+# The globals that we use, what node declares in a module, and the properties that an object has anyway.
+_BUILT_IN: Final = """
+    Array Error Infinity Int8Array Int16Array Int32Array Math NaN TypeError Uint16Array console undefined
+    __dirname __filename exports module require __proto__ constructor
+"""
+_OURS: Final = """
+    Obj RUNS array calls caught cell clone extra index limit outcome replaceOnStack statics thrown trace value
+    run digest check state reset fold foldMemory foldReference
+    below codeOf copy element fill guarded newArray nonNegative nonNull nonZero withState within
+"""
+_RESERVED: Final = frozenset(f"{_KEYWORDS} {_BUILT_IN} {_OURS}".split())
 
 
 class JsNames(Names):
     def __init__(self, program: Program, style: Style) -> None:
-        super().__init__(program)
+        super().__init__(program, _RESERVED)
         self.style = style
-        self.variables.taken.update(_RESERVED.split(), _RESERVED_PROPERTIES[:1])
-        self.fields.taken.update(_RESERVED_PROPERTIES)
         self._holder = "statics." if "properties" in style else ""
         #: Whether an index that fits every array of a pool may yet be out of bounds.
         self.has_short_arrays = any(

@@ -8,12 +8,11 @@ from typing import Final
 
 from harness.language import tree
 from harness.language.digest import FACTOR
-from harness.language.emit.java_method import Callee
-from harness.language.emit.java_names import default_value, pool_member
-from harness.language.emit.java_runtime import Lines, block
+from harness.language.emit.common import Callee, Lines, Memory, block, initial_value
 from harness.language.emit.js_function import new_object
 from harness.language.emit.js_names import TYPED_ARRAYS, JsNames
-from harness.language.tree import Field, ReferenceType, Type
+from harness.language.emit.names import default_value, pool_member
+from harness.language.tree import ReferenceType, Type
 from oracles import heap
 from oracles.heap import POOL
 from oracles.values import CELLS, DIVISION_BY_ZERO, NEGATIVE_LENGTH, NULL_REFERENCE, OUT_OF_BOUNDS, initial_cells
@@ -54,27 +53,17 @@ def library(uses: Collection[str]) -> Iterator[Lines]:
     return (block(f"function {name}({given})", body) for name, (given, body) in LIBRARY.items() if name in needed)
 
 
-class Runtime:
+class Runtime(Memory):
+    names: JsNames
+
     def __init__(self, names: JsNames) -> None:
-        self._names, self._heap = names, names.heap
-        self._members = [(type, member) for type in self._heap.types for member in range(POOL)]
-        self._objects = [pool_member(type, member) for type, member in self._members if type == "object"]
-        self._int_fields = [names.fields.name(field.name) for field in self._heap.fields if field.type == "int"]
-        self._int_statics = [names.static(field) for field in self._heap.statics if field.type == "int"]
-        #: The statics, and the fields of pooled objects, that hold references.
-        self._references = [(field.type, names.static(field)) for field in self._heap.statics if field.type != "int"]
-        self._references += [
-            (field.type, f"{holder}.{names.fields.name(field.name)}")
-            for holder in self._objects
-            for field in self._heap.fields
-            if field.type != "int"
-        ]
+        super().__init__(names)
         # An array never goes back to a narrower kind of elements, so only new ones stay mixed.
         self._renews_arrays = {"mixed", "plain-arrays"} <= names.style
 
     def memory(self, clones: bool) -> Lines:
         """The pools come first, since everything else may start out as one of their members."""
-        names, lines = self._names, []
+        names, lines = self.names, []
         for type in self._heap.types:
             if type != "object":
                 made = [f"{pool_member(type, member)} = {self._new_member(type, member)}" for member in range(POOL)]
@@ -89,7 +78,7 @@ class Runtime:
         return lines + [f"let {name} = {value};" for name, value in statics.items()]
 
     def _new(self, type: Type, length: int, element: str = "0") -> str:
-        if "plain-arrays" not in self._names.style:
+        if "plain-arrays" not in self.names.style:
             return f"new {TYPED_ARRAYS[type]}({length})"
         return f"Array.from({{length: {length}}}, () => {element})"
 
@@ -98,29 +87,29 @@ class Runtime:
         return self._new(type, self._heap.array_length + CELLS * member, element)
 
     def _object_pool(self, clones: bool) -> Lines:
-        fields = [(self._names.fields.name(field.name), default_value(field.type)) for field in self._heap.fields]
+        fields = [(self.names.fields.name(field.name), default_value(field.type)) for field in self._heap.fields]
         first, *others = self._objects
         lines = []
-        if "literals" not in self._names.style:
+        if "literals" not in self.names.style:
             members = block("constructor()", [f"this.{name} = {value};" for name, value in fields])
             copying = ["const it = new Obj();", *(f"it.{name} = this.{name};" for name, _ in fields), "return it;"]
             lines += block("class Obj", members + (block("clone()", copying) if clones else []))
-        made = new_object(self._names)
+        made = new_object(self.names)
         refers_to_itself = any(field.type == "object" for field in self._heap.fields)
         lines += [f"let {first} = null;", f"{first} = {made};"] if refers_to_itself else [f"const {first} = {made};"]
         lines.append(f"const {', '.join([f'{name} = {made}' for name in others])};")
-        return lines + ([f"{others[0]}.extra = 0;"] if "mixed" in self._names.style else [])
+        return lines + ([f"{others[0]}.extra = 0;"] if "mixed" in self.names.style else [])
 
     def call(self, callee: Callee, name: str) -> Lines:
         types: list[Type] = [*callee.arguments]
         types.extend("int" for _ in range(callee.state))
-        given = [(type, self._names.temporary(f"v{number}")) for number, type in enumerate(types)]
+        given = [(type, self.names.temporary(f"v{number}")) for number, type in enumerate(types)]
         references = [(type, value) for type, value in given if type != "int"]
         lines = [f"fold({value});" for type, value in given if type == "int"]
         lines += [self._fold_reference(type, value, CELLS) for type, value in references]
         lines += [f"foldMemory({CELLS});", "calls++;"]
         kills_any, adding = "any" in callee.kills, "{0} = ({0} + 1000 * calls) | 0;"
-        for location in self._names.cells:
+        for location in self.names.cells:
             if location != "final" and (kills_any or location in callee.kills):
                 lines += self._each_cell(location, adding)
         if kills_any:
@@ -138,12 +127,12 @@ class Runtime:
             if type == "object":
                 lines = [f"it.{field} = (it.{field} + 1000 * calls) | 0;" for field in self._int_fields]
             else:
-                changed = f"(it[i] + 1000 * calls){self._names.narrowing(type) or ' | 0'}"
+                changed = f"(it[i] + 1000 * calls){self.names.narrowing(type) or ' | 0'}"
                 lines = [f"for (let i = 0; i < it.length && i < {CELLS}; i++) it[i] = {changed};"]
             yield block(f"function {self._for_type('disturb', type)}(it)", ["if (it === null) return;", *lines])
 
     def digest(self) -> Lines:
-        parameters = self._names.parameters
+        parameters = self.names.parameters
         lines = [
             "reset();",
             *block("try", [f"outcome = run({', '.join(map(_argument, parameters))});"])[:-1],
@@ -160,7 +149,7 @@ class Runtime:
         return block(f"function digest({', '.join([f'p{parameter.index}' for parameter in parameters])})", lines)
 
     def reset(self) -> Lines:
-        names, lines = self._names, ["trace = thrown = calls = 0;"]
+        names, lines = self.names, ["trace = thrown = calls = 0;"]
         for location, cells in names.cells.items():
             first = initial_cells(location)[0]
             if location in names.arrays:
@@ -171,14 +160,16 @@ class Runtime:
             it = pool_member(type, member)
             if type == "object":
                 for field in self._heap.fields:
-                    value = _value(field, heap.initial_field(field, member))
+                    value = initial_value(field, heap.initial_field(field, member))
                     lines.append(f"{it}.{names.fields.name(field.name)} = {value};")
             else:
                 first, second = heap.initial_elements("int[]", member, CELLS)[:2]
                 value = f"({first} + {second - first} * cell){names.narrowing(type) or ' | 0'}"
                 lines += [f"{it} = {self._new_member(type, member)};"] if self._renews_arrays else []
                 lines.append(f"for (let cell = 0; cell < {it}.length; cell++) {it}[cell] = {value};")
-        lines += [f"{names.static(each)} = {_value(each, heap.initial_static(each))};" for each in self._heap.statics]
+        lines += [
+            f"{names.static(each)} = {initial_value(each, heap.initial_static(each))};" for each in self._heap.statics
+        ]
         return block("function reset()", lines)
 
     def folders(self, passed: Collection[Type]) -> Iterator[Lines]:
@@ -186,7 +177,7 @@ class Runtime:
         # `| 0` alone would make 0 of `undefined` and 1 of 1.5, which only a faulty compiler can come up with.
         folding = f"trace = (trace * {FACTOR} + (value === (value | 0) ? value : 0x5bad1dea)) | 0;"
         yield block("function fold(value)", [folding])
-        lines = [line for location in self._names.cells for line in self._each_cell(location, "fold({0});")]
+        lines = [line for location in self.names.cells for line in self._each_cell(location, "fold({0});")]
         lines += [f"fold({static});" for static in self._int_statics]
         lines += [f"{self._for_type('fold', type)}({pool_member(type, n)}, limit);" for type, n in self._members]
         lines += [self._fold_reference(type, holder, "limit") for type, holder in self._references]
@@ -207,24 +198,24 @@ class Runtime:
         """For people: how a run ended, and what it left in memory."""
         shown = [*self._scalar_cells(), *self._int_statics]
         shown += [f"{holder}.{field}" for holder in self._objects for field in self._int_fields]
-        shown += [self._names.array(location) for location in sorted(self._names.arrays)]
+        shown += [self.names.array(location) for location in sorted(self.names.arrays)]
         shown += [pool_member(type, member) for type, member in self._members if type != "object"]
         parts = ['(thrown ? "thrown = " : "result = ") + outcome', *(f'"{name} = " + {name}' for name in shown)]
         return block("function state()", [f'return [{", ".join(parts)}].join("; ");'])
 
     def _for_type(self, verb: str, type: Type) -> str:
-        return self._names.temporary(f"{verb}{type.removesuffix('[]').title()}{'' if type == 'object' else 's'}")
+        return self.names.temporary(f"{verb}{type.removesuffix('[]').title()}{'' if type == 'object' else 's'}")
 
     def _fold_reference(self, type: Type, reference: str, limit: int | str) -> str:
         assert type != "int"
         return f"foldReference({reference}, {_pool(type)}, {self._for_type('fold', type)}, {limit});"
 
     def _scalar_cells(self) -> list[str]:
-        names = self._names
+        names = self.names
         return [names.cell(at, cell) for at, cells in names.cells.items() if at not in names.arrays for cell in cells]
 
     def _each_cell(self, location: str, statement: str) -> Lines:
-        names = self._names
+        names = self.names
         if location in names.arrays:
             return [f"for (let cell = 0; cell < {CELLS}; cell++) " + statement.format(f"{names.array(location)}[cell]")]
         return [statement.format(names.cell(location, cell)) for cell in names.cells[location]]
@@ -232,10 +223,6 @@ class Runtime:
 
 def _pool(type: ReferenceType) -> str:
     return f"[{', '.join([pool_member(type, member) for member in range(POOL)])}]"
-
-
-def _value(field: Field, value: int) -> str:
-    return str(value) if field.type == "int" else pool_member(field.type, value - heap.shared(field.type, 0))
 
 
 def _argument(parameter: tree.Param) -> str:

@@ -4,12 +4,12 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import wrap
 from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language.emit.java import SHOWN, WRONG, standalone
+from harness.language.emit.common import WRONG
+from harness.language.emit.java import SHOWN, standalone
 from harness.language.runs import Run
 from harness.language.tree import Program
 from harness.targets.hotspot.flags import Setup
@@ -17,6 +17,7 @@ from harness.targets.hotspot.jvm import Vm, calls_for
 from harness.targets.jvm.javac import NO_PERF_DATA, Javac
 from harness.targets.jvm.jdk import java_environment
 from harness.targets.process import Child, NoAnswer
+from harness.targets.reproducers import command_lines, difference, prose
 from harness.targets.target import Failure, Observation
 
 _NAME: Final = "Reproducer"
@@ -24,8 +25,6 @@ _WRONG: Final = re.compile(rf"^{WRONG}(digest\(.*?\)) must be .*?: (.*)$", re.MU
 # What the JVM prints when a failure of each kind happens.
 _SIGNS: Final = {"wrong-result": WRONG, "schedule-bailout": "COMPILE SKIPPED"}
 _FATAL: Final = "A fatal error has been detected"
-_WIDTH: Final = 110
-_LONGEST_STATE: Final = 300
 
 
 def explained(
@@ -58,18 +57,18 @@ def explained(
     }
     explanation = seen.explanation
     if wrong := _WRONG.search(output):
-        expected, got = _difference(wrong[1], wrong[2], shown)
+        right = re.search(rf"^{SHOWN}{re.escape(wrong[1])} is .*?: (.*)$", shown, re.MULTILINE)
+        expected, got = difference(right[1] if right else "", wrong[2])
         evidence |= {"call": wrong[1], "expected": expected, "got": got}
         explanation = f"{wrong[1]} must leave {expected}, but leaves {got}"
     if not fails_alone and kind != "timeout":
         explanation += "; the standalone class did not fail by itself"
-    command = wrap(str(evidence["command"]), _WIDTH, break_long_words=False, break_on_hyphens=False)
     header = [
-        *wrap(f"C2 {kind.replace('-', ' ')}: {explanation}.", _WIDTH),
+        *prose(f"C2 {kind.replace('-', ' ')}: {explanation}."),
         f"Seen on {vm.jdk.build}. Found and reduced by schedfuzz.",
         "",
         "    javac -d . THIS_FILE.java",
-        *("    " + " \\\n        ".join(command)).splitlines(),
+        *command_lines(str(evidence["command"])),
         "",
         f"`java -Xint {_NAME}` {'passes' if interpreted_code == 0 else 'fails too'}. A wrong result exits with 1.",
     ]
@@ -85,14 +84,3 @@ def _run(vm: Vm, folder: Path, arguments: Sequence[str], seconds: float) -> tupl
         return Child(command, environment=java_environment(), folder=folder).finish(seconds)
     except NoAnswer as failure:
         return None, failure.output
-
-
-def _difference(call: str, state: str, shown: str) -> tuple[str, str]:
-    """The parts of a run's final state that differ: as the interpreter has shown them, and as they are."""
-    right = re.search(rf"^{SHOWN}{re.escape(call)} is .*?: (.*)$", shown, re.MULTILINE)
-    pairs = zip(right[1].split("; "), state.split("; "), strict=False) if right else ()
-    differing = [(expected, got) for expected, got in pairs if expected != got]
-    if not differing:
-        return "one digest", "another: a call saw other values, or a reference differs"
-    expected, got = (", ".join(side)[:_LONGEST_STATE] for side in zip(*differing, strict=True))
-    return expected, got

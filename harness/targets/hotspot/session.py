@@ -15,7 +15,8 @@ from typing import Final
 from msgspec import Struct
 
 from harness.language import tree
-from harness.language.emit.java import call_of, java_class
+from harness.language.emit.common import call_of
+from harness.language.emit.java import java_class
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline

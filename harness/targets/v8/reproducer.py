@@ -5,21 +5,19 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from textwrap import wrap
 from typing import Any, Final
 
 from msgspec.structs import replace
 
-from harness.language.emit.java import WRONG
+from harness.language.emit.common import WRONG
 from harness.language.emit.js import ALL_RIGHT, with_checks
 from harness.targets.process import NoAnswer
+from harness.targets.reproducers import command_lines, difference, prose
 from harness.targets.target import Failure, Observation
 from harness.targets.v8.node import NO_OPTIMIZER, Node
 from harness.targets.v8.trials import Trial, main_for
 
 _WRONG: Final = re.compile(rf"^Error: {WRONG}(digest\(.*?\)) must be .*?: (.*)$", re.MULTILINE)
-_WIDTH: Final = 110
-_LONGEST_STATE: Final = 300
 
 
 def explained(seen: Observation, trial: Trial, node: Node, cures: Sequence[str], seconds: float) -> Observation:
@@ -41,22 +39,21 @@ def explained(seen: Observation, trial: Trial, node: Node, cures: Sequence[str],
     explanation = seen.explanation
     if wrong := _WRONG.search(output):
         showing = ["let replaceOnStack = false;", f"{wrong[1]};", "console.log(state());"]
-        expected, got = _difference(alone(showing, NO_OPTIMIZER)[1].strip(), wrong[2])
+        expected, got = difference(alone(showing, NO_OPTIMIZER)[1].strip(), wrong[2])
         evidence |= {"call": wrong[1], "expected": expected, "got": got}
         explanation = f"{wrong[1]} must leave {expected}, but leaves {got}"
     if status == 0:
         explanation += "; the standalone script did not fail by itself"
     cures = evidence["passes_with"] = [flag for flag in cures if status != 0 and alone(main, flag)[0] == 0]
-    command = wrap(evidence["command"], _WIDTH, break_long_words=False, break_on_hyphens=False)
     control = f"With {NO_OPTIMIZER} it {'passes' if evidence['passes_in_the_interpreter'] else 'fails too'}."
     control += f" It also passes with {' or '.join(cures)}." if cures else ""
     header = [
-        *wrap(f"TurboFan {kind.replace('-', ' ')}: {explanation}.", _WIDTH),
+        *prose(f"TurboFan {kind.replace('-', ' ')}: {explanation}."),
         f"Seen on {node.version}. Found and reduced by schedfuzz.",
         "",
-        *("    " + " \\\n        ".join(command)).splitlines(),
+        *command_lines(str(evidence["command"])),
         "",
-        *wrap(f"{control} A wrong result exits with 1.", _WIDTH, break_on_hyphens=False),
+        *prose(f"{control} A wrong result exits with 1."),
     ]
     files = {".js": with_checks(code, header, runs, main).encode(errors="replace")}
     if kind == "crash" and output:
@@ -73,12 +70,3 @@ def _run(node: Node, arguments: Sequence[str], source: str, seconds: float) -> t
             return node.child([*arguments, str(file)]).finish(seconds)
         except NoAnswer as failure:
             return None, failure.output
-
-
-def _difference(right: str, wrong: str) -> tuple[str, str]:
-    """The parts of two final states that differ."""
-    differing = [pair for pair in zip(right.split("; "), wrong.split("; "), strict=False) if pair[0] != pair[1]]
-    if not differing:
-        return "one digest", "another: a call saw other values, or a reference differs"
-    expected, got = (", ".join(side)[:_LONGEST_STATE] for side in zip(*differing, strict=True))
-    return expected, got

@@ -7,7 +7,7 @@ from typing import Final
 import msgspec
 from msgspec import Struct
 
-from harness.language.emit.java_runtime import Lines, block
+from harness.language.emit.common import Lines, block
 from harness.language.emit.js import Script, script
 from harness.language.runs import Run
 from harness.language.tree import Program
