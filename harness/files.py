@@ -3,24 +3,28 @@
 import os
 import shutil
 from collections.abc import Iterable
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from oracles.errors import InputError
 
 
 def read_text(path: Path, limit: int) -> str:
-    with path.open(encoding="utf-8-sig") as file:
-        try:
-            text = file.read(limit + 1)
-        except UnicodeDecodeError as error:
-            raise not_utf8(path, error) from None
-    if len(text) > limit:
-        raise InputError(f"{path}: the file is longer than the limit of {limit:,} characters")
-    return text
+    with path.open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise InputError(f"{path}: the file is longer than the limit of {limit:,} bytes")
+    try:
+        return as_text(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-def not_utf8(path: Path, error: UnicodeDecodeError) -> InputError:
-    return InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8")
+def as_text(data: bytes) -> str:
+    try:
+        return TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"not UTF-8 text ({error.reason}); save it as UTF-8") from None
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -6,16 +6,23 @@ from typing import TypeVar
 
 Name = TypeVar("Name", bound=str)
 
-# Bounds the memory that one graph, one JSON line or one subject's answer takes while it is decoded.
+# These two bound the memory that one file, line or answer takes. Decoded, a value can take twenty times its bytes.
 MAX_JSON_BYTES = 64 * 2**20
-# Bounds the time that one graph takes. The largest methods of real compilers are ten times smaller.
-MAX_NODES = 500_000
+MAX_JSON_VALUES = 4_000_000
+# Bounds the time that one graph takes. By default C2 gives up on a method at 80,000 nodes.
+MAX_NODES = 100_000
+# A phase keeps a last access for each location in each block, so its time and memory grow with their product.
+MAX_BLOCKS_TIMES_LOCATIONS = 5_000_000
 # Walks over program trees and loop nests recurse, so this keeps them within Python's stack.
 MAX_NESTING = 200
 
 
 class InputError(ValueError):
     """A file, name or option that cannot be used. The message says where and why."""
+
+
+class TooLarge(InputError):
+    """A limit that only the work on an input can show it to pass. The subject that meets it is not at fault."""
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:

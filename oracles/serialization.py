@@ -4,7 +4,7 @@ from typing import Any, Final
 
 import msgspec
 
-from oracles.errors import MAX_NODES, InputError, unknown_name
+from oracles.errors import MAX_JSON_VALUES, MAX_NODES, InputError, unknown_name
 from oracles.graph import Graph, Node, Schedule, SplitSchedule, version_of
 from oracles.ops import FIELDS, OPS, REQUIRED
 from oracles.shape import field_of, shape_fault
@@ -14,8 +14,12 @@ VERSION: Final = 2
 
 
 def decode_json(text: str | bytes) -> Any:
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    # One of these signs stands before each key and value. Those inside strings count too, but they are few.
+    if len(data) > MAX_JSON_VALUES and sum(map(data.count, b"[{:,")) > MAX_JSON_VALUES:
+        raise InputError(f"the JSON has more keys and values than the limit of {MAX_JSON_VALUES:,}")
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not JSON: {error}") from None
 

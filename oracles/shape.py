@@ -54,6 +54,8 @@ def field_of(node: Node, name: str) -> object:
 
 def shape_fault(graph: Graph) -> BadShape | None:
     nodes = graph.nodes
+    if fault := _nesting_fault(nodes):
+        return fault
     of_guards = _joins_of_guards(nodes)
     for id, node in nodes.items():
         if id != node.id:
@@ -61,6 +63,24 @@ def shape_fault(graph: Graph) -> BadShape | None:
         for cause in _node_faults(node, nodes, of_guards):
             return BadShape(id, cause)
     return next(chain(_proxy_faults(nodes), _flow_faults(nodes), _cycle_faults(graph), _loop_faults(graph)), None)
+
+
+def _nesting_fault(nodes: Mapping[int, Node]) -> BadShape | None:
+    """It comes first, since dominators can take quadratic time in a deep nest. So it takes any edges at all."""
+    if sum(node.op == "loop_begin" for node in nodes.values()) <= MAX_NESTING:
+        return None
+    merge_of = {end: id for id, node in nodes.items() for end in node.ends}
+    depth = {id: 0 for id, node in nodes.items() if node.op == "start"}
+    frontier = list(depth)
+    for id in frontier:
+        if depth[id] > MAX_NESTING:
+            return BadShape(id, f"loops nest more than {MAX_NESTING} deep, which is the limit")
+        for following in (merge_of[id],) if id in merge_of else nodes[id].next:
+            if following in nodes and following not in depth:
+                op = nodes[following].op
+                depth[following] = depth[id] + (op == "loop_begin") - (op == "loop_exit")
+                frontier.append(following)
+    return None
 
 
 def _joins_of_guards(nodes: Mapping[int, Node]) -> set[int]:
@@ -197,14 +217,11 @@ def _loop_faults(graph: Graph) -> Iterator[BadShape]:
     flow = graph.derived(view_of).flow
     innermost: dict[int, int | None] = {flow.entry: None}
     parent: dict[int | None, int | None] = {}
-    depth: dict[int | None, int] = {None: 0}
     for block in flow.order[1:]:
         node = graph.nodes[block]
         loop = innermost[flow.predecessors[block][0]]
         if node.op == "loop_begin":
-            parent[block], depth[block], loop = loop, depth[loop] + 1, block
-            if depth[block] > MAX_NESTING:
-                yield BadShape(block, f"loops nest more than {MAX_NESTING} deep, which is the limit")
+            parent[block], loop = loop, block
         elif node.op == "loop_exit":
             if node.loop != loop:
                 yield BadShape(block, f"it leaves loop {node.loop}, which is not the innermost loop here")

@@ -2,25 +2,31 @@
 
 import json
 import shlex
+import time
 from pathlib import Path
+from typing import Final
 
 from harness.language import tree
 from harness.pictures.panel import Panel
 from harness.reduce.reduction import reduce
 from harness.replay.case import Case
 from harness.replay.expectations import Diverges, Fails, expectations_of, job_for
-from harness.replay.records import read_source
+from harness.replay.records import Record, read_source
 from harness.targets.sessions import Sessions
 from harness.targets.target import Comparison, Failure, Observation, Source
 from oracles.errors import InputError
 from oracles.serialization import graph_to_json
+
+# Built-in subjects need seconds, unless the case is huge. An outside one may be slow, and gets all the time it needs.
+_BUILT_IN_REDUCTION_SECONDS: Final = 30
 
 
 class Inspection:
     def __init__(self, path: Path, sessions: Sessions) -> None:
         loaded = read_source(path)
         self._path, self._sessions = path, sessions
-        self.source = loaded.program if isinstance(loaded, Case) else loaded
+        self.source = loaded.program if isinstance(loaded, Case) else loaded.graph
+        self._record = loaded if isinstance(loaded, Record) else None
         expectations = loaded.expectations if isinstance(loaded, Case) else ()
         self._expected = [each for each in expectations if isinstance(each, (Fails, Diverges))]
         self._wanted = [
@@ -28,6 +34,12 @@ class Inspection:
             for each in self._expected
             if not sessions.missing(each.variant) and sessions.targets[each.variant.target].selects(each.variant)
         ]
+        self._names_any = any(subject.named for target in sessions.targets.values() for subject in target.subjects)
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the file holds what some other scheduler or phase made, which the subjects never see."""
+        return self._record is not None and (self._record.schedule is not None or self._record.before is not None)
 
     def compare(self) -> dict[str, Comparison]:
         """By target."""
@@ -39,9 +51,8 @@ class Inspection:
 
     def focus(self) -> Observation | None:
         """What the header expects, if it still happens, or else what is most worth a look."""
-        names_any = any(subject.named for target in self._sessions.targets.values() for subject in target.subjects)
         for expected in self._expected:
-            if not names_any and (flags := self._sessions.missing(expected.variant)):
+            if not self._names_any and (flags := self._sessions.missing(expected.variant)):
                 raise InputError(
                     f"{self._path}: it concerns an outside subject, which runs only if you name it: "
                     f"add {shlex.join(flags)}"
@@ -49,25 +60,45 @@ class Inspection:
             if expected in self._wanted:
                 for seen in self._sessions[expected.variant.target].result(job_for(expected, self.source)).observations:
                     return seen
-        found = [seen for comparison in self.compare().values() for seen in comparison.result.observations]
-        return min(found, key=lambda seen: not isinstance(seen.what, Failure), default=None)
+        return min(self._observations(), key=lambda seen: not isinstance(seen.what, Failure), default=None)
+
+    def _observations(self) -> list[Observation]:
+        return [seen for comparison in self.compare().values() for seen in comparison.result.observations]
+
+    def _to_keep(self) -> Observation | None:
+        """A record's own fault can be reduced only through a subject that makes it again."""
+        kinds = sorted({violation.kind for violation in self._record.violations()}) if self._record else []
+        if not kinds:
+            return self.focus()
+        for seen in self._observations() if self._names_any else ():
+            if isinstance(seen.what, Failure) and seen.what.kind in kinds:
+                return seen
+        cause = "no subject that you named fails in that way" if self._names_any else "it names no subject"
+        raise InputError(
+            f"{self._path}: the record is wrong ({', '.join(kinds)}), but {cause}. Each smaller graph needs a new "
+            "answer, so name the one that made it with --scheduler or --phase. A phase needs the graph in `before`"
+        )
 
     def panels(self) -> list[Panel]:
         seen = self.focus()
         name = seen.variant.target if seen else next(iter(self._sessions.targets))
         return self._sessions[name].panels(self.source, seen.variant if seen else None)
 
-    def reduce(self) -> tuple[str, str]:
+    def reduce(self, seconds: float | None = None) -> tuple[str, str]:
         """The reduced file's text, and an account of it."""
-        seen = self.focus()
+        is_outside = any(subject.outside for target in self._sessions.targets.values() for subject in target.subjects)
+        deadline = time.time() + (seconds or (float("inf") if is_outside else _BUILT_IN_REDUCTION_SECONDS))
+        seen = self._to_keep()
         target = self._sessions.targets[seen.variant.target] if seen else None
-        found = reduce(self.source, seen, target, self._sessions[target.name]) if seen and target else None
+        found = reduce(self.source, seen, target, self._sessions[target.name], deadline) if seen and target else None
         if not found or not target:
             raise InputError(f"{self._path}: nothing fails or diverges on it, so there is nothing to reduce")
         seen, what = found.observation, found.observation.what
         note = f"{what.subject}: {what.kind}: {seen.explanation}" if isinstance(what, Failure) else seen.explanation
         flags = shlex.join(target.flags(seen.variant))
         account = f"{note}\nReduced from {_size(self.source)} to {_size(found.source)}, with {flags}"
+        if time.time() > deadline:
+            account += "\nThe time ran out first. To go on, reduce the result, or give a longer --time"
         if not isinstance(found.source, tree.Program):
             return json.dumps(graph_to_json(found.source)) + "\n", account
         errors = (seen.outline,) if isinstance(what, Failure) and what.kind == "crash" and seen.outline else ()

@@ -2,14 +2,15 @@
 
 import gzip
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Final
 
+import msgspec
 from msgspec import Struct
 
-from harness.files import not_utf8
+from harness.files import as_text
 from harness.replay.case import Case, read_case
 from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.errors import MAX_JSON_BYTES, InputError
@@ -17,7 +18,13 @@ from oracles.graph import Graph, Schedule
 from oracles.serialization import decode_json, graph_from_json, schedule_from_json
 from oracles.violations import Violation
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz")
+
+_LIMIT: Final = f"the limit of {MAX_JSON_BYTES:,} bytes"
+_CHUNK: Final = 2**16
+_MAX_SKIPPED_BYTES: Final = MAX_JSON_BYTES
+# A file of something else can have millions of bad lines. Further ones are only counted.
+_MAX_ERRORS: Final = 100
 
 
 class Unrelated(InputError):
@@ -39,9 +46,24 @@ class Record(Struct, frozen=True):
 
 def read_records(path: Path) -> Iterator[Record | InputError]:
     """A bad line gives its error in its place, so that it costs none of the others."""
-    for source, text in _values(path):
+    errors, all_unrelated = 0, True
+    for each in _records(path):
+        if isinstance(each, InputError) and (errors := errors + 1) > _MAX_ERRORS:
+            all_unrelated = all_unrelated and isinstance(each, Unrelated)
+        else:
+            yield each
+    if errors > _MAX_ERRORS:
+        yield (Unrelated if all_unrelated else InputError)(f"{path}: {errors - _MAX_ERRORS:,} more entries are bad")
+
+
+def _records(path: Path) -> Iterator[Record | InputError]:
+    for found in _values(path):
+        if isinstance(found, InputError):
+            yield found
+            continue
+        source, data = found
         try:
-            value = decode_json(text)
+            value = decode_json(data if data.isascii() else as_text(data))
             many = isinstance(value, list)
         except InputError as error:
             yield InputError(f"{source}: {error}")
@@ -54,14 +76,14 @@ def read_records(path: Path) -> Iterator[Record | InputError]:
                 yield type(error)(f"{name}: {error}")
 
 
-def read_source(path: Path) -> Case | Graph:
-    """A case, or else a well-formed graph: bare, or in a record."""
+def read_source(path: Path) -> Case | Record:
+    """A case, or else a record with a well-formed graph."""
     if not path.name.lower().endswith(JSON_SUFFIXES):
         return read_case(path)
     record = only_record(path)
     for fault in check_graph(record.graph):
         raise InputError(f"{path}: {fault.message}")
-    return record.graph
+    return record
 
 
 def only_record(path: Path) -> Record:
@@ -84,39 +106,47 @@ def _record(source: str, value: Any) -> Record:
     return Record(source, graph, schedule, graph_from_json(value["before"]) if "before" in value else None)
 
 
-def _values(path: Path) -> Iterator[tuple[str, str]]:
+def _values(path: Path) -> Iterator[tuple[str, bytes] | InputError]:
     """The file is JSON Lines if its name says so, or if its first line is a whole value."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
+    is_lines = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = _lines(path, file)
-            first = next(lines, None)
-            if first is None:
-                return
-            if path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or _is_whole(first[1]):
-                yield from ((f"{path}:{number}", line) for number, line in chain([first], lines))
-            else:
-                text = first[1] + file.read(MAX_JSON_BYTES + 1)
-                if len(text) > MAX_JSON_BYTES:
-                    raise InputError(f"{path}: the value is longer than the limit of {MAX_JSON_BYTES:,} bytes")
-                yield str(path), text
-    except UnicodeDecodeError as error:
-        raise not_utf8(path, error) from None
+        # Latin-1 keeps each byte as it is, so lines are found and measured before any of them is decoded.
+        with opener(path, "rt", encoding="latin-1") as file:
+            for number, line in enumerate(iter(lambda: _line(file), b""), 1):
+                if len(line) > MAX_JSON_BYTES:
+                    too_long = InputError(f"{path}:{number}: the line is longer than {_LIMIT}")
+                    if not is_lines:
+                        raise too_long
+                    yield too_long
+                    if not line.endswith(b"\n") and not _skip_line(file):
+                        raise InputError(f"{path}:{number}: the line has no end in sight, so the rest is not read")
+                elif (line := line.removeprefix(BOM_UTF8)) and not line.isspace():
+                    is_lines = is_lines or _is_whole(line)
+                    if is_lines:
+                        yield f"{path}:{number}", line
+                        continue
+                    line += file.read(MAX_JSON_BYTES + 1 - len(line)).encode("latin-1")
+                    if len(line) > MAX_JSON_BYTES:
+                        raise InputError(f"{path}: the value is longer than {_LIMIT}")
+                    yield str(path), line
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: damaged gzip data: {error}") from None
 
 
-def _lines(path: Path, file: IO[str]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_JSON_BYTES + 1), ""), 1):
-        if len(line) > MAX_JSON_BYTES:
-            raise InputError(f"{path}:{number}: the line is longer than the limit of {MAX_JSON_BYTES:,} bytes")
-        if line.strip():
-            yield number, line
+def _line(file: IO[str]) -> bytes:
+    return file.readline(MAX_JSON_BYTES + 1).encode("latin-1")
 
 
-def _is_whole(line: str) -> bool:
+def _skip_line(file: IO[str]) -> bool:
+    """Whether its end was found. A device or a small gzip file can go on for hours."""
+    rest = (file.readline(_CHUNK) for _ in range(_MAX_SKIPPED_BYTES // _CHUNK))
+    return any(not part or part.endswith("\n") for part in rest)
+
+
+def _is_whole(line: bytes) -> bool:
     try:
-        decode_json(line)
-    except InputError:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (ValueError, RecursionError):
         return False
     return True

@@ -40,7 +40,10 @@ def compare(
     if pdb:
         debug_first_crash()
     with matrix.sessions(in_process=in_process or pdb) as sessions:
-        comparisons = Inspection(file, sessions).compare()
+        inspection = Inspection(file, sessions)
+        if inspection.has_answer:
+            say(f"{file}: only its graph is used here; `check` judges the whole record", "yellow", stderr=True)
+        comparisons = inspection.compare()
         for path in write_files(comparisons, write, file.stem) if write else ():
             say(f"wrote {path}", stderr=True)
     if as_json:
@@ -59,6 +62,9 @@ def reduce(
     file: _File,
     matrix: options.Matrix,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="By default standard output.")] = None,
+    time: Annotated[
+        str | None, Option(metavar="DURATION", help="By default 30s for built-in subjects, and no limit for others.")
+    ] = None,
 ) -> None:
     """Shrink a failing case or graph, keeping its subject, kind and cause.
 
@@ -72,8 +78,9 @@ def reduce(
     from harness.replay.inspection import Inspection
     from harness.terminal import say
 
+    seconds = None if time is None else options.parse_duration(time)
     with matrix.sessions() as sessions:
-        text, account = Inspection(file, sessions).reduce()
+        text, account = Inspection(file, sessions).reduce(seconds)
     say(account, stderr=True)
     if out:
         write_atomically(out, text)

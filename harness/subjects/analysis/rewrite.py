@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from harness.subjects.analysis.cleanup import redirected
+from oracles.errors import MAX_BLOCKS_TIMES_LOCATIONS, MAX_NODES, TooLarge
 from oracles.graph import ANY, FINAL, Graph, Node
-from oracles.ops import FIXED
+from oracles.ops import BEGINS, FIXED
 
 
 class Rewrite:
     def __init__(self, graph: Graph) -> None:
+        if len(graph.nodes) ** 2 > MAX_BLOCKS_TIMES_LOCATIONS:
+            _check_breadth(graph)
         self._nodes = dict(graph.nodes)
         self._last_id = max(graph.nodes)
+        self._highest_id = self._last_id + MAX_NODES - len(graph.nodes)
         self._unique: dict[tuple[object, ...], int] = {}
         #: The floating read that stands for each fixed read whose own id it does not carry.
         self._merged: dict[int, int] = {}
@@ -75,7 +79,21 @@ class Rewrite:
 
     def _new_id(self) -> int:
         self._last_id += 1
+        if self._last_id > self._highest_id:
+            raise TooLarge(
+                f"with its memory phis and proxies, the graph has more nodes than the limit of {MAX_NODES:,}"
+            )
         return self._last_id
+
+
+def _check_breadth(graph: Graph) -> None:
+    blocks = sum(node.op in BEGINS for node in graph.nodes.values())
+    locations = len({name for node in graph.nodes.values() for name in (node.location, *node.kills)} - {None})
+    if blocks * locations > MAX_BLOCKS_TIMES_LOCATIONS:
+        raise TooLarge(
+            f"the graph has {blocks:,} blocks and {locations:,} locations, and the limit for their product is "
+            f"{MAX_BLOCKS_TIMES_LOCATIONS:,}"
+        )
 
 
 def mutable_locations(graph: Graph) -> list[str]:

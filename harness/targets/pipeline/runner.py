@@ -13,7 +13,7 @@ from harness.targets.pipeline import protocol
 from harness.targets.pipeline.ordering import ordered
 from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, command, greeting
 from harness.targets.process import Child, Hung, NoAnswer, describe
-from oracles.errors import InputError
+from oracles.errors import InputError, TooLarge
 from oracles.graph import Graph, Schedule, Strategy
 from oracles.serialization import (
     decode_json,
@@ -92,6 +92,8 @@ class Runner:
     def _call(self, key: tuple[Role, str], function: Callable[..., T], *arguments: object) -> T:
         try:
             return function(*arguments)
+        except TooLarge:
+            raise
         except (Exception, SystemExit) as error:
             # The historical subjects trip their own assertions all the time, and nobody needs to know where.
             self.logs[key] = "" if isinstance(error, Tripped) else traceback_of(error)
