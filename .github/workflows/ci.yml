@@ -27,3 +27,16 @@ jobs:
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
       - run: .ci/run
+
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: pip install tox
+      - run: tox -e lowest
