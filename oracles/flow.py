@@ -4,6 +4,7 @@ Dominators are the fixed point of Cooper, Harvey and Kennedy. It needs no knowle
 single pass that the subjects use, so the two cannot be wrong in the same way.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 
@@ -32,9 +33,18 @@ class Flow:
             self._first[block] = self._beyond[parent]
             self._beyond[block] = self._first[block] + 1
             self._beyond[parent] += size[block]
+        self._levels: dict[int, list[int]] = {}
 
     def dominates(self, upper: int, lower: int) -> bool:
         return self._first[upper] <= self._first[lower] < self._beyond[upper]
+
+    def dominator_at(self, depth: int, block: int) -> int:
+        """The block's dominator of this depth, which must not exceed its own."""
+        if not self._levels:
+            for each in sorted(self.order, key=self._first.__getitem__):
+                self._levels.setdefault(self.depth[each], []).append(each)
+        level = self._levels[depth]
+        return level[bisect_right(level, self._first[block], key=self._first.__getitem__) - 1]
 
     def common_dominator(self, one: int, other: int) -> int:
         if self.depth[one] > self.depth[other]:

@@ -6,11 +6,13 @@ chain of dominators from its earliest block down to the common dominator of its 
 highest (`earliest`), the lowest (`latest`), or the lowest of those of least loop depth.
 """
 
-from functools import partial
+from bisect import bisect_left
+from functools import cache, partial
 
 from oracles.checks import judge_of
 from oracles.graph import STRATEGIES, Graph, Strategy
 from oracles.loops import Loops
+from oracles.view import Location
 from oracles.wellformed import malformations
 
 
@@ -26,25 +28,45 @@ def _best_blocks(strategy: Strategy, graph: Graph) -> dict[int, int]:
         return {}
     if strategy == "earliest":
         return {node: bounds.earliest(node) for node in bounds.floating if node in view.reads}
-    around = graph.derived(Loops).around
+    flow, shallower = view.flow, graph.derived(_shallower)
+
+    @cache
+    def is_killed(location: Location, access: int, block: int) -> bool:
+        return judge.paths.hazard(location, access, view.top[block]) is not None
+
+    def lowest_legal(location: Location, access: int, earliest: int, latest: int) -> int:
+        if latest == earliest or not is_killed(location, access, latest):
+            return latest
+        # A kill that reaches the top of a block reaches all that the block dominates, so the chain can be halved.
+        between = range(flow.depth[earliest] + 1, flow.depth[latest])
+        legal = bisect_left(between, True, key=lambda at: is_killed(location, access, flow.dominator_at(at, latest)))
+        return flow.dominator_at(flow.depth[earliest] + legal, latest)
+
     best = dict(bounds.pinned_uses)
     for node in reversed(bounds.floating):
         if not view.inputs[node]:
             continue
         earliest, block = bounds.earliest(node), best[node]
         if (read := view.reads.get(node)) and read.last_access is not None:
-            # A kill that reaches the top of a block reaches all that the block dominates.
-            while block != earliest and judge.paths.hazard(read.location, read.last_access, view.top[block]):
-                block = view.flow.dominator[block]
+            block = lowest_legal(read.location, read.last_access, earliest, block)
         if strategy == "latest-out-of-loops":
-            higher = block
-            while higher != earliest and around[block]:
-                higher = view.flow.dominator[higher]
-                if len(around[higher]) < len(around[block]):
-                    block = higher
+            while block in shallower and flow.dominates(earliest, shallower[block]):
+                block = shallower[block]
         best[node] = block
         bounds.add_use(best, view.inputs[node], block)
     return {node: best[node] for node in view.reads if node in best}
+
+
+def _shallower(graph: Graph) -> dict[int, int]:
+    """For each block in a loop, the nearest dominator that lies in fewer loops."""
+    flow, around = graph.derived(judge_of).view.flow, graph.derived(Loops).around
+    found: dict[int, int] = {}
+    for block in (block for block in flow.order if around[block]):
+        above = flow.dominator[block]
+        while len(around[above]) >= len(around[block]):
+            above = found[above]
+        found[block] = above
+    return found
 
 
 def _is_malformed(graph: Graph) -> bool:
