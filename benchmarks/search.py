@@ -65,7 +65,7 @@ def reads(release: Path, cases: int = 1500, release_cases: int = 6000) -> None:
         print(f"{name}: {rates[name]:,.0f} a CPU second, {rates[name] / rates['release']:.2f} times ({shape})")
 
 
-def defects(release: Path, seeds: int = 9, cases: int = 120, release_cases: int = 700) -> None:
+def defects(release: Path, seeds: int = 9, cases: int = 200, release_cases: int = 1000) -> None:
     """The CPU time at which a default run on one core has met every known defect, start-up included."""
     wanted = [defect for defect, story in STORIES.items() if story.breaks_correctness]
     times: list[list[float]] = [[], []]

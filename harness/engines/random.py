@@ -12,7 +12,10 @@ from harness.targets.target import Job
 
 _Kind = Literal["grammar", "hazards", "reached reads"]
 # The kinds of case take turns. Those of the grammar are small, so they are many for the time that they take.
-_TURNS: Final[tuple[_Kind, ...]] = ("hazards", "reached reads", "grammar", "hazards", "grammar", "hazards")
+_TURNS: Final[tuple[_Kind, ...]] = ("hazards", "reached reads", "grammar", "hazards", "grammar", "hazards", "hazards")
+# A run opens with small cases, which meet common faults soonest.
+_OPENING_TURNS: Final[tuple[_Kind, ...]] = (*("hazards", "reached reads") * 3, "grammar")
+_OPENING: Final = 32 * len(_OPENING_TURNS)
 # A whole compiler has far more to get wrong than where a read goes, and only the grammar reaches the rest.
 _TURNS_FROM_SOURCE: Final[tuple[_Kind, ...]] = ("hazards", *("grammar",) * 5)
 
@@ -24,7 +27,8 @@ class Random(Engine):
 
 
 def _program(search: Search, index: int) -> Program:
-    turns = _TURNS_FROM_SOURCE if search.from_source else _TURNS
+    usual = _TURNS_FROM_SOURCE if search.from_source else _TURNS
+    turns = _OPENING_TURNS if index < _OPENING and not search.from_source else usual
     cycle, turn = divmod(index, len(turns))
     # Each cycle starts elsewhere, or a shard could get one kind alone.
     turn = (turn + zlib.crc32(str(cycle).encode())) % len(turns)
@@ -34,6 +38,6 @@ def _program(search: Search, index: int) -> Program:
         case "reached reads":
             return with_reached_reads(seeded(search.seed, index), search.features)
         case "hazards":
-            return steered(search.seed, cycle * turns.count(kind) + turns[:turn].count(kind), search.features)
+            return steered(search.seed, cycle * usual.count(kind) + turns[:turn].count(kind), search.features)
         case _:
             assert_never(kind)

@@ -23,8 +23,16 @@ _ARMS: Final = (3, 2, 3, 4, 4, 5, 6)
 _MAY_THROW: Final = tree.Invoke(tree.Call((), throws=True))
 
 
-def draw_skeleton(pick: Pick, constructs: int, features: frozenset[Feature] = NONE) -> Skeleton:
-    return Skeleton((*_Control(pick, features).body(constructs), tree.Return(Const(0))))
+def draw_skeleton(
+    pick: Pick, constructs: int, features: frozenset[Feature] = NONE, *, in_loop: bool = False
+) -> Skeleton:
+    """With `in_loop`, one of the constructs is a loop around all the others."""
+    control = _Control(pick, features)
+    if in_loop:
+        body = (*control.gap(), control.construct("loop", constructs - 1), *control.gap())
+    else:
+        body = control.body(constructs)
+    return Skeleton((*body, tree.Return(Const(0))))
 
 
 class _Control:

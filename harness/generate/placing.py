@@ -41,8 +41,10 @@ def draw_site(skeleton: Skeleton, pick: Pick, kill: int, uses: int) -> Site:
     # Often the highest, since the constructs between read and kill are what a scheduler must see through.
     read = above[pick(len(above)) if pick(2) else 0]
     exposed = members(skeleton.exposed(read, kill))
-    chosen = tuple([exposed.pop(pick(len(exposed))) for _ in range(min(uses, len(exposed)))])
-    return Site(read, kill, chosen, tuple([skeleton.setting(read, kill, use) for use in chosen]))
+    # Likewise one use is often the lowest.
+    chosen = [exposed.pop(-1 if pick(2) else pick(len(exposed)))]
+    chosen += [exposed.pop(pick(len(exposed))) for _ in range(min(uses - 1, len(exposed)))]
+    return Site(read, kill, tuple(chosen), tuple([skeleton.setting(read, kill, use) for use in chosen]))
 
 
 class Placer:
@@ -82,14 +84,14 @@ class Placer:
     def place_reached(self, kill: int, reads: int) -> None:
         """Reads that the kill can reach, which a phase must not overlook when it gives them their last accesses."""
         pick, skeleton, accesses, location = self.pick, self.skeleton, self.accesses, self.accesses.fresh()
-        if self.of_any:
-            self.of_any = 0
-            self.ranked[accesses.one_of(skeleton.slots)].append((pick(_RANKS), accesses.kill_of_any()))
         self.ranked[kill].append((pick(_RANKS), accesses.kill(location)))
         reached = members(skeleton.reached(kill))
         for number in range(reads):
             read, rank = accesses.one_of(reached), pick(_RANKS)
             self._use(accesses.one_of(members(skeleton.below[read])), rank, self._read(read, rank, location, number))
+
+    def place_any(self, slot: int) -> None:
+        self.ranked[slot].append((self.pick(_RANKS), self.accesses.kill_of_any()))
 
     def program(self) -> Program:
         for slot, values in self.passed.items():

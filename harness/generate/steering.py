@@ -23,10 +23,17 @@ from harness.generate.swarm import draw_features
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 
-_CONSTRUCTS: Final = (4, 5, 3, 6, 4, 2, 5, 7, 4, 6, 5, 9)
+
+class _Sizes(Struct, frozen=True):
+    constructs: tuple[int, ...]
+    #: How many reads share a kill, each with a use of its own.
+    uses: tuple[int, ...]
+
+
+_USUAL: Final = _Sizes((4, 5, 3, 6, 4, 2, 5, 7, 4, 6, 5, 9), (5, 3, 7))
+# The first round is small, since common faults show in any case and a small one costs less.
+_FIRST: Final = _Sizes((2, 3), (2,))
 _KILLS: Final = (10, 8, 12)
-# How many reads share a kill, each with a use of its own.
-_USES: Final = (3, 2, 4)
 # Skeletons come in rounds of this many, and each round is filled this many times.
 _ROUND: Final = 64
 _FILLINGS: Final = 2
@@ -54,16 +61,20 @@ def with_hazards(
 ) -> Program:
     """For the engines that make the choices themselves, and keep their own count of what they have `seen`."""
     features = _some(pick, features)
-    skeleton = skeleton or draw_skeleton(pick, _CONSTRUCTS[pick(len(_CONSTRUCTS))], features)
-    return _filled(_offer(skeleton, pick, features), pick, seen)
+    skeleton = skeleton or draw_skeleton(pick, _USUAL.constructs[pick(len(_USUAL.constructs))], features)
+    return _filled(_offer(skeleton, pick, features, _USUAL), pick, seen)
 
 
 def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
     """What tries a phase: kills that reach reads round loops, through merges and out of exits."""
     features = _some(pick, features)
-    skeleton = draw_skeleton(pick, 2 + pick(3), features)
+    skeleton = draw_skeleton(pick, 2 + pick(2), features, in_loop=pick(4) > 0)
     # To some phases each call kills everything, and so hides the kills before it.
-    placer = Placer(skeleton, pick, features, calls=pick(4) == 3)
+    placer = Placer(skeleton, pick, features, calls=pick(6) == 5)
+    # Where it is conditional, some paths keep their last accesses and others lose them.
+    conditional = [slot for slot in skeleton.slots if not skeleton.below[slot] >> skeleton.slots[-1] & 1]
+    if conditional and pick(4):
+        placer.place_any(conditional[pick(len(conditional))])
     for _ in range(8):
         placer.place_reached(skeleton.slots[pick(len(skeleton.slots))], 1 + pick(2))
     return placer.program()
@@ -74,16 +85,17 @@ def _some(pick: Pick, features: frozenset[Feature]) -> frozenset[Feature]:
     return draw_features(pick, features) if features and pick(2) else NONE
 
 
-def _offer(skeleton: Skeleton, pick: Pick, features: frozenset[Feature]) -> _Offer:
-    sites = [draw_site(skeleton, pick, kill, _USES[pick(len(_USES))]) for kill in skeleton.slots]
+def _offer(skeleton: Skeleton, pick: Pick, features: frozenset[Feature], sizes: _Sizes) -> _Offer:
+    sites = [draw_site(skeleton, pick, kill, sizes.uses[pick(len(sizes.uses))]) for kill in skeleton.slots]
     return _Offer(skeleton, sites, features)
 
 
 @lru_cache(maxsize=2 * _ROUND)
 def _numbered(seed: int, which: int, features: frozenset[Feature]) -> _Offer:
     pick = seeded(seed, f"skeleton {which}")
-    features = _some(pick, features)
-    return _offer(draw_skeleton(pick, _CONSTRUCTS[which % len(_CONSTRUCTS)], features), pick, features)
+    features, sizes = _some(pick, features), _FIRST if which < _ROUND else _USUAL
+    skeleton = draw_skeleton(pick, sizes.constructs[which % len(sizes.constructs)], features)
+    return _offer(skeleton, pick, features, sizes)
 
 
 @lru_cache(maxsize=32)

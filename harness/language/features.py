@@ -25,6 +25,10 @@ _MET_BY: Final[dict[_Need, tuple[Feature, ...]]] = {
 }
 
 
+# These have no marks, nor has an assignment of one. Passing them over saves most of the time.
+_COMMONEST: Final = frozenset({Const, tree.Read, tree.Write, tree.If, tree.Invoke})
+
+
 def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]:
     """Names joined by commas, `all`, `none` or `-name`. A list that starts with `-name` takes from `default`."""
     words = [word.strip() for word in text.split(",")]
@@ -42,7 +46,8 @@ def features_of(program: Program) -> frozenset[Feature]:
     """Empty for a program of version 1. Without `checks`, no null, bounds, length or zero check can fail."""
     marks: set[Feature | _Need] = set()
     for node in tree.nodes(program):
-        marks.update(_marks(node))
+        if type(node.value if isinstance(node, tree.Assign) else node) not in _COMMONEST:
+            marks.update(_marks(node))
     if program.helpers:
         marks.add("helpers")
     if program.array_length != CELLS:
