@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oracles.paths import Paths
+from oracles.paths import MAX_FULL_WITNESSES, Paths
 from oracles.view import Location, View
 from oracles.violations import Witness
 
@@ -30,6 +30,7 @@ class Claim(Struct, frozen=True):
 def refuted(view: View, paths: Paths, claims: Iterable[Claim]) -> Iterator[Witness]:
     """A witness for each claim that is false, at most one for each faulty phi or proxy and location."""
     followed: set[tuple[Location, int]] = set()
+    in_full = 0
     for claim in claims:
         location = claim.location
         pending = [(claim.access, claim.point)]
@@ -38,6 +39,10 @@ def refuted(view: View, paths: Paths, claims: Iterable[Claim]) -> Iterator[Witne
             if not view.precedes(view.point[access], point):
                 continue
             if hazard := paths.hazard(location, access, point):
+                if in_full == MAX_FULL_WITNESSES:
+                    yield paths.brief_witness(claim.read, location, access, hazard, claim.point)
+                    break
+                in_full += 1
                 witness = paths.witness(claim.read, location, access, hazard)
                 onwards = paths.route(point, claim.point)[1:]
                 yield replace(witness, path=(*witness.path, *onwards))

@@ -8,11 +8,15 @@ A node of unknown effect is neither a kill nor harmless, so it is searched for a
 """
 
 from bisect import bisect_right
+from itertools import groupby
 
 from msgspec import Struct
 
 from oracles.view import Effect, Location, View
 from oracles.violations import Witness
+
+# A path can be as long as the graph, and every read can be wrong. Further witnesses name only their three blocks.
+MAX_FULL_WITNESSES = 100
 
 
 class Hazard(Struct, frozen=True):
@@ -64,6 +68,11 @@ class Paths:
     def witness(self, read: int, location: Location, access: int, hazard: Hazard) -> Witness:
         lead_in = self.route(self._view.point[access], self._view.point[hazard.node])
         return Witness(read, str(location), access, hazard.node, (*lead_in[:-1], *hazard.route))
+
+    def brief_witness(self, read: int, location: Location, access: int, hazard: Hazard, point: int) -> Witness:
+        view = self._view
+        blocks = (view.block_at[each] for each in (view.point[access], view.point[hazard.node], point))
+        return Witness(read, str(location), access, hazard.node, tuple(block for block, _ in groupby(blocks)))
 
     def route(self, start: int, goal: int) -> list[int]:
         """The blocks of a shortest path between two points; the goal's alone if there is no such path."""

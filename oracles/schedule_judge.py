@@ -18,7 +18,7 @@ from msgspec import Struct
 from oracles.bounds import Bounds
 from oracles.copies import repetition
 from oracles.order import order_faults
-from oracles.paths import Paths
+from oracles.paths import MAX_FULL_WITNESSES, Paths
 from oracles.placement import Placement
 from oracles.view import Effect, View
 from oracles.violations import BrokenChain, StaleRead, Violation
@@ -61,7 +61,11 @@ class ScheduleJudge:
                 continue
             for copy in split.get(read, (point,)):
                 if hazard := self.paths.hazard(location, access, copy):
-                    faults[read] = StaleRead(read, self.paths.witness(read, location, access, hazard))
+                    if len(faults) < MAX_FULL_WITNESSES:
+                        witness = self.paths.witness(read, location, access, hazard)
+                    else:
+                        witness = self.paths.brief_witness(read, location, access, hazard, copy)
+                    faults[read] = StaleRead(read, witness)
                     break
         return Verdict(list(faults.values()), reads)
 
