@@ -2,18 +2,18 @@
 
 import gzip
 import json
-import re
 import shlex
 import struct
 import sys
 from collections.abc import Callable
-from itertools import accumulate, count, takewhile
 from pathlib import Path
 from typing import Any
 
 import schedfuzz
+from benchmarks import largest
 from harness.language import tree
-from harness.language.parser import MAX_PROGRAM_BYTES, MAX_TOKENS
+from harness.language.parser import MAX_PROGRAM_BYTES
+from harness.subjects.phases.reference import float_reads
 from harness.targets.graal.dumps.stream import MAX_RECORD_BYTES
 from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NESTING, MAX_NODES
 
@@ -34,9 +34,8 @@ _SMALL = _RECORD % (
 
 
 def write_case(shape: str, share: float, folder: Path) -> None:
-    sizes = accumulate(len(re.findall(r"\w+|\S", SHAPES[shape](n))) for n in count())
-    pieces = len(list(takewhile(lambda tokens: tokens < share * MAX_TOKENS - 20, sizes)))
-    (folder / "in.case").write_text("\n".join([*map(SHAPES[shape], range(pieces)), _ENDING]))
+    text_of = largest.SHAPES[shape]
+    (folder / "in.case").write_text(text_of(int(share * largest.most(text_of))))
 
 
 def write_graph(shape: str, share: float, folder: Path) -> None:
@@ -47,10 +46,9 @@ def write_graph(shape: str, share: float, folder: Path) -> None:
         parsed = {text: schedfuzz.parse(text).body for text in set(texts)}
         return schedfuzz.lower(tree.Program(tuple(statement for text in texts for statement in parsed[text])))
 
-    # The limit holds for a graph with its memory phis, and a floated read gives no node back.
-    few = max(1, 2000 // len(SHAPES[shape](0)))
-    sizes = [len(schedfuzz.float_reads(lowered(pieces)).nodes) for pieces in (10 * few // 2 or 1, 10 * few)]
-    each = (sizes[1] - sizes[0]) / (5 * few)
+    # The limit holds for a graph with its memory phis, before clean-up.
+    few = max(1, 20_000 // len(SHAPES[shape](0)))
+    each = len(float_reads(lowered(few)).nodes) / few
     before = lowered(max(1, int(0.99 * share * MAX_NODES / each)))
     after = schedfuzz.float_reads(before)
     record = {"before": schedfuzz.graph_to_json(before), "graph": schedfuzz.graph_to_json(after)}

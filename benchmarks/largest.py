@@ -28,7 +28,7 @@ SHAPES: Final[dict[str, Callable[[int], str]]] = {
 }
 
 
-def _most(shape: Callable[[int], str]) -> int:
+def most(shape: Callable[[int], str]) -> int:
     fits, too_many = 0, 8192
     while too_many - fits > max(1, fits // 50):
         middle = (fits + too_many) // 2
@@ -43,9 +43,9 @@ def _most(shape: Callable[[int], str]) -> int:
 def largest() -> None:
     """`compare` on the largest programs within the limits, and on some that are just past them."""
     for name, shape in SHAPES.items():
-        most = _most(shape)
-        (within, _), (past, code) = _cost(shape(most)), _cost(shape(most + most // 25 + 1))
-        print(f"{name}, {most} of them: {within:.1f} CPU s; a few more: exit {code} after {past:.1f} s", flush=True)
+        count = most(shape)
+        (within, _), (past, code) = _cost(shape(count)), _cost(shape(count + count // 25 + 1))
+        print(f"{name}, {count} of them: {within:.1f} CPU s; a few more: exit {code} after {past:.1f} s", flush=True)
     print(f"at most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024} MiB")
 
 

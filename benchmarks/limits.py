@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import large_inputs
+from benchmarks import large_inputs, largest
 from benchmarks.running import SCHEDFUZZ
 
 
@@ -35,8 +35,8 @@ def _trials(share: float) -> Iterator[Trial]:
         yield Trial(f"past/{file}", partial(large_inputs.write_past, file), [[*command, file]], True)
     for file, (command, _) in large_inputs.FULL.items():
         yield Trial(f"largest/{file}", partial(large_inputs.write_full, file), [[*command, file]], False)
-    for shape in large_inputs.SHAPES:
-        for kind, file in (("case", "in.case"), ("graph", "graph.json")):
+    for kind, file, shapes in (("case", "in.case", largest.SHAPES), ("graph", "graph.json", large_inputs.SHAPES)):
+        for shape in shapes:
             commands = [["compare", "--scheduler=reference", file]]
             commands += [[command, "--scheduler=unaware", file] for command in ("draw", "reduce")]
             commands += [["check", "record.json"], ["draw", "record.json"]] if kind == "graph" else []

@@ -46,7 +46,8 @@ def seas_of(panels: Sequence[Panel]) -> list[Sea]:
     """Two schedulers get the same graph, which is then drawn once."""
     graphs = [(panel.labels, panel.inputs) for panel in panels]
     distinct = [panel for place, panel in enumerate(panels) if graphs.index(graphs[place]) == place]
-    return [_sea(panel, f": {panel.title}" if len(distinct) > 1 else "") for panel in distinct]
+    # What a title has in parentheses is about the schedule.
+    return [_sea(panel, f": {panel.title.partition(' (')[0]}" if len(distinct) > 1 else "") for panel in distinct]
 
 
 def _sea(panel: Panel, whose: str) -> Sea:
