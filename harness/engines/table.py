@@ -6,7 +6,7 @@ from typing import Final
 from harness.engines.engine import Engine
 from oracles.errors import one_of
 
-# With its share of a night, by how soon it finds the known defects (`docs/performance.md`).
+# With its share of a night, by how much it exposes in that time.
 ENGINES: Final = {
     "random": ("harness.engines.random:Random", 0.5),
     "atheris": ("harness.engines.atheris:Atheris", 0.25),
