@@ -42,8 +42,9 @@ def parse_expectation(text: str) -> Expectation:
     variant = Variant(target, tuple((key, value) for key, value in words.items() if key not in _SORTS[sort]))
     if sort not in words:
         raise InputError("an expectation needs `outcome=`, `block=` or `divergence=`")
-    if target in KINDS:  # Any other name was given by a user, to a target of any kind.
-        variant = kind_of(target).checked(variant, may_be_general=words[sort] == "clean")
+    # A VM is named after its kind and its release. Any other name was given by a user, to a target of any kind.
+    if (kind := re.sub(r"-(node)?[0-9]+$", "", target)) in KINDS:
+        variant = kind_of(kind).checked(variant, may_be_general=words[sort] == "clean")
     if sort == "divergence":
         cls = one_of("class", words[sort], (*CLASSES, "none"))
         return Diverges(variant, None if cls == "none" else cls)

@@ -13,9 +13,10 @@ from harness.language.emit.js import with_checks
 from harness.language.parser import parse
 from harness.language.runs import expected_runs
 from harness.reduce.reduction import reduce
+from harness.replay.header import parse_expectation
 from harness.targets.process import Died
 from harness.targets.table import targets_of
-from harness.targets.target import HARNESS, Failure, Job, Options, Variant
+from harness.targets.target import HARNESS, Failure, Job, Options
 from harness.targets.v8.crashes import crash_place
 from harness.targets.v8.setups import FLAGS, Setup, drawn, setups_of
 from harness.targets.v8.trials import Trial, main_for
@@ -104,10 +105,13 @@ def test_a_wrong_result_is_reduced_with_its_flags_and_fails_by_itself(tmp_path, 
 @pytest.mark.parametrize(("fault", "kind"), [("crash", "crash"), ("hang", "timeout")])
 def test_node_is_started_again_after_a_crash_or_a_hang(monkeypatch, fault, kind):
     monkeypatch.setenv("PLANTED", fault)
-    target = v8(PLANTED, timeout=4)
+    target = v8(PLANTED, timeout=3)
     with closing(target.open()) as session:
-        bad, good = session.run([Job(each, Setup().variant(target.name)) for each in (PRODUCT, parse("return p0;"))])
+        variant = Setup().variant(target.name)
+        bad, good = session.run([Job(PRODUCT, variant, explain=True), Job(parse("return p0;"), variant)])
     assert [seen.what for seen in bad.observations] == [Failure(target.name, kind)]
+    assert bad.observations[0].evidence["fails_alone"]
+    assert bad.observations[0].evidence["passes_in_the_interpreter"]
     assert good.status == "passed"
 
 
@@ -134,7 +138,7 @@ def test_setups_are_read_back_and_a_file_names_no_flag_of_its_own():
     assert all(setups_of(setup.variant("v8")) == [setup] for setup in setups)
     assert {flag for setup in setups for flag in setup.flags} == set(FLAGS)
     with pytest.raises(InputError, match="unknown flag"):
-        setups_of(Variant("v8", (("flags", "--require=mine.js"),)))
+        parse_expectation("target=v8-node20 flags=--require=mine.js outcome=clean")
 
 
 def test_a_crash_is_known_by_its_check_and_its_frames():

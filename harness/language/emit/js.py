@@ -19,6 +19,8 @@ from oracles.errors import InputError
 
 # An engine with its default flags needs about this many calls to reach its best compiler.
 _CALLS: Final = 50_000
+# Long runs are hot after far fewer.
+_MILLISECONDS: Final = 5000
 ALL_RIGHT: Final = 'console.log("All results are right.");'
 _HEADER: Final = (
     "Written by schedfuzz. It calls `run` until the engine has compiled it, and exits 1 on a wrong result.",
@@ -68,8 +70,9 @@ def standalone(program: Program) -> str:
     """It makes its runs until they are hot, and throws at a wrong one. Raises `InputError` if no run ends."""
     if not (runs := expected_runs(program)):
         raise InputError("the program ends on none of the inputs that were tried, so there is nothing to check")
-    rounds = f"for (let round = 0; round < {_CALLS // len(runs)}; round++) RUNS.forEach(check);"
-    return with_checks(script(program), _HEADER, runs, [rounds, ALL_RIGHT])
+    limits = f"round < {_CALLS // len(runs)} && Date.now() < start + {_MILLISECONDS}"
+    rounds = block(f"for (let round = 0, start = Date.now(); {limits}; round++)", ["RUNS.forEach(check);"])
+    return with_checks(script(program), _HEADER, runs, [*rounds, ALL_RIGHT])
 
 
 def with_checks(code: Script, header: Iterable[str], runs: Sequence[Run], main: Lines) -> str:

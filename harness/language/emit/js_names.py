@@ -31,7 +31,7 @@ _KEYWORDS: Final = """
 """
 # The globals that we use, what node declares in a module, and the properties that an object has anyway.
 _BUILT_IN: Final = """
-    Array Error Infinity Int8Array Int16Array Int32Array Math NaN TypeError Uint16Array console undefined
+    Array Date Error Infinity Int8Array Int16Array Int32Array Math NaN TypeError Uint16Array console undefined
     __dirname __filename exports module require __proto__ constructor
 """
 _OURS: Final = """

@@ -65,7 +65,8 @@ class SourceSession(Session):
                 outline=outline,
                 essence=frozenset([outline]),
                 evidence=evidence,
-                files=self._files(program, request, output) if explain else {},
+                # Reduction never asks to have a timeout explained.
+                files=self._files(program, request, output) if explain or kind == "timeout" else {},
             )
             return Result("failed", [seen])
 

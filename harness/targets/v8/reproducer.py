@@ -18,6 +18,8 @@ from harness.targets.v8.node import NO_OPTIMIZER, Node
 from harness.targets.v8.trials import Trial, main_for
 
 _WRONG: Final = re.compile(rf"^Error: {WRONG}(digest\(.*?\)) must be .*?: (.*)$", re.MULTILINE)
+# A script that has hung once is given only this long by itself. Without a fault it takes milliseconds.
+_HANG_SECONDS: Final = 10
 
 
 def explained(seen: Observation, trial: Trial, node: Node, cures: Sequence[str], seconds: float) -> Observation:
@@ -26,14 +28,15 @@ def explained(seen: Observation, trial: Trial, node: Node, cures: Sequence[str],
     kind, code, runs, arguments = seen.what.kind, trial.script(), trial.runs, node.arguments(trial.setup.flags)
     main = [*main_for(code, trial.setup, node), ALL_RIGHT]
 
-    def alone(main: list[str], *flags: str) -> tuple[int | None, str]:
+    def alone(main: list[str], *flags: str, seconds: float = seconds) -> tuple[int | None, str]:
         return _run(node, [*arguments, *flags], with_checks(code, (), runs, main), seconds)
 
-    status, output = alone(main)
+    status, output = alone(main, seconds=min(seconds, _HANG_SECONDS) if kind == "timeout" else seconds)
+    fails_alone = {"wrong-result": bool(_WRONG.search(output)), "timeout": status is None}.get(kind, bool(status))
     evidence: dict[str, Any] = {
         "vm": node.version,
         "command": shlex.join(["node", *arguments, "THIS_FILE.js"]),
-        "fails_alone": status != 0,
+        "fails_alone": fails_alone,
         "passes_in_the_interpreter": alone(main, NO_OPTIMIZER)[0] == 0,
     }
     explanation = seen.explanation
@@ -42,9 +45,9 @@ def explained(seen: Observation, trial: Trial, node: Node, cures: Sequence[str],
         expected, got = difference(alone(showing, NO_OPTIMIZER)[1].strip(), wrong[2])
         evidence |= {"call": wrong[1], "expected": expected, "got": got}
         explanation = f"{wrong[1]} must leave {expected}, but leaves {got}"
-    if status == 0:
+    if not fails_alone:
         explanation += "; the standalone script did not fail by itself"
-    cures = evidence["passes_with"] = [flag for flag in cures if status != 0 and alone(main, flag)[0] == 0]
+    cures = evidence["passes_with"] = [flag for flag in cures if fails_alone and alone(main, flag)[0] == 0]
     control = f"With {NO_OPTIMIZER} it {'passes' if evidence['passes_in_the_interpreter'] else 'fails too'}."
     control += f" It also passes with {' or '.join(cures)}." if cures else ""
     header = [

@@ -96,10 +96,12 @@ class V8Session(Session):
             outline=fault.outline,
             essence=frozenset([fault.outline]),
         )
-        if is_ours or not explain:
-            return seen
-        cures = [] if fault.kind == "timeout" else self._cures(trial)
-        return explained(seen, trial, self._node, cures, self._timeout)
+        if fault.kind == "timeout" and not is_ours:
+            # Reduction never asks to have a timeout explained.
+            return explained(seen, trial, self._node, [], self._timeout)
+        if explain and not is_ours:
+            return explained(seen, trial, self._node, self._cures(trial), self._timeout)
+        return seen
 
     def _cures(self, trial: Trial) -> list[str]:
         """The flags that each switch off an optimization without which it passes."""
