@@ -17,7 +17,8 @@ _TURNS: Final[tuple[_Kind, ...]] = ("hazards", "reached reads", "grammar", "haza
 _OPENING_TURNS: Final[tuple[_Kind, ...]] = (*("hazards", "reached reads") * 3, "grammar")
 _OPENING: Final = 32 * len(_OPENING_TURNS)
 # A whole compiler has far more to get wrong than where a read goes, and only the grammar reaches the rest.
-_TURNS_FROM_SOURCE: Final[tuple[_Kind, ...]] = ("hazards", *("grammar",) * 5)
+# A case of hazards costs it five times as much, so one in twenty has a fifth of the time.
+_TURNS_FROM_SOURCE: Final[tuple[_Kind, ...]] = ("hazards", *("grammar",) * 19)
 
 
 class Random(Engine):

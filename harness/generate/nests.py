@@ -5,7 +5,7 @@ it must mend the memory edges into and out of the loop. So a nest often has a *s
 written just before it, changed in it, and written or needed after it.
 """
 
-from typing import Final
+from typing import Final, Literal
 
 from harness.generate.constructs import NESTING, FeatureGrammar
 from harness.generate.places import Place, store
@@ -15,7 +15,9 @@ from harness.language.tree import Binary, Body, Compare, Const, Expression, Loca
 _NESTS: Final = (1, 1, 1, 2, 2, 2, 2, 3)
 _DEPTHS: Final = (1, 1, 1, 1, 2, 2, 2, 3)
 # Each is seldom or never true of an input.
-_SELDOM: Final = (("less", 0), ("less", -1), ("equal", 7), ("equal", 100))
+_SELDOM: Final[tuple[tuple[Literal["less", "equal"], int], ...]] = (
+    ("less", 0), ("less", -1), ("equal", 7), ("equal", 100),
+)  # fmt: skip
 
 
 class Nests:

@@ -68,6 +68,12 @@ class Setup(Struct, frozen=True):
     def is_stressed(self) -> bool:
         return any(name.startswith("Stress") and name != SEED for name, _ in self.flags)
 
+    @property
+    def outline(self) -> str:
+        """The choices that most often tell one bug from another. After reduction, each that is left is needed."""
+        choices = {"osr": self.entry == "osr", "no traps": NO_TRAPS in self.flags, "stress": self.is_stressed}
+        return ", ".join([choice for choice, is_made in choices.items() if is_made]) or "plain"
+
     def with_seed(self, seed: int) -> "Setup":
         return replace(self.without([SEED]), flags=(*self.without([SEED]).flags, (SEED, seed)))
 

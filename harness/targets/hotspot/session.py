@@ -21,7 +21,7 @@ from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
 from harness.targets.hotspot.crashes import read_crash
-from harness.targets.hotspot.flags import NO_TRAPS, Setup, drawn, setups_of
+from harness.targets.hotspot.flags import Setup, drawn, setups_of
 from harness.targets.hotspot.jvm import Jvm, Mode, Trial, Vm, compile_driver
 from harness.targets.hotspot.reproducer import explained
 from harness.targets.jvm.javac import Javac
@@ -168,10 +168,7 @@ class HotSpotSession(Session):
 
     def _observation(self, what: Failure, setup: Setup | None, explanation: str, place: str = "") -> Observation:
         """A crash is known by its place. Of a wrong result, only what it took to bring it about is known."""
-        outline = place
-        if setup and not place:
-            traps = "without" if NO_TRAPS in setup.flags else "with"
-            outline = f"{'osr' if setup.entry == 'osr' else 'at the start'}, {traps} traps"
+        outline = place or (setup.outline if setup else "")
         variant = setup.variant(self._name) if setup else Variant(self._name)
         essence = frozenset([place] if place else [])
         return Observation(what=what, variant=variant, explanation=explanation, outline=outline, essence=essence)
