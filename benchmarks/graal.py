@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from harness.targets.graal.jdk import find_java
+from harness.targets.graal.vm import find_graal
 
 app = typer.Typer(help=__doc__)
 
@@ -23,7 +23,7 @@ def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
     from tests.graal.library import CLASSES, check_and_move, dump_library
 
     folder.mkdir(parents=True)
-    dumps = dump_library(find_java(java_home), folder.resolve(), CLASSES, methods_each)
+    dumps = dump_library(find_graal(java_home), folder.resolve(), CLASSES, methods_each)
     schedules, phases, moved, violations, skipped = Tally(), Tally(), Counter[str](), 0, 0
     for dump in dumps:
         report, verdicts = check_and_move(dump)
@@ -68,9 +68,8 @@ def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 2
     from benchmarks.running import fuzz
     from tests.graal.faults import patch_option
 
-    java = find_java(java_home)
     with TemporaryDirectory() as scratch:
-        option = f"--target-option={patch_option(java, name, Path(scratch))}"
+        option = f"--target-option={patch_option(find_graal(java_home), name, Path(scratch))}"
         summary = fuzz("--target", f"graal:{java_home}", option, "--cases", cases, "--seed", 0)
     for finding in summary["findings"]:
         print(f"{finding['kind']} in {finding['count']} of {cases} programs:\n{finding['program']}")

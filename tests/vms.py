@@ -17,6 +17,10 @@ def jdk_home(*releases):
     return _missing(f"set {' or '.join(JDKS[release] for release in releases)} to a JDK's home")
 
 
+def graalvm_home():
+    return Path(os.environ.get("SCHEDFUZZ_GRAALVM") or _missing("set SCHEDFUZZ_GRAALVM to a GraalVM's home"))
+
+
 def node():
     return shutil.which("node") or _missing("put node on PATH")
 

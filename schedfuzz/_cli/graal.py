@@ -18,7 +18,9 @@ _DEFAULT_SECONDS = 60.0
 def fuzz(
     java_home: Annotated[
         Path | None,
-        typer.Option(envvar=["SCHEDFUZZ_JAVA_HOME", "JAVA_HOME"], help="An OpenJDK 11, which includes Graal."),
+        typer.Option(
+            envvar=["SCHEDFUZZ_JAVA_HOME", "JAVA_HOME"], help="A GraalVM, or an OpenJDK 11, which includes Graal."
+        ),
     ] = None,
     cases: Annotated[int | None, typer.Option(min=1, help="Stop after this many programs.")] = None,
     time: Annotated[
@@ -65,7 +67,7 @@ def export(
     """
     from harness.files import write_atomically
     from harness.replay.case import read_case
-    from harness.targets.graal.java_class import reproducer
+    from harness.targets.graal.reproducer import reproducer
 
     source = reproducer(read_case(case).program)
     if out is None:

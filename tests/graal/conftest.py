@@ -1,22 +1,19 @@
-import os
-from pathlib import Path
-
 import pytest
 
-from harness.targets.graal.jdk import find_java
+from harness.targets.graal.vm import find_graal
+from tests.vms import graalvm_home, jdk_home
 
 
 @pytest.fixture(scope="session")
-def java_home() -> Path:
-    home = os.environ.get("SCHEDFUZZ_JAVA_HOME")
-    if not home:
-        reason = "set SCHEDFUZZ_JAVA_HOME to an OpenJDK 11, which includes Graal"
-        if os.environ.get("SCHEDFUZZ_REQUIRE_GRAAL") == "1":
-            pytest.fail(reason)
-        pytest.skip(reason)
-    return Path(home)
+def jdk11():
+    return find_graal(jdk_home(11))
 
 
 @pytest.fixture(scope="session")
-def java(java_home: Path) -> Path:
-    return find_java(java_home)
+def graalvm():
+    return find_graal(graalvm_home())
+
+
+@pytest.fixture(scope="session", params=["jdk11", "graalvm"])
+def vm(request):
+    return request.getfixturevalue(request.param)

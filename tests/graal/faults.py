@@ -5,6 +5,8 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+from harness.targets.graal.vm import Vm
+
 MODULE = "jdk.internal.vm.compiler"
 # The class, a pattern that matches once in its source, and what takes the place of the match.
 FAULTS = {
@@ -14,9 +16,9 @@ FAULTS = {
 }
 
 
-def patch_option(java: Path, fault: str, folder: Path) -> str:
+def patch_option(vm: Vm, fault: str, folder: Path) -> str:
     """Builds the faulty class in `folder`, and returns the JVM option that puts it into the compiler."""
-    name, pattern, replacement = FAULTS[fault]
+    java, (name, pattern, replacement) = Path(vm.jdk.java), FAULTS[fault]
     with zipfile.ZipFile(java.resolve().parents[1] / "lib" / "src.zip") as archive:
         (entry,) = (e for e in archive.namelist() if e.startswith(f"{MODULE}/") and e.endswith(f"/{name}.java"))
         patched, matches = re.subn(pattern, replacement, archive.read(entry).decode())
@@ -24,6 +26,13 @@ def patch_option(java: Path, fault: str, folder: Path) -> str:
     sources, classes = folder / "sources", folder / "classes"
     sources.mkdir(parents=True)
     (sources / f"{name}.java").write_text(patched)
-    javac = [java.with_name("javac"), "-proc:none", f"--patch-module={MODULE}={sources}", "-d", classes]
+    javac = [
+        java.with_name("javac"),
+        "-J-XX:TieredStopAtLevel=1",
+        "-proc:none",
+        f"--patch-module={MODULE}={sources}",
+        "-d",
+        classes,
+    ]
     subprocess.run([*javac, sources / f"{name}.java"], check=True)
     return f"--patch-module={MODULE}={classes}"

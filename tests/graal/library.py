@@ -11,6 +11,7 @@ from harness.targets.graal.dumps.check import DumpReport, judgements
 from harness.targets.graal.dumps.freshness import is_fresh
 from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.jvm import Jvm
+from harness.targets.graal.vm import Vm
 from oracles.schedule_judge import ScheduleJudge
 
 CLASSES = (
@@ -25,11 +26,11 @@ CLASSES = (
 )
 
 
-def dump_library(java: Path, folder: Path, classes: Sequence[str], methods_each: int) -> list[Path]:
+def dump_library(vm: Vm, folder: Path, classes: Sequence[str], methods_each: int) -> list[Path]:
     """One dump for each method, made with Graal's default optimizations."""
-    with closing(Jvm(java, [], folder)) as jvm:
+    with closing(Jvm(vm, "default", folder)) as jvm:
         for name in classes:
-            jvm.ask("library", name, "dumps", str(methods_each), seconds=600)
+            jvm.ask("library", name, str(methods_each), seconds=600)
     return sorted(folder.glob("dumps/*.bgv"))
 
 

@@ -2,44 +2,59 @@ import json
 import re
 import shlex
 import subprocess
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from harness.language import tree
 from harness.language.parser import parse
+from harness.language.runs import expected_runs
 from harness.replay.case import read_case
 from harness.targets.graal.dumps.check import check_dump
-from harness.targets.graal.java_class import MAX_TERMS, reproducer
-from harness.targets.graal.jdk import find_java
+from harness.targets.graal.target import Graal
+from harness.targets.graal.vm import FROM_24, find_graal
+from harness.targets.target import Job, Options, Variant
 from oracles.errors import InputError
 from schedfuzz._cli.graal import app
 from tests.graal.faults import patch_option
 from tests.support import cli, fuzz
+from tests.vms import jdk_home
 
 
 def graal(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
-def run_as_its_header_says(java, source, *options):
+def home_of(vm):
+    return Path(vm.jdk.java).parents[1]
+
+
+def run_as_its_header_says(vm, source, without=None):
     command = re.search(r"//\s+java (.*)THIS_FILE", source.read_text(), re.DOTALL)[1].replace("\\\n//", "")
-    arguments = [java, *options, *shlex.split(command), source]
+    arguments = [vm.jdk.java, *(word for word in shlex.split(command) if word != without), source]
     return subprocess.run(arguments, cwd=source.parent, capture_output=True, text=True, timeout=300)
 
 
-def test_a_run_on_the_stock_compiler_finds_nothing(java_home, tmp_path):
-    result = graal("fuzz", "--java-home", java_home, "--cases", 12, "--seed", 3, "--out", tmp_path)
+def test_a_run_on_the_stock_compiler_checks_everything_and_finds_nothing(jdk11, tmp_path):
+    result = graal("fuzz", "--java-home", home_of(jdk11), "--cases", 12, "--seed", 3, "--out", tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (result.exit_code, "Verdict: nothing new" in result.stdout) == (0, True)
-    expected = {"format": "summary", "version": 1, "cases": 12, "findings": [], "divergences": []}
+    expected = {"format": "summary", "cases": 12, "findings": [], "java_version": jdk11.jdk.version, "jvm_options": []}
+    expected |= {"wrong_results": 0, "bailouts": 0, "first_bailout": None, "incomplete_dumps": 0, "interrupted": False}
     assert expected.items() <= summary.items()
-    assert summary["runs"] > 0 < summary["schedule_check"]["reads"]
+    assert summary["runs"] >= 5 * 12
+    for check in (summary["schedule_check"], summary["phase_check"]):
+        assert (check["reads"] >= 12, check["wrong"], check["unknown"]) == (True, 0, 0)
+    (target,) = summary["targets"]
+    assert target["passed"] == 12
+    assert target["counts"]["optimizations.few"] > 0 < target["counts"]["optimizations.default"]
 
 
-def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(java, java_home, tmp_path):
-    fault, out = patch_option(java, "sunk-read-ignores-kills", tmp_path), tmp_path / "out"
-    result = graal("fuzz", "--java-home", java_home, "--cases", 150, "--out", out, f"--jvm-option={fault}")
+def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(jdk11, tmp_path):
+    fault, out = patch_option(jdk11, "sunk-read-ignores-kills", tmp_path), tmp_path / "out"
+    result = graal("fuzz", "--java-home", home_of(jdk11), "--cases", 50, "--out", out, f"--jvm-option={fault}")
     (finding,) = json.loads((out / "summary.json").read_text())["findings"]
     assert result.exit_code == 1
     assert (finding["subject"], finding["kind"], finding["new"]) == ("graal", "stale-read", True)
@@ -47,15 +62,28 @@ def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(java, jav
     assert finding["violation"]["witness"]["inputs"] is not None
     assert [found.kind for found in check_dump(out / finding["dump"]).violations] == ["stale-read"]
 
-    faulty = run_as_its_header_says(java, out / finding["reproducer"], fault)
-    assert (faulty.returncode, "must give" in faulty.stdout) == (1, True)
+    faulty = run_as_its_header_says(jdk11, out / finding["reproducer"])
+    assert (faulty.returncode, "WRONG" in faulty.stdout) == (1, True)
     assert any(check_dump(dump).violations for dump in out.glob("findings/dumps/*.bgv"))
-    assert run_as_its_header_says(java, out / finding["reproducer"]).returncode == 0
+    assert run_as_its_header_says(jdk11, out / finding["reproducer"], without=fault).returncode == 0
 
 
-def test_a_fault_in_the_real_phase_goes_through_every_command(java, java_home, tmp_path):
-    fault = patch_option(java, "inner-loop-kills-forgotten", tmp_path)
-    target = "--target", f"graal:{java_home}", f"--target-option={fault}"
+def test_a_fault_in_graalvm_is_seen_in_its_dump_and_its_code_and_reproduced(graalvm, tmp_path):
+    fault = patch_option(graalvm, "sunk-read-ignores-kills", tmp_path)
+    target = Graal.from_options(str(home_of(graalvm)), Options(target_options=[fault]))
+    program = parse("x = @a; if (p0 > 1) { @a = 3; return x; } return 0;")
+    variant = Variant("graal", (("optimizations", "default"),))
+    with closing(target.open()) as session:
+        (seen,) = session.result(Job(program, variant, explain=True)).observations
+    assert (seen.what.kind, seen.variant, seen.evidence["ran_wrong"]) == ("stale-read", variant, True)
+    (source := tmp_path / "finding.java").write_bytes(seen.files[".java"])
+    assert "WRONG" in run_as_its_header_says(graalvm, source).stdout
+    assert any(check_dump(dump).violations for dump in tmp_path.glob("dumps/*.bgv"))
+
+
+def test_a_fault_in_the_real_phase_goes_through_every_command(jdk11, tmp_path):
+    fault = patch_option(jdk11, "inner-loop-kills-forgotten", tmp_path)
+    target = "--target", f"graal:{home_of(jdk11)}", f"--target-option={fault}"
     (finding,) = fuzz(tmp_path / "out", *target, "--cases", 200, "--seed", 0, "--jobs", 2, code=1)["findings"]
     assert finding["kind"] == "wrong-last-access"
     assert finding["examples"][0]["evidence"]["phase"].endswith("FloatingReadPhase")
@@ -68,16 +96,24 @@ def test_a_fault_in_the_real_phase_goes_through_every_command(java, java_home, t
     assert "1 skipped" in cli("replay", case).stdout
 
 
-def test_a_jvm_without_graal_is_told_how_to_get_one(tmp_path):
-    for home in (None, tmp_path):
-        with pytest.raises(InputError, match="openjdk=11"):
-            find_java(home)
-    java = tmp_path / "bin" / "java"
-    java.parent.mkdir()
-    java.write_text("#!/bin/sh\necho $2@17; echo requires java.base mandated\n")
-    java.chmod(0o755)
-    with pytest.raises(InputError, match=r"(?s)has no Graal.*openjdk=11"):
-        find_java(tmp_path)
+def test_a_jdk_without_graal_is_told_how_to_get_one(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)no bin/java.*openjdk=11"):
+        find_graal(tmp_path)
+    with pytest.raises(InputError, match=r"(?s)has no Graal.*graalpy=23"):
+        find_graal(jdk_home(17, 21, 25))
+
+
+def test_from_graal_24_options_have_one_spelling_and_dumps_go_to_files():
+    options = FROM_24.options_for("few", "Case*", ["-Dgraal.LoopPeeling=true", "-Dgraal.PrintGraph=Network"])
+    settings = dict(option.split("=") for option in options if option.startswith("-D"))
+    assert {name.rpartition(".")[0] for name in settings} == {"-Djdk.graal"}
+    assert (settings["-Djdk.graal.LoopPeeling"], settings["-Djdk.graal.PrintGraph"]) == ("true", "File")
+
+
+@pytest.mark.parametrize(("key", "value"), [("optimizations", "defaults"), ("optimisations", "few")])
+def test_a_misspelt_variant_gets_a_suggestion(key, value):
+    with pytest.raises(InputError, match="did you mean"):
+        Graal.checked(Variant("graal", ((key, value),)), may_be_general=True)
 
 
 def test_export_writes_the_program_and_its_expected_runs(tmp_path):
@@ -85,20 +121,7 @@ def test_export_writes_the_program_and_its_expected_runs(tmp_path):
     case.write_text("// \\u000a class Smuggled {}\n@a = p3 + 1; return @b;")
     assert graal("export", case, "-o", source).exit_code == 0
     assert source.read_text() == graal("export", case).stdout
-    assert 'expect("run(2)", run(2), "result 980, trace 0, memory [3, 980]");' in source.read_text()
+    for run in expected_runs(read_case(case).program):
+        assert f"digest({run.arguments[0]}), {run.digest}," in source.read_text()
+    assert "//     @a = p3 + 1;" in source.read_text()
     assert "Smuggled" not in source.read_text()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x = 1;" * MAX_TERMS,
-        "".join(f"@a{n}[p0] = 1;" for n in range(300)),
-        "".join(f"x = p{n};" for n in range(256)),
-        f"call({', '.join('1' * 256)});",
-    ],
-    ids=["terms", "cells", "parameters", "arguments"],
-)
-def test_a_program_too_large_for_java_is_refused(text):
-    with pytest.raises(InputError, match="to fit a Java method the limit is"):
-        reproducer(parse(text))

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -11,13 +12,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
+from harness.language.emit.java import call_of, java_class
+from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
+from harness.targets.errors import error_outline
 from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.dumps.report import DumpReport, witness_of
-from harness.targets.graal.java_class import KEEP_SHAPE, java_class
-from harness.targets.graal.java_memory import Run, expected_runs
-from harness.targets.graal.jvm import PATIENCE_SECONDS, Jvm, NotCompiled
-from harness.targets.process import Died, Hung, NoAnswer
+from harness.targets.graal.jvm import Jvm, NotCompiled
+from harness.targets.graal.vm import OPTIMIZATIONS, Optimizations, Vm
+from harness.targets.jvm.crashes import read_crash
+from harness.targets.jvm.javac import Javac
+from harness.targets.process import Died, Hung
 from oracles.errors import InputError
 from oracles.violations import Crash, Timeout, Violation, WrongResult, leading
 
@@ -25,15 +30,28 @@ from oracles.violations import Crash, Timeout, Violation, WrongResult, leading
 _INTERNAL_ERROR: Final = re.compile(r"[\w.$]+(Error|Exception)\b")
 
 
-class Compiled(Struct, frozen=True):
+class Bytecode(Struct, frozen=True):
+    """A program's class, or javac's `error` in it."""
+
     program: Program
+    folder: Path
+    name: str
+    error: str | None
+
+
+class Compiled(Struct, frozen=True):
     #: The violation under which the program is filed, if it fails.
     violation: Violation | None = None
     #: The phase after which the dump shows that violation.
     phase: str | None = None
-    #: Whether some run of the compiled code differed from the evaluator's.
+    #: Of a crash: the same for each program that runs into the same fault.
+    place: str = ""
+    #: Whether some run of the compiled code differed from the evaluator's, and whether the interpreter's did too.
     ran_wrong: bool = False
+    is_our_fault: bool = False
+    #: Runs that began in Graal's code, and those of them that ended in the interpreter.
     runs: int = 0
+    deoptimized: int = 0
     #: Why Graal declined to compile the program.
     bailout: str | None = None
     report: DumpReport | None = None
@@ -42,77 +60,77 @@ class Compiled(Struct, frozen=True):
 
 
 class Compiler:
-    """Owns a JVM and its files, and replaces the JVM when a program kills or hangs it."""
+    """Owns javac, a JVM for each set of optimizations, and their files. `seconds` limits one program."""
 
-    def __init__(self, java: Path, options: Sequence[str], patience: float = PATIENCE_SECONDS) -> None:
-        self._java, self._options, self._patience = java, [*KEEP_SHAPE, *options], patience
+    def __init__(self, vm: Vm, seconds: float = 60.0) -> None:
+        self._seconds = seconds
         self._folder = TemporaryDirectory(prefix="schedfuzz-graal-")
-        self._work = Path(self._folder.name)
-        self._jvm: Jvm | None = None
+        work = Path(self._folder.name)
+        self._javac = Javac(vm.jdk, work)
+        self.jvms = {optimizations: Jvm(vm, optimizations, work) for optimizations in OPTIMIZATIONS}
 
     def close(self) -> None:
-        self._stop()
+        for jvm in self.jvms.values():
+            jvm.close()
+        self._javac.close()
         self._folder.cleanup()
 
-    def start(self) -> Jvm:
-        self._jvm = self._jvm or Jvm(self._java, self._options, self._work)
-        return self._jvm
+    @contextmanager
+    def bytecode(self, programs: Sequence[Program]) -> Iterator[dict[Program, Bytecode]]:
+        """Of those that fit a Java method. They share one run of javac, which costs about the same for dozens."""
+        sources, names = {}, {}
+        for number, program in enumerate(dict.fromkeys(programs)):
+            try:
+                sources[f"Case{number}"], names[program] = java_class(program, f"Case{number}"), f"Case{number}"
+            except InputError:
+                continue
+        with self._javac.batch(sources) as classes:
+            yield {
+                program: Bytecode(program, classes.folder, name, classes.errors.get(name))
+                for program, name in names.items()
+                if "too large" not in classes.errors.get(name, "")
+            }
 
-    def compile_all(self, programs: Sequence[Program]) -> Iterator[Compiled]:
-        """The programs share one run of javac, which costs about as much for one as for dozens."""
-        source = "".join([java_class(program, f"Case{number}") for number, program in enumerate(programs)])
-        (self._emptied("batch") / "Batch.java").write_text(source)
-        for number, program in enumerate(programs):
-            if number == 0 or self._jvm is None:
-                try:
-                    self.start().ask("load", "batch")
-                except (NotCompiled, NoAnswer) as error:
-                    raise InputError(f"{self._java} could not compile Java to bytecode: {error}") from None
-            yield self._compile(program, f"Case{number}")
-
-    def _compile(self, program: Program, name: str) -> Compiled:
-        dumps, runs = self._emptied("dumps"), expected_runs(program)
-        arguments = [" ".join(map(str, run.arguments)) for run in runs]
-        compiled = Compiled(program)
+    def compile(self, bytecode: Bytecode, optimizations: Optimizations) -> Compiled:
+        if bytecode.error:
+            return Compiled(Crash(None, f"javac rejects our Java: {bytecode.error}"), is_our_fault=True)
+        jvm = self.jvms[optimizations]
+        shutil.rmtree(jvm.dumps, ignore_errors=True)
+        jvm.dumps.mkdir()
         try:
-            outcomes = self.start().ask("run", name, dumps.name, *arguments, seconds=self._patience)
-            wrong = _first_difference(program, runs, outcomes)
-            compiled = Compiled(program, wrong, ran_wrong=wrong is not None, runs=len(outcomes))
+            compiled = self._run(jvm, bytecode)
         except NotCompiled as failure:
-            if _INTERNAL_ERROR.match(str(failure)):
-                compiled = Compiled(program, Crash(None, str(failure)))
-            else:
-                compiled = Compiled(program, bailout=str(failure))
+            message = str(failure)
+            compiled = Compiled(bailout=message)
+            if _INTERNAL_ERROR.match(message):
+                compiled = Compiled(Crash(None, message), place=error_outline(message))
         except Died as death:
-            self._stop()
-            compiled = Compiled(program, Crash(None, f"the JVM died: {death.output[-2000:]}"))
+            crash = read_crash(jvm.crash_report(), death)
+            compiled = Compiled(Crash(None, f"the JVM died: {crash.explanation}"), place=crash.place)
         except Hung:
-            self._stop()
-            compiled = Compiled(program, Timeout(None, self._patience))
+            compiled = Compiled(Timeout(None, self._seconds))
         # Even after a crash or a hang, the dump may name the cause.
-        dump = next(dumps.glob("*.bgv"), None)
-        return _with_dump(compiled, dump) if dump else compiled
+        dump = next(jvm.dumps.glob("*.bgv"), None)
+        return _with_dump(compiled, dump) if dump and not compiled.is_our_fault else compiled
 
-    def _emptied(self, name: str) -> Path:
-        folder = self._work / name
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        return folder
+    def _run(self, jvm: Jvm, bytecode: Bytecode) -> Compiled:
+        def ask(request: str, runs: Sequence[Run]) -> list[str]:
+            inputs = [" ".join(map(str, run.arguments)) for run in runs]
+            return jvm.ask(request, str(bytecode.folder), bytecode.name, *inputs, seconds=self._seconds)
 
-    def _stop(self) -> None:
-        if self._jvm:
-            self._jvm.close()
-            self._jvm = None
-
-
-def _first_difference(program: Program, runs: Sequence[Run], outcomes: Sequence[str]) -> WrongResult | None:
-    # There are fewer outcomes than runs if the JVM discarded the code on the way.
-    for run, outcome in zip(runs, outcomes, strict=False):
-        if outcome != run.outcome:
-            names = [f"p{index}" for index in tree.parameters(program)]
-            inputs = dict(zip(names, run.arguments, strict=True))
-            return WrongResult(None, inputs, f"the program gives {run.outcome} and Graal's code gives {outcome}")
-    return None
+        runs = expected_runs(bytecode.program)
+        deoptimized, *digests = ask("run", runs)
+        compiled = Compiled(runs=len(digests), deoptimized=int(deoptimized))
+        for run, digest in zip(runs, digests, strict=False):
+            if digest != str(run.digest):
+                (interpreted,) = ask("interpret", [run])
+                is_ours = interpreted != str(run.digest)
+                got = f"the interpreter gives {interpreted}" if is_ours else f"Graal's code gives {digest}"
+                names = [f"p{index}" for index in tree.parameters(bytecode.program)]
+                inputs = dict(zip(names, run.arguments, strict=True))
+                wrong = WrongResult(None, inputs, f"{call_of(run)} must give {run.digest}, but {got}")
+                return replace(compiled, violation=wrong, ran_wrong=True, is_our_fault=is_ours)
+        return compiled
 
 
 def _with_dump(compiled: Compiled, dump: Path) -> Compiled:
@@ -127,4 +145,4 @@ def _with_dump(compiled: Compiled, dump: Path) -> Compiled:
     if isinstance(compiled.violation, WrongResult) and (witness := witness_of(violation)):
         witness = replace(witness, inputs=compiled.violation.inputs, outcome=compiled.violation.outcome)
         violation = replace(violation, witness=witness)
-    return replace(compiled, violation=violation, phase=first.phase)
+    return replace(compiled, violation=violation, phase=first.phase, place="")

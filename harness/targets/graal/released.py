@@ -19,4 +19,4 @@ def with_graal_keys(summary: dict[str, Any], target: Graal, folder: Path) -> dic
         summary[check] = {key: counts.get(f"{check}.{key}", 0) for key in ("reads", "wrong", "unknown")}
     summary |= {"first_bailout": next(iter(tally["reasons"])) if summary["bailouts"] else None}
     summary |= {"folder": str(folder), "seed": part["seed"], "interrupted": part["ended"] == "interrupted"}
-    return summary | {"java_version": target.version, "jvm_options": list(target.options)}
+    return summary | {"java_version": target.version, "jvm_options": list(target.vm.options)}

@@ -20,10 +20,10 @@ from harness.language.emit.java import java_class
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
-from harness.targets.hotspot.crashes import read_crash
 from harness.targets.hotspot.flags import Setup, drawn, setups_of
 from harness.targets.hotspot.jvm import Jvm, Mode, Trial, Vm, compile_driver
 from harness.targets.hotspot.reproducer import explained
+from harness.targets.jvm.crashes import read_crash
 from harness.targets.jvm.javac import Javac
 from harness.targets.process import Died, Hung
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Variant

@@ -34,9 +34,9 @@ class Jdk(Struct, frozen=True):
     flags: frozenset[str]
     enabled: frozenset[str]
 
-    def has_package(self, module: str, package: str) -> bool:
+    def has_package(self, module: str, package: str, *options: str) -> bool:
         """A module's name proves nothing: OpenJDK 17 keeps Graal's module, but empty."""
-        return package in _output_of(self.java, "--describe-module", module).split()
+        return package in _output_of(self.java, *options, "--describe-module", module).split()
 
 
 def java_environment() -> dict[str, str]:

@@ -1,7 +1,9 @@
 import java.io.BufferedReader;
-import java.io.ByteArrayOutputStream;
 import java.io.InputStreamReader;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
@@ -10,36 +12,45 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import javax.tools.ToolProvider;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import jdk.vm.ci.code.InstalledCode;
-import jdk.vm.ci.code.InvalidInstalledCodeException;
 import jdk.vm.ci.hotspot.HotSpotCompilationRequest;
+import jdk.vm.ci.hotspot.HotSpotCompilationRequestResult;
 import jdk.vm.ci.hotspot.HotSpotJVMCIRuntime;
 import jdk.vm.ci.hotspot.HotSpotResolvedJavaMethod;
 import org.graalvm.compiler.bytecode.BytecodeStream;
 import org.graalvm.compiler.bytecode.Bytecodes;
-import org.graalvm.compiler.core.CompilationWrapper.ExceptionAction;
-import org.graalvm.compiler.core.GraalCompilerOptions;
+import org.graalvm.compiler.debug.DebugContext;
+import org.graalvm.compiler.debug.DebugDumpHandler;
+import org.graalvm.compiler.debug.DebugHandler;
+import org.graalvm.compiler.debug.DebugHandlersFactory;
 import org.graalvm.compiler.debug.DebugOptions;
 import org.graalvm.compiler.hotspot.CompilationTask;
+import org.graalvm.compiler.hotspot.HotSpotCompilationIdentifier;
 import org.graalvm.compiler.hotspot.HotSpotGraalCompiler;
-import org.graalvm.compiler.hotspot.HotSpotGraalOptionValues;
+import org.graalvm.compiler.hotspot.HotSpotGraalRuntimeProvider;
 import org.graalvm.compiler.options.OptionValues;
 
 /**
- * Compiles methods with Graal on request. Its arguments are a work folder and a dump filter.
+ * Compiles methods with Graal on request. Its arguments are a dump filter and the folder for dumps. Where Graal's
+ * packages have another prefix, the imports are rewritten before it starts.
  *
  * A request is a line of tab-separated fields, and so is its answer, which starts with MARK because the JVM
- * writes to the same stream. The folders that requests name lie in the work folder.
+ * writes to the same stream.
  */
 public final class Driver {
     private static final String MARK = "@schedfuzz";
+    /** A failing check discards the code. The inputs after it get new code, but only so often. */
+    private static final int COMPILATIONS = 3;
+    /** The titles of the graphs that the checks need. */
+    private static final Pattern CHECKED =
+        Pattern.compile("^(Before \\S+ \\S*IncrementalCanonicalizer|(Before|After) \\S+ \\S*(FloatingRead|Schedule))Phase");
 
     private final HotSpotJVMCIRuntime runtime = HotSpotJVMCIRuntime.runtime();
     private final HotSpotGraalCompiler graal = (HotSpotGraalCompiler) runtime.getCompiler();
-    private final Path work;
-    private final String dumpFilter;
-    private URLClassLoader batch;
+    private final OptionValues dumping;
+    private final OptionValues silent;
 
     private static final class NotCompiled extends Exception {
         NotCompiled(String message) {
@@ -47,14 +58,22 @@ public final class Driver {
         }
     }
 
-    private Driver(Path work, String dumpFilter) {
-        this.work = work;
-        this.dumpFilter = dumpFilter;
+    private Driver(String dumpFilter, String dumps) {
+        dumping = options(dumpFilter, dumps);
+        silent = options(null, dumps);
+    }
+
+    private OptionValues options(String dumpFilter, String dumps) {
+        var forced = OptionValues.newOptionMap();
+        forced.put(DebugOptions.Dump, dumpFilter);
+        forced.put(DebugOptions.DumpPath, dumps);
+        forced.put(DebugOptions.MethodFilter, null);
+        return new OptionValues(graal.getGraalRuntime().getOptions(), forced);
     }
 
     public static void main(String[] arguments) throws Exception {
-        Driver driver = new Driver(Path.of(arguments[0]), arguments[1]);
-        answer("ok", List.of(System.getProperty("java.version")));
+        Driver driver = new Driver(arguments[0], arguments[1]);
+        answer("ok", List.of());
         var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = requests.readLine()) != null; ) {
             try {
@@ -75,64 +94,67 @@ public final class Driver {
     }
 
     private List<String> serve(List<String> request) throws Exception {
-        switch (request.get(0)) {
-            case "load":
-                return load(work.resolve(request.get(1)));
-            case "run":
-                return run(request.get(1), request.get(2), request.subList(3, request.size()));
-            case "library":
-                return library(request.get(1), request.get(2), Integer.parseInt(request.get(3)));
-            default:
-                throw new IllegalArgumentException("unknown request " + request.get(0));
+        if (request.get(0).equals("library")) {
+            return library(request.get(1), Integer.parseInt(request.get(2)));
+        }
+        // With a loader of its own, nothing is left of an earlier request for the same class.
+        try (var loader = new URLClassLoader(new URL[] {Path.of(request.get(1)).toUri().toURL()})) {
+            Class<?> type = Class.forName(request.get(2), true, loader);
+            List<String> inputs = request.subList(3, request.size());
+            return request.get(0).equals("run") ? run(type, inputs) : interpret(type, inputs);
         }
     }
 
-    /** Compiles a folder's Batch.java to bytecode, and makes its classes the ones that `run` finds. */
-    private List<String> load(Path folder) throws Exception {
-        var messages = new ByteArrayOutputStream();
-        String[] options = {
-            "-proc:none", "-XDstringConcat=inline", "-cp", folder.toString(), folder.resolve("Batch.java").toString()
-        };
-        if (ToolProvider.getSystemJavaCompiler().run(null, messages, messages, options) != 0) {
-            throw new NotCompiled(messages.toString());
+    /** How many calls were deoptimized, and then the digest for each input that met Graal's code of `run`. */
+    private List<String> run(Class<?> type, List<String> inputs) throws Exception {
+        for (Method mayBeInlined : type.getDeclaredMethods()) {
+            loadNamedClasses(mayBeInlined);
         }
-        if (batch != null) {
-            batch.close();
-        }
-        batch = new URLClassLoader(new URL[] {folder.toUri().toURL()});
-        return List.of();
-    }
-
-    /** The outcome of Graal's code for each list of arguments, until the JVM discards that code. */
-    private List<String> run(String className, String dumps, List<String> argumentLists) throws Exception {
-        Class<?> type = Class.forName(className, true, batch);
-        InstalledCode code = compile(named(type, "run"), dumps);
-        Method reset = named(type, "reset");
-        Method outcome = named(type, "outcome");
-        List<String> outcomes = new ArrayList<>();
-        for (String listed : argumentLists) {
-            Object[] arguments = Arrays.stream(listed.split(" ")).filter(s -> !s.isEmpty()).map(Integer::valueOf).toArray();
-            reset.invoke(null);
-            try {
-                outcomes.add((String) outcome.invoke(null, code.executeVarargs(arguments)));
-            } catch (InvalidInstalledCodeException discarded) {
-                break;
-            } catch (RuntimeException thrown) {
-                outcomes.add(thrown.toString());
+        Method run = named(type, "run");
+        InstalledCode code = compile(run, dumping, true);
+        List<String> answer = new ArrayList<>();
+        int deoptimized = 0;
+        for (String input : inputs) {
+            if (!code.isValid()) {
+                if (deoptimized == COMPILATIONS) {
+                    break;
+                }
+                code = compile(run, silent, true);
             }
+            answer.add(digest(type, input));
+            deoptimized += code.isValid() ? 0 : 1;
         }
-        return outcomes;
+        answer.add(0, String.valueOf(deoptimized));
+        return answer;
+    }
+
+    private static List<String> interpret(Class<?> type, List<String> inputs) throws Exception {
+        List<String> answer = new ArrayList<>();
+        for (String input : inputs) {
+            answer.add(digest(type, input));
+        }
+        return answer;
+    }
+
+    private static String digest(Class<?> type, String input) throws Exception {
+        Object[] arguments = Arrays.stream(input.split(" ")).filter(s -> !s.isEmpty()).map(Integer::valueOf).toArray();
+        try {
+            return named(type, "digest").invoke(null, arguments).toString();
+        } catch (InvocationTargetException thrown) {
+            return thrown.getCause().toString();
+        }
     }
 
     /** Dumps up to `limit` methods of a library class, without running them, and names them. */
-    private List<String> library(String className, String dumps, int limit) throws Exception {
+    private List<String> library(String className, int limit) throws Exception {
         Method[] methods = Class.forName(className).getDeclaredMethods();
         Arrays.sort(methods, Comparator.comparing(Method::toString));
         List<String> compiled = new ArrayList<>();
         for (Method method : methods) {
             // Shorter methods are mostly accessors and delegates, with nothing to schedule.
             if (compiled.size() < limit && resolved(method).getCodeSize() >= 40) {
-                compile(method, dumps);
+                loadNamedClasses(method);
+                compile(method, dumping, false);
                 compiled.add(method.toString());
             }
         }
@@ -149,33 +171,58 @@ public final class Driver {
         return (HotSpotResolvedJavaMethod) runtime.getHostJVMCIBackend().getMetaAccess().lookupJavaMethod(method);
     }
 
-    private InstalledCode compile(Method method, String dumps) throws NotCompiled {
-        HotSpotResolvedJavaMethod target = resolved(method);
-        loadNamedClasses(target);
-        var forced = OptionValues.newOptionMap();
-        forced.put(DebugOptions.Dump, dumpFilter);
-        forced.put(DebugOptions.DumpPath, work.resolve(dumps).toString());
-        forced.put(DebugOptions.MethodFilter, null);
-        forced.put(DebugOptions.PrintGraph, true);
-        forced.put(DebugOptions.PrintGraphFile, true);
-        forced.put(DebugOptions.PrintBackendCFG, false);
-        forced.put(DebugOptions.ShowDumpFiles, false);
-        forced.put(GraalCompilerOptions.CompilationFailureAction, ExceptionAction.Silent);
-        forced.put(GraalCompilerOptions.CompilationBailoutAction, ExceptionAction.Silent);
-        var options = new OptionValues(HotSpotGraalOptionValues.HOTSPOT_OPTIONS, forced);
-        var request = new HotSpotCompilationRequest(target, HotSpotGraalCompiler.INVOCATION_ENTRY_BCI, 0L);
+    /** With `takesCalls`, the JVM sends each call of the method to this code for as long as it is valid. */
+    private InstalledCode compile(Method method, OptionValues options, boolean takesCalls) throws Exception {
+        var request = new HotSpotCompilationRequest(resolved(method), HotSpotGraalCompiler.INVOCATION_ENTRY_BCI, 0L);
         boolean useProfiles = false;
-        boolean replaceInterpreter = false;
-        var task = new CompilationTask(runtime, graal, request, useProfiles, replaceInterpreter, options);
-        var result = task.runCompilation();
+        var constructor = Arrays.stream(CompilationTask.class.getConstructors())
+            .min(Comparator.comparing(each -> each.getParameterCount())).get();
+        CompilationTask task;
+        HotSpotCompilationRequestResult result;
+        // OpenJDK 11 gives the options to the task, and GraalVM to its debug context.
+        if (List.of(constructor.getParameterTypes()).contains(OptionValues.class)) {
+            task = (CompilationTask) constructor.newInstance(runtime, graal, request, useProfiles, takesCalls, options);
+            result = (HotSpotCompilationRequestResult) CompilationTask.class.getMethod("runCompilation").invoke(task);
+        } else {
+            task = (CompilationTask) constructor.newInstance(runtime, graal, request, useProfiles, takesCalls);
+            var id = new HotSpotCompilationIdentifier(request);
+            Object[] arguments = {options, id, request.getMethod(), List.of(sparing()), System.out};
+            Method open = named(HotSpotGraalRuntimeProvider.class, "openDebugContext");
+            try (var debug = (DebugContext) open.invoke(graal.getGraalRuntime(), arguments)) {
+                result = task.runCompilation(debug);
+            }
+        }
         if (task.getInstalledCode() == null) {
             throw new NotCompiled(result == null ? "no code was made" : result.getFailureMessage());
         }
         return task.getInstalledCode();
     }
 
+    /** At level 4, GraalVM dumps the whole graph after each small change too. These handlers leave that out. */
+    private DebugHandlersFactory sparing() {
+        return options -> graal.getDebugHandlersFactories().stream()
+            .flatMap(factory -> factory.createHandlers(options).stream())
+            .map(handler -> handler instanceof DebugDumpHandler ? sparing(handler) : handler)
+            .collect(Collectors.toList());
+    }
+
+    private static DebugHandler sparing(DebugHandler handler) {
+        InvocationHandler filter = (proxy, method, arguments) -> {
+            if (method.getName().equals("dump")) {
+                int last = arguments.length - 1;
+                if (!CHECKED.matcher(String.format((String) arguments[last - 1], (Object[]) arguments[last])).find()) {
+                    return null;
+                }
+            }
+            return method.invoke(handler, arguments);
+        };
+        Class<?>[] interfaces = {DebugDumpHandler.class};
+        return (DebugHandler) Proxy.newProxyInstance(Driver.class.getClassLoader(), interfaces, filter);
+    }
+
     /** Graal compiles whatever follows an unresolved class to a deoptimization. */
-    private static void loadNamedClasses(HotSpotResolvedJavaMethod method) {
+    private void loadNamedClasses(Method user) {
+        HotSpotResolvedJavaMethod method = resolved(user);
         for (var code = new BytecodeStream(method.getCode()); code.currentBC() != Bytecodes.END; code.next()) {
             int op = code.currentBC();
             boolean namesMember = op >= Bytecodes.GETSTATIC && op <= Bytecodes.INVOKEINTERFACE;
