@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -73,6 +74,29 @@ def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 2
         summary = fuzz("--target", f"graal:{java_home}", option, "--cases", cases, "--seed", 0)
     for finding in summary["findings"]:
         print(f"{finding['kind']} in {finding['count']} of {cases} programs:\n{finding['program']}")
+
+
+@app.command()
+def agreement(java_home: Path, programs: int = 1000, seed: int = 0) -> None:
+    """Give `modern` the graphs that a GraalVM makes of generated programs, and compare what becomes of each read."""
+    from harness.generate.choices import seeded
+    from harness.generate.grammar import generate
+    from harness.language.features import ALL
+    from harness.targets.graal.compiler import Compiler
+    from harness.targets.graal.vm import OPTIMIZATIONS
+    from tests.graal.agreement import verdicts
+
+    found = Counter[tuple[str, str]]()
+    drawn = [generate(seeded(seed, index), ALL) for index in range(programs)]
+    with closing(Compiler(find_graal(java_home))) as compiler, compiler.bytecode(drawn) as bytecode:
+        for index, program in enumerate(drawn):
+            compiled = compiler.compile(bytecode[program], OPTIMIZATIONS[index % 2])
+            found += (these := verdicts(compiled.dump) if compiled.dump else Counter())
+            if compiled.violation or not compiled.dump or any(verdict == "unexplained" for _, verdict in these):
+                print(f"program {index}: {compiled.violation or compiled.bailout or dict(these)}", flush=True)
+    for (role, verdict), count in sorted(found.items()):
+        total = sum(reads for (other, _), reads in found.items() if other == role)
+        print(f"{role}: {verdict}: {count:,} of {total:,} reads, {count / total:.1%}")
 
 
 @app.command("atheris")

@@ -1,11 +1,14 @@
 """Dumps of GraalVM 23.0 and Graal 25."""
 
+from collections import Counter
+
 import pytest
 
 from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.dumps.freshness import is_fresh
 from harness.targets.graal.dumps.schedule_check import judge_schedule
 from harness.targets.graal.dumps.view import FLOATING_READ
+from tests.graal.agreement import verdicts
 from tests.graal.samples import COLLECTION, check_bytes, graphs_in, sample, sample_bytes
 
 needs_the_collection = pytest.mark.skipif(not COLLECTION.is_dir(), reason="the dumps are not beside the repository")
@@ -105,3 +108,16 @@ def test_a_dump_that_lets_one_check_run_says_what_the_other_needs(hidden, lacks)
     report = check_bytes(sample_bytes("current/catch").replace(hidden, hidden.upper()))
     assert report.checked
     assert report.to_json()["advice"] == f"it lacks {lacks}: dump with -Dgraal.Dump=SchedulePhase:3,FloatingReadPhase:4"
+
+
+@needs_the_collection
+def test_modern_treats_reads_as_graalvm_does():
+    found = sum(map(verdicts, (COLLECTION / "graalvm-23.0").rglob("*.bgv.gz")), Counter())
+    assert found["phase", "same"] > 100 < found["scheduler", "same"]
+    assert {verdict for _, verdict in found} <= {"same", "implicit null check", "branch probabilities"}
+
+
+def test_modern_differs_from_a_faulty_graal_and_agrees_with_a_sound_one():
+    assert verdicts(sample("current/faulty/any-kill-keeps-map"))["phase", "unexplained"]
+    assert verdicts(sample("current/faulty/any-kill-no-flush"))["scheduler", "unexplained"]
+    assert set(verdicts(sample("current/volatile"))) == {("phase", "same"), ("scheduler", "same")}

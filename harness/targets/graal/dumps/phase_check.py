@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.targets.graal.dumps.bgv import DumpGraph
 from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.dumps.kills import DumpLocation
-from harness.targets.graal.dumps.view import fixed_nodes, label, view_of_dump
+from harness.targets.graal.dumps.view import FLOATING_READ, fixed_nodes, label, view_of_dump
 from oracles.memory_graph import Claim, refuted
 from oracles.paths import Paths
 from oracles.view import Effect, View
@@ -26,10 +26,9 @@ _MAY_COME_AND_GO = ("ReadNode", "MemoryAnchorNode", "ValueAnchorNode")
 def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = False) -> Judgement:
     """Raises `UnusableGraph`."""
     view, old_blocks = view_of_dump(after), fixed_nodes(before.nodes)
-    floated = [id for block in old_blocks.values() for id in block if _has_floated(id, before, after)]
-    replacements = _replacements(before, after, view, set(floated))
+    replacements = replacements_of(before, after)
     # A read that nothing uses is simply deleted.
-    floated = [id for id in floated if id in replacements]
+    floated = [id for block in old_blocks.values() for id in block if id in replacements]
     schedule = {block: list(nodes) for block, nodes in view.fixed.items()}
     if _skeleton(before, old_blocks) != _skeleton(after, view.fixed):
         unknown = dict.fromkeys(floated, "other control flow changed between the two graphs")
@@ -75,12 +74,10 @@ def _fault(view: View, kills: Paths, claim: Claim) -> Violation | None:
     return WrongLastAccess(claim.read, witness) if witness else None
 
 
-def _has_floated(id: int, before: DumpGraph, after: DumpGraph) -> bool:
-    return before.nodes[id].kind == "ReadNode" and id not in after.nodes
-
-
-def _replacements(before: DumpGraph, after: DumpGraph, view: View, floated: set[int]) -> dict[int, int | None]:
-    """For each of `floated` that had a user, the floating read in its place, if some user still shows it."""
+def replacements_of(before: DumpGraph, after: DumpGraph) -> dict[int, int | None]:
+    """For each read that has floated and had a user, the floating read in its place, if some user still shows it."""
+    floated = {id for id, node in before.nodes.items() if node.kind == "ReadNode" and id not in after.nodes}
+    floating = {id for id, node in after.nodes.items() if node.kind == FLOATING_READ}
     found: dict[int, int | None] = {}
     for id, old in before.nodes.items():
         new = after.nodes.get(id)
@@ -88,7 +85,7 @@ def _replacements(before: DumpGraph, after: DumpGraph, view: View, floated: set[
             now = new.inputs.get(name, ()) if new and new.kind == old.kind else ()
             for position, source in enumerate(edge):
                 if source in floated and found.get(source) is None:
-                    leads_to_read = len(now) == len(edge) and now[position] in view.reads
+                    leads_to_read = len(now) == len(edge) and now[position] in floating
                     found[source] = now[position] if leads_to_read else None
     return found
 

@@ -76,7 +76,7 @@ def view_of_dump(graph: DumpGraph) -> View:
     start = next((id for id in fixed if nodes[id].kind.endswith("StartNode")), None)
     if start is None:
         raise UnusableGraph("it has no start node")
-    ends = _ends_of_merges(nodes)
+    ends = ends_of_merges(nodes)
     flow = Flow(start, _successors(nodes, fixed, ends))
     if len(flow.order) < len(fixed) or sum(map(len, fixed.values())) < sum(map(is_fixed, nodes.values())):
         raise UnusableGraph("control cannot reach some of its fixed nodes")
@@ -148,7 +148,7 @@ def _read(node: DumpNode, version: tuple[int, int]) -> Read:
     return Read(location, access if location.is_mutable and access != NO_NODE else None)
 
 
-def _ends_of_merges(nodes: Nodes) -> dict[int, list[int]]:
+def ends_of_merges(nodes: Nodes) -> dict[int, list[int]]:
     """In the order of phi inputs: the forward ends as listed, then the back edges by their index."""
     ends = {id: list(node.inputs.get("ends", ())) for id, node in nodes.items() if node.category == "merge"}
     back_edges = [node for node in nodes.values() if node.category == "end" and "loopBegin" in node.inputs]
