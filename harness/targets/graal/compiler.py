@@ -12,7 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
-from harness.language.emit.java import call_of, java_class
+from harness.language.emit.common import call_of
+from harness.language.emit.java import java_class
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
