@@ -84,7 +84,9 @@ def test_a_fault_in_graalvm_is_seen_in_its_dump_and_its_code_and_reproduced(graa
 def test_a_fault_in_the_real_phase_goes_through_every_command(jdk11, tmp_path):
     fault = patch_option(jdk11, "inner-loop-kills-forgotten", tmp_path)
     target = "--target", f"graal:{home_of(jdk11)}", f"--target-option={fault}"
-    (finding,) = fuzz(tmp_path / "out", *target, "--cases", 200, "--seed", 0, "--jobs", 2, code=1)["findings"]
+    (finding,) = fuzz(
+        tmp_path / "out", *target, "--features", "none", "--cases", 200, "--seed", 0, "--jobs", 2, code=1
+    )["findings"]
     assert finding["kind"] == "wrong-last-access"
     assert finding["examples"][0]["evidence"]["phase"].endswith("FloatingReadPhase")
     cli("merge", tmp_path / "out", "--out", tmp_path / "merged", code=1)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.targets.hotspot.crashes import read_crash
 from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, SEED, Setup, drawn, setups_of
 from harness.targets.hotspot.jvm import Vm
+from harness.targets.jvm.crashes import read_crash
 from harness.targets.jvm.jdk import Jdk, find_jdk
 from harness.targets.process import Died
 from harness.targets.target import Variant

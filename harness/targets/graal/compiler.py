@@ -45,7 +45,7 @@ class Compiled(Struct, frozen=True):
     violation: Violation | None = None
     #: The phase after which the dump shows that violation.
     phase: str | None = None
-    #: Of a crash: the same for each program that runs into the same fault.
+    #: Of a crash or an overlooked kill: the same for each program that runs into the same fault.
     place: str = ""
     #: Whether some run of the compiled code differed from the evaluator's, and whether the interpreter's did too.
     ran_wrong: bool = False
@@ -141,9 +141,10 @@ def _with_dump(compiled: Compiled, dump: Path) -> Compiled:
     if not report.violations:
         return compiled
     # Blame goes to the first stage that is wrong.
-    first = report.violations[0]
-    violation = leading(found.violation for found in report.violations if found.graph == first.graph)
+    earliest = [found for found in report.violations if found.graph == report.violations[0].graph]
+    violation = leading(found.violation for found in earliest)
+    first = next(found for found in earliest if found.violation is violation)
     if isinstance(compiled.violation, WrongResult) and (witness := witness_of(violation)):
         witness = replace(witness, inputs=compiled.violation.inputs, outcome=compiled.violation.outcome)
         violation = replace(violation, witness=witness)
-    return replace(compiled, violation=violation, phase=first.phase, place="")
+    return replace(compiled, violation=violation, phase=first.phase, place=first.place)

@@ -9,9 +9,9 @@ from harness.language.printer import render
 from harness.language.tree import Program
 from harness.targets.graal.dumps.check import DUMP_FILTER
 from harness.targets.graal.vm import FROM_24, OPENJDK_11, UNTIL_23, Dialect, Optimizations, Vm
+from harness.targets.reproducers import command_lines
 
 _NAME: Final = "Reproducer"
-_WIDTH: Final = 110
 # Each deoptimization costs one compilation, and the next input then meets new code.
 _ROUNDS: Final = 3
 
@@ -44,10 +44,4 @@ def _command(dialect: Dialect, options: Sequence[str]) -> list[str]:
         *dialect.spelt("DumpPath=dumps", f"Dump={DUMP_FILTER}"),
         "THIS_FILE.java",
     ]
-    lines = ["    java"]
-    for word in map(shlex.quote, words):
-        if len(lines[-1]) + len(word) < _WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines[-1:] = [f"{lines[-1]} \\", f"        {word}"]
-    return lines
+    return command_lines(shlex.join(["java", *words]))

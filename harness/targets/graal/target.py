@@ -13,7 +13,7 @@ from harness.targets.graal.compiler import Bytecode, Compiled, Compiler
 from harness.targets.graal.dumps.report import witness_of
 from harness.targets.graal.reproducer import reproducer
 from harness.targets.graal.vm import OPTIMIZATIONS, Optimizations, Vm, find_graal
-from harness.targets.target import HARNESS, Failure, Job, Observation, Options, Result, Session, Target, Variant
+from harness.targets.target import HARNESS, Failure, Job, Observation, Options, Result, Session, Target, Traits, Variant
 from oracles.errors import InputError, one_of
 
 _KEY: Final = "optimizations"
@@ -102,7 +102,8 @@ class _GraalSession(Session):
             files = {".bgv": one.dump.read_bytes()} if one.dump else {}
             with suppress(InputError):
                 files[".java"] = reproducer(program, self._vm, optimizations).encode()
-        outline = one.phase or one.place
+        traits = [trait for trait in (one.phase, one.place) if trait]
+        outline = ", ".join(traits)
         return Observation(
             what=Failure(HARNESS if one.is_our_fault else self._name, violation.kind),
             variant=_variant(self._name, optimizations),
@@ -110,6 +111,8 @@ class _GraalSession(Session):
             outline=outline,
             # A case that runs wrong makes the better reproducer, since it needs no dump to convince anyone.
             essence=frozenset([outline, "ran wrong"] if one.ran_wrong else [outline]),
+            # The dump says what went wrong, so the bug is not known by how its program is spelt.
+            witnesses={0: Traits(traits)} if one.phase else {},
             compound=not one.ran_wrong,
             witness=to_builtins(witness_of(violation)) if one.ran_wrong else None,
             evidence={"phase": one.phase, "ran_wrong": one.ran_wrong, "violation": violation.to_json()},

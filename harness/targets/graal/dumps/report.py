@@ -8,6 +8,7 @@ from harness.targets.graal.dumps.bgv import DumpGraph
 from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.dumps.view import label
 from harness.text import printable
+from oracles.view import View
 from oracles.violations import StaleRead, Violation, Witness, WrongLastAccess
 
 # Unknown reads and skipped graphs are all counted, but only so many of each are named.
@@ -30,6 +31,11 @@ def phase_of(graph: DumpGraph) -> str:
     return ".".join(scope.split(".")[-2:])
 
 
+def _place_of_kill(view: View, witness: Witness) -> str:
+    block = view.block_at[view.point[witness.killer]]
+    return "kill in the read's block" if block == witness.path[-1] else "kill on the way"
+
+
 class DumpViolation(Struct, frozen=True):
     """A violation, and where in a dump it is."""
 
@@ -40,6 +46,8 @@ class DumpViolation(Struct, frozen=True):
     graph: int
     #: What each node that the violation names is.
     labels: dict[int, str]
+    #: Of a stale read: where the overlooked kill stands. A scheduler finds the two sorts by different code.
+    place: str = ""
 
     @property
     def kind(self) -> str:
@@ -122,7 +130,8 @@ class DumpReport(Struct):
             witness = witness_of(violation)
             named = (witness.read, witness.last_access, witness.killer) if witness else (violation.node,)
             labels = {id: label(graph.nodes[id]) for id in named if id is not None and id in graph.nodes}
-            self.violations.append(DumpViolation(violation, graph.method, phase_of(graph), position, labels))
+            place = _place_of_kill(judgement.view, violation.witness) if isinstance(violation, StaleRead) else ""
+            self.violations.append(DumpViolation(violation, graph.method, phase_of(graph), position, labels, place))
         for read, why in list(judgement.unknown.items())[: MAX_NAMED - len(self.unknown_reads)]:
             self.unknown_reads.append(
                 {
