@@ -30,6 +30,8 @@ _WELL_SUPPORTED: Final = 20
 _NEIGHBOURS: Final = 250
 # Past this many bugs of one kind, the rest are one finding until some are fixed.
 _MOST_BUGS: Final = 20
+# A rule of this many traits describes no bug. It fences off a piece of one that the traits have no word for.
+_CONTRIVED: Final = 5
 
 
 class _Bug(Struct):
@@ -126,7 +128,8 @@ class Triage:
             else:
                 rule = best_rule(self._wrong, self._right, wanted)
             is_rare = self._can_learn and self._wrong.matching(rule).bit_count() < _WELL_SUPPORTED
-            if is_rare and not refined and time.time() < self._deadline and not self._widened(rule, origin, kin):
+            is_worth_a_look = is_rare and not refined and time.time() < self._deadline
+            if is_worth_a_look and not (self._widened(rule, origin, kin) or self._overlapped(rule, kin)):
                 refined = True
                 self._experiment(self._neighbours(origin, rule))
                 continue
@@ -149,9 +152,16 @@ class Triage:
         return twice
 
     def _joined(self, rule: Rule, origin: Failure, kin: list[_Bug]) -> bool:
-        if found := self._widened(rule, origin, kin):
+        if found := self._widened(rule, origin, kin) or self._overlapped(rule, kin):
             found[0].rules.append(found[1])
         return found is not None
+
+    def _overlapped(self, rule: Rule, kin: list[_Bug]) -> tuple[_Bug, Rule] | None:
+        """The bug that a contrived rule shares most witnesses with. This is too weak to excuse anything."""
+        inside = self._wrong.matching(rule) if self._can_learn and len(rule) >= _CONTRIVED else 0
+        shares = [((inside & self._wrong.matching_any(bug.rules)).bit_count(), bug) for bug in kin]
+        shares = [(share, bug) for share, bug in shares if share and bug.what.excuse != "corpus"]
+        return (max(shares, key=lambda each: each[0])[1], rule) if shares else None
 
     def _widened(self, rule: Rule, origin: Failure, kin: list[_Bug]) -> tuple[_Bug, Rule] | None:
         """The widest rule for what this one newly explains, if most of that lies within one bug."""

@@ -105,10 +105,7 @@ def _of_ways_on(graph: Graph, block: int) -> Iterator[str]:
     """The edges by which control goes on from the kill: into the next merge, and back to the innermost loop."""
     view, loops = graph.derived(view_of), graph.derived(Loops).around[block]
     flow = view.flow
-    ahead = {block}
-    for other in flow.order:
-        if other in ahead:
-            ahead.update([to for to in flow.successors[other] if not flow.dominates(to, other)])
+    ahead = _ahead(graph, block)
     merge = next((other for other in flow.order if other in ahead and not flow.dominates(block, other)), None)
     if merge is not None:
         yield from _edges("edge into the next merge", _sources(graph, merge), ahead)
@@ -121,6 +118,15 @@ def _of_ways_on(graph: Graph, block: int) -> Iterator[str]:
         yield from _number("number of exits of the kill's loop", exits, least=0)
         always = all(flow.dominates(block, source) for source in back_edges)
         yield "kill runs on every trip" if always else "kill runs on some trips only"
+
+
+def _ahead(graph: Graph, block: int) -> set[int]:
+    """The block, and those that it reaches without a back edge."""
+    flow, ahead = graph.derived(view_of).flow, {block}
+    for other in flow.order:
+        if other in ahead:
+            ahead.update([to for to in flow.successors[other] if not flow.dominates(to, other)])
+    return ahead
 
 
 def _sources(graph: Graph, join: int) -> list[int]:
@@ -166,6 +172,8 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     again = any(view.effect(view.node_at[other], view.reads[hazard.read].location) is Effect.KILLS for other in later)
     yield "kill is repeated later in its block" if again else "kill is not repeated later in its block"
     yield "kill dominates the use" if block in path else "kill does not dominate the use"
+    is_before = point <= analysis.limit[hazard.read] if block == path[-1] else path[-1] in _ahead(graph, block)
+    yield "kill reaches the use without a back edge" if is_before else "kill reaches the use only by a back edge"
     yield "kill's block has the last access" if block == path[0] else "kill's block lacks the last access"
     yield "kill's step ends at the use" if hazard.gate is None else "kill's step ends above the use"
     yield "kill's block has the use" if block == path[-1] else "kill's block lacks the use"

@@ -1,16 +1,20 @@
 """The chances that a run had to go wrong, each as a set of traits. Bugs are told apart by these (`reduce/rules.py`)."""
 
+from collections import Counter
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from harness.generate.hazards import Hazard, hazards
 from harness.generate.traits import traits
 from harness.targets.errors import crash_traits
-from harness.targets.pipeline.compilation import Run
+from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.target import Traits
 from oracles.checks import judge_of
-from oracles.graph import Graph
-from oracles.loops import Loops
-from oracles.quality import best_blocks
+from oracles.graph import Graph, Node
+from oracles.graph_view import view_of
+from oracles.ops import ADDRESSES, OPS
+from oracles.view import View
 from oracles.violations import BrokenChain, Crash, InputAfterUse, StaleRead, Violation, leading
 
 
@@ -25,18 +29,45 @@ def witnesses(run: Run, log: str) -> dict[int, Traits]:
     return {violation.node or 0: _traits(run, run.graph, violation) for violation in alike}
 
 
-def cleared(run: Run) -> Iterator[Traits]:
-    """The kills that alone held a read back, and that the scheduler would have passed had it overlooked them."""
-    graph, strategy = run.graph, run.setup.strategy
-    if graph is None or strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
+def cleared(compilation: Compilation, run: Run) -> Iterator[Traits]:
+    """The kills that alone held a read back, and that the scheduler would have passed had it overlooked them.
+
+    A scheduler may have other reasons to leave a read where it is. So it also gets a twin of the graph in which those
+    kills are disarmed, and only a read that passes there has come up against its kill.
+    """
+    graph = run.graph
+    if graph is None or run.setup.strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
         return
-    judge, best, stale = graph.derived(judge_of), best_blocks(graph, strategy), {each.node for each in run.violations}
-    for read, hazard in graph.derived(_first_hazards).items():
-        # A read that stops short of its best block, or that keeps out of a loop, has not come up against the kill.
-        is_pressed = read in run.reads and judge.view.block_at[run.reads[read]] == best.get(read)
-        wants_to_pass = strategy == "latest" or not graph.derived(Loops).around[judge.bounds.latest[read]]
-        if hazard.alone and read not in stale and is_pressed and wants_to_pass:
-            yield _of_kill(run, graph, read, hazard.killer)
+    stale = {each.node for each in run.violations}
+    held = [each for each in graph.derived(_first_hazards).values() if each.alone and each.read not in stale]
+    killers = {hazard.killer for hazard in held}
+    nodes = [
+        _disarmed(compilation.graph, node) if node.id in killers else node for node in compilation.graph.nodes.values()
+    ]
+    twin = Compilation(Graph(nodes), compilation.runner, trusts_reference=True).run(run.setup) if held else run
+    if twin.graph is None:
+        return
+    view = twin.graph.derived(view_of)
+    points = {twin.graph.nodes[read].replaces: point for read, point in twin.reads.items()}
+    # A read that has lost a second kill may pass for that reason.
+    lost = Counter(hazard.read for hazard in hazards(graph) if hazard.killer in killers)
+    for hazard in held:
+        point = points.get(graph.nodes[hazard.read].replaces)
+        if point is not None and lost[hazard.read] == 1 and _has_passed(view, hazard, point):
+            yield _of_kill(run, graph, hazard.read, hazard.killer)
+
+
+def _disarmed(graph: Graph, killer: Node) -> Node:
+    if OPS[killer.op].kills == "kills":
+        return replace(killer, kills=())
+    values = tuple([source for source in killer.inputs if graph.nodes[source].op not in ADDRESSES])
+    return Node(killer.id, "call", inputs=values, next=killer.next, state=killer.state)
+
+
+def _has_passed(view: View, hazard: Hazard, point: int) -> bool:
+    block, killer = view.block_at[point], view.point[hazard.killer]
+    is_below_gate = hazard.gate is not None and view.flow.dominates(hazard.gate, block)
+    return is_below_gate or (block == view.block_at[killer] and point >= killer)
 
 
 def _first_hazards(graph: Graph) -> dict[int, Hazard]:

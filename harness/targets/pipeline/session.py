@@ -124,10 +124,9 @@ def _interest(failure: Failure | None) -> tuple[bool, bool]:
 
 def _experiment(compilation: Compilation, setup: Setup) -> Result:
     run = compilation.run(setup)
-    if not run.violations:
-        return Result("passed", cleared=list(cleared(run)))
-    seen = of_failure(compilation, setup, Failure(setup.name, leading(run.violations).kind), run.violations)
-    return Result("failed", [seen], cleared=list(cleared(run)))
+    kinds = [leading(run.violations).kind] if run.violations else []
+    seen = [of_failure(compilation, setup, Failure(setup.name, kind), run.violations) for kind in kinds]
+    return Result("failed" if seen else "passed", seen, cleared=list(cleared(compilation, run)))
 
 
 def _diverging(compilation: Compilation, left: Setup, right: Setup) -> Result:
