@@ -146,6 +146,8 @@ def simpler_terms(term: Term) -> Iterator[Term]:
         yield from (operand for operand in tree.operands(term) if tree.type_of(operand) == type)
         if type == "int":
             yield from (Const(1), Const(CELLS), tree.Read("a"))
+            if isinstance(term, tree.LoadField) and term.field.volatile:
+                yield tree.Call()
         else:
             yield tree.New() if type == "object" else tree.NewArray(type, Const(CELLS))
 

@@ -50,6 +50,7 @@ def test_reference_always_takes_the_best_block():
 
 def test_the_corpus_has_a_case_for_each_defect_of_each_subject():
     expectations = [each for case in read_corpus([bundled()]).values() for each in case.expectations]
+    expectations = [each for each in expectations if each.variant.target == "pipeline"]
     shown = {(sides_of(each.variant)[0].name, *each.defects) for each in expectations if isinstance(each, Fails)}
     shown |= {tuple(sides_of(each.variant)[0].name.split("+")) for each in expectations if isinstance(each, Places)}
     assert {(subject, defect) for defect, story in STORIES.items() for subject in story.subjects} <= shown
