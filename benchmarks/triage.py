@@ -67,8 +67,19 @@ def _nights(mutants: Sequence[str], scratch: Path, seed: int, flags: Sequence[ob
         "exact with --fixed-by": {each["bug"] for each in fixed} == set(three)
         and all(_faults(each, three) - _faults(each, {*three} - {each["bug"]}) for each in fixed),
         "only the fourth is new with --baseline": bool(fresh)
-        and all(_faults(each, [*three, fourth]) - _faults(each, three) for each in fresh),
+        and all(_is_due_to(fourth, each, three) for each in fresh),
     }
+
+
+def _is_due_to(mutant: str, finding: dict[str, Any], others: Sequence[str]) -> bool:
+    if finding["kind"] != "placed-worse":
+        return bool(_faults(finding, [*others, mutant]) - _faults(finding, others))
+    import schedfuzz
+
+    setup = finding["examples"][0]["setup"]
+    graph = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(finding["program"])), form=setup["form"])
+    one, other = (planted(*names)(graph, setup["strategy"], frozenset()) for names in (others, [*others, mutant]))
+    return bool(one != other)
 
 
 def _faults(finding: dict[str, Any], mutants: Any) -> set[tuple[str, int | None]]:

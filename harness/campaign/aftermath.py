@@ -15,6 +15,7 @@ from harness.campaign.identity import name_of
 from harness.campaign.plan import Plan
 from harness.campaign.pools import Pool
 from harness.campaign.summary import KnownBug
+from harness.campaign.symptoms import join_symptoms
 from harness.language.parser import parse
 from harness.reduce.rules import Rule
 from harness.replay.accepted import AcceptedBug
@@ -47,6 +48,7 @@ class Aftermath:
                 (partial(worker.tell_apart, self._plan, each), partial(self._take, each)) for each in pending.values()
             ]
             yield from self._run("telling bugs apart", tasks)
+        join_symptoms(self._buckets)
         yield from self._run("reducing", self._reductions())
         self._name_by_reduced_cases()
         unseen = [bug for bug in self._accepted() if not self._count(bug.name)]

@@ -72,7 +72,8 @@ def _saved(folder: Path, what: Failure | Divergence, bucket: Bucket, doubts: lis
 
 
 def _merit(sample: Sample) -> tuple[object, ...]:
-    """Size wins over a concrete witness."""
+    """Inputs that show the fault are worth one more statement."""
     example = sample.example
     has_inputs = bool(example.witness and example.witness.get("inputs") is not None)
-    return not example.reduced, example.statements, not has_inputs, sort_key(parse(example.program)), sample.rank
+    size = example.statements - has_inputs
+    return not example.reduced, size, not has_inputs, sort_key(parse(example.program)), sample.rank

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness.campaign.plan import Build, Plan
 from harness.engines.engine import Tried
+from harness.targets.edges import family_of
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Observation, Result, Source, Traits, is_our_fault, is_silence
 from oracles.violations import KINDS
@@ -80,7 +81,8 @@ class Excuses:
 
 
 def _shows(result: Result, what: Failure, key: int, traits: Traits) -> bool:
-    alike = [seen for seen in result.observations if isinstance(seen.what, Failure) and seen.what.kind == what.kind]
+    family = family_of(what.kind)
+    alike = [s for s in result.observations if isinstance(s.what, Failure) and family_of(s.what.kind) == family]
     return any(key == _WHOLE or witnesses_of(seen).get(key) == traits for seen in alike)
 
 
@@ -88,6 +90,6 @@ def _lacks(result: Result, what: Failure, key: int, traits: Traits) -> bool:
     """Whether the witness is gone for certain. A build that dies, or fails at an earlier stage, proves nothing."""
     if result.status not in ("passed", "failed") or _shows(result, what, key, traits):
         return False
-    earlier = KINDS[: KINDS.index(what.kind)] if what.kind in KINDS else ()
+    earlier = KINDS[: KINDS.index(family_of(what.kind))] if what.kind in KINDS else ()
     others = [seen.what for seen in result.observations if isinstance(seen.what, Failure)]
     return not any(is_silence(other) or other.kind in earlier for other in others)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from harness.campaign.summary import Example, Finding
 from harness.language import tree
 from harness.reduce.rules import Rule
+from harness.targets.edges import family_of
 from harness.targets.target import Divergence, Failure, Observation, Traits
 
 _LONGEST_NAME: Final = 64
@@ -52,13 +53,19 @@ class Identity(NamedTuple):
 
     def is_same(self, other: "Identity") -> bool:
         """Whatever their excuses: they have one name, or the main rule of either covers the other's examples."""
-        if replace(self.what, bug="", excuse="") != replace(other.what, bug="", excuse=""):
+        if _nameless(self.what) != _nameless(other.what):
             return False
-        return self.what.bug == other.what.bug or self._covers(other) or other._covers(self)
+        # A finding without a name, as all of release 1.0.0 are, stands for every bug of its subject and kind.
+        names = {self.what.bug, other.what.bug}
+        return len(names) == 1 or "" in names or self._covers(other) or other._covers(self)
 
     def _covers(self, other: "Identity") -> bool:
         witnesses = [Traits(example.traits) for example in other.examples if example.traits]
         return bool(self.rules and witnesses) and all(self.rules[0] <= each for each in witnesses)
+
+
+def _nameless(what: Failure) -> Failure:
+    return replace(what, kind=family_of(what.kind), bug="", excuse="")
 
 
 def one_for_each_bug(runs: Sequence[Sequence[Finding]]) -> dict[Failure | Divergence, Failure]:
@@ -75,7 +82,8 @@ def one_for_each_bug(runs: Sequence[Sequence[Finding]]) -> dict[Failure | Diverg
         keys[what] = what
         for key in dict.fromkeys(keys.values()) if what.bug and what.excuse in ("", "baseline") else ():
             if (
-                key.excuse == what.excuse
+                key.bug
+                and (key.kind, key.excuse) == (what.kind, what.excuse)
                 and runs_with[key].isdisjoint(runs_with[what])
                 and identities[key].is_same(identities[what])
             ):

@@ -141,6 +141,8 @@ class Triage:
         """A kill that two bugs each overlook stays overlooked under the repair of either, and is theirs."""
         samples = self._buckets[origin].samples if origin in self._buckets else []
         found = self._wrong.holding(traits for sample in samples for traits in sample.witnesses)
+        if origin.excuse == "baseline":
+            return found & ~self._wrong.matching_any(_rules_of([b for b in self._bugs if b.what.excuse == "fix"]))
         return found & ~self._doubly_fixed() if not origin.excuse else found
 
     def _doubly_fixed(self) -> int:
@@ -202,7 +204,7 @@ class Triage:
 
     def _shared_out(self, origin: Failure, bucket: Bucket) -> Iterator[tuple[Failure, Bucket]]:
         """A bucket for each bug that its samples show, with its share of the count."""
-        if origin.bug:
+        if origin.bug and not self._is_only_in_others(origin, bucket):
             yield origin, bucket
             return
         shown: dict[Failure, list[Sample]] = {}
@@ -219,11 +221,21 @@ class Triage:
             first = min(own or samples, key=lambda sample: sample.example.index)
             yield what, Bucket(count, samples, first.seconds, first.example.index)
 
+    def _is_only_in_others(self, origin: Failure, bucket: Bucket) -> bool:
+        """Whether an accepted bug was met only where other bugs explain it, and so may be gone."""
+        witnesses = [traits for sample in bucket.samples for traits in sample.witnesses]
+        return (
+            origin.excuse == "corpus" and bool(witnesses) and all(self._owner(t, origin) != origin for t in witnesses)
+        )
+
     def _owner(self, traits: Traits, origin: Failure) -> Failure:
         owners = [bug.what for bug in self._bugs if any(rule <= traits for rule in bug.rules)]
+        if origin.excuse == "corpus":
+            return next((what for what in owners if what != origin and what.excuse in ("", "corpus")), origin)
         fixes = [what for what in owners if what.excuse == "fix"]
-        owners = [what for what in owners if what.excuse in ("corpus", origin.excuse)]
-        return fixes[0] if len(fixes) > 1 and not origin.excuse else next(iter(owners), origin)
+        if len(fixes) > (0 if origin.excuse else 1):
+            return fixes[0]
+        return next((what for what in owners if what.excuse in ("corpus", origin.excuse)), origin)
 
     def _settle(self, what: Failure, bucket: Bucket) -> None:
         """Keeps the samples that show this bug most purely. One is enough of a bug that is not new."""

@@ -54,15 +54,17 @@ class FuzzTarget:
 
     def fuzz(self) -> None:
         collect_rarely()
+        # atheris takes only paths that are UTF-8.
+        cache = f"/proc/self/fd/{os.open(self._search.engine_cache, os.O_RDONLY)}"
         flags = {
             "seed": zlib.crc32(f"{self._search.seed}/{self._first}".encode()) or 1,
             "max_len": _MAX_INPUT_BYTES,
             "timeout": 10**6,  # The worker keeps the time.
-            "artifact_prefix": f"{self._search.engine_cache}/",
+            "artifact_prefix": f"{cache}/",
             "mutate_depth": 2,
         }
-        words = ["schedfuzz", self._search.engine_cache / "corpus", *(f"-{k}={v}" for k, v in flags.items())]
-        atheris.Setup([*map(os.fsencode, words)], self._run, custom_mutator=self._mutate, custom_crossover=self._cross)
+        words = ["schedfuzz", f"{cache}/corpus", *(f"-{k}={v}" for k, v in flags.items())]
+        atheris.Setup(words, self._run, custom_mutator=self._mutate, custom_crossover=self._cross)
         self._send(None)
         atheris.Fuzz()
 

@@ -85,11 +85,15 @@ def _stored(program: Program) -> Program:
 
 
 def _observed(program: Program) -> Program:
-    """A value that only steers an empty statement, or picks an address, is passed to a call as well."""
+    """A value that only steers a statement is passed to a call as well, and one that picks an address is added in."""
 
     def observe(node: Statement | Term) -> Statement | Term:
         if isinstance(node, (tree.If, tree.Switch, tree.Repeat)) and _values(node):
             return tree.map_operands(node, _through_call)
+        if isinstance(node, tree.Read) and isinstance(node.address, _VALUES):
+            return tree.Binary("add", node, node.address)
+        if isinstance(node, tree.Write) and isinstance(node.address, _VALUES):
+            return replace(node, value=tree.Binary("add", node.value, node.address))
         return node
 
     return edits.map_program(program, observe)

@@ -63,7 +63,9 @@ def simpler_statements(statement: Statement) -> Iterator[Body]:
         yield simpler if isinstance(simpler, tuple) else (simpler,)
     if isinstance(statement, (tree.Break, tree.Continue)):
         yield (replace(statement, label=None),)
-    elif not isinstance(statement, tree.Invoke):
+    elif isinstance(statement, tree.Invoke):
+        yield from ((tree.Return(value),) for value in statement.call.arguments)
+    else:
         for term in tree.terms(statement):
             if isinstance(term, tree.Call):
                 yield (tree.Invoke(term),)

@@ -10,6 +10,7 @@ from harness.language.tree import Program
 from harness.reduce.rules import Rule
 from harness.replay.corpus import read_corpus
 from harness.replay.expectations import Fails
+from harness.targets.edges import family_of
 from harness.targets.target import HARNESS, Failure, Traits, Variant
 
 
@@ -30,7 +31,7 @@ class AcceptedBug(Struct, frozen=True):
         """Whether it is of this subject and kind. A wrong result that no oracle explains has only its variant."""
         own = self.expected.variant
         is_its = own == variant if failure.subject == HARNESS else failure.subject in self.subjects
-        return is_its and failure.kind == self.expected.kind
+        return is_its and family_of(failure.kind) == family_of(self.expected.kind)
 
     @property
     def subjects(self) -> set[str]:

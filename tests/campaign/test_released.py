@@ -61,8 +61,9 @@ def test_its_cases_replay_and_still_accept_their_bugs(old):
     assert "skipped" not in cli("replay", "killset", "graal", "--jobs", 1, cwd=old).stdout
     for subject, kind in (("mine:careless", "stale-read"), ("mine:fussy", "crash")):
         cli("replay", *old.glob(f"outside/findings/*.{kind}.*"), "--scheduler", subject, cwd=old)
-    flags = *OUTSIDE, "--cases", 10, "--known", "outside", "--previous", "outside"
-    assert [bug["seen"] for bug in fuzz(old / "new", *flags, cwd=old)["bugs"]] == [True, True]
+    flags = *OUTSIDE, "--cases", 30, "--known", "outside", "--previous", "outside"
+    summary = fuzz(old / "new", *flags, cwd=old)
+    assert ([bug["seen"] for bug in summary["bugs"]], summary["gone"]) == ([True, True], [])
 
 
 @needs_atheris
@@ -73,6 +74,6 @@ def test_its_atheris_corpus_is_loaded(old):
 
 
 def test_its_hypothesis_database_is_tried_first(old):
-    flags = "--engine", "hypothesis", "--cases", 1, "--scheduler", "mine:fussy"
+    flags = "--engine", "hypothesis", "--cases", 2, "--scheduler", "mine:fussy"
     assert not fuzz(old / "without", *flags, cwd=old)["findings"]
     assert fuzz(old / "with", *flags, "--cache", "cache", cwd=old, code=1)["findings"][0]["kind"] == "crash"

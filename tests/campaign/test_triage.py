@@ -123,3 +123,15 @@ def test_a_run_fits_one_screen_and_begins_with_its_verdict(tmp_path):
     lines = shown.splitlines()
     assert (lines[0], len(lines) <= 8, lines[-1].startswith("Report: ")) == ("Verdict: nothing new", True, True)
     assert sum(line.startswith("Known: ") for line in lines) == 1
+
+
+@pytest.mark.parametrize(
+    ("mutants", "edges"),
+    [
+        (["anchor_not_an_input", "guard_not_an_input"], ["node-runs-before-its-anchor", "node-runs-before-its-guard"]),
+        (["hoisted_too_far"], ["node-runs-before-its-operand"]),
+    ],
+)
+def test_broken_edges_are_one_finding_for_each_bug_whatever_their_kind(tmp_path, mutants, edges):
+    findings = night(tmp_path / "out", mutants, "--cases", 80, code=1)["findings"]
+    assert sorted(finding["bug"] for finding in findings if finding["kind"] != "crash") == edges

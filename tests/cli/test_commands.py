@@ -172,7 +172,7 @@ def test_subjects_lists_every_defect():
     shown = cli("subjects").stdout
     assert all(defect in shown for defect in Defect)
     (listed,) = json_lines(cli("subjects", "--json"))
-    assert len(listed["subjects"]) == 11
+    assert len(listed["subjects"]) == 14
 
 
 @pytest.mark.parametrize(("suffix", "opening"), [("svg", b"<"), ("png", b"\x89PNG"), ("dot", b"digraph")])

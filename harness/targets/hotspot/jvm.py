@@ -34,6 +34,9 @@ _ENTRY_OPTIONS: Final[dict[Entry, tuple[str, ...]]] = {
     "biased": _AT_THE_START,
     "osr": (*_PROFILED, "-XX:Tier0BackedgeNotifyFreqLog=4"),
 }
+# Before JDK 17, an interpreter that profiles looks at a loop's counter only on every 1,024th trip.
+_ONE_POLICY_FROM: Final = 17
+_EARLY_OSR: Final = ("-XX:-ProfileInterpreter", "-XX:OnStackReplacePercentage=40")
 # The JVM looks at a method's counters only on every 16th call, and counts from when it began to profile.
 _CALLS_TO_COMPILE: Final = _THRESHOLD + 32
 # Each trap can cost a compilation, and C2 stops relying on a kind of trap only after several.
@@ -101,6 +104,7 @@ class Vm(Struct, frozen=True):
         has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
         return [
             *(*_ENTRY_OPTIONS[mode], "-XX:-TieredCompilation", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions"),
+            *(_EARLY_OSR if mode == "osr" and self.jdk.release < _ONE_POLICY_FROM else ()),
             # On one processor the default collector is the serial one, with which C2 does no strip mining.
             *([] if has_collector else ["-XX:+UseG1GC"]),
             *(["-XX:-UseJVMCICompiler"] if "UseJVMCICompiler" in self.jdk.enabled else []),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness.generate.hazards import Hazard, hazards
 from harness.generate.traits import traits
+from harness.targets.edges import EDGE_KINDS, broken
 from harness.targets.errors import crash_traits
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.target import Traits
@@ -14,8 +15,10 @@ from oracles.checks import judge_of
 from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
 from oracles.ops import ADDRESSES, OPS
+from oracles.order import order_faults
+from oracles.placement import Placement
 from oracles.view import View
-from oracles.violations import BrokenChain, Crash, InputAfterUse, StaleRead, Violation, leading
+from oracles.violations import Crash, InputAfterUse, StaleRead, Violation, leading
 
 
 def witnesses(run: Run, log: str) -> dict[int, Traits]:
@@ -23,9 +26,13 @@ def witnesses(run: Run, log: str) -> dict[int, Traits]:
     first = leading(run.violations)
     if isinstance(first, Crash):
         return {0: crash_traits(first.error, log)}
-    if run.graph is None or first.kind not in ("stale-read", "order", "dominance-chain", "placement"):
+    if run.graph is None or run.schedule is None or first.kind not in ("stale-read", "placement", *EDGE_KINDS):
         return {}
     alike = [violation for violation in run.violations if violation.kind == first.kind]
+    if first.kind in EDGE_KINDS:
+        # A read is also out of its bounds if some other node is misplaced. The edges themselves say which.
+        bounds = run.graph.derived(judge_of).bounds
+        alike = [*order_faults(bounds, Placement(bounds, run.schedule), excused=())] or alike
     return {violation.node or 0: _traits(run, run.graph, violation) for violation in alike}
 
 
@@ -84,11 +91,8 @@ def _traits(run: Run, graph: Graph, violation: Violation) -> Traits:
         read = violation.witness.read
         hazard = graph.derived(_first_hazards).get(read)
         return _of_kill(run, graph, read, hazard.killer if hazard else violation.witness.killer)
-    if isinstance(violation, BrokenChain):
-        is_early = not graph.derived(judge_of).view.flow.dominates(violation.earliest, violation.optimal)
-        return Traits(["read is above its earliest block" if is_early else "read is below its latest block"])
     if isinstance(violation, InputAfterUse) and violation.node is not None:
-        return Traits([f"node runs before {_relation(graph, violation.node, violation.input)}"])
+        return broken(_relation(graph, violation.node, violation.input))
     return Traits([f"node is {type(violation).__name__}"])
 
 
