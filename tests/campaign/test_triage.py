@@ -128,10 +128,11 @@ def test_a_run_fits_one_screen_and_begins_with_its_verdict(tmp_path):
 @pytest.mark.parametrize(
     ("mutants", "edges"),
     [
-        (["anchor_not_an_input", "guard_not_an_input"], ["node-runs-before-its-anchor", "node-runs-before-its-guard"]),
-        (["hoisted_too_far"], ["node-runs-before-its-operand"]),
+        (["anchor_not_an_input", "proxy_hides_its_value"], ["its-anchor", "value-behind-proxy"]),
+        (["hoisted_too_far"], ["its-operand"]),
     ],
 )
 def test_broken_edges_are_one_finding_for_each_bug_whatever_their_kind(tmp_path, mutants, edges):
     findings = night(tmp_path / "out", mutants, "--cases", 80, code=1)["findings"]
-    assert sorted(finding["bug"] for finding in findings if finding["kind"] != "crash") == edges
+    bugs = sorted(finding["bug"] for finding in findings if finding["kind"] != "crash")
+    assert bugs == [f"node-runs-before-{edge}" for edge in edges]
