@@ -48,6 +48,22 @@ jobs:
           overwrite: true
           retention-days: 14
 
+  # Every engine and target with every mishap. The tests of each push run only a sample.
+  faults:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
+      - run: TOXENV=faults .ci/run
+
   merge:
     needs: fuzz
     if: ${{ !cancelled() }}
