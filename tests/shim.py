@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from threading import Thread
 
 # By then the greetings are over, and a generated case is being tried.
 FIRST_AFFECTED = 3
@@ -17,6 +18,8 @@ FIRST_AFFECTED = 3
 
 def main(fault, folder, *command):
     child = subprocess.Popen(command, stdin=subprocess.PIPE, close_fds=False)
+    # It ends with the program, even if its own input is still open.
+    Thread(target=lambda: os._exit(child.wait() % 256), daemon=True).start()
     marks = Path(folder, "requests")
     for number, line in enumerate(sys.stdin.buffer):
         with marks.open("ab") as file:
