@@ -75,6 +75,15 @@ def test_a_crash_is_known_by_its_frames_and_not_by_its_addresses():
     assert read_crash("", Died("it died of signal 9", "")).kind == "jvm-crash"
 
 
+def test_a_halt_in_compiled_code_is_known_by_its_message_and_not_by_the_frames_below():
+    def place(message, *callers):
+        lines = ["#  Internal Error (a.cpp:8), pid=1", f"#  fatal error: {message}"]
+        lines += [f"V  [libjvm.so+0x1]  {frame}()+0x9" for frame in ("Assembler::stop", *callers)]
+        return read_crash("\n".join(lines), Died("it died", "")).place
+
+    assert place("unreachable") == place("unreachable", "Calls::helper") != place("out of range")
+
+
 def test_a_folder_that_is_no_jdk_is_refused(tmp_path):
     with pytest.raises(InputError, match="has no bin/java"):
         find_jdk(tmp_path)

@@ -35,7 +35,6 @@ def explained(
     vm: Vm,
     javac: Javac,
     seconds: float,
-    crash_report: str,
 ) -> Observation:
     assert isinstance(seen.what, Failure)
     kind, calls = seen.what.kind, calls_for(setup.entry, len(runs))
@@ -72,9 +71,7 @@ def explained(
         "",
         f"`java -Xint {_NAME}` {'passes' if interpreted_code == 0 else 'fails too'}. A wrong result exits with 1.",
     ]
-    files = {".java": source(header).encode()}
-    if crash_report and kind.endswith("crash"):
-        files[".hs_err.log"] = crash_report.encode()
+    files = {**seen.files, ".java": source(header).encode()}
     return replace(seen, explanation=explanation, evidence=evidence, files=files)
 
 

@@ -13,6 +13,7 @@ from tempfile import mkdtemp
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.language import tree
 from harness.language.emit.common import call_of
@@ -132,8 +133,9 @@ class HotSpotSession(Session):
         except Died as died:
             if 'Exception in thread "main"' in died.output:
                 return self._observation(Failure(HARNESS, "crash"), setup, f"our driver failed: {died.output[-500:]}")
-            crash = read_crash(jvm.crash_report(), died)
-            return self._observation(Failure(self._name, crash.kind), setup, crash.explanation, crash.place)
+            crash = read_crash(report := jvm.crash_report(), died)
+            seen = self._observation(Failure(self._name, crash.kind), setup, crash.explanation, crash.place)
+            return replace(seen, files={".hs_err.log": report.encode()} if report else {})
         counts.update(
             {f"entry.{setup.entry}": 1, "calls": trial.calls, "optimized_calls": trial.entered + trial.replaced},
             osr_calls=trial.replaced,
@@ -174,5 +176,4 @@ class HotSpotSession(Session):
         return Observation(what=what, variant=variant, explanation=explanation, outline=outline, essence=essence)
 
     def _explained(self, program: Program, case: _Case, setup: Setup, seen: Observation) -> Observation:
-        report = self._jvm(setup.entry).crash_report()
-        return explained(seen, program, case.runs, setup, self._vm, self._javac, self._timeout, report)
+        return explained(seen, program, case.runs, setup, self._vm, self._javac, self._timeout)

@@ -12,7 +12,6 @@ _ERROR: Final = re.compile(r"^#  (SIG\w+|Internal Error \(.*?\)|Out of Memory Er
 _MESSAGE: Final = re.compile(r"^#  ((?:guarantee|assert|fatal error|Error:).*)", re.MULTILINE)
 # A frame in the JVM itself: its function if the build has symbols, and else its offset.
 _VM_FRAME: Final = re.compile(r"^V +\[[\w.]+\+(0x\w+)\](?: +([^(+\n]+))?", re.MULTILINE)
-_FRAMES: Final = 2
 
 
 class Crash(Struct, frozen=True):
@@ -27,9 +26,14 @@ def read_crash(report: str, died: Died) -> Crash:
         return Crash("jvm-crash", error_outline(str(died)), f"the JVM left no report, and {describe(died)}")
     is_compiling = "\nCurrent CompileTask:" in report
     frames = [name.strip() or offset for offset, name in _VM_FRAME.findall(report)]
-    where = f"in {' from '.join(frames[:_FRAMES])}" if frames else "outside the JVM's own code"
+    # A walk of the stack through compiled Java finds further frames only by luck.
+    where = f"in {' from '.join(frames[: 2 if is_compiling else 1])}" if frames else "outside the JVM's own code"
     if "\n# J " in report:
         where = "in compiled code"
     place = f"{re.sub(r'[^( ]*/', '', error[1])} {where}"
-    explanation = ": ".join([place, *_MESSAGE.findall(report)[:1]])
-    return Crash("compiler-crash" if is_compiling else "jvm-crash", place, explanation)
+    messages = _MESSAGE.findall(report)[:1]
+    explanation = ": ".join([place, *messages])
+    if is_compiling:
+        return Crash("compiler-crash", place, explanation)
+    # Compiled code stops in one function of the JVM, whatever the reason.
+    return Crash("jvm-crash", ": ".join([place, *map(error_outline, messages)]), explanation)
