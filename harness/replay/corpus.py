@@ -20,7 +20,7 @@ from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, e
 from harness.replay.header import ALWAYS
 from harness.targets.sessions import Sessions
 from harness.targets.table import DEFAULT, targets_of
-from harness.targets.target import Failure, Job, Options, is_silence
+from harness.targets.target import Failure, Job, Options, Subject, is_silence
 from oracles.errors import InputError
 
 _PLAINEST: Final = Program((tree.Return(tree.Const(0)),))
@@ -53,13 +53,18 @@ def add(folder: Path, stem: str, case: Case) -> Path | None:
     return path
 
 
+def why_dead(subject: Subject, sessions: Sessions) -> str | None:
+    """Why it gives no answer even to the plainest program, if it gives none."""
+    result = sessions[subject.variant.target].result(Job(_PLAINEST, subject.variant))
+    silences = (seen for seen in result.observations if isinstance(seen.what, Failure) and is_silence(seen.what))
+    return result.reason if result.status == "inconclusive" else next((seen.explanation for seen in silences), None)
+
+
 def check_alive(sessions: Sessions) -> None:
-    """Raises `InputError` if a named subject cannot take the plainest program: what it says then is not to be kept."""
-    for target in sessions.targets.values():
-        for subject in [subject for subject in target.subjects if subject.named]:
-            for seen in sessions[target.name].result(Job(_PLAINEST, subject.variant)).observations:
-                if isinstance(seen.what, Failure) and is_silence(seen.what):
-                    raise InputError(f"{subject.name} does not run, so nothing was written: {seen.explanation}")
+    """Raises `InputError` if a named subject is dead: what it says then is not to be kept."""
+    for subject in sessions.named:
+        if (why := why_dead(subject, sessions)) is not None:
+            raise InputError(f"{subject.name} does not run, so nothing was written: {why}")
 
 
 def as_it_behaves(case: Case, sessions: Sessions) -> Case:

@@ -34,7 +34,7 @@ class Inspection:
             for each in self._expected
             if not sessions.missing(each.variant) and sessions.targets[each.variant.target].selects(each.variant)
         ]
-        self._names_any = any(subject.named for target in sessions.targets.values() for subject in target.subjects)
+        self._names_any = bool(sessions.named)
 
     @property
     def has_answer(self) -> bool:

@@ -8,11 +8,11 @@ import pytest
 
 from harness.language.printer import render
 from harness.replay.case import Case, read_case
-from harness.replay.expectations import Clean, Expectation, NotChecked, observe
+from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, observe
 from harness.replay.header import ALWAYS, format_expectation
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
-from harness.targets.target import Options
+from harness.targets.target import Failure, Options, is_silence
 from oracles.errors import InputError
 
 _SESSIONS = pytest.StashKey[Sessions]()
@@ -61,6 +61,8 @@ class ExpectationItem(pytest.Item):
     def __init__(self, *, case: Case, expectation: Expectation, subjects: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
         self.user_properties += [("subject", name) for name in subjects]
+        is_answer = not (isinstance(expectation, Fails) and is_silence(Failure("", expectation.kind)))
+        self.user_properties += [("answered", name) for name in subjects if is_answer]
         self.case = case
         self.expectation = expectation
 

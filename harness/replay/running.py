@@ -9,11 +9,12 @@ from unittest.mock import patch
 
 import pytest
 
-from harness.replay.corpus import read_corpus
+from harness.replay.corpus import read_corpus, why_dead
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
-from harness.targets.target import Options
+from harness.targets.target import Options, Subject
 from harness.terminal import say
+from harness.text import printable
 
 
 class _Watcher:
@@ -22,16 +23,21 @@ class _Watcher:
     def __init__(self, stop: Event) -> None:
         self._stop = stop
         self.checked: set[str] = set()
+        #: Those of them that met an expectation other than a crash or a timeout.
+        self.answered: set[str] = set()
+        self.has_mismatch = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" and not report.skipped:
             self.checked.update(str(value) for key, value in report.user_properties if key == "subject")
+            self.answered.update(str(value) for key, value in report.user_properties if key == "answered")
         if self._stop.is_set():
             pytest.exit("cut short by a signal")
+        self.has_mismatch |= report.failed
 
 
 def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
-    """The exit code: 1 for a mismatch, and 3 if a named subject was checked on no case, or the replay did not end."""
+    """The exit code: 1 for a mismatch, and 3 if a named subject is dead or met no case, or the replay did not end."""
     sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths)
     files = [path.parent.resolve() / path.name for path in cases]
     if not files:
@@ -52,8 +58,18 @@ def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path 
     for words in dict.fromkeys(map(shlex.join, filter(None, missing))):
         say(f"Not replayed: what the cases expect of a subject that runs only with {words}", "yellow", stderr=True)
     if code != pytest.ExitCode.OK:
-        return 1 if code == pytest.ExitCode.TESTS_FAILED else 3
-    subjects = {subject.name for target in sessions.targets.values() for subject in target.subjects if subject.named}
-    for name in sorted(subjects - watcher.checked):
-        say(f"Nothing was replayed on {name}: it was checked on none of these cases.", "red", stderr=True)
-    return 3 if subjects - watcher.checked else 0
+        return 1 if code == pytest.ExitCode.TESTS_FAILED or watcher.has_mismatch else 3
+    with sessions:
+        doubts = [doubt for subject in sessions.named if (doubt := _doubt(subject, watcher, sessions))]
+    for doubt in doubts:
+        say(doubt, "red", stderr=True)
+    return 3 if doubts else 0
+
+
+def _doubt(subject: Subject, watcher: _Watcher, sessions: Sessions) -> str | None:
+    if subject.name not in watcher.checked:
+        return f"Nothing was replayed on {subject.name}: it was checked on none of these cases."
+    # A dead subject meets every expectation of a crash.
+    if subject.name not in watcher.answered and (why := why_dead(subject, sessions)) is not None:
+        return f"{subject.name} does not run, so the replay says nothing of it: {printable(why)}"
+    return None

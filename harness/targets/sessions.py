@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 from harness.targets.errors import describe_error, error_outline
-from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Target, Variant
+from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Subject, Target, Variant
 
 
 class Sessions:
@@ -27,6 +27,10 @@ class Sessions:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
+
+    @property
+    def named(self) -> list[Subject]:
+        return [subject for target in self.targets.values() for subject in target.subjects if subject.named]
 
     def missing(self, variant: Variant) -> Sequence[str]:
         """The flags without which a header's variant must not run: a file never starts an outside program."""

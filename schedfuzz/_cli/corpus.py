@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import signal
 from pathlib import Path
 from threading import Event
 from typing import Annotated
@@ -33,7 +34,12 @@ def replay(
     Example:
       schedfuzz replay corpus --scheduler my_compiler:schedule
     """
-    raise Exit(run_replay(paths, subjects, jobs or options.cores(), junit))
+    # Pytest stops at Ctrl-C, but takes any other exception for a failed test and goes on.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        raise Exit(run_replay(paths, subjects, jobs or options.cores(), junit))
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def run_replay(

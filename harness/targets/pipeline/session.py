@@ -94,7 +94,8 @@ class PipelineSession(Session):
         failures += [
             seen for judged in runs if (seen := against_baseline(shown.compilation, self._selection, judged.run.setup))
         ][:1]
-        result = Result("failed" if failures else "passed", failures + divergences)
+        silent = {name: "it does not take the case" for _, name in shown.support.refusals}
+        result = Result("failed" if failures else "passed", failures + divergences, silent=silent)
         focus = sides_of(failures[0].variant)[0] if failures else runs[0].run.setup
         files = partial(exchange_files, shown.compilation, focus)
         return Comparison(result, shown.to_json(), partial(show_comparison, shown, failures), files)
