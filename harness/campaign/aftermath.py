@@ -119,7 +119,12 @@ class Aftermath:
 
     def _patience(self, what: Failure | Divergence) -> float:
         """Each step in reducing a timeout costs another, so a short run spends no longer on that than on its search."""
-        is_timeout = isinstance(what, Failure) and what.kind == "timeout"
+        if isinstance(what, Failure):
+            is_timeout = what.kind == "timeout"
+        else:
+            # A side that hangs also diverges from the other, in the class of crashes.
+            hung = {each.subject for each in self._buckets if isinstance(each, Failure) and each.kind == "timeout"}
+            is_timeout = what.cls == "crash" and any(name in side for name in hung for side in what.subjects)
         return time.time() + self._plan.seconds if is_timeout and self._plan.seconds is not None else float("inf")
 
     def _name_by_reduced_cases(self) -> None:
