@@ -1,12 +1,16 @@
 """Reading users' files, and writing ours so that a reader never sees half of one."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from typing import Final
 
 from oracles.errors import InputError
+
+_OPENING_BYTES: Final = 2**14
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -25,6 +29,19 @@ def as_text(data: bytes) -> str:
         return TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"not UTF-8 text ({error.reason}); save it as UTF-8") from None
+
+
+def check_output(path: Path | None, opening: bytes) -> None:
+    """Raises `InputError` if `path` is a file whose beginning does not match `opening`, the pattern of our own."""
+    if path and path.is_file():
+        with path.open("rb") as file:
+            start = file.read(_OPENING_BYTES)
+        if start and not re.match(opening, start, re.DOTALL):
+            raise not_ours(path)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(f"{path} holds something that this command did not write; name another file, or delete it")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

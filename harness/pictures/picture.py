@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
@@ -20,7 +21,10 @@ from oracles.errors import unknown_name
 FORMATS: Final = ("svg", "png", "dot")
 #: Each schedule as its blocks, and each graph as a sea of nodes.
 VIEWS: Final = ("blocks", "nodes")
+#: How a picture of ours begins, in any format.
+OPENING: Final = rb"digraph schedules \{|<\?xml.{,400}<!-- Title: schedules |\x89PNG.{33}tEXtSoftware\0schedfuzz"
 _MAX_LINES: Final = 8
+_PNG_HEADER_BYTES: Final = 33
 
 
 def draw(panels: Sequence[Panel], format: str, views: Collection[str] = VIEWS) -> bytes:
@@ -44,7 +48,14 @@ def draw(panels: Sequence[Panel], format: str, views: Collection[str] = VIEWS) -
     # Given to the constructor, the source would be searched for a `charset`, labels included.
     graph = pygraphviz.AGraph().from_string(source)
     picture: bytes = graph.draw(format=format, prog="dot", args="-Gdpi=144" if format == "png" else "")
-    return picture
+    return _signed(picture) if format == "png" else picture
+
+
+def _signed(png: bytes) -> bytes:
+    """Graphviz leaves nothing in a PNG by which we could know it again."""
+    text = b"Software\0schedfuzz"
+    chunk = len(text).to_bytes(4) + b"tEXt" + text + zlib.crc32(b"tEXt" + text).to_bytes(4)
+    return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
 
 
 @cache

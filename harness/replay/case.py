@@ -22,6 +22,9 @@ from oracles.errors import InputError
 VERSIONS: Final = ("1", "2")
 _VERSION_KEY: Final = "schedfuzz-case"
 _KEYS: Final = (_VERSION_KEY, "origin", "bug", "link", "expect", "when", "shape", "error", "note")
+REDUCED: Final = "schedfuzz reduce"
+ADDED: Final = "schedfuzz corpus add"
+_OUR_ORIGINS: Final = re.compile(r"schedfuzz .*|\w+ engine, seed \d+, case \d+(, reduced)?")
 _DIRECTIVE = re.compile(r"\s*//\s*([a-z-]+)\s*:\s*(.*)")
 
 
@@ -42,6 +45,16 @@ class Case(Struct, frozen=True):
     rules: tuple[frozenset[str], ...] = ()
     #: All of a file that is no directive, so that rewriting the header keeps the author's comments and layout.
     text: str | None = None
+
+    @property
+    def has_words(self) -> bool:
+        """Whether someone has added a comment, a note or a link. A finding and a reduced case come with one note."""
+        own_notes = self.origin != ADDED and bool(_OUR_ORIGINS.fullmatch(self.origin))
+        return "//" in (self.text or "") or bool(self.link) or len(self.notes) > own_notes
+
+    @property
+    def is_all_ours(self) -> bool:
+        return bool(_OUR_ORIGINS.fullmatch(self.origin)) and not self.has_words
 
     def render(self) -> str:
         is_new = any(map(features_of, (self.program, *self.shapes)))

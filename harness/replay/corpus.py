@@ -1,7 +1,6 @@
 """A corpus is a folder of case files. Here one grows, shrinks, is updated, and makes findings known."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ import harness.subjects
 from harness.files import files_under, write_atomically
 from harness.language import edits, tree
 from harness.language.tree import Program
-from harness.replay.case import Case, read_case
+from harness.replay.case import ADDED, Case, read_case
 from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, expectations_of, observe
 from harness.replay.header import ALWAYS
 from harness.targets.sessions import Sessions
@@ -24,8 +23,6 @@ from harness.targets.target import Failure, Job, Options, Subject, is_silence
 from oracles.errors import InputError
 
 _PLAINEST: Final = Program((tree.Return(tree.Const(0)),))
-_ADDED: Final = "schedfuzz corpus add"
-_OUR_ORIGINS: Final = re.compile(r"schedfuzz .*|\w+ engine, seed \d+, case \d+(, reduced)?")
 
 
 def bundled() -> Path:
@@ -82,7 +79,7 @@ def as_it_behaves(case: Case, sessions: Sessions) -> Case:
             expected += [Clean(subject.variant) for subject in named if subject.name not in failing]
     if DEFAULT in sessions.targets and not any(isinstance(each, Clean) for each in expected):
         expected += [ALWAYS] if observe(ALWAYS, case.program, sessions)[0] == ALWAYS else []
-    case = replace(case, origin=case.origin or _ADDED)
+    case = replace(case, origin=case.origin or ADDED)
     return replace(case, expectations=tuple(dict.fromkeys(expected)), errors=tuple(sorted(errors)))
 
 
@@ -126,15 +123,9 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
                 contribution.add(replace(expected, variant=built_in.targets[DEFAULT].general(expected.variant)[0]))
             elif not isinstance(expected, Clean):
                 contribution.add(expected)
-        if contribution <= covered and _is_all_ours(case):
+        if contribution <= covered and case.is_all_ours:
             yield path
         covered |= contribution
-
-
-def _is_all_ours(case: Case) -> bool:
-    """Whether we wrote it, and nobody has added a comment, a note or a link."""
-    has_words = "//" in (case.text or "") or case.link or len(case.notes) > (case.origin != _ADDED)
-    return bool(_OUR_ORIGINS.fullmatch(case.origin)) and not has_words
 
 
 def _branches_taken(program: Program, built_in: Sessions) -> set[tuple[str, int, int]]:

@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 from typing import Final
 
+from harness.files import check_output, not_ours
 from harness.language import tree
 from harness.pictures.panel import Panel
 from harness.reduce.reduction import reduce
-from harness.replay.case import Case
+from harness.replay.case import REDUCED, Case, read_case
 from harness.replay.expectations import Diverges, Fails, expectations_of, job_for
 from harness.replay.records import Record, read_source
 from harness.targets.sessions import Sessions
@@ -100,10 +101,23 @@ class Inspection:
         if time.time() > deadline:
             account += "\nThe time ran out first. To go on, reduce the result, or give a longer --time"
         if not isinstance(found.source, tree.Program):
-            return json.dumps(graph_to_json(found.source)) + "\n", account
+            return json.dumps({"origin": REDUCED, **graph_to_json(found.source)}) + "\n", account
         errors = (seen.outline,) if isinstance(what, Failure) and what.kind == "crash" and seen.outline else ()
-        case = Case(found.source, "schedfuzz reduce", expectations_of(type(target), seen), notes=(note,), errors=errors)
+        case = Case(found.source, REDUCED, expectations_of(type(target), seen), notes=(note,), errors=errors)
         return case.render(), account
+
+
+def check_reduced_output(out: Path, source: Path) -> None:
+    """It may replace a result of `reduce`, or the case itself, unless someone's words would go with it."""
+    if not out.is_file() or not out.stat().st_size:
+        return
+    try:
+        case = read_case(out)
+    except InputError:
+        check_output(out, rb'\{"origin": "%s"' % REDUCED.encode())
+        return
+    if case.has_words or not (case.origin == REDUCED or out.samefile(source)):
+        raise not_ours(out)
 
 
 def _size(source: Source) -> str:

@@ -5,16 +5,23 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
+from typing import Final
 from unittest.mock import patch
 
 import pytest
 
+from harness.files import check_output
 from harness.replay.corpus import read_corpus, why_dead
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
 from harness.targets.target import Options, Subject
 from harness.terminal import say
 from harness.text import printable
+
+# Our JUnit XML: its first test is named after an expectation, unless a signal came before any.
+_JUNIT_OPENING: Final = (
+    rb'<\?xml[^>]*><testsuites[^>]*><testsuite [^>]*(tests="0"|><testcase [^>]*[" ](outcome|block|divergence)=)'
+)
 
 
 class _Watcher:
@@ -38,6 +45,7 @@ class _Watcher:
 
 def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
     """The exit code: 1 for a mismatch, and 3 if a named subject is dead or met no case, or the replay did not end."""
+    check_output(junit, _JUNIT_OPENING)
     sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths)
     files = [path.parent.resolve() / path.name for path in cases]
     if not files:

@@ -76,10 +76,12 @@ def reduce(
       schedfuzz reduce big.case --scheduler killset --out small.case
     """
     from harness.files import write_atomically
-    from harness.replay.inspection import Inspection
+    from harness.replay.inspection import Inspection, check_reduced_output
     from harness.terminal import say
 
     seconds = None if time is None else options.parse_duration(time)
+    if out:
+        check_reduced_output(out, file)
     with matrix.sessions() as sessions:
         text, account = Inspection(file, sessions).reduce(seconds)
     say(account, stderr=True)
@@ -107,7 +109,7 @@ def draw(
     """
     import sys
 
-    from harness.files import write_atomically
+    from harness.files import check_output, write_atomically
     from harness.pictures import picture
     from harness.replay.inspection import Inspection
     from harness.replay.records import JSON_SUFFIXES, only_record
@@ -116,6 +118,7 @@ def draw(
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))
     views = picture.VIEWS if view is None else [one_of("view", view, picture.VIEWS)]
+    check_output(out, picture.OPENING)
     names_any = matrix.phase or matrix.scheduler
     record = only_record(file) if file.name.lower().endswith(JSON_SUFFIXES) and not names_any else None
     if is_dump(file):

@@ -20,9 +20,9 @@ def export(
     Example:
       schedfuzz export corpus/killset.any-kill-missed.case --language js -o case.js
     """
-    from harness.files import write_atomically
+    from harness.files import check_output, write_atomically
     from harness.language.emit.json import program_to_json
-    from harness.language.emit.table import SOURCE_LANGUAGES
+    from harness.language.emit.table import EXPORT_OPENING, SOURCE_LANGUAGES
     from harness.replay.case import read_case
 
     if not (asked := language or (out and out.suffix[1:].lower())):
@@ -31,6 +31,7 @@ def export(
     program = read_case(file).program
     if out and out.exists() and out.samefile(file):
         raise InputError(f"{out}: that is the case itself; name another file")
+    check_output(out, EXPORT_OPENING)
     try:
         if chosen == "json":
             text = json.dumps(program_to_json(program)) + "\n"

@@ -65,10 +65,12 @@ def export(
     Example:
       schedfuzz graal export finding.case -o Reproducer.java
     """
-    from harness.files import write_atomically
+    from harness.files import check_output, write_atomically
+    from harness.language.emit.table import EXPORT_OPENING
     from harness.replay.case import read_case
     from harness.targets.graal.reproducer import reproducer
 
+    check_output(out, EXPORT_OPENING)
     source = reproducer(read_case(case).program)
     if out is None:
         typer.echo(source, nl=False)

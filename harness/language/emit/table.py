@@ -20,3 +20,5 @@ SOURCE_LANGUAGES: Final = {
     "java": Language(".java", lambda program: java.java_class(program, "Case"), java.standalone),
     "js": Language(".js", lambda program: js.script(program).text, js.standalone),
 }
+#: How an exported program begins, in any language.
+EXPORT_OPENING: Final = rb'// Written by schedfuzz|\{"format": "program", '
