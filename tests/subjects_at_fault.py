@@ -31,7 +31,8 @@ def flaky(graph, strategy):
 
 def stuck(graph, strategy):
     if has(graph, "floating_read"):
-        Path("stuck").touch()
+        with Path("stuck").open("a") as marks:
+            marks.write(".")
         time.sleep(600)
     return right(graph, strategy)
 

@@ -21,6 +21,15 @@ def test_a_crash_that_happens_once_is_a_finding_under_atheris(here):
     assert (finding["subject"], finding["kind"]) == ("mine:flaky", "crash")
 
 
+@needs_atheris
+def test_a_subject_that_starts_slowly_is_still_judged_under_atheris(here):
+    write(here / "start.sh", f"sleep 2.5\nexec {' '.join(SCHEDFUZZ)} serve --scheduler reference\n")
+    flags = "--engine", "atheris", "--cases", 2, "--timeout", "1s", "--scheduler", "exec:sh start.sh"
+    summary = fuzz(here / "out", *flags, cwd=here)
+    assert (summary["cases"], summary["parts"][0]["incidents"]) == (2, [])
+    assert summary["targets"][0]["passed"] == 2
+
+
 def test_a_subject_that_never_answered_is_not_green_even_if_that_was_accepted(here):
     flags = "--cases", 3, "--scheduler", "exec:false"
     fuzz(here / "first", *flags, cwd=here, code=1)
@@ -76,6 +85,29 @@ def test_a_replay_on_which_the_subject_never_ran_is_not_green(here):
     )
 
 
+def test_a_replay_on_a_dead_subject_is_not_green_even_if_its_cases_expect_a_crash(here):
+    write(here / "a.case", "// schedfuzz-case: 1\n// expect: scheduler=exec:false outcome=crash\ncall();")
+    assert "exec:false does not run" in cli("replay", "a.case", "--scheduler", "exec:false", cwd=here, code=3).stderr
+
+
+@pytest.mark.parametrize(("first", "code"), [("clean", 3), ("crash", 1)])
+def test_a_signal_ends_a_replay_and_is_no_mismatch_but_hides_none(here, first, code):
+    write(here / "a.case", f"// schedfuzz-case: 1\n// expect: scheduler=reference outcome={first}\nreturn @a;")
+    command = [*SCHEDFUZZ, "replay", "a.case", "--scheduler", "mine:stuck", "--timeout", "1m"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as replay:
+        wait_until((here / "stuck").exists)
+        replay.terminate()
+        shown = replay.communicate(timeout=120)[0]
+    assert (replay.returncode, "SystemExit" in shown) == (code, False)
+
+
+def test_a_comparison_that_left_out_a_named_subject_is_not_green(here):
+    write(here / "a.case", "x = new object; return x.f;")
+    flags = "--scheduler", "mine:right", "--scheduler", "reference"
+    assert "Unsupported by mine:right" in cli("compare", "a.case", *flags, cwd=here, code=3).stdout
+    assert "Unsupported by" in cli("compare", "a.case", cwd=here).stdout
+
+
 def test_a_banner_is_named_and_not_taken_for_an_answer(here):
     write(here / "start.sh", f"echo my scheduler 1.0\nexec {' '.join(SCHEDFUZZ)} serve --scheduler reference\n")
     (finding,) = fuzz(here / "out", "--cases", 2, "--scheduler", "exec:sh start.sh", cwd=here, code=1)["findings"]
@@ -121,6 +153,18 @@ def test_a_short_run_does_not_go_on_reducing_a_timeout(here):
     flags = "--time", 0, "--timeout", "500ms", "--scheduler", "mine:stuck"
     (finding,) = fuzz(here / "out", *flags, cwd=here, code=1)["findings"]
     assert (finding["kind"], finding["examples"][0]["reduced"]) == ("timeout", False)
+    # A mark for each timeout that was waited for. The divergence from `reference` must not cost more of them.
+    assert len((here / "stuck").read_text()) == 1
+
+
+def test_a_night_without_atheris_runs_the_other_engines_and_says_so(here):
+    write(here / "known/a.case", "return 0;")
+    without = "import sys; sys.modules['atheris'] = None; from schedfuzz._cli import main; main()"
+    flags = ["--time", "0", "--seed", "1", "--scheduler", "reference", "--known", "known", "--jobs", "1", "--out", "n"]
+    done = subprocess.run([sys.executable, "-c", without, "nightly", *flags], capture_output=True, text=True)
+    assert (done.returncode, "The atheris engine is left out" in done.stderr) == (0, True), done.stdout + done.stderr
+    parts = json.loads((here / "n/summary.json").read_text())["parts"]
+    assert sorted(part["engine"] for part in parts if part["cases"]) == ["exhaustive", "hypothesis", "random"]
 
 
 def test_hypothesis_keeps_each_subjects_failures_and_saves_no_other(here):

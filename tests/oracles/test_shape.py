@@ -106,6 +106,18 @@ def test_an_unusual_shape_is_allowed(nodes):
     assert check_graph(extended(floated(), nodes)) == []
 
 
+def test_a_cycle_with_two_ways_in_is_called_irreducible():
+    """The arms of an `if` enter two merges that lead to each other."""
+    nodes = [Node(0, "start", next=(3,)), Node(1, "const", value=0), Node(2, "less", (1, 1))]
+    nodes += [Node(3, "if", (2,), (10, 20))]
+    for n, other in ((10, 20), (20, 10)):
+        nodes += [Node(n, "begin", next=(n + 1,)), Node(n + 1, "end")]
+        nodes += [Node(n + 2, "merge", next=(n + 3,), ends=(n + 1, other + 3)), Node(n + 3, "end")]
+    (fault,) = check_graph(Graph(nodes))
+    assert fault.node in (12, 22)
+    assert "irreducible" in fault.message
+
+
 def test_an_end_that_is_gone_is_named():
     assert check_graph(dropped(floated(), 18)) == [BadShape(13, "`ends` names 18, which is no node")]
 
