@@ -11,6 +11,8 @@ from oracles.shape import field_of, shape_fault
 
 # The newest version of graphs and of schedules. Each is written in the oldest that can hold it.
 VERSION: Final = 2
+# Version 2 gave these keys to ops of version 1. An older file may use them for something of its own.
+_UNKNOWN_TO_VERSION_1: Final = ("type", "nullable", "references")
 
 
 def decode_json(text: str | bytes) -> Any:
@@ -57,7 +59,8 @@ def graph_from_json(value: object) -> Graph:
 
 
 def unchecked_graph_from_json(value: object) -> Graph:
-    listed = expect_format(value, "graph", VERSION).get("nodes")
+    stored = expect_format(value, "graph", VERSION)
+    listed, ignored = stored.get("nodes"), _UNKNOWN_TO_VERSION_1 if stored["version"] == 1 else ()
     if not isinstance(listed, list):
         raise InputError("the graph needs a list `nodes`")
     if len(listed) > MAX_NODES:
@@ -69,20 +72,21 @@ def unchecked_graph_from_json(value: object) -> Graph:
         if fields["id"] in nodes:
             raise InputError(f"node {fields['id']}: two nodes have this id")
         try:
-            nodes[fields["id"]] = _node(fields)
+            nodes[fields["id"]] = _node(fields, ignored)
         except ValueError as error:
             raise InputError(f"node {fields['id']}: {error}") from None
     return Graph(nodes)
 
 
-def _node(fields: dict[str, Any]) -> Node:
+def _node(fields: dict[str, Any], ignored: tuple[str, ...]) -> Node:
     op = fields.get("op")
     if op is None:
         raise InputError("it has no `op`")
     if not isinstance(op, str) or op not in OPS:
         raise unknown_name("op", str(op)[:40], OPS)
     names = ("id", "op", "inputs", "next", *FIELDS[op])
-    return msgspec.convert({name: fields[name] for name in names if name in fields}, Node)
+    unknown = ignored if OPS[op].since == 1 else ()
+    return msgspec.convert({name: fields[name] for name in names if name in fields and name not in unknown}, Node)
 
 
 def schedule_to_json(schedule: Schedule) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """The Python API. `schedfuzz` gives these names to users."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from itertools import product
 from typing import TYPE_CHECKING
 
 from harness.generate import grammar
 from harness.generate.choices import seeded
-from harness.language import evaluator, parser, printer
+from harness.language import evaluator, lowering, parser, printer, spelling
 from harness.language.emit.json import program_from_json as program_from_json
 from harness.language.emit.json import program_to_json as program_to_json
-from harness.language.features import ALL, parse_features
+from harness.language.features import ALL, Feature, parse_features
 from harness.language.features import features_of as features_of
 from harness.language.graph_features import lacking
-from harness.language.lowering import lower as lower
 from harness.language.runs import LONG_FUEL, digest_of
-from harness.language.spelling import spelt_out as spelt_out
 from harness.language.tree import Program as Program
 from harness.language.validity import Invalid, validate
 from harness.reduce.reduction import reduce
@@ -53,16 +51,36 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-def programs(features: str = "none") -> "SearchStrategy[Program]":
+def programs(features: str | Collection[str] = "none") -> "SearchStrategy[Program]":
     """A Hypothesis strategy for valid programs, from the grammar that `schedfuzz fuzz` uses."""
     from harness.generate import strategy
 
-    return strategy.programs(parse_features(features, ALL))
+    return strategy.programs(_features(features))
 
 
-def generate(seed: int, index: int = 0, features: str = "none") -> Program:
-    """Program number `index` of a seed, the same on any platform. `features` is spelt as for `--features`."""
-    return grammar.generate(seeded(seed, index), parse_features(features, ALL))
+def generate(seed: int, index: int = 0, features: str | Collection[str] = "none") -> Program:
+    """Program number `index` of a seed, the same on any platform. `features` are as for `--features`."""
+    return grammar.generate(seeded(seed, index), _features(features))
+
+
+def _features(named: str | Collection[str]) -> frozenset[Feature]:
+    return parse_features(named if isinstance(named, str) else ",".join(named) or "none", ALL)
+
+
+def lower(program: Program) -> Graph:
+    """The program's graph in the `closed` form, before any read has floated."""
+    return lowering.lower(_valid(program))
+
+
+def spelt_out(program: Program) -> Program:
+    """A program that sets up memory, runs this one as the helper `run`, and returns its digest.
+
+    It takes the same parameters, all as ints. It has no `Read`, `Write`, `Call`, `Invoke` or `Shared`: locations and
+    pools are statics, and each kind of call is a helper whose name starts with `call`. It assigns each local, static
+    and reference field before it reads it, and each function ends in `return`. No local, static or helper has the name
+    of another, or is called `digest`. It throws and catches only if the program has `exceptions` or `checks`.
+    """
+    return spelling.spelt_out(_valid(program))
 
 
 def evaluate(program: Program, inputs: Sequence[int] | Mapping[int, int] = ()) -> Outcome:

@@ -46,7 +46,10 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".case" or not (_is_requested(file_path, parent.config) or _has_our_header(file_path)):
+    if file_path.suffix != ".case":
+        return None
+    is_ours = _is_requested(file_path, parent.config) or _has_our_header(file_path)
+    if not is_ours and not (parent.session.isinitpath(file_path) and _is_a_program(file_path)):
         return None
     from harness.replay.items import CaseFile
 
@@ -59,6 +62,16 @@ def _is_requested(file: Path, config: pytest.Config) -> bool:
     if patterns:
         return any(file.match(pattern) for pattern in patterns)
     return any(config.getini(f"schedfuzz_{what}s") or config.getoption(f"schedfuzz_{what}") for what in _SUBJECTS)
+
+
+def _is_a_program(file: Path) -> bool:
+    from harness.replay.case import read_case
+    from oracles.errors import InputError
+
+    try:
+        return bool(read_case(file).program.body)
+    except (InputError, OSError):
+        return False
 
 
 def _has_our_header(file: Path) -> bool:

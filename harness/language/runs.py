@@ -18,6 +18,7 @@ from oracles.values import Inconclusive
 
 #: Back edges that one run may take. Compilers treat loops of over a thousand trips in ways of their own.
 LONG_FUEL: Final = 5000
+NO_RUN_ENDS: Final = f"the program ends on none of the inputs within {LONG_FUEL:,} trips of its loops, the limit"
 ROWS: Final = 16
 # Small enough for loops to end, and on both sides of what generated conditions test. -1 is null or out of bounds.
 _SMALL: Final = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 7, -1)

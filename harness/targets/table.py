@@ -39,6 +39,8 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
     targets = [_target(spelling, options) for spelling in dict.fromkeys(spellings)]
     if options.target_options and all(target.kind == DEFAULT for target in targets):
         raise InputError("--target-option needs a --target that takes options")
+    if options.language and all(target.kind != "run" for target in targets):
+        raise InputError("--language needs a --target run:COMMAND")
     names = [target.name for target in targets]
     for target in targets:
         if names.count(target.name) > 1:

@@ -38,6 +38,10 @@ class _Run(options.Matrix):
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None
     cache: Annotated[Path, Option(metavar="DIR", help="Holds what the guided engines learn.")] = Path(".schedfuzz")
 
+    def report(self, summary: "Summary", folder: Path) -> int:
+        # The paths are read in the folder where the user stands, which `--cwd` has left.
+        return report(summary, folder.absolute() if self.cwd else folder, verbose=self.verbose)
+
     def plan(self, time: str | None, **search: Any) -> "Plan":
         from harness.campaign.plan import Plan
         from harness.replay.accepted import accepted_bugs
@@ -105,7 +109,7 @@ def fuzz(
     plan = run.plan(time, engine=engine, cases=cases, max_constructs=max_constructs, max_statements=max_statements)
     earlier = _earlier(run.previous)
     with stop_on_signal() as stop:
-        raise Exit(report(*run_plan(plan, run.out, stop, earlier), verbose=run.verbose))
+        raise Exit(run.report(*run_plan(plan, run.out, stop, earlier)))
 
 
 @options.grouped
@@ -136,7 +140,7 @@ def nightly(
         folder = claim(run.out)
         replayed = corpus.run_replay(run.known, run, plan.jobs, folder / "replay.xml", stop)
         summary = nightly.search(plan, folder, replayed, earlier, partial(run_plan, stop=stop))
-        raise Exit(report(summary, folder, verbose=run.verbose))
+        raise Exit(run.report(summary, folder))
 
 
 def merge(

@@ -44,7 +44,8 @@ class Subjects:
         Path | None, Option(metavar="DIR", help="Work in this folder, where the subjects are found.", file_okay=False)
     ] = None
     timeout: Annotated[
-        str | None, Option(metavar="DURATION", help="For one answer. By default 2s for a subject, and 60s for a VM.")
+        str | None,
+        Option(metavar="DURATION", help="For one answer. By default 2s for a subject, 10s for run:, 60s for a VM."),
     ] = None
 
     def __post_init__(self) -> None:

@@ -113,6 +113,21 @@ def test_a_subject_says_what_it_supports(here):
     assert "does not support the strategy earliest" in refused.stderr
 
 
+def test_a_subject_that_refuses_unknown_keys_sees_none(here):
+    strict = "import json, sys, schedfuzz as s\nfor line in sys.stdin:\n    request = json.loads(line)\n"
+    strict += "    assert set(request) == {'graph', 'strategy'}\n"
+    strict += "    answer = s.schedule(s.graph_from_json(request['graph']), request['strategy'])\n"
+    write(here / "strict.py", strict + "    print(json.dumps({'schedule': s.schedule_to_json(answer)}), flush=True)\n")
+    summary = fuzz(here / "out", "--scheduler", f"exec:{sys.executable} strict.py", "--cases", 2, cwd=here)
+    assert summary["targets"][0]["passed"] == 2
+
+
+def test_the_report_is_named_from_where_the_user_stands(here):
+    (here / "sub").mkdir()
+    shown = cli("fuzz", "--cwd", "sub", "--out", "o", "--scheduler", "reference", "--cases", 1, cwd=here).stdout
+    assert f"Report: {here / 'sub/o/report.html'}" in shown
+
+
 def test_a_subject_may_choose_blocks_alone(here):
     summary = fuzz(here / "out", "--scheduler", "mine:blocks_only", "--cases", 60, cwd=here)
     assert all(score["placed_best"] == score["reads"] > 0 for score in summary["scores"])

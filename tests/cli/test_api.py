@@ -55,6 +55,17 @@ def test_bad_arguments():
         schedfuzz.schedule(schedfuzz.Graph([schedfuzz.Node(0, "start", next=(1,))]))
 
 
+@pytest.mark.parametrize("use", [schedfuzz.lower, schedfuzz.spelt_out, schedfuzz.evaluate, schedfuzz.digest])
+def test_a_tree_that_is_no_program_is_refused(use):
+    with pytest.raises(schedfuzz.InputError, match="not inside a loop"):
+        use(schedfuzz.Program((schedfuzz.tree.Break(),)))
+
+
+def test_features_may_be_a_collection():
+    assert schedfuzz.generate(1, 2, {"arrays", "objects"}) == schedfuzz.generate(1, 2, "objects,arrays")
+    assert schedfuzz.generate(1, 2, []) == schedfuzz.generate(1, 2)
+
+
 def test_a_compiler_writer_can_generate_walk_and_evaluate_programs():
     program = schedfuzz.generate(3, 14, features="all,-checks")
     assert program == schedfuzz.generate(3, 14, features="-checks") != schedfuzz.generate(3, 15, features="-checks")

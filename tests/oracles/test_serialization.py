@@ -51,6 +51,15 @@ def test_files_have_the_documented_fields_and_no_nulls():
     assert schedule_to_json({4: [4, 2]}) == {"format": "schedule", "version": 1, "blocks": {"4": [4, 2]}}
 
 
+def test_version_1_ignores_the_keys_that_version_2_took():
+    nodes = [{"id": 0, "op": "start", "next": [2]}, {"id": 2, "op": "return", "inputs": [1]}]
+    nodes += [{"id": 1, "op": "param", "index": 0, "type": "i32", "nullable": "never"}]
+    stored = {"format": "graph", "version": 1, "nodes": nodes}
+    assert graph_from_json(stored).nodes[1] == Node(1, "param", index=0)
+    with pytest.raises(InputError, match="node 1"):
+        graph_from_json(stored | {"version": 2})
+
+
 def test_unknown_keys_are_ignored_and_absent_lists_are_empty():
     loose = [{**node, "comment": 1, "index": 3} for node in SMALL]
     loose[1] = {"id": 1, "op": "call", "next": [2]}

@@ -41,6 +41,8 @@ def test_only_files_with_our_header_are_claimed(pytester):
     (pytester.path / "windows.case").write_text(ours, encoding="utf-8-sig", newline="\r\n")
     assert collected(pytester) == ["licensed.case", "windows.case"]
     pytester.runpytest().assert_outcomes(passed=2)
+    assert collected(pytester, "bare.case") == ["bare.case"]
+    assert collected(pytester, "query.case") == collected(pytester, "empty.case") == []
 
 
 def test_a_case_in_another_encoding_is_refused_and_not_passed_over(pytester):

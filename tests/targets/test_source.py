@@ -144,6 +144,10 @@ def test_export_writes_each_language(tmp_path):
         assert subprocess.check_output(command, cwd=tmp_path, text=True) == "All results are right.\n"
 
 
+def test_a_language_needs_a_target_that_takes_one():
+    assert "--language needs" in cli("fuzz", "--language", "js", code=2).stderr
+
+
 def test_export_refuses_what_it_cannot_write_and_loses_nothing(tmp_path):
     case = write(tmp_path / "my.case", "while (true) { }")
     assert "--language" in cli("export", case, code=2).stderr

@@ -15,7 +15,7 @@ from harness.language.emit.java_names import RESERVED, java_type
 from harness.language.emit.java_runtime import Runtime
 from harness.language.emit.names import Names
 from harness.language.features import features_of
-from harness.language.runs import Run, expected_runs
+from harness.language.runs import NO_RUN_ENDS, Run, expected_runs
 from harness.language.tree import Program
 from oracles.errors import InputError
 
@@ -56,7 +56,7 @@ def standalone(
     _check_limits(program, runtime.names)
     runs = expected_runs(program) if runs is None else runs
     if not runs:
-        raise InputError("the program ends on none of the inputs that were tried, so there is nothing to check")
+        raise InputError(NO_RUN_ENDS)
     if header is None:
         header = [
             "Written by schedfuzz. It calls `run` until the JVM has compiled it, and exits 1 on a wrong result.",

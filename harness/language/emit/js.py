@@ -13,7 +13,7 @@ from harness.language.emit.common import WRONG, Lines, block
 from harness.language.emit.js_function import FunctionWriter
 from harness.language.emit.js_names import DEFAULT_STYLE, JsNames, Style
 from harness.language.emit.js_runtime import Runtime, library
-from harness.language.runs import Run, expected_runs
+from harness.language.runs import NO_RUN_ENDS, Run, expected_runs
 from harness.language.tree import Program
 from oracles.errors import InputError
 
@@ -69,7 +69,7 @@ def script(program: Program, style: Style = DEFAULT_STYLE, prologue: Sequence[st
 def standalone(program: Program) -> str:
     """It makes its runs until they are hot, and throws at a wrong one. Raises `InputError` if no run ends."""
     if not (runs := expected_runs(program)):
-        raise InputError("the program ends on none of the inputs that were tried, so there is nothing to check")
+        raise InputError(NO_RUN_ENDS)
     limits = f"round < {_CALLS // len(runs)} && Date.now() < start + {_MILLISECONDS}"
     rounds = block(f"for (let round = 0, start = Date.now(); {limits}; round++)", ["RUNS.forEach(check);"])
     return with_checks(script(program), _HEADER, runs, [*rounds, ALL_RIGHT])

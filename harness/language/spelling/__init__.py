@@ -7,13 +7,7 @@ from harness.language.tree import Local, Program
 
 
 def spelt_out(program: Program) -> Program:
-    """A program that sets up memory, runs this one as the helper `run`, and returns its digest.
-
-    It takes the same parameters, all as ints. It has no `Read`, `Write`, `Call`, `Invoke` or `Shared`: locations and
-    pools are statics, and each kind of call is a helper whose name starts with `call`. It assigns each local, static
-    and reference field before it reads it, and each function ends in `return`. No local, static or helper has the name
-    of another, or is called `digest`. It throws and catches only if the program has `exceptions` or `checks`.
-    """
+    """`schedfuzz.spelt_out` says what the result may hold."""
     runtime = Runtime(program)
     rewriter = Rewriter(runtime)
     helpers = [

@@ -111,8 +111,9 @@ def supports_of(name: str, declared: Any) -> Supports:
 
 
 def greeting(role: Role) -> bytes:
+    """An ordinary request, since a subject may refuse keys that it does not know."""
     request = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if role == "scheduler" else {})}
-    return msgspec.json.encode(request | {"greeting": True})
+    return msgspec.json.encode(request)
 
 
 def command(role: Role, spelling: str) -> list[str]:

@@ -52,21 +52,24 @@ def load(role: str, name: str) -> Subject:
 def serve(
     role: str, subject: Subject, requests: IO[bytes], answers: IO[bytes], read: _Reader = graph_from_json
 ) -> None:
+    declaration = {"supports": subject.supports} if hasattr(subject, "supports") else {}
     while line := requests.readline(MAX_JSON_BYTES + 1):
         if len(line) > MAX_JSON_BYTES:
             raise InputError(f"a request is longer than the limit of {MAX_JSON_BYTES:,} bytes")
         if line.strip():
-            answers.write(_answer(role, subject, line, read) + b"\n")
+            answers.write(_answer(role, subject, line, read, declaration) + b"\n")
             answers.flush()
+            declaration = {}
 
 
-def _answer(role: str, subject: Subject, line: bytes, read: _Reader) -> bytes:
+def _answer(role: str, subject: Subject, line: bytes, read: _Reader, declaration: dict[str, object]) -> bytes:
     try:
         request = decode_json(line)
         if not isinstance(request, dict):
             raise InputError("a request is an object with a `graph`")
-        if request.get("greeting") is True and hasattr(subject, "supports"):
-            return msgspec.json.encode({"supports": subject.supports})
+        # The greeting may ask for a strategy that the subject does not support, so it is not run.
+        if declaration:
+            return msgspec.json.encode(declaration)
         graph = read(request.get("graph"))
         if role == "phase":
             return msgspec.json.encode({"graph": graph_to_json(subject(graph))})
