@@ -1,12 +1,16 @@
 """Whether the graphs of programs with features mean what the programs do, and can expose a scheduler."""
 
+import subprocess
+import tempfile
 from collections import Counter
 from itertools import count
+from pathlib import Path
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import tree
 from harness.language.digest import DigestingMachine, visible_cells
+from harness.language.emit.java import standalone
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.runs import LONG_FUEL, input_rows
@@ -19,9 +23,9 @@ from oracles.machine import Inconclusive, Inputs, Outcome
 from oracles.violations import StaleRead
 
 
-def digests(programs: int = 5000, rows: int = 2, seed: int = 1) -> None:
-    """The evaluator's digests against those of the `reference` pipeline's schedules, with all the features."""
-    counts, compared = Counter[str](), 0
+def digests(java_home: Path, programs: int = 5000, rows: int = 2, seed: int = 1) -> None:
+    """The evaluator's digests against those of `reference`'s schedules and of Java's interpreter, with all features."""
+    counts, compared = Counter[str](), list[tree.Program]()
     for index in count():
         program = generate(seeded(seed, index), ALL)
         if not features_of(program):
@@ -34,10 +38,29 @@ def digests(programs: int = 5000, rows: int = 2, seed: int = 1) -> None:
         counts.update(verdicts)
         if "differ" in verdicts:
             print(f"program {index} differs")
-        compared += "equal" in verdicts or "differ" in verdicts
-        if compared == programs:
+        if "equal" in verdicts or "differ" in verdicts:
+            compared.append(program)
+        if len(compared) == programs:
             break
-    print(f"{compared:,} programs; runs: {dict(counts)}")
+    print(f"{programs:,} programs; runs of schedules: {dict(counts)}", flush=True)
+    right = sum(_right_in_java(java_home, compared[start : start + 500]) for start in range(0, programs, 500))
+    print(f"{right:,} of them have every digest right under -Xint")
+
+
+def _right_in_java(home: Path, programs: list[tree.Program]) -> int:
+    """The first wrong program ends its batch, and says what is wrong."""
+    sources = {f"Case{n}": standalone(program, f"Case{n}", rounds=1) for n, program in enumerate(programs)}
+    calls = "".join(f"{name}.main(none);\n" for name in sources)
+    sources["All"] = f"class All {{ public static void main(String[] none) {{\n{calls}}} }}"
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source in sources.items():
+            Path(folder, f"{name}.java").write_text(source)
+        subprocess.run([home.absolute() / "bin/javac", *(f"{name}.java" for name in sources)], cwd=folder, check=True)
+        java = [str(home.absolute() / "bin/java"), "-Xint", "All"]
+        done = subprocess.run(java, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        print(done.stdout.splitlines()[-1:], done.stderr)
+    return done.stdout.count("All results are right.")
 
 
 def _verdict(compilation: Compilation, program: tree.Program, setup: Setup, inputs: Inputs) -> str:
