@@ -65,7 +65,10 @@ def test_each_entry_reaches_c2s_code_in_its_own_way(live, release):
     results = dict(zip(ENTRIES, session.run(jobs), strict=True))
     assert {result.status for result in results.values()} == {"passed"}
     assert [entry for entry, result in results.items() if result.counts["osr_calls"]] == ["osr"]
-    assert results["cold"].counts["calls"] < 20 < results["warm"].counts["calls"]
+    # JDK 11 counts the trips of a loop as calls, so these have none.
+    jobs = [Job(parse("return $s + p0;"), Setup(entry, ()).variant(target.name)) for entry in ("cold", "warm")]
+    cold, warm = (result.counts["calls"] for result in session.run(jobs))
+    assert cold < 20 < warm
 
 
 @pytest.mark.parametrize("release", [11, 25])
