@@ -18,7 +18,7 @@ from harness.generate.mutate import mutate
 from harness.language.parser import parse
 from harness.language.tree import Program
 from harness.reduce.reduction import reduce
-from harness.reduce.rules import Rule, Table, best_rule
+from harness.reduce.rules import Rule, Table, best_rule, likeness
 from harness.replay.accepted import AcceptedBug
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Traits
@@ -32,6 +32,8 @@ _NEIGHBOURS: Final = 250
 _MOST_BUGS: Final = 20
 # A rule of this many traits describes no bug. It fences off a piece of one that the traits have no word for.
 _CONTRIVED: Final = 5
+# A likeness that more of the right witnesses have would join bugs that have nothing to do with each other.
+_COMMON: Final = 0.4
 
 
 class _Bug(Struct):
@@ -112,11 +114,34 @@ class Triage:
             if bug := next(anchored, None):
                 bug.rules.append(rule)
             elif not self._joined(rule, origin, kin):
-                if sum(bug.what.excuse == origin.excuse for bug in self._bugs) >= _MOST_BUGS:
+                if self._is_full(origin):
+                    self._join_pieces(origin, kin)
+                if self._is_full(origin):
                     return
                 taken = [bug.what.bug for bug in self._bugs]
                 kin.append(_Bug(replace(origin, bug=name_of(rule, taken)), [rule]))
                 self._bugs.append(kin[-1])
+        self._join_pieces(origin, kin)
+
+    def _is_full(self, origin: Failure) -> bool:
+        return sum(bug.what.excuse == origin.excuse for bug in self._bugs) >= _MOST_BUGS
+
+    def _join_pieces(self, origin: Failure, kin: list[_Bug]) -> None:
+        """Makes one bug of the pieces of one that the traits cannot describe. It excuses no more than they did."""
+        wrong, right = self._wrong, self._right
+        found = [bug for bug in kin if bug.what.excuse == origin.excuse]
+        if not any(map(right.matching, _rules_of(found))):
+            return
+        shared = likeness(wrong, right, wrong.matching_any(r for r in _rules_of(found) if len(r) >= _CONTRIVED))
+        if right.matching(shared).bit_count() > _COMMON * len(right.witnesses):
+            return
+        pieces = [bug for bug in found if _is_mostly_in(wrong.matching_any(bug.rules), wrong.matching(shared))]
+        if len(pieces) > 1:
+            for bugs in (kin, self._bugs):
+                bugs[:] = [bug for bug in bugs if bug not in pieces]
+            name = name_of(shared, [bug.what.bug for bug in self._bugs])
+            kin.append(_Bug(replace(origin, bug=name), _rules_of(pieces)))
+            self._bugs.append(kin[-1])
 
     def _rules_for(self, origin: Failure, kin: list[_Bug]) -> Iterator[Rule]:
         """One after another, until they and the rules of `kin` cover the bucket."""
@@ -174,8 +199,8 @@ class Triage:
         wide = best_rule(wrong, self._right, wrong.matching(Rule()), Traits.intersection(*wrong.members(newly)))
         inside = wrong.matching(wide)
         nearest = max(kin, key=lambda bug: (inside & wrong.matching_any(bug.rules)).bit_count())
-        shared = (inside & wrong.matching_any(nearest.rules)).bit_count()
-        return (nearest, wide) if not newly & ~inside and 2 * shared > inside.bit_count() else None
+        is_within = _is_mostly_in(inside, wrong.matching_any(nearest.rules))
+        return (nearest, wide) if is_within and not newly & ~inside else None
 
     def _neighbours(self, origin: Failure, rule: Rule) -> Iterator[Job]:
         """Small changes to a reduced case, which vary its traits a few at a time."""
@@ -249,6 +274,10 @@ class Triage:
             return not pure, not any(rule <= each for each in pure for rule in bucket.rules[:1])
 
         bucket.samples = sorted(bucket.samples, key=impurity)[: 1 if what.excuse else EXAMPLES]
+
+
+def _is_mostly_in(witnesses: int, others: int) -> bool:
+    return 2 * (witnesses & others).bit_count() > witnesses.bit_count()
 
 
 def _rules_of(bugs: list[_Bug]) -> list[Rule]:

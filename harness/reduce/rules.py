@@ -7,6 +7,10 @@ hides little: a second bug shows on witnesses that were treated rightly before, 
 
 The rule that explains most comes first, which makes it the same from night to night. A bug that no single rule
 describes leaves a remainder, whose rule then lies mostly within the first. The two are joined.
+
+A bug may also hang on something that the traits have no word for. Then its rules are accidents, and a wrong witness
+may have every trait of a right one. Its pieces are known by a *likeness*: traits that nearly all of them have, and few
+right witnesses do.
 """
 
 from collections import defaultdict
@@ -22,6 +26,9 @@ Rule = frozenset[str]
 _BEAM: Final = 12
 # Rules that explain nearly as much as the best are as good, and of those the shortest is the likeliest to be true.
 _WORTH_OF_A_TRAIT: Final = 0.97
+# A likeness holds for this share of its witnesses, and each of its traits leaves at most that share of the right ones.
+_NEARLY_ALL: Final = 0.9
+_TELLING: Final = 0.8
 
 
 class Table:
@@ -91,6 +98,18 @@ def best_rule(wrong: Table, right: Table, wanted: int, among: Iterable[str] | No
         ranked = sorted(extended.items(), key=lambda item: -item[1][0])
         beam = [(rule, still, against) for (still, against), (_, rule) in ranked[:_BEAM]]
     return _pruned(best, right)
+
+
+def likeness(wrong: Table, right: Table, wanted: int) -> Rule:
+    """What nearly all the `wanted` wrong witnesses have in common, as far as that sets them apart from right ones."""
+    found, least = Rule(), _NEARLY_ALL * wanted.bit_count()
+    traits = sorted(wrong.traits, key=_plainness)
+    while True:
+        wider = [found | {trait} for trait in traits if (wrong.matching(found | {trait}) & wanted).bit_count() >= least]
+        rarest = min(wider, key=lambda rule: right.matching(rule).bit_count(), default=found)
+        if right.matching(rarest).bit_count() >= _TELLING * right.matching(found).bit_count():
+            return found
+        found = rarest
 
 
 def _plainness(trait: str) -> tuple[bool, int, str]:

@@ -151,3 +151,12 @@ def test_broken_edges_are_one_finding_for_each_bug_whatever_their_kind(tmp_path,
     findings = night(tmp_path / "out", mutants, "--cases", 80, code=1)["findings"]
     bugs = sorted(finding["bug"] for finding in findings if finding["kind"] != "crash")
     assert bugs == [f"node-runs-before-{edge}" for edge in edges]
+
+
+def test_the_pieces_of_a_bug_that_no_trait_names_are_joined(tmp_path):
+    subject = "--scheduler", "benchmarks.mutants:parameters_never_alias", "--features", "all"
+    findings = fuzz(tmp_path / "out", *subject, "--cases", 200, "--seed", 1, "--jobs", 1, code=1)["findings"]
+    joined = max(findings, key=lambda finding: finding["count"])
+    assert len(findings) <= 2
+    assert "kill-by-write" in joined["bug"]
+    assert f"or: {len(joined['when']) - 3} more" in (tmp_path / "out/report.html").read_text()
