@@ -38,7 +38,9 @@ def name_of(rule: Rule, taken: Collection[str] = ()) -> str:
 
 def traits_of_reduced(program: tree.Program, seen: Observation) -> Traits:
     """For a failure without witnesses. Reduction has tried to do without each construct, so each is needed."""
-    constructs = sorted({type(node).__name__ for node in tree.nodes(program) if not isinstance(node, _COMMONPLACE)})
+    needed = [node for node in tree.nodes(program) if not isinstance(node, _COMMONPLACE)]
+    # Reduction cannot turn every loop into every other, and a compiler sees no difference.
+    constructs = sorted({"Loop" if isinstance(node, tree.Loop) else type(node).__name__ for node in needed})
     return Traits([f"needs {', '.join(constructs) or 'nothing'}", seen.outline]) - {""}
 
 
