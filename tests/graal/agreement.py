@@ -57,9 +57,10 @@ def _on_places(dump: DumpGraph) -> list[str]:
         for node in dump.nodes.values()
         if node.kind == "IfNode" and dump.nodes[node.inputs["condition"][0]].kind == "IsNullNode"
     }
-    # Graal keeps a read straight behind a null check, so that the read's own trap can do the checking.
+    # Graal keeps a read in the block behind a null check, so that the read's own trap can do the checking.
+    behind = {id for id, block in blind.cfg.block_of.items() if block.id in null_checked}
     earliest = _places(dump, Modern(graph, "earliest").run())
-    needed = [read for read, place in theirs.items() if place in null_checked and place == earliest[read]]
+    needed = [read for read, place in theirs.items() if place in behind and place == earliest[read]]
     for id in needed:
         needed += {source for source in graph.nodes[id].inputs if source not in blind.cfg.block_of} - {*needed}
 
