@@ -21,7 +21,7 @@ from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NESTING, MAX_NOD
 SHAPES: dict[str, Callable[[int], str]] = {
     "one block": lambda n: "@a = @a + 1;",
     "far reads": lambda n: f"s = s + @a[{n}] + @b[{n}]; if (p0 < {n}) {{ @a = 1; }} repeat (p1) {{ @c = 1; }}",
-    "locations": lambda n: f"if (p0 < {n}) {{ @l{n % 150} = 1; }} s = s + @l{n * 7 % 150};",
+    "locations": lambda n: f"if (p0 < {n}) {{ @l{n % 75} = 1; }} s = s + @l{n * 7 % 75};",
     "deep loops": lambda n: "repeat (p1) { @b = @b + 1;" * (MAX_NESTING - 5) + "}" * (MAX_NESTING - 5),
 }
 # `unaware` gets this wrong, so there is something to draw and to reduce.
@@ -47,7 +47,7 @@ def write_graph(shape: str, share: float, folder: Path) -> None:
         return schedfuzz.lower(tree.Program(tuple(statement for text in texts for statement in parsed[text])))
 
     # The limit holds for a graph with its memory phis, before clean-up.
-    few = max(1, 20_000 // len(SHAPES[shape](0)))
+    few = max(1, 10_000 // len(SHAPES[shape](0)))
     each = len(float_reads(lowered(few)).nodes) / few
     before = lowered(max(1, int(0.99 * share * MAX_NODES / each)))
     after = schedfuzz.float_reads(before)

@@ -32,8 +32,14 @@ def witnesses(run: Run, log: str) -> dict[int, Traits]:
     if first.kind in EDGE_KINDS:
         # A read is also out of its bounds if some other node is misplaced. The edges themselves say which.
         bounds = run.graph.derived(judge_of).bounds
-        alike = [*order_faults(bounds, Placement(bounds, run.schedule), excused=())] or alike
+        alike = _causes([*order_faults(bounds, Placement(bounds, run.schedule), excused=())]) or alike
     return {violation.node or 0: _traits(run, run.graph, violation) for violation in alike}
+
+
+def _causes(faults: list[Violation]) -> list[Violation]:
+    """A node that its user cannot see is in a wrong place, and what it cannot see from there is an accident."""
+    astray = {fault.input for fault in faults if isinstance(fault, InputAfterUse)}
+    return [fault for fault in faults if fault.node not in astray]
 
 
 def cleared(compilation: Compilation, run: Run) -> Iterator[Traits]:
