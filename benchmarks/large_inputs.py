@@ -15,7 +15,7 @@ from harness.language import tree
 from harness.language.parser import MAX_PROGRAM_BYTES
 from harness.subjects.phases.reference import float_reads
 from harness.targets.graal.dumps.stream import MAX_RECORD_BYTES
-from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NESTING, MAX_NODES
+from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NESTING, MAX_NODES, InputError
 
 # The nth piece of a program.
 SHAPES: dict[str, Callable[[int], str]] = {
@@ -49,7 +49,12 @@ def write_graph(shape: str, share: float, folder: Path) -> None:
     # The limit holds for a graph with its memory phis, before clean-up.
     few = max(1, 10_000 // len(SHAPES[shape](0)))
     each = len(float_reads(lowered(few)).nodes) / few
-    before = lowered(max(1, int(0.99 * share * MAX_NODES / each)))
+    pieces, before = max(1, int(0.99 * share * MAX_NODES / each)), None
+    while before is None:
+        try:
+            before = lowered(pieces)
+        except InputError:  # Lowering also counts the phis that it will drop.
+            pieces = pieces * 9 // 10
     after = schedfuzz.float_reads(before)
     record = {"before": schedfuzz.graph_to_json(before), "graph": schedfuzz.graph_to_json(after)}
     record["schedule"] = schedfuzz.schedule_to_json(schedfuzz.schedule(after, scheduler="unaware"))
