@@ -11,6 +11,7 @@ from harness.targets.edges import EDGE_KINDS, broken
 from harness.targets.errors import crash_traits
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.target import Traits
+from oracles.bounds import Bounds
 from oracles.checks import judge_of
 from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
@@ -32,13 +33,21 @@ def witnesses(run: Run, log: str) -> dict[int, Traits]:
     if first.kind in EDGE_KINDS:
         # A read is also out of its bounds if some other node is misplaced. The edges themselves say which.
         bounds = run.graph.derived(judge_of).bounds
-        alike = _causes([*order_faults(bounds, Placement(bounds, run.schedule), excused=())]) or alike
+        alike = _first_causes(bounds, Placement(bounds, run.schedule)) or alike
     return {violation.node or 0: _traits(run, run.graph, violation) for violation in alike}
 
 
-def _causes(faults: list[Violation]) -> list[Violation]:
-    """A node that its user cannot see is in a wrong place, and what it cannot see from there is an accident."""
-    astray = {fault.input for fault in faults if isinstance(fault, InputAfterUse)}
+def _first_causes(bounds: Bounds, placement: Placement) -> list[Violation]:
+    """A node that its user cannot see is astray, and takes its inputs along. What they cannot see is an accident."""
+    faults, floating, astray = [*order_faults(bounds, placement, excused=())], placement.rank, set[int]()
+    more = faults
+    # The oracle names one fault of each user, and the next once that is excused.
+    while pending := [fault.input for fault in more if isinstance(fault, InputAfterUse) and fault.input in floating]:
+        for node in pending:
+            if node in floating and node not in astray:
+                astray.add(node)
+                pending += bounds.view.inputs[node]
+        more = [*order_faults(bounds, placement, excused=astray)]
     return [fault for fault in faults if fault.node not in astray]
 
 
