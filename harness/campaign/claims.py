@@ -31,6 +31,11 @@ def _claims(enumeration: Enumeration, done: Enumerated, runs: list[Part], failed
         yield "no size was enumerated in full, so there is no claim"
         return
     extent = enumeration.extent(programs, bound) + (f", with {runs[0].scope} only" if runs[0].scope else "")
+    unjudged = sum(count for size, count in done.unjudged.items() if size <= bound)
+    if unjudged == programs:
+        yield "no program got a verdict, so there is no claim"
+        return
+    extent += f", but for {unjudged:,} that got no verdict" if unjudged else ""
     within = {subject for subject, size in done.smallest_failures.items() if size <= bound}
     verdicts: dict[str, list[str]] = {}
     for subject in runs[0].subjects:

@@ -152,6 +152,8 @@ class Enumerated(Struct):
     enumerated: dict[int, int] = {}
     #: The size of each subject's smallest failing program.
     smallest_failures: dict[str, int] = {}
+    #: By size, the programs on which a target gave no verdict.
+    unjudged: dict[int, int] = {}
 
 
 class Reach(Enumerated):

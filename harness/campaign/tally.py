@@ -99,12 +99,15 @@ def _count_stratum(total: Enumerated, case: Tried) -> None:
     if case.stratum is not None:
         failures = [seen.what for result in case.results for seen in result.observations]
         subjects = {what.subject: case.stratum for what in failures if isinstance(what, Failure)}
-        _add_enumerated(total, Enumerated({case.stratum: 1}, {case.stratum: int(case.program is not None)}, subjects))
+        programs = {case.stratum: int(case.program is not None)}
+        is_judged = all(result.status in ("passed", "failed") for result in case.results)
+        _add_enumerated(total, Enumerated({case.stratum: 1}, programs, subjects, {} if is_judged else programs))
 
 
 def _add_enumerated(total: Enumerated, more: Enumerated) -> None:
     _add_counts(total.visited, more.visited)
     _add_counts(total.enumerated, more.enumerated)
+    _add_counts(total.unjudged, more.unjudged)
     for subject, size in more.smallest_failures.items():
         total.smallest_failures[subject] = min(size, total.smallest_failures.get(subject, size))
 

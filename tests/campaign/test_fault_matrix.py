@@ -23,7 +23,7 @@ from tests.support import ROOT, SCHEDFUZZ, living_with, write
 CASES = 8
 # The subject's fault, what is done to the run, and the exit codes that are right. Green must be earned besides.
 MISHAPS = {
-    "dead": ("dead", None, {1, 2}),
+    "dead": ("dead", None, {1, 2, 3}),
     "starts-slowly": ("starts-slowly", None, {0}),
     "crashes-once": ("crashes-once", None, {1}),
     "hangs": ("hangs", None, {1}),
@@ -105,6 +105,7 @@ def test_no_green_is_unearned_no_finding_lost_and_no_process_left(tmp_path, engi
             run.kill()
     wait_until(lambda: not living_with(f"MARK={tmp_path}"))
     assert run.returncode in codes, shown
+    assert fault != "dead" or "no violation" not in shown
     if run.returncode == 1:
         assert "NEW: " in shown
         assert any(out.glob("findings/*.case"))

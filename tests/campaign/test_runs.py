@@ -131,6 +131,27 @@ def test_a_claim_states_its_scope_and_yields_to_a_finding(tmp_path):
     assert claim == f"violations, though none in {extent}, with strategy earliest only: killset"
 
 
+ANSWERS_ONCE = """
+import schedfuzz
+taken = []
+def digests(program, inputs):
+    if len(program.body) > 1 and not taken:
+        taken.append(program)
+    if len(program.body) > 1 and program not in taken:
+        raise NotImplementedError
+    return [schedfuzz.digest(program, row) for row in inputs]
+"""
+
+
+def test_a_claim_leaves_out_the_programs_that_got_no_verdict(tmp_path):
+    flags = "--engine", "exhaustive", "--max-constructs", 0, "--target"
+    claims = fuzz(tmp_path / "dead", *flags, "run:false", code=3)["claims"]
+    assert claims == ["no program got a verdict, so there is no claim"]
+    write(tmp_path / "first.py", ANSWERS_ONCE)
+    (claim,) = fuzz(tmp_path / "some", *flags, "run:first:digests", "--jobs", 1, cwd=tmp_path, code=3)["claims"]
+    assert claim.endswith(", but for 2 that got no verdict: run")
+
+
 def test_hypothesis_varies_under_ci_and_keeps_new_failures(tmp_path, monkeypatch):
     monkeypatch.setenv("CI", "true")
     flags = "--engine", "hypothesis", "--cases", 40, "--scheduler", "reference"
