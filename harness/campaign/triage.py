@@ -200,6 +200,9 @@ class Triage:
         inside = wrong.matching(wide)
         nearest = max(kin, key=lambda bug: (inside & wrong.matching_any(bug.rules)).bit_count())
         is_within = _is_mostly_in(inside, wrong.matching_any(nearest.rules))
+        # A few witnesses may lie within another bug by chance, and that must not turn a night green.
+        if nearest.what.excuse == "corpus" and all(map(wide.isdisjoint, nearest.rules[:1])):
+            return None
         return (nearest, wide) if is_within and not newly & ~inside else None
 
     def _neighbours(self, origin: Failure, rule: Rule) -> Iterator[Job]:
