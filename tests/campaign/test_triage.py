@@ -160,3 +160,12 @@ def test_the_pieces_of_a_bug_that_no_trait_names_are_joined(tmp_path):
     assert len(findings) <= 2
     assert "kill-by-write" in joined["bug"]
     assert f"or: {len(joined['when']) - 3} more" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_rare_bug_is_not_taken_for_an_accepted_one_that_it_overlaps_by_chance(tmp_path):
+    accepted = "any_beside_others_unseen", "third_phi_input_misplaced", "third_listed_kill_unseen"
+    night(tmp_path / "first", accepted, "--seed", 801, code=1)
+    cli("corpus", "add", tmp_path / "first/findings", "--to", tmp_path / "known")
+    flags = "--known", tmp_path / "known", "--seed", 803
+    findings = night(tmp_path / "second", [*accepted, "second_back_edge_unseen"], *flags, code=1)["findings"]
+    assert any(finding["new"] and "back edge" in str(finding["when"]) for finding in findings)
