@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from functools import partial
 from threading import Event
 from typing import Any, Final
@@ -13,7 +13,7 @@ from harness.campaign import worker
 from harness.campaign.buckets import EXAMPLES, Bucket, Buckets, Sample, add_buckets
 from harness.campaign.identity import name_of
 from harness.campaign.plan import Plan
-from harness.campaign.pools import Pool
+from harness.campaign.pools import Pool, finished
 from harness.campaign.summary import KnownBug
 from harness.campaign.symptoms import join_symptoms
 from harness.language.parser import parse
@@ -169,7 +169,7 @@ class Aftermath:
                 function, take = waiting.pop()
                 limit = max(0, deadline - time.time()) + 2 * self._plan.hang_seconds
                 running[self._pool.submit(limit, function, deadline)] = take
-            for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
+            for future in finished(running):
                 take = running.pop(future)
                 if not future.cancelled() and future.exception() is None:
                     take(future.result())

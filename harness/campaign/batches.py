@@ -3,7 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future
 from threading import Event
 from typing import Final
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from harness.campaign import worker
 from harness.campaign.plan import Plan
-from harness.campaign.pools import Pool
+from harness.campaign.pools import Pool, finished
 from harness.campaign.summary import Ending
 from harness.campaign.tally import Tally
 from harness.engines.engine import Tried
@@ -61,7 +61,7 @@ def run_batches(plan: Plan, pool: Pool, stop: Event, course: Course) -> Iterator
             for future in running:
                 future.cancel()
             return
-        done, _ = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
+        done = finished(running)
         yield Tally()
         for future in done:
             indices = running.pop(future)

@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, InvalidStateError
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any, Final, Protocol, TypeVar
 
@@ -90,3 +90,9 @@ def prepare_process() -> None:
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=outlive_nobody, daemon=True).start()
     collect_rarely()
+
+
+def finished(futures: Collection[Future[T]]) -> list[Future[T]]:
+    """After a short wait for one. `wait` reports a cancelled future only once its pool agrees, which Dask may never."""
+    wait(futures, timeout=0.2, return_when=FIRST_COMPLETED)
+    return [future for future in futures if future.done()]
