@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.emit.java import standalone
 from harness.language.evaluator import evaluate
@@ -31,7 +31,7 @@ def digests(java_home: Path, programs: int = 5000, rows: int = 2, seed: int = 1)
         if not features_of(program):
             continue
         setup = Setup(strategy=STRATEGIES[index % 3], form=FORMS[index // 3 % 3])
-        compilation, parameters = Compilation(program, Runner(), trusts_reference=True), tree.parameters(program)
+        compilation, parameters = Compilation(program, Runner(), trusts_reference=True), mentions.parameters(program)
         every_row = input_rows(parameters)
         chosen = {every_row[(index + row) % len(every_row)] for row in range(rows)}
         verdicts = [_verdict(compilation, program, setup, dict(zip(parameters, row, strict=True))) for row in chosen]
@@ -66,7 +66,7 @@ def _right_in_java(home: Path, programs: list[tree.Program]) -> int:
 def _verdict(compilation: Compilation, program: tree.Program, setup: Setup, inputs: Inputs) -> str:
     run = compilation.run(setup)
     assert run.graph is not None and run.schedule is not None  # noqa: PT018
-    ours, theirs = (DigestingMachine(visible_cells(program), LONG_FUEL, tree.layout(program)) for _ in range(2))
+    ours, theirs = (DigestingMachine(visible_cells(program), LONG_FUEL, mentions.layout(program)) for _ in range(2))
     try:
         expected: Outcome = evaluate(program, inputs, ours)
     except Inconclusive:

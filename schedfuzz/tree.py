@@ -1,5 +1,6 @@
 """The classes of the program tree, and ways to walk it. `docs/language.md` says what each node means."""
 
+from harness.language.mentions import layout, locals_of, parameters, signature
 from harness.language.tree import (
     Apply,
     ArrayType,
@@ -51,12 +52,8 @@ from harness.language.tree import (
     While,
     Write,
     bodies,
-    layout,
-    locals_of,
     nodes,
     operands,
-    parameters,
-    signature,
     size,
     statements,
     terms,

@@ -15,7 +15,7 @@ from harness.generate.mutate import MAX_STATEMENTS, mutate
 from harness.generate.profile import PARAMETERS
 from harness.generate.skeleton import Skeleton, slot
 from harness.generate.steering import with_hazards, with_reached_reads
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.features import Feature
 from harness.language.tree import Body, Program, Statement, Term
 
@@ -43,7 +43,7 @@ def offspring(parent: Program | None, pick: Pick, features: frozenset[Feature], 
 def _control(body: Body) -> Body:
     """Its constructs and jumps, the counters of its loops, and no access to memory."""
     counting = [each for each in tree.statements(body) if isinstance(each, tree.For) or _steps(each)]
-    counters = {local.name for local in map(tree.assigned, counting) if local}
+    counters = {local.name for local in map(mentions.assigned, counting) if local}
     return _bare(body, counters)
 
 

@@ -12,7 +12,7 @@ from harness.generate.places import Place
 from harness.generate.productions import Grammar
 from harness.generate.profile import draw_profile
 from harness.generate.swarm import Slot, draw_features, draw_swarm
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.features import NONE, Feature, features_of
 from harness.language.tree import Body, Program, Term
 from harness.language.validity import is_valid
@@ -53,16 +53,16 @@ def _grammar_for(program: Program, pick: Pick, features: frozenset[Feature]) -> 
         chosen |= draw_features(pick, features)
     grammar, assigned = (
         Grammar(pick, draw_profile(pick)),
-        filter(None, map(tree.assigned, tree.statements(program.body))),
+        filter(None, map(mentions.assigned, tree.statements(program.body))),
     )
     locals = sorted(set(assigned), key=lambda local: local.name)
     if chosen:
-        layout, swarm = tree.layout(program), draw_swarm(pick, chosen)
+        layout, swarm = mentions.layout(program), draw_swarm(pick, chosen)
         arrays = tuple([type for type in ARRAY_TYPES if type in layout.types]) or swarm.arrays
         slots = [Slot("field", field) for field in layout.fields if field.type == "int"]
         slots += [Slot("static", field) for field in layout.statics if field.type == "int"]
         slots += [Slot("element", array=type) for type in arrays]
-        nulls = any(parameter.nullable for parameter in tree.signature(program))
+        nulls = any(parameter.nullable for parameter in mentions.signature(program))
         swarm = replace(
             swarm, slots=tuple(slots) or swarm.slots, arrays=arrays, array_length=program.array_length, nulls=nulls
         )

@@ -8,7 +8,7 @@ nothing to the code under test: a store stays a bare store, and a loop without c
 - The end folds the result or the code thrown, 1 if it was thrown and else 0, the number of calls, and memory, with
   every element.
 - Memory is the `visible_cells`, then the int statics, then the contents of each member of each pool, then the
-  references in statics, and then those in the fields of each pooled object. All come in the order of `tree.layout`.
+  references in statics, and then those in the fields of each pooled object. All come in the order of `mentions.layout`.
 - The contents of an object are its int fields. Those of an array are its length and its elements.
 - A reference is -1 if it is null, or its number in its pool, or else `POOL` and then its contents.
 """

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.jumps import Scope, target
 from harness.language.tree import Body, Program, Shaped, Statement, Term
 
@@ -92,7 +92,7 @@ def renamed(program: Program) -> Program:
     mentioned = [term for statement in tree.statements(program.body) for term in tree.terms(statement)]
     references = {term.index for term in mentioned if isinstance(term, tree.Param) and term.type != "int"}
     # `p0` stays an int, since that is the plainest term which a reducer tries.
-    first_reference = max(1, len(tree.parameters(program)) - len(references))
+    first_reference = max(1, len(mentions.parameters(program)) - len(references))
     helpers = {helper.name: f"helper{n + 1}" for n, helper in enumerate(program.helpers)}
     parameters: dict[bool, dict[int, int]] = {False: {}, True: {}}
     locations = {"any": "any", "final": "final"}
@@ -126,7 +126,7 @@ def renamed(program: Program) -> Program:
 def _with_tidy_locals(function: tree.Helper) -> tree.Helper:
     letters = {
         local.name: "xyzw" if local.type == "int" else "rq"
-        for local in (*tree.locals_of(function.body), *function.parameters)
+        for local in (*mentions.locals_of(function.body), *function.parameters)
     }
     letters.update({s.name: "ijk" for s in tree.statements(function.body) if isinstance(s, tree.For)})
     names: dict[str, dict[str, str]] = {"xyzw": {}, "rq": {}, "ijk": {}}

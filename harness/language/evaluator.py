@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.tree import Body, Break, Continue, Expression, Program, Statement, Term
 from oracles import heap
 from oracles.machine import FUEL, Inputs, Machine, Outcome
@@ -13,7 +13,7 @@ _Escape = Break | Continue | int
 
 
 def machine_for(program: Program, fuel: int = FUEL) -> Machine:
-    return Machine(tree.locations(program), fuel, tree.layout(program))
+    return Machine(mentions.locations(program), fuel, mentions.layout(program))
 
 
 def evaluate(program: Program, inputs: Inputs, machine: Machine | None = None) -> Outcome:

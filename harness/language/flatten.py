@@ -13,7 +13,7 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.expansion import Expansion, Handler, default, primitive
 from harness.language.jumps import Scope, target
 from harness.language.pieces import Let, Piece, Pieces, Value
@@ -183,7 +183,7 @@ class _Flattener:
     def inline(self, apply: tree.Apply) -> None:
         pieces, terms = self.pieces, self.terms
         helper = next(helper for helper in self.program.helpers if helper.name == apply.helper)
-        values = {local: default(local.type) for local in tree.locals_of(helper.body)}
+        values = {local: default(local.type) for local in mentions.locals_of(helper.body)}
         values.update(zip(helper.parameters, map(terms.value, apply.arguments), strict=True))
         # No helper applies itself, so its name is enough to set its locals apart.
         outer, terms.suffix = terms.suffix, f"#{helper.name}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final, Literal, assert_never
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.tree import Body, Const, Expression, Local, Program, Statement, Term
 from oracles.values import CELLS
 
@@ -39,8 +39,10 @@ def render_inline(program: Program) -> str:
 def _program(program: Program) -> Iterator[_Line]:
     if program.array_length != CELLS:
         yield 0, f"length: {program.array_length};"
-    layout = tree.layout(program)
-    names = [(f"p{each.index}", f"{each.type}?" if each.nullable else each.type) for each in tree.signature(program)]
+    layout = mentions.layout(program)
+    names = [
+        (f"p{each.index}", f"{each.type}?" if each.nullable else each.type) for each in mentions.signature(program)
+    ]
     for sign, fields in ((".", layout.fields), ("$", layout.statics)):
         names += [(sign + each.name, f"volatile {each.type}" if each.volatile else each.type) for each in fields]
     yield from _declarations(names, 0)
@@ -53,7 +55,9 @@ def _program(program: Program) -> Iterator[_Line]:
 
 
 def _function(body: Body, parameters: tuple[Local, ...], depth: int) -> Iterator[_Line]:
-    yield from _declarations([(each.name, each.type) for each in tree.locals_of(body) if each not in parameters], depth)
+    yield from _declarations(
+        [(each.name, each.type) for each in mentions.locals_of(body) if each not in parameters], depth
+    )
     yield from _lines(body, depth)
 
 

@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.language import tree
+from harness.language import mentions
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.translation import translate
 from harness.language.tree import Program
@@ -31,7 +31,7 @@ _LEAST_ROWS: Final = 3
 
 
 class Run(Struct, frozen=True):
-    #: A value for each of `tree.parameters`, in order.
+    #: A value for each of `mentions.parameters`, in order.
     arguments: tuple[int, ...]
     digest: int
 
@@ -61,7 +61,7 @@ def digest_of(program: Program, inputs: Inputs, fuel: int = LONG_FUEL) -> int:
 
 def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, budget: int = _BUDGET) -> list[Run]:
     """The digest on each of the `input_rows` on which the program ends. One that runs long gets only the first few."""
-    parameters, run, new_machine = tree.parameters(program), translate(program), _machines(program, fuel)
+    parameters, run, new_machine = mentions.parameters(program), translate(program), _machines(program, fuel)
     runs: list[Run] = []
     cost = 0
     for row, arguments in enumerate(input_rows(parameters)[:rows]):
@@ -75,5 +75,5 @@ def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, bud
 
 
 def _machines(program: Program, fuel: int) -> Callable[[], DigestingMachine]:
-    cells, layout = visible_cells(program), tree.layout(program)
+    cells, layout = visible_cells(program), mentions.layout(program)
     return lambda: DigestingMachine(cells, fuel, layout)

@@ -7,7 +7,7 @@ program reaches the Python source except through `repr`.
 from collections.abc import Callable
 from typing import Any, Final, assert_never
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.evaluator import evaluate
 from harness.language.features import features_of
 from harness.language.jumps import Scope, target
@@ -36,7 +36,7 @@ def translate(program: Program) -> Runnable:
         return lambda inputs, machine: _walked(program, inputs, machine)
     names: dict[str, Any] = {**_JUMPS, **_RUNTIME}
     exec(code, names)
-    parameters = tree.signature(program)
+    parameters = mentions.signature(program)
 
     def run(inputs: Inputs, machine: Machine) -> tuple[int, bool]:
         memory = machine.heap
@@ -96,7 +96,7 @@ class _Translator:
         given = [self.local(local) for local in helper.parameters] if helper else []
         code = self.body(helper.body if helper else self.program.body)
         unset = [f"{name} = {heap.default(local.type)}" for local, name in self.locals.items() if name not in given]
-        given = given if helper else [f"p{index}" for index in tree.parameters(self.program)]
+        given = given if helper else [f"p{index}" for index in mentions.parameters(self.program)]
         return [
             f"def {self.helpers[helper.name] if helper else 'body'}({', '.join(given)}):",
             *_indented(["global fuel", *unset, *code, f"return {heap.default(helper.type) if helper else 0}"]),

@@ -3,7 +3,7 @@
 import re
 from typing import Final, assert_never
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.jumps import Scope, target
 from harness.language.tree import Body, Const, Expression, Helper, Program, Statement, Term, Type
 from oracles.errors import MAX_NESTING
@@ -95,7 +95,7 @@ class _Checker:
             for operand in tree.operands(statement):
                 self.term(operand, depth + bool(inner))
             self.statement(statement, scopes, depth)
-            if local := tree.assigned(statement):
+            if local := mentions.assigned(statement):
                 self.local(local)
                 self.changed.add(local.name)
             if inner:

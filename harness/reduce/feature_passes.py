@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.tree import Body, Const, Field, Helper, Local, Param, Program, Statement, Term
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_terms
@@ -62,8 +62,8 @@ def simplify_memory(problem: Problem[Program]) -> None:
     """All accesses to a field, a static or a type of array move to plainer memory, or to another's, together."""
 
     def candidates(program: Program) -> Iterator[Program]:
-        layout = tree.layout(program)
-        spare = next(name for name in (*"abcd", "spare") if name not in tree.locations(program) or name == "spare")
+        layout = mentions.layout(program)
+        spare = next(name for name in (*"abcd", "spare") if name not in mentions.locations(program) or name == "spare")
         for length in (CELLS, program.array_length // 2):
             yield replace(program, array_length=length)
         fields = sorted({*layout.fields, *layout.statics})

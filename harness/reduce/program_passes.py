@@ -11,7 +11,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.features import features_of
 from harness.language.tree import Body, Program, Statement, Term
 from harness.language.validity import is_valid
@@ -69,8 +69,8 @@ def unify_names(problem: Problem[Program]) -> None:
     """Two locations become one, or two locals do."""
 
     def candidates(program: Program) -> Iterator[Program]:
-        assigned = {local.name for local in map(tree.assigned, tree.all_statements(program)) if local}
-        for field, names in (("location", tree.locations(program)), ("name", sorted(assigned))):
+        assigned = {local.name for local in map(mentions.assigned, tree.all_statements(program)) if local}
+        for field, names in (("location", mentions.locations(program)), ("name", sorted(assigned))):
             for kept, dropped in combinations([name for name in names if name != "final"][:6], 2):
                 yield edits.map_program(program, partial(_renaming, field, dropped, kept))
 
@@ -102,7 +102,7 @@ def rearrange(problem: Problem[Program]) -> None:
 
 
 def _inlining(assignment: tree.Assign, node: Statement | Term) -> Statement | Term:
-    return assignment.value if node == tree.assigned(assignment) else node
+    return assignment.value if node == mentions.assigned(assignment) else node
 
 
 def delete_pairs(problem: Problem[Program]) -> None:

@@ -6,7 +6,7 @@ from itertools import combinations, count
 
 from msgspec.structs import replace
 
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.tree import Compare, Const, Param, Program, Statement, Term
 from harness.language.validity import is_valid
 
@@ -31,7 +31,7 @@ def revealing_programs(program: Program) -> Iterator[Program]:
 
 def _steered(program: Program) -> Program:
     """Each branch and loop that reads no value gets a parameter of its own, and each write a constant. Guards hold."""
-    fresh = map(Param, count(max(tree.parameters(program), default=0) + 1))
+    fresh = map(Param, count(max(mentions.parameters(program), default=0) + 1))
     stored = map(Const, count(1))
 
     def steer(node: Statement | Term) -> Statement | Term:
@@ -77,7 +77,7 @@ def _stored(program: Program) -> Program:
     used = {term for statement in tree.all_statements(program) for term in tree.terms(statement)}
 
     def store(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Assign) and tree.type_of(node.value) == "int" and tree.assigned(node) not in used:
+        if isinstance(node, tree.Assign) and tree.type_of(node.value) == "int" and mentions.assigned(node) not in used:
             return tree.Write("#", Const(0), node.value)  # Renaming gives it a name that can be printed.
         return node
 

@@ -7,7 +7,7 @@ from typing import get_args
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.evaluator import evaluate, machine_for
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.printer import render
@@ -47,7 +47,7 @@ def test_any_choices_give_a_valid_program_within_the_features_asked_for():
 def test_most_runs_end_by_returning():
     returned = 0
     for program in PROGRAMS[:150]:
-        parameters = tree.parameters(program)
+        parameters = mentions.parameters(program)
         try:
             inputs = dict(zip(parameters, input_rows(parameters)[0], strict=True))
             returned += not evaluate(program, inputs, machine_for(program, LONG_FUEL)).thrown

@@ -6,7 +6,7 @@ import pytest
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.emit.json import program_from_json, program_to_json
 from harness.language.evaluator import evaluate
@@ -63,7 +63,7 @@ MEANINGS = [
 
 
 def walked_digest(program, inputs):
-    machine = DigestingMachine(visible_cells(program), LONG_FUEL, tree.layout(program))
+    machine = DigestingMachine(visible_cells(program), LONG_FUEL, mentions.layout(program))
     outcome = evaluate(program, inputs, machine)
     return machine.digest(outcome.result, outcome.thrown)
 
@@ -78,7 +78,7 @@ def assert_digests_agree(program, rows):
     for inputs in rows:
         digest = walked_digest(program, inputs)
         assert digest_of(program, inputs) == digest, render(program)
-        assert run(inputs, Machine((), 10**6, tree.layout(spelt))) == (digest, False), render(program)
+        assert run(inputs, Machine((), 10**6, mentions.layout(spelt))) == (digest, False), render(program)
 
 
 @pytest.mark.parametrize(("text", "result", "features"), MEANINGS)
@@ -94,7 +94,7 @@ def test_the_digests_of_generated_programs_agree():
     checked = 0
     for program in PROGRAMS:
         rows = [
-            dict(zip(tree.parameters(program), run.arguments, strict=True)) for run in expected_runs(program)[1:4:2]
+            dict(zip(mentions.parameters(program), run.arguments, strict=True)) for run in expected_runs(program)[1:4:2]
         ]
         assert_digests_agree(program, rows)
         checked += len(rows)

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.evaluator import evaluate
 from harness.targets.target import Failure, Observation, Result, Session, Target, Variant
 from oracles.machine import Inconclusive
@@ -15,7 +15,7 @@ def compiled(node):
 
 
 def outcome(program):
-    return evaluate(program, dict.fromkeys(tree.parameters(program), 1))
+    return evaluate(program, dict.fromkeys(mentions.parameters(program), 1))
 
 
 class ToySession(Session):

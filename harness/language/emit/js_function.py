@@ -8,7 +8,7 @@ truncation cannot matter it is left out, since it would hide the plain access or
 from collections.abc import Iterable
 from typing import Final, assert_never
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.emit.common import INDENT, Callee, Lines, block
 from harness.language.emit.js_names import TYPED_ARRAYS, JsNames
 from harness.language.emit.names import default_value, pool_member
@@ -284,7 +284,7 @@ def _is_quiet(value: Expression) -> bool:
 
 
 def _may_overflow(loop: tree.For) -> bool:
-    if any(tree.assigned(statement) == Local(loop.name) for statement in tree.statements(loop.body)):
+    if any(mentions.assigned(statement) == Local(loop.name) for statement in tree.statements(loop.body)):
         return True
     if isinstance(loop.stop, Const):
         return wrap(loop.stop.value + loop.step) != loop.stop.value + loop.step

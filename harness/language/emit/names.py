@@ -6,7 +6,7 @@ one for each cell that is named, unless a computed address or a guard needs an a
 
 from collections.abc import Collection, Iterable
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.digest import visible_cells
 from harness.language.tree import Program, ReferenceType, Type
 from oracles.heap import POOL
@@ -39,8 +39,8 @@ class Namespace:
 
 class Names:
     def __init__(self, program: Program, reserved: Collection[str]) -> None:
-        self.heap = tree.layout(program)
-        self.parameters = tree.signature(program)
+        self.heap = mentions.layout(program)
+        self.parameters = mentions.signature(program)
         pools = [pool_member(type, member) for type in self.heap.types for member in range(POOL)]
         self.variables = Namespace([*reserved, *pools, *(f"p{parameter.index}" for parameter in self.parameters)])
         self.fields = Namespace([*reserved, *pools])

@@ -1,6 +1,6 @@
 """A program together with its digest, spelt out in ordinary statements that need no runtime."""
 
-from harness.language import tree
+from harness.language import mentions
 from harness.language.spelling.plain import Rewriter
 from harness.language.spelling.runtime import RUN, Runtime
 from harness.language.tree import Local, Program
@@ -19,7 +19,7 @@ def spelt_out(program: Program) -> Program:
         )
         for helper in program.helpers
     ]
-    parameters = [runtime.argument(parameter) for parameter in tree.signature(program)]
+    parameters = [runtime.argument(parameter) for parameter in mentions.signature(program)]
     run = runtime.function(RUN, parameters, rewriter.body(program.body, "int"))
     body = runtime.main()
     return Program(body, (*runtime.helpers.values(), *helpers, run))

@@ -5,7 +5,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.digest import EVERY_ELEMENT, FACTOR, visible_cells
 from harness.language.features import features_of
 from harness.language.tree import (
@@ -50,8 +50,8 @@ class Runtime:
         self._taken = {RUN, "digest"}
         self._callees: dict[tuple[object, ...], str] = {}
         self._signature, self._layout, self._cells = (
-            tree.signature(program),
-            tree.layout(program),
+            mentions.signature(program),
+            mentions.layout(program),
             visible_cells(program),
         )
         nodes = tree.nodes(program)
@@ -112,7 +112,9 @@ class Runtime:
 
     def function(self, name: str, parameters: Sequence[Local], code: Iterable[Statement], type: Type = "int") -> Helper:
         body = tuple(code)
-        unset = [Assign(each.name, self.default(each.type)) for each in tree.locals_of(body) if each not in parameters]
+        unset = [
+            Assign(each.name, self.default(each.type)) for each in mentions.locals_of(body) if each not in parameters
+        ]
         ending = () if body and isinstance(body[-1], tree.Return) else (tree.Return(self.default(type)),)
         return Helper(name, tuple(parameters), (*unset, *body, *ending), type)
 

@@ -11,7 +11,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language import tree
+from harness.language import mentions
 from harness.language.emit.common import call_of
 from harness.language.emit.java import java_class
 from harness.language.runs import Run, expected_runs
@@ -127,7 +127,7 @@ class Compiler:
                 (interpreted,) = ask("interpret", [run])
                 is_ours = interpreted != str(run.digest)
                 got = f"the interpreter gives {interpreted}" if is_ours else f"Graal's code gives {digest}"
-                names = [f"p{index}" for index in tree.parameters(bytecode.program)]
+                names = [f"p{index}" for index in mentions.parameters(bytecode.program)]
                 inputs = dict(zip(names, run.arguments, strict=True))
                 wrong = WrongResult(None, inputs, f"{call_of(run)} must give {run.digest}, but {got}")
                 return replace(compiled, violation=wrong, ran_wrong=True, is_our_fault=is_ours)

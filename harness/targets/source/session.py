@@ -7,7 +7,7 @@ from typing import Any, Final
 import msgspec
 from msgspec.structs import replace
 
-from harness.language import edits, tree
+from harness.language import edits, mentions, tree
 from harness.language.emit.json import program_to_json
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.language.runs import Run, expected_runs
@@ -26,7 +26,7 @@ _LONGEST_REASON: Final = 300
 
 def request_for(program: Program, runs: Sequence[Run], language: str | None) -> Request:
     """Parameters are numbered without gaps, so that place `n` of a row is `pn`. Raises `InputError` past a limit."""
-    places = {index: place for place, index in enumerate(tree.parameters(program))}
+    places = {index: place for place, index in enumerate(mentions.parameters(program))}
     if any(index != place for index, place in places.items()):
         program = edits.map_program(
             program, lambda node: replace(node, index=places[node.index]) if isinstance(node, tree.Param) else node
@@ -84,7 +84,7 @@ class SourceSession(Session):
             return Result("unsupported", reason=error_outline(answer.unsupported) or "it gave no reason")
         for run, got in zip(runs, answer.results or (), strict=True):
             if got not in (run.digest, run.digest % 2**32):
-                inputs = dict(zip([f"p{index}" for index in tree.parameters(program)], run.arguments, strict=True))
+                inputs = dict(zip([f"p{index}" for index in mentions.parameters(program)], run.arguments, strict=True))
                 given = ", ".join([f"{name}={value}" for name, value in inputs.items()]) or "no inputs"
                 explanation = f"with {given} the digest must be {run.digest}, but is {got}"
                 return failed("wrong-result", explanation, output, inputs=inputs, expected=run.digest, got=got)
