@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.generate.hazards import MARK_BYTES
+from harness.analysis.hazards import MARK_BYTES
 
 # The count is still rising if a run twice as long could add this share to it.
 _RISING: Final = 0.01

@@ -7,12 +7,12 @@ from typing import TypeVar
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
+from harness.analysis.hazards import mark
+from harness.analysis.shapes import FeatureCounter
 from harness.campaign.buckets import Buckets, add_buckets, buckets_of
 from harness.campaign.plan import Plan
 from harness.campaign.summary import Enumerated, Reach, TargetTally
 from harness.engines.engine import Tried
-from harness.generate.hazards import mark
-from harness.generate.shapes import FeatureCounter
 from harness.language import tree
 from harness.language.features import features_of
 from harness.targets.target import Failure, Result, Score, Target, is_silence

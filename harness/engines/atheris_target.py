@@ -15,12 +15,12 @@ from typing import Final
 
 import atheris
 
+from harness.analysis.hazards import Context, Setting, contexts, mark
 from harness.collector import collect_rarely
 from harness.engines.atheris import MARK, decode, encode
 from harness.engines.engine import SLICE_SECONDS, Tried
 from harness.generate.breeding import offspring
 from harness.generate.choices import seeded
-from harness.generate.hazards import Context, Setting, contexts, mark
 from harness.generate.mutate import MAX_STATEMENTS, mutate
 from harness.language.features import features_of
 from harness.language.lowering import lower

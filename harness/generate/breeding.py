@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import Final
 
+from harness.analysis.hazards import Setting
 from harness.generate.choices import Pick
 from harness.generate.grammar import generate
-from harness.generate.hazards import Setting
 from harness.generate.mutate import MAX_STATEMENTS, mutate
 from harness.generate.profile import PARAMETERS
 from harness.generate.skeleton import Skeleton, slot

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Final, TypeVar
 
+from harness.analysis.hazards import CONTEXT_DEPTH
 from harness.generate.choices import Pick
-from harness.generate.hazards import CONTEXT_DEPTH
 from harness.generate.profile import PARAMETERS
 from harness.generate.skeleton import Skeleton, slot
 from harness.language import tree

@@ -8,9 +8,9 @@ from typing import Final
 
 from msgspec import Struct
 
+from harness.analysis.hazards import Setting
 from harness.generate.accesses import ONE, ZERO, Accesses, Location
 from harness.generate.choices import Pick
-from harness.generate.hazards import Setting
 from harness.generate.profile import UNREAD
 from harness.generate.skeleton import Filling, Skeleton, members
 from harness.language import tree

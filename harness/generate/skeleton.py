@@ -6,8 +6,8 @@ A set of slots is an integer, with a bit for each.
 
 from msgspec.structs import replace
 
-from harness.generate.hazards import Setting, Standing, setting
-from harness.generate.nesting import nests
+from harness.analysis.hazards import Setting, Standing, setting
+from harness.analysis.nesting import nests
 from harness.language import tree
 from harness.language.lowering import lower
 from harness.language.tree import Body, Expression, Program, Statement

@@ -14,9 +14,9 @@ from typing import Final
 
 from msgspec import Struct
 
+from harness.analysis.hazards import Setting
 from harness.generate.choices import Pick, seeded
 from harness.generate.control import draw_skeleton
-from harness.generate.hazards import Setting
 from harness.generate.placing import Placer, Site, draw_site
 from harness.generate.skeleton import Skeleton
 from harness.generate.swarm import draw_features

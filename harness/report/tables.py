@@ -4,8 +4,8 @@ from collections import Counter
 
 from msgspec import Struct
 
+from harness.analysis.shapes import FEATURES, SHAPES
 from harness.campaign.summary import Finding, Summary
-from harness.generate.shapes import FEATURES, SHAPES
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
 from harness.subjects.defects import STORIES
 from harness.targets.target import Score

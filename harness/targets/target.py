@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Final, Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.generate.hazards import Context
+from harness.analysis.hazards import Context
 from harness.language.features import ALL, Feature
 from harness.language.tree import Program
 from harness.pictures.panel import Panel

@@ -1,11 +1,11 @@
 from itertools import combinations, product
 
+from harness.analysis.shapes import SHAPES, features_of
 from harness.engines.exhaustive import BY_STATEMENTS
 from harness.generate import enumeration
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
-from harness.generate.shapes import SHAPES, features_of
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
 from harness.language.lowering import lower

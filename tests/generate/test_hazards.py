@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.generate.hazards import contexts, hazards
-from harness.generate.traits import traits
+from harness.analysis.hazards import contexts, hazards
+from harness.analysis.traits import traits
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.subjects.analysis.cleanup import clean_up, in_form

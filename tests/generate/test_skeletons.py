@@ -3,11 +3,11 @@ from itertools import product
 
 import pytest
 
+from harness.analysis.hazards import contexts
 from harness.generate import steering
 from harness.generate.breeding import offspring
 from harness.generate.choices import seeded
 from harness.generate.control import draw_skeleton
-from harness.generate.hazards import contexts
 from harness.generate.placing import Placer, draw_site
 from harness.generate.skeleton import Filling
 from harness.generate.steering import steered, with_hazards, with_reached_reads

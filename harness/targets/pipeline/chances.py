@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from harness.generate.hazards import Hazard, hazards
-from harness.generate.traits import traits
+from harness.analysis.hazards import Hazard, hazards
+from harness.analysis.traits import traits
 from harness.targets.edges import EDGE_KINDS, broken
 from harness.targets.errors import crash_traits
 from harness.targets.pipeline.compilation import Compilation, Run

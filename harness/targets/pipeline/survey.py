@@ -6,8 +6,8 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.generate.hazards import contexts
-from harness.generate.shapes import features_of
+from harness.analysis.hazards import contexts
+from harness.analysis.shapes import features_of
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import attribute
 from harness.targets.pipeline.compilation import Compilation, Run

@@ -13,7 +13,7 @@ from typing import Final, Literal
 
 from msgspec import Struct, json
 
-from harness.generate.nesting import Construct, nests
+from harness.analysis.nesting import Construct, nests
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.loops import Loops

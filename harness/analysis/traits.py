@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 from typing import Final
 
-from harness.generate.hazards import CONTEXT_DEPTH, Hazard, Hazards
-from harness.generate.nesting import nests
+from harness.analysis.hazards import CONTEXT_DEPTH, Hazard, Hazards
+from harness.analysis.nesting import nests
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.graph_view import view_of
