@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.analysis.hazards import Context
+from harness.dedup.signature import Signature
 from harness.language.features import ALL, Feature
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
@@ -81,6 +82,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     #: In which it shows again, with every setting given.
     variant: Variant
     explanation: str = ""
+    #: For a crash or a bailout, the error and the frame. Reduction keeps them.
+    signature: Signature = Signature()
     #: A cheap, rough description. Each outline gets an example reduced, so that one bug hides no other.
     outline: str = ""
     #: What reduction must keep beside `what`, such as a crash's error.
@@ -304,6 +307,10 @@ class Target(Struct, frozen=True, kw_only=True):
     def simpler(self, variant: Variant) -> Iterator[Variant]:
         """Variants closer to the defaults, the plainest first. Reduction takes the first that still fails."""
         return iter(())
+
+    def without_optimizations(self, variant: Variant) -> Mapping[str, Variant]:
+        """For each optimization that is on in `variant`, by name, the same variant with only that one switched off."""
+        return {}
 
     @classmethod
     def general(cls, variant: Variant) -> Sequence[Variant]:
