@@ -9,7 +9,7 @@ import typer
 from harness import __version__
 from harness.collector import collect_rarely
 from oracles.errors import InputError
-from schedfuzz._cli import cases, check, corpus, export, fuzz, graal, subjects
+from schedfuzz._cli import cases, check, corpus, export, fuzz, subjects
 
 app = typer.Typer(
     help="Differential testing and fuzzing for the memory scheduling of sea-of-nodes compilers.",
@@ -25,7 +25,6 @@ for command in (
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
-app.add_typer(graal.app, name="graal")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 import subprocess
@@ -6,25 +5,18 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from harness.language import tree
 from harness.language.parser import parse
-from harness.language.runs import expected_runs
 from harness.replay.case import read_case
 from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.target import Graal
 from harness.targets.graal.vm import FROM_24, find_graal
 from harness.targets.target import Job, Options, Variant
 from oracles.errors import InputError
-from schedfuzz._cli.graal import app
 from tests.graal.faults import patch_option
 from tests.support import cli, fuzz
 from tests.vms import jdk_home
-
-
-def graal(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 def home_of(vm):
@@ -38,34 +30,30 @@ def run_as_its_header_says(vm, source, without=None):
 
 
 def test_a_run_on_the_stock_compiler_checks_everything_and_finds_nothing(jdk11, tmp_path):
-    result = graal("fuzz", "--java-home", home_of(jdk11), "--cases", 12, "--seed", 3, "--out", tmp_path)
-    summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (result.exit_code, "Verdict: nothing new" in result.stdout) == (0, True)
-    expected = {"format": "summary", "cases": 12, "findings": [], "java_version": jdk11.jdk.version, "jvm_options": []}
-    expected |= {"wrong_results": 0, "bailouts": 0, "first_bailout": None, "incomplete_dumps": 0, "interrupted": False}
-    assert expected.items() <= summary.items()
-    assert summary["runs"] >= 5 * 12
-    for check in (summary["schedule_check"], summary["phase_check"]):
-        assert (check["reads"] >= 12, check["wrong"], check["unknown"]) == (True, 0, 0)
-    (target,) = summary["targets"]
+    (target,) = fuzz(tmp_path / "out", "--target", f"graal:{home_of(jdk11)}", "--cases", 12)["targets"]
+    counts = target["counts"]
+    assert (counts["wrong_results"], counts["bailouts"], counts["incomplete_dumps"]) == (0, 0, 0)
+    assert counts["runs"] >= 3 * 12
+    for check in ("schedule_check", "phase_check"):
+        assert (counts[f"{check}.reads"] >= 12, counts[f"{check}.wrong"], counts[f"{check}.unknown"]) == (True, 0, 0)
     assert target["passed"] == 12
     assert target["counts"]["optimizations.few"] > 0 < target["counts"]["optimizations.default"]
 
 
 def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(jdk11, tmp_path):
     fault, out = patch_option(jdk11, "sunk-read-ignores-kills", tmp_path), tmp_path / "out"
-    result = graal("fuzz", "--java-home", home_of(jdk11), "--cases", 50, "--out", out, f"--jvm-option={fault}")
-    (finding,) = json.loads((out / "summary.json").read_text())["findings"]
-    assert result.exit_code == 1
+    target = "--target", f"graal:{home_of(jdk11)}", f"--target-option={fault}"
+    (finding,) = fuzz(out, *target, "--cases", 50, "--seed", 0, code=1)["findings"]
+    files = {Path(name).suffix: out / name for name in finding["files"]}
     assert (finding["subject"], finding["kind"], finding["new"]) == ("graal", "stale-read", True)
     assert tree.size(read_case(out / finding["case"]).program) == finding["statements"] <= 8
-    assert finding["violation"]["witness"]["inputs"] is not None
-    assert [found.kind for found in check_dump(out / finding["dump"]).violations] == ["stale-read"]
+    assert finding["examples"][0]["evidence"]["violation"]["witness"]["inputs"] is not None
+    assert [found.kind for found in check_dump(files[".bgv"]).violations] == ["stale-read"]
 
-    faulty = run_as_its_header_says(jdk11, out / finding["reproducer"])
+    faulty = run_as_its_header_says(jdk11, files[".java"])
     assert (faulty.returncode, "WRONG" in faulty.stdout) == (1, True)
     assert any(check_dump(dump).violations for dump in out.glob("findings/dumps/*.bgv"))
-    assert run_as_its_header_says(jdk11, out / finding["reproducer"], without=fault).returncode == 0
+    assert run_as_its_header_says(jdk11, files[".java"], without=fault).returncode == 0
 
 
 def test_a_fault_in_graalvm_is_seen_in_its_dump_and_its_code_and_reproduced(graalvm, tmp_path):
@@ -116,14 +104,3 @@ def test_from_graal_24_options_have_one_spelling_and_dumps_go_to_files():
 def test_a_misspelt_variant_gets_a_suggestion(key, value):
     with pytest.raises(InputError, match="did you mean"):
         Graal.checked(Variant("graal", ((key, value),)), may_be_general=True)
-
-
-def test_export_writes_the_program_and_its_expected_runs(tmp_path):
-    case, source = tmp_path / "bare.case", tmp_path / "Reproducer.java"
-    case.write_text("// \\u000a class Smuggled {}\n@a = p3 + 1; return @b;")
-    assert graal("export", case, "-o", source).exit_code == 0
-    assert source.read_text() == graal("export", case).stdout
-    for run in expected_runs(read_case(case).program):
-        assert f"digest({run.arguments[0]}), {run.digest}," in source.read_text()
-    assert "//     @a = p3 + 1;" in source.read_text()
-    assert "Smuggled" not in source.read_text()

@@ -26,6 +26,19 @@ def test_a_sound_compilation_has_every_read_judged_right(name):
     assert report.schedule_check.right > 0 < report.phase_check.right
 
 
+@pytest.mark.parametrize("name", ["fields", "statics", "held"])
+def test_fields_of_one_printed_name_raise_no_alarm(name):
+    """Each method reads a field of `left.Box` across a write to that of `right.Box`."""
+    report = check_dump(sample(f"current/same-name-{name}"))
+    assert report.violations == []
+    assert any("(Write Box." in read["why"] for read in report.unknown_reads)
+
+
+def test_fields_of_one_class_still_kill_each_other():
+    data = sample_bytes("current/same-name-fields").replace(b"right.Box", b".left.Box").replace(b"# .left", b"#  left")
+    assert {found.kind for found in check_bytes(data).violations} == {"stale-read"}
+
+
 @needs_the_collection
 @pytest.mark.parametrize(("folder", "scheduled", "floated"), [("graalvm-23.0", 680, 222), ("graal-25.0.3", 455, 196)])
 def test_the_sound_collections_have_every_read_judged_right(folder, scheduled, floated):

@@ -74,7 +74,6 @@ def test_prune_keeps_what_someone_wrote(here):
         "export a.case --language java --out",
         "export a.case --language js --out",
         "export a.case --language json --out",
-        "graal export a.case --out",
         "replay a.case --junit",
     ],
 )

@@ -8,7 +8,7 @@ from harness.language.emit.java import standalone
 from harness.language.printer import render
 from harness.language.tree import Program
 from harness.targets.graal.dumps.check import DUMP_FILTER
-from harness.targets.graal.vm import FROM_24, OPENJDK_11, UNTIL_23, Dialect, Optimizations, Vm
+from harness.targets.graal.vm import Dialect, Optimizations, Vm
 from harness.targets.reproducers import command_lines
 
 _NAME: Final = "Reproducer"
@@ -16,18 +16,12 @@ _NAME: Final = "Reproducer"
 _ROUNDS: Final = 3
 
 
-def reproducer(program: Program, vm: Vm | None = None, optimizations: Optimizations = "few") -> str:
-    """For this JDK, or for any. Raises `InputError` past Java's limits, or if the program never ends."""
-    if vm:
-        # A patch reaches only the Graal that runs as Java, which is also the one that was tested.
-        in_java = ["-XX:-UseJVMCINativeLibrary"] if "UseJVMCINativeLibrary" in vm.jdk.flags else []
-        how = [f"To have the Graal of {vm.jdk.build} compile `run`:", ""]
-        how += _command(vm.dialect, [*vm.options_for(optimizations, _NAME), *in_java])
-    else:
-        how = ["To have OpenJDK 11's Graal compile `run`, add the options of the compiler under test to:", ""]
-        how += _command(OPENJDK_11, OPENJDK_11.options_for(optimizations, _NAME))
-        how += ["", f"On GraalVM, write {UNTIL_23.dump_to_files} in place of {OPENJDK_11.dump_to_files}."]
-        how += [f"From 24.0 on, its options begin with {FROM_24.prefix}"]
+def reproducer(program: Program, vm: Vm, optimizations: Optimizations) -> str:
+    """Raises `InputError` past Java's limits, or if the program never ends."""
+    # A patch reaches only the Graal that runs as Java, which is also the one that was tested.
+    in_java = ["-XX:-UseJVMCINativeLibrary"] if "UseJVMCINativeLibrary" in vm.jdk.flags else []
+    how = [f"To have the Graal of {vm.jdk.build} compile `run`:", ""]
+    how += _command(vm.dialect, [*vm.options_for(optimizations, _NAME), *in_java])
     header = [
         *("Written by schedfuzz from this program:", ""),
         *(f"    {line}" for line in render(program).splitlines()),

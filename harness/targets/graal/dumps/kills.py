@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from harness.targets.graal.dumps.bgv import NO_NODE, DumpNode
+from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode
 from oracles.view import Effect
 
 ANY: Final = "ANY_LOCATION"
@@ -60,8 +60,9 @@ _LISTED_KILLS: Final = re.compile(r"killedLocations=\[(.*?)\](?:,|\})")
 
 class DumpLocation(Struct, frozen=True):
     name: str
-    #: Fields print without their package, so two can share a name. BGV 6 still gives each its own pool entry.
-    entry: int | None = None
+    #: Fields print without their package, so two can share a name. This tells them apart, where the dump does: the
+    #: pool entry in BGV 6, and later the class that is accessed, with its package.
+    identity: int | str | None = None
     #: A read's view of a mutable location that the compiler trusts not to change, such as a record's field.
     trusted: bool = False
 
@@ -75,10 +76,24 @@ class DumpLocation(Struct, frozen=True):
         return not (self.name in ("INIT_LOCATION", "NO_LOCATION") or self.name.endswith((":final", ":immutable")))
 
 
-def location_of(text: Any, version: tuple[int, int]) -> DumpLocation:
-    """`text` must be the very object that the reader put in a property: its identity is its pool entry."""
-    is_field = version[0] == 6 and isinstance(text, str) and "." in text
-    return DumpLocation(str(text), id(text) if is_field else None)
+def location_of(text: Any, node: DumpNode, graph: DumpGraph) -> DumpLocation:
+    """`text` must be the very object that the reader put in a property of `node`: its identity is its pool entry."""
+    if not isinstance(text, str) or "." not in text:
+        return DumpLocation(str(text))
+    if graph.version[0] == 6:
+        return DumpLocation(text, id(text))
+    accessed = _accessed_class(node, graph)
+    return DumpLocation(text, accessed if accessed.rpartition(".")[2] == text.rpartition(".")[0] else None)
+
+
+def _accessed_class(node: DumpNode, graph: DumpGraph) -> str:
+    """The type of the object that an access goes to, or the class of a static. Empty if the dump does not tell."""
+    for edge in ("address", "base"):
+        if (source := (node.inputs.get(edge) or (NO_NODE,))[0]) not in graph.nodes:
+            return ""
+        node = graph.nodes[source]
+    constant = str(node.properties.get("rawvalue"))
+    return (constant if constant.startswith("class ") else str(node.properties.get("stamp"))).rpartition(" ")[2]
 
 
 def effect_on(killed: Sequence[DumpLocation] | None, location: DumpLocation) -> Effect:
@@ -92,7 +107,7 @@ def effect_on(killed: Sequence[DumpLocation] | None, location: DumpLocation) -> 
         if ANY in (other.name, location.name):
             return Effect.KILLS
         if other.name == location.name:
-            if other.entry == location.entry:
+            if other.identity == location.identity or None in (other.identity, location.identity):
                 return Effect.KILLS
             effect = Effect.UNKNOWN
     return effect

@@ -105,7 +105,7 @@ def view_of_dump(graph: DumpGraph) -> View:
                 # The start node's state holds the parameters, which come after it.
                 inputs[id] = () if id == start else list(leaves.inputs_of(node))
                 if node.kind == FLOATING_READ:
-                    reads[id] = _read(node, graph.version)
+                    reads[id] = _read(node, graph)
 
     self_describing = SINGLE_KILL in nodes[start].properties
     kills: dict[int, list[DumpLocation] | None] = {}
@@ -113,7 +113,7 @@ def view_of_dump(graph: DumpGraph) -> View:
         if (texts := killed_by(nodes[id], self_describing)) is None:
             kills[id] = None
         elif texts:
-            locations = (location_of(text, graph.version) for text in texts)
+            locations = (location_of(text, nodes[id], graph) for text in texts)
             kills[id] = [location for location in locations if location.is_mutable]
 
     def effect(node: int, location: Location) -> Effect:
@@ -140,9 +140,9 @@ def _only(node: DumpNode, edge: str) -> int:
     return (node.inputs.get(edge) or (NO_NODE,))[0]
 
 
-def _read(node: DumpNode, version: tuple[int, int]) -> Read:
+def _read(node: DumpNode, graph: DumpGraph) -> Read:
     """A read that nothing can kill still waits for the last access that it names, which stays among its inputs."""
-    location, access = location_of(node.properties.get("location"), version), _only(node, "lastLocationAccess")
+    location, access = location_of(node.properties.get("location"), node, graph), _only(node, "lastLocationAccess")
     if node.properties.get("noAntiDependency") is True:
         location = replace(location, trusted=True)
     return Read(location, access if location.is_mutable and access != NO_NODE else None)

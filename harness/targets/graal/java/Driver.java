@@ -1,3 +1,5 @@
+import static java.util.stream.Collectors.toList;
+
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.reflect.InvocationHandler;
@@ -13,7 +15,6 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import jdk.vm.ci.code.InstalledCode;
 import jdk.vm.ci.hotspot.HotSpotCompilationRequest;
 import jdk.vm.ci.hotspot.HotSpotCompilationRequestResult;
@@ -23,8 +24,6 @@ import org.graalvm.compiler.bytecode.BytecodeStream;
 import org.graalvm.compiler.bytecode.Bytecodes;
 import org.graalvm.compiler.debug.DebugContext;
 import org.graalvm.compiler.debug.DebugDumpHandler;
-import org.graalvm.compiler.debug.DebugHandler;
-import org.graalvm.compiler.debug.DebugHandlersFactory;
 import org.graalvm.compiler.debug.DebugOptions;
 import org.graalvm.compiler.hotspot.CompilationTask;
 import org.graalvm.compiler.hotspot.HotSpotCompilationIdentifier;
@@ -186,7 +185,8 @@ public final class Driver {
         } else {
             task = (CompilationTask) constructor.newInstance(runtime, graal, request, useProfiles, takesCalls);
             var id = new HotSpotCompilationIdentifier(request);
-            Object[] arguments = {options, id, request.getMethod(), List.of(sparing()), System.out};
+            var factories = graal.getDebugHandlersFactories().stream().map(Driver::sparingFactory).collect(toList());
+            Object[] arguments = {options, id, request.getMethod(), factories, System.out};
             Method open = named(HotSpotGraalRuntimeProvider.class, "openDebugContext");
             try (var debug = (DebugContext) open.invoke(graal.getGraalRuntime(), arguments)) {
                 result = task.runCompilation(debug);
@@ -198,15 +198,18 @@ public final class Driver {
         return task.getInstalledCode();
     }
 
-    /** At level 4, GraalVM dumps the whole graph after each small change too. These handlers leave that out. */
-    private DebugHandlersFactory sparing() {
-        return options -> graal.getDebugHandlersFactories().stream()
-            .flatMap(factory -> factory.createHandlers(options).stream())
-            .map(handler -> handler instanceof DebugDumpHandler ? sparing(handler) : handler)
-            .collect(Collectors.toList());
+    /**
+     * At level 4, GraalVM dumps the whole graph after each small change too. This factory's handlers leave that out.
+     * Its interface has another name on Graal's main line, so it is not named here.
+     */
+    private static Object sparingFactory(Object factory) {
+        return proxy(factory.getClass().getInterfaces(), (proxy, method, arguments) -> {
+            Object made = method.invoke(factory, arguments);
+            return made instanceof List ? ((List<?>) made).stream().map(Driver::sparing).collect(toList()) : made;
+        });
     }
 
-    private static DebugHandler sparing(DebugHandler handler) {
+    private static Object sparing(Object handler) {
         InvocationHandler filter = (proxy, method, arguments) -> {
             if (method.getName().equals("dump")) {
                 int last = arguments.length - 1;
@@ -216,8 +219,11 @@ public final class Driver {
             }
             return method.invoke(handler, arguments);
         };
-        Class<?>[] interfaces = {DebugDumpHandler.class};
-        return (DebugHandler) Proxy.newProxyInstance(Driver.class.getClassLoader(), interfaces, filter);
+        return handler instanceof DebugDumpHandler ? proxy(new Class<?>[] {DebugDumpHandler.class}, filter) : handler;
+    }
+
+    private static Object proxy(Class<?>[] interfaces, InvocationHandler handler) {
+        return Proxy.newProxyInstance(Driver.class.getClassLoader(), interfaces, handler);
     }
 
     /** Graal compiles whatever follows an unresolved class to a deoptimization. */
