@@ -10,12 +10,13 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from harness.campaign import worker
-from harness.campaign.buckets import EXAMPLES, Bucket, Buckets, Sample, add_buckets
+from harness.campaign.buckets import EXAMPLES, Bucket, Buckets, Sample, add_buckets, join_kinds_of_defects
 from harness.campaign.identity import name_of
 from harness.campaign.plan import Plan
 from harness.campaign.pools import Pool, finished
 from harness.campaign.summary import KnownBug
 from harness.campaign.symptoms import join_symptoms
+from harness.campaign.tally import Tally
 from harness.language.parser import parse
 from harness.reduce.rules import Rule
 from harness.replay.accepted import AcceptedBug
@@ -32,8 +33,9 @@ _Task = tuple[Callable[..., Any], Callable[[Any], None]]
 class Aftermath:
     """Changes the buckets in place. Each step is bounded in work, and in time where a subject is slow or hangs."""
 
-    def __init__(self, plan: Plan, pool: Pool, buckets: Buckets, stop: Event) -> None:
-        self._plan, self._pool, self._buckets, self._stop = plan, pool, buckets, stop
+    def __init__(self, plan: Plan, pool: Pool, tally: Tally, stop: Event) -> None:
+        self._plan, self._pool, self._buckets, self._stop = plan, pool, tally.buckets, stop
+        self._compared = tally.compared
         self._seconds = max((plan.seconds or 0) / 10, *(target.reduction_seconds for target in plan.targets))
         self._cut_off = float("inf")
         self._fixed: set[AcceptedBug] = set()
@@ -49,6 +51,7 @@ class Aftermath:
             ]
             yield from self._run("telling bugs apart", tasks)
         join_symptoms(self._buckets)
+        join_kinds_of_defects(self._buckets)
         yield from self._run("reducing", self._reductions())
         self._name_by_reduced_cases()
         unseen = [bug for bug in self._accepted() if not self._count(bug.name)]
@@ -110,12 +113,19 @@ class Aftermath:
         for what, bucket in self._buckets.items():
             if not bucket.rules and any(sample.witnesses for sample in bucket.samples):
                 bucket.samples = bucket.samples[:_UNSORTED]
-            is_old = not isinstance(what, Failure) or bool(what.defects or what.excuse)
+            is_old = isinstance(what, Failure) and bool(what.defects or what.excuse)
+            if isinstance(what, Divergence) and not self._is_asked_for(what):
+                continue
             # A case that takes its worker down cannot be reduced in one.
             for position, sample in enumerate([] if is_our_fault(what) else bucket.samples):
                 task = partial(_reduce, self._plan, what, replace(bucket, samples=[sample]), self._patience(what))
                 tasks.append(((position, is_old), (task, partial(bucket.samples.__setitem__, position))))
         return [task for _, task in sorted(tasks, key=lambda each: each[0])]
+
+    def _is_asked_for(self, what: Divergence) -> bool:
+        """A default run has dozens of further divergences, which mostly repeat its findings."""
+        named = any(subject.named for target in self._plan.targets for subject in target.subjects)
+        return named or self._plan.fail_on_divergence or what.subjects in self._compared
 
     def _patience(self, what: Failure | Divergence) -> float:
         """Each step in reducing a timeout costs another, so a short run spends no longer on that than on its search."""

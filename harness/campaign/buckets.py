@@ -73,6 +73,15 @@ def add_buckets(total: Buckets, more: Iterable[tuple[Failure | Divergence, Bucke
             mine.add(what, bucket)
 
 
+def join_kinds_of_defects(buckets: Buckets) -> None:
+    """A subject's built-in defect is one finding, of the kind that its smallest case has."""
+    defects = [what for what in buckets if isinstance(what, Failure) and what.defects]
+    kept: dict[object, Failure] = {}
+    for what in sorted(defects, key=lambda what: (buckets[what].samples[0].rank, what)):
+        if (first := kept.setdefault((what.subject, what.defects), what)) != what:
+            buckets[first].add(first, buckets.pop(what))
+
+
 def buckets_of(plan: Plan, tried: Iterable[Tried]) -> Buckets:
     sightings: dict[Failure | Divergence, list[tuple[Tried, int, Observation]]] = {}
     for case in tried:
@@ -114,10 +123,10 @@ def _bucket(plan: Plan, what: Failure | Divergence, cases: list[tuple[Tried, int
 
 
 def _kept(what: Failure | Divergence, ranked: Sequence[tuple[Any, str, Sequence[Traits], S]]) -> list[S]:
-    """Each comes with its rank, outline and witnesses. One case says enough of a divergence, or of a mixture."""
+    """Each has its rank, outline and witnesses. One case says enough of a divergence, or of a built-in defect."""
     by_rank = {each[0]: each for each in reversed(ranked)}
     ranks = sorted(by_rank)
-    kept = set(ranks[: EXAMPLES if isinstance(what, Failure) and len(what.defects) < 2 else 1])
+    kept = set(ranks[: EXAMPLES if isinstance(what, Failure) and not what.defects else 1])
     kept.update(sorted({by_rank[rank][1]: rank for rank in reversed(ranks)}.values())[:_OUTLINES])
     if isinstance(what, Failure) and what.excuse != "corpus":
         met: set[str] = set()

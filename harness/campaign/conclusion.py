@@ -12,7 +12,7 @@ from harness.campaign.claims import claims_of
 from harness.campaign.contexts import Contexts
 from harness.campaign.doubts import doubts_of
 from harness.campaign.history import History
-from harness.campaign.summary import DivergenceGroup, Finding, Part, Summary
+from harness.campaign.summary import ComparedPair, DivergenceGroup, Finding, Mixture, Part, Summary
 from harness.campaign.tally import Tally
 from harness.language.parser import parse
 from harness.reduce.program_passes import sort_key
@@ -37,6 +37,8 @@ def conclude(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         targets=list(tally.targets.values()),
         findings=sorted(findings, key=lambda each: (not each.new, each.subject, len(each.defects), each.what)),
         divergences=sorted(divergences, key=lambda group: (group.subjects, CLASSES.index(group.cls))),
+        compared=[ComparedPair(*entry) for entry in tally.compared.items()],
+        mixtures=[Mixture(*key, count) for key, count in sorted(tally.mixtures.items())],
         scores=[tally.scores[key] for key in sorted(tally.scores)],
         reach=replace(tally.reach, contexts=Contexts.of(tally.contexts)),
         fail_on_divergence=fail_on_divergence,

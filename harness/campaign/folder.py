@@ -86,7 +86,13 @@ def save(folder: Path, what: Failure | Divergence, bucket: Bucket) -> list[str]:
 def _script(name: str, example: Example) -> bytes:
     """It finds the case beside itself, wherever the two have been copied."""
     case = f'"$(cd "$(dirname "$0")" && pwd)"/{shlex.quote(name)}.case'
-    return os.fsencode(f'#!/bin/sh\nexec schedfuzz compare {case} {shlex.join(example.flags)} "$@"\n')
+    flags, lines = list(example.flags), ["#!/bin/sh"]
+    if "--cwd" in flags[:-1]:
+        folder = shlex.quote(flags.pop(flags.index("--cwd") + 1))
+        flags.remove("--cwd")
+        lines += ["# The subjects are found in the run's folder if it is on this machine, or else in the current one."]
+        lines += [f'[ -d {folder} ] && set -- --cwd {folder} "$@"']
+    return os.fsencode("\n".join([*lines, f'exec schedfuzz compare {case} {shlex.join(flags)} "$@"\n']))
 
 
 def _origin(example: Example) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.campaign.buckets import Bucket, Sample, add_buckets
+from harness.campaign.buckets import Bucket, Sample, add_buckets, join_kinds_of_defects
 from harness.campaign.conclusion import conclude
 from harness.campaign.history import History, date_of
 from harness.campaign.identity import one_for_each_bug
@@ -44,8 +44,13 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summ
     for summary, source in runs:
         targets = {target.name: target for target in summary.targets}
         scores = {(score.subject, score.strategy): score for score in summary.scores}
-        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, summary.reach.contexts.cases()))
+        compared = {pair.subjects: pair.cases for pair in summary.compared}
+        mixtures = {(each.subject, each.defects): each.count for each in summary.mixtures or ()}
+        contexts = summary.reach.contexts.cases()
+        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, contexts, compared, mixtures))
         add_buckets(tally.buckets, [(keys.get(g.what, g.what), _bucket(g, source)) for g in summary.groups])
+    if all(summary.mixtures is not None for summary in summaries):  # Those of earlier releases stay whole.
+        join_kinds_of_defects(tally.buckets)
     parts = [part for summary in summaries for part in summary.parts]
     history = History([*earlier], max(summary.date for summary in summaries), carried=summaries)
     merged = conclude(tally, parts, folder, history, any(summary.fail_on_divergence for summary in summaries))

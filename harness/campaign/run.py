@@ -60,7 +60,7 @@ def run(
             total.add(tally)
             seconds = round(time.time() - plan.started, 2)
             show(Progress(total, seconds))
-        aftermath = Aftermath(plan, pool, total.buckets, stop)
+        aftermath = Aftermath(plan, pool, total, stop)
         for doing in aftermath.steps():
             show(Progress(total, seconds, doing))
         ended = "interrupted" if stop.is_set() else course.ended if pool.is_alive() else "workers-lost"

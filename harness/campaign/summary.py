@@ -128,6 +128,21 @@ class DivergenceGroup(Group, frozen=True, kw_only=True):
         return Divergence(self.subjects, self.cls)
 
 
+class Mixture(Struct, frozen=True):
+    """Failures that only the repairs of several built-in defects together remove. They are counted, and not kept."""
+
+    subject: str
+    defects: tuple[str, ...]
+    count: int
+
+
+class ComparedPair(Struct, frozen=True):
+    """An old and a new subject, or two that the user named, and the cases that both got."""
+
+    subjects: tuple[str, str]
+    cases: int
+
+
 class TargetTally(Struct):
     """What became of the programs that one target got. Only those that passed or failed were checked."""
 
@@ -222,6 +237,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     targets: list[TargetTally] = []
     findings: list[Finding]
     divergences: list[DivergenceGroup]
+    compared: list[ComparedPair] = []
+    #: None in a summary of a release that made a finding of each.
+    mixtures: list[Mixture] | None = None
     bugs: list[KnownBug] = []
     #: The dates of the earlier runs that it was compared with, and what has gone since the latest.
     previous: list[str] = []
@@ -248,10 +266,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     @property
     def verdict(self) -> str:
         new = sum(finding.new for finding in self.findings)
-        if new:
-            return counted(new, "new finding")
-        if self.replay_failed:
-            return "the replay of the corpus failed; see replay.xml"
+        reasons = [counted(new, "new finding")] if new else []
+        reasons += ["the replay of the corpus failed; see replay.xml"] if self.replay_failed else []
+        if reasons:
+            return ", and ".join(reasons)
         if self.exit_code == 1:
             return "the subjects diverge"
         return f"the run cannot be trusted: {'; '.join(self.doubts)}" if self.doubts else "nothing new"

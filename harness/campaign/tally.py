@@ -28,6 +28,10 @@ class Tally(Struct):
     reach: Reach = field(default_factory=Reach)
     #: How many cases had each context, by its mark.
     contexts: dict[bytes, int] = {}
+    #: By pair of subjects, the cases that both got.
+    compared: dict[tuple[str, str], int] = {}
+    #: By subject and built-in defects, the failures that took several.
+    mixtures: dict[tuple[str, tuple[str, ...]], int] = {}
     #: By target, subject and reason, the cases in which a subject gave no answer to judge.
     silences: dict[tuple[str, str, str], int] = {}
 
@@ -54,6 +58,9 @@ class Tally(Struct):
                 _count_stratum(tally.reach.skeletons if plan.max_statements is None else tally.reach, case)
         tally.contexts = contexts
         tally.buckets = buckets_of(plan, tried)
+        for what in list(tally.buckets):
+            if isinstance(what, Failure) and len(what.defects) > 1:
+                _add_counts(tally.mixtures, {(what.subject, what.defects): tally.buckets.pop(what).count})
         tally.scores = {key: _total(each) for key, each in scores.items()}
         tally.reach.features, tally.reach.feature_pairs = shapes.counts(), shapes.pairs()
         _add_numbers(tally.reach, Reach(**numbers))  # type: ignore[arg-type]
@@ -75,6 +82,8 @@ class Tally(Struct):
         _add_counts(reach.features, other.reach.features)
         _add_counts(self.contexts, other.contexts)
         _add_counts(self.silences, other.silences)
+        _add_counts(self.compared, other.compared)
+        _add_counts(self.mixtures, other.mixtures)
         _add_enumerated(reach, other.reach)
         _add_enumerated(reach.skeletons, other.reach.skeletons)
         for feature, met in other.reach.feature_pairs.items():
@@ -85,6 +94,7 @@ class Tally(Struct):
         tally = self.targets.get(name) or self.targets.setdefault(name, TargetTally(name, target.version))
         setattr(tally, result.status, getattr(tally, result.status) + 1)
         _add_counts(tally.counts, result.counts)
+        _add_counts(self.compared, dict.fromkeys(result.compared, 1))
         if result.reason:
             _add_counts(tally.reasons, {result.reason: 1})
         silent = dict(result.silent)

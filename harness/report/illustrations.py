@@ -8,14 +8,10 @@ from msgspec import Struct
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.language.parser import parse
 from harness.pictures.picture import VIEWS, draw
-from harness.report.tables import subject_tallies
-from harness.subjects.catalogue import REFERENCE
 from harness.targets.errors import describe_error
 from harness.targets.table import kind_of
 from harness.targets.target import NoPicture, is_our_fault
 
-# Every run ends with a report, and an example's two pictures take about 30 ms.
-_MAX_PICTURES: Final = 64
 # A larger example would take long to run again, and its picture would explain little.
 _MAX_STATEMENTS: Final = 200
 
@@ -30,25 +26,10 @@ class Illustration(Struct, frozen=True):
 
 
 def illustrations(summary: Summary) -> dict[str, Illustration]:
-    """By case file. What fails the run is always drawn, and so is the simplest example of each defect."""
-    simplest = {d.finding.case for subject in subject_tallies(summary) for d in subject.defects if d.finding}
-
-    def is_essential(group: Finding | DivergenceGroup) -> bool:
-        if isinstance(group, Finding):
-            return len(group.defects) <= 1 or group.case in simplest
-        return summary.fail_on_divergence
-
-    drawn = [group for group in summary.groups if is_essential(group)]
-    others = sorted((group for group in summary.groups if not is_essential(group)), key=_redundancy)
-    drawn += others[: max(_MAX_PICTURES - len(drawn), 0)]
+    """By case file. Each finding is drawn, and each divergence that was reduced or that fails the run."""
+    divergences = [group for group in summary.divergences if group.examples[0].reduced or summary.fail_on_divergence]
+    drawn: list[Finding | DivergenceGroup] = [*summary.findings, *divergences]
     return {group.case: illustrate(group) for group in drawn}
-
-
-def _redundancy(group: Finding | DivergenceGroup) -> int:
-    """Mixtures, and subjects that are wrong beside `reference`, repeat the pictures of simpler findings."""
-    if isinstance(group, Finding):
-        return len(group.defects)
-    return 2 if REFERENCE in group.subjects and group.cls in ("miscompile", "crash") else 0
 
 
 def illustrate(group: Finding | DivergenceGroup) -> Illustration:

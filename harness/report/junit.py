@@ -19,7 +19,11 @@ def junit_xml(summary: Summary, folder: Path) -> bytes:
         for group in summary.divergences:
             name = f"{wording.sides(group)}: {group.cls}"
             _add_group(suite, name, group, group.cls if summary.fail_on_divergence else None, folder)
+    # The subjects share one search, so its time stands once, on the first test case.
+    for number, case in enumerate(root.iter("testcase")):
+        case.set("time", "0" if number else str(summary.seconds))
     for element in (root, *root):
+        element.attrib.setdefault("time", "0")
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
     indent(root)

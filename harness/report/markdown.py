@@ -11,6 +11,7 @@ from typing import Final
 
 from harness.campaign.summary import Finding, Summary
 from harness.report import wording
+from harness.report.old_against_new import PairReport, pair_reports
 from harness.report.tables import SubjectTally, feature_pairs, subject_tallies
 from harness.text import counted, first_lines, percent, printable, shortened
 
@@ -34,6 +35,8 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
         f"{len(summary.findings) - len(new)} known, {counted(len(summary.divergences), 'divergence')}. "
         "`report.html` has the pictures."
     )
+    for pair in pair_reports(summary)[:_MAX_FINDINGS]:
+        yield from _pair(pair)
     notes = {"Doubts": summary.doubts, "Targets": wording.targets(summary), "Claims": summary.claims}
     notes["Incidents"] = wording.incidents(summary)
     notes["Accepted bugs"] = [f"{bug.name}: {wording.sighting(bug)} {bug.link}".strip() for bug in summary.bugs]
@@ -73,6 +76,15 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
         f"Cases in which no read can move: {percent(reach.immovable_cases, summary.cases)}. "
         f"Inconclusive executions: {percent(reach.inconclusive, reach.executions)}."
     )
+
+
+def _pair(pair: PairReport) -> Iterator[str]:
+    yield f"### {' against '.join(map(_span, pair.subjects))}: {pair.headline}"
+    if group := pair.smallest:
+        rows = [(row.cls, f"{row.cases:,}", row.share, row.outcome and _span(row.outcome)) for row in pair.rows]
+        yield from _table(("Class", "Cases", "Share", "Which is wrong, or better"), rows)
+        yield f"The smallest {group.cls} divergence: {_span(wording.explanation(group) or group.case)}"
+        yield _fence(first_lines(group.program, _MAX_LINES))
 
 
 def _finding(finding: Finding, summary: Summary, folder: Path) -> Iterator[str]:

@@ -9,7 +9,8 @@ from harness import text
 from harness.campaign.summary import Summary
 from harness.report import tables, wording
 from harness.report.illustrations import illustrations
-from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE
+from harness.report.old_against_new import pair_reports
+from harness.subjects.catalogue import DESCRIPTIONS
 from oracles.graph import STRATEGIES
 
 
@@ -28,17 +29,19 @@ def report_html(summary: Summary, folder: Path) -> str:
     environment.globals.update(
         wording=wording,
         folder=folder,
+        fail_on_divergence=summary.fail_on_divergence,
         has_history=bool(summary.previous),
         pictures=illustrations(summary),
         anchors={group.case: f"case-{number}" for number, group in enumerate(summary.groups, 1)},
     )
+    compared = pair_reports(summary)
     return environment.get_template("report.html.j2").render(
         summary=summary,
         subjects=tables.subject_tallies(summary),
         scores=tables.scores_by_subject(summary),
         pairs=tables.feature_pairs(summary),
-        head_to_head=[group for group in summary.divergences if REFERENCE not in group.subjects],
-        against_reference=[group for group in summary.divergences if REFERENCE in group.subjects],
+        compared=compared,
+        other_divergences=[group for group in summary.divergences if not any(group in p.groups for p in compared)],
         descriptions=DESCRIPTIONS,
         features=tables.features_in_play(summary),
         strategies=STRATEGIES,

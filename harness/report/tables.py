@@ -36,11 +36,12 @@ def subject_tallies(summary: Summary) -> list[SubjectTally]:
     """Every subject that ran, with the defects that it showed and those that it has but did not show."""
     names = [name for part in summary.parts if part.cases for name in part.subjects]
     names += [finding.subject for finding in summary.findings]
-    tallies = [_subject_tally(name, [f for f in summary.findings if f.subject == name]) for name in sorted(set(names))]
+    tallies = [_subject_tally(name, summary) for name in sorted(set(names))]
     return sorted(tallies, key=lambda tally: (not tally.unexplained, not tally.defects))
 
 
-def _subject_tally(name: str, findings: list[Finding]) -> SubjectTally:
+def _subject_tally(name: str, summary: Summary) -> SubjectTally:
+    findings = [finding for finding in summary.findings if finding.subject == name]
     base, *repairs = name.split("+")
     unrepaired = [] if "all" in repairs else [defect for defect in defects_of(base) if defect not in repairs]
     cases = Counter({defect.value: 0 for defect in unrepaired if STORIES[defect].breaks_correctness})
@@ -49,6 +50,8 @@ def _subject_tally(name: str, findings: list[Finding]) -> SubjectTally:
         for defect in finding.defects:
             cases[defect] += finding.count
             simplest.setdefault(defect, finding)
+    for mixture in summary.mixtures or ():
+        cases.update(dict.fromkeys(mixture.defects if mixture.subject == name else (), mixture.count))
     defects = [DefectTally(defect, count, simplest.get(defect)) for defect, count in cases.most_common()]
     description = "" if repairs else DESCRIPTIONS.get(name, "")
     return SubjectTally(name, description, defects, [finding for finding in findings if not finding.defects])

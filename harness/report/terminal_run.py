@@ -48,28 +48,17 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 def show_details(summary: Summary, folder: Path) -> None:
     out = console()
     narrow = out.width < _WIDE_COLUMNS
-    shown = [finding for finding in summary.findings if not _is_mixture(finding, summary)]
-    if known := [finding for finding in shown if not finding.new]:
+    if known := [finding for finding in summary.findings if not finding.new]:
         say("To reproduce the known findings", "bold")
         say("".join(f"  {wording.command(finding, folder)}\n" for finding in known), "dim")
-    for part in filter(None, (_scores(summary), _divergences(summary, narrow), _findings(shown, narrow))):
+    for part in filter(None, (_scores(summary), _divergences(summary, narrow), _findings(summary.findings, narrow))):
         out.print(part)
-    if mixtures := len(summary.findings) - len(shown):
-        say(f"{mixtures} more known findings combine several of these causes; the report lists them.\n")
     for line in _footnotes(summary):
         say(printable(line))
     say("")
 
 
-def _is_mixture(finding: Finding, summary: Summary) -> bool:
-    """Whether it has several causes, each of which also has a row to itself."""
-    alone = {
-        other.defects[0] for other in summary.findings if other.subject == finding.subject and len(other.defects) == 1
-    }
-    return len(finding.defects) > 1 and alone.issuperset(finding.defects)
-
-
-def _one_line(program: str) -> str:
+def one_line(program: str) -> str:
     return re.sub(r"\s+", " ", program).strip() or "(the empty program)"
 
 
@@ -99,7 +88,7 @@ def _groups(
     made = table(title, *shown, "cases", "reduced program", numbers=("cases",))
     for who, what, why, group in rows:
         cells = (Text("\n  ").join([Text.assemble(who, ": ", what), *why.split()]),) if narrow else (who, what, why)
-        add_row(made, *cells, f"{group.count:,}", _one_line(group.program))
+        add_row(made, *cells, f"{group.count:,}", one_line(group.program))
     return made if rows else None
 
 

@@ -1,4 +1,4 @@
-"""The end of a run on one screen: the verdict, what is new, a line for what is known, and where the rest is."""
+"""The end of a run on one screen: the verdict, what is new, old against new, and a line for what is known."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,13 +6,15 @@ from typing import Final
 
 from harness.campaign.summary import Finding, Summary
 from harness.report import wording
-from harness.report.terminal_run import show_details
+from harness.report.old_against_new import PairReport, pair_reports
+from harness.report.terminal_run import one_line, show_details
 from harness.terminal import say
 from harness.text import counted, first_lines, printable, shortened
 
-# With these, the longest output is about forty lines, and that of a run with one finding under twenty.
+# With these, a default run takes under thirty lines.
 _FINDINGS_IN_FULL: Final = 2
 _FINDINGS_NAMED: Final = 8
+_PAIRS: Final = 3
 _PROGRAM_LINES: Final = 12
 _LINE_LENGTH: Final = 400
 
@@ -30,6 +32,11 @@ def show_summary(summary: Summary, folder: Path, *, verbose: bool = False) -> No
         _line(f"{_heading(finding, summary)}: {folder / finding.case}", "red")
     if len(new) > named:
         say(f"And {len(new) - named} more that are new.", "red")
+    pairs = pair_reports(summary)
+    for pair in pairs if verbose else pairs[:_PAIRS]:
+        _show_pair(pair, folder)
+    if len(pairs) > _PAIRS and not verbose:
+        say(f"The report compares {counted(len(pairs) - _PAIRS, 'more pair')}.")
     for line in _rest(summary):
         _line(line)
     say(f"Report: {folder / 'report.html'}{'' if verbose else '  (--verbose prints more here)'}")
@@ -55,12 +62,24 @@ def _show_new(finding: Finding, summary: Summary, folder: Path) -> None:
     say(f"To reproduce: {printable(wording.command(finding, folder))}")
 
 
+def _show_pair(pair: PairReport, folder: Path) -> None:
+    _line(f"{wording.sides(pair)}: {pair.headline}", "bold")
+    if group := pair.smallest:
+        for row in pair.rows:
+            _line(f"  {row.cls:<10} {row.cases:>7,} {row.share:>6}  {row.outcome}".rstrip())
+        _line(f"  The smallest {group.cls} divergence: {wording.explanation(group)}".rstrip(": "))
+        _line(f"    {one_line(group.program)}")
+        _line(f"    {folder / group.case}", "dim")
+    say("")
+
+
 def _rest(summary: Summary) -> Iterator[str]:
     if summary.exit_code == 1:
         yield from (f"Doubt: {doubt}." for doubt in summary.doubts[:3])
     if known := [finding for finding in summary.findings if not finding.new]:
         subjects = dict.fromkeys(finding.subject for finding in known)
-        yield f"Known: {counted(len(known), 'finding')} in {', '.join(subjects)}."
+        mixed = f" {wording.mixtures(summary)}." if summary.mixtures else ""
+        yield f"Known: {counted(len(known), 'finding')} in {', '.join(subjects)}.{mixed}"
     if unseen := [f"{bug.name} ({wording.sighting(bug)})" for bug in summary.bugs if not bug.seen]:
         yield f"Accepted: {', '.join(unseen)}."
     if summary.gone:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
+from harness.report.old_against_new import PairReport
 from harness.subjects.defects import STORIES, Story
 from harness.targets.table import kind_of
 from harness.text import counted
@@ -67,7 +68,7 @@ def story(defect: str) -> Story | None:
     return next((known for name, known in STORIES.items() if name == defect), None)
 
 
-def sides(group: DivergenceGroup) -> str:
+def sides(group: DivergenceGroup | PairReport) -> str:
     return " against ".join(group.subjects)
 
 
@@ -95,6 +96,11 @@ def targets(summary: Summary) -> list[str]:
         + "".join(f"; {reason} ({count:,})" for reason, count in Counter(target.reasons).most_common(2))
         for target in summary.targets
     ]
+
+
+def mixtures(summary: Summary) -> str:
+    total = sum(mixture.count for mixture in summary.mixtures or ())
+    return f"{counted(total, 'more failure')} mixed several built-in defects"
 
 
 def incidents(summary: Summary) -> list[str]:

@@ -147,6 +147,8 @@ class Result(Struct, frozen=True):
     shapes: frozenset[str] = frozenset()
     contexts: frozenset[Context] = frozenset()
     scores: Sequence[Score] = ()
+    #: The pairs of subjects whose comparison the run is for, if both got the case.
+    compared: Sequence[tuple[str, str]] = ()
     #: The block in which each read stands, for a job with a variant and `explain`.
     places: Mapping[int, int | None] = {}
 

@@ -1,4 +1,4 @@
-"""What release 1.0.0 wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
+"""What earlier releases wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
 
 import json
 import shutil
@@ -64,6 +64,23 @@ def test_its_cases_replay_and_still_accept_their_bugs(old):
     flags = *OUTSIDE, "--cases", 30, "--known", "outside", "--previous", "outside"
     summary = fuzz(old / "new", *flags, cwd=old)
     assert ([bug["seen"] for bug in summary["bugs"]], summary["gone"]) == ([True, True], [])
+
+
+@pytest.mark.parametrize("run", ["scheduler", "run", "hotspot"])
+def test_a_summary_of_1_1_0_opens_whole(old, run):
+    cli("merge", run, "--out", "merged", cwd=old / "1.1.0", code=1)
+    before, merged = (summary_in(old / "1.1.0" / name) for name in (run, "merged"))
+    assert_within(before | {"schedfuzz_version": merged["schedfuzz_version"]}, merged)
+    for case in old.glob(f"1.1.0/{run}/findings/*.case"):
+        assert (old / "1.1.0/merged/findings" / case.name).read_text() == case.read_text()
+
+
+@pytest.mark.parametrize(
+    ("subject", "bugs"), [("--scheduler=mine=blind:to_states", 1), ("--target=run:compiler:digests", 2)]
+)
+def test_the_corpus_of_1_1_0_still_accepts_its_bugs(old, subject, bugs):
+    summary = fuzz(old / "new", subject, "--cases", 80, "--known", "known", cwd=old / "1.1.0")
+    assert [bug["seen"] for bug in summary["bugs"]] == [True] * bugs
 
 
 @needs_atheris

@@ -20,7 +20,7 @@ needs_atheris = pytest.mark.skipif(not find_spec("atheris"), reason="atheris has
 
 def results(summary):
     findings = [{**finding, "first_seen_seconds": None} for finding in summary["findings"]]
-    return summary["cases"], findings, summary["divergences"], summary["scores"], summary["reach"]
+    return summary["cases"], findings, summary["divergences"], summary["scores"], summary["reach"], summary["mixtures"]
 
 
 def case_files(folder):
@@ -34,10 +34,11 @@ def test_a_default_run_finds_every_defect_and_nothing_new(tmp_path):
     assert (summary["format"], summary["version"], summary["cases"]) == ("summary", 1, 600)
     findings = summary["findings"]
     assert not any(finding["new"] for finding in findings)
-    assert {(finding["subject"], defect) for finding in findings for defect in finding["defects"]} == {
+    counted = [*findings, *summary["mixtures"]]
+    assert {(each["subject"], defect) for each in counted for defect in each["defects"]} == {
         (subject, defect) for defect, story in STORIES.items() if story.breaks_correctness for subject in story.subjects
     }
-    assert max(finding["statements"] for finding in findings if len(finding["defects"]) == 1) <= 8
+    assert max(finding["statements"] for finding in findings) <= 8
     stale = [finding for finding in findings if finding["kind"] == "stale-read"]
     assert sum(finding["witness"]["inputs"] is not None for finding in stale) >= 0.95 * len(stale)
 

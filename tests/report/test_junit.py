@@ -44,6 +44,12 @@ def test_a_failure_says_how_to_reproduce_it(summary_of, new):
     assert f"schedfuzz compare /out/{new.case} --scheduler absent:careless" in failure.text
 
 
+def test_every_test_case_has_a_time_and_they_add_up_to_the_runs(summary_of, known, new):
+    root = ElementTree.fromstring(junit_xml(summary_of([known, new])))
+    for tag in ("testcase", "testsuite"):
+        assert sum(float(element.get("time")) for element in root.iter(tag)) == float(root.get("time")) == 2
+
+
 def test_a_doubt_is_an_error(summary_of):
     assert outcomes(summary_of(doubts=["nothing was checked"]))["nothing was checked"] == {"error"}
 

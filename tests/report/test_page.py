@@ -7,8 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from harness.campaign.run import run
-from harness.campaign.summary import Reach
+from harness.campaign.summary import ComparedPair, Reach
 from harness.report import illustrations
+from harness.report.markdown import job_summary
 from harness.report.page import report_html as html_of
 from harness.report.reports import write_reports
 from harness.targets.target import Score
@@ -115,13 +116,17 @@ def test_an_example_that_cannot_be_drawn_costs_only_its_picture(summary_of, know
     assert len(page.pictures) == 1
 
 
-def test_only_pictures_that_repeat_others_give_way_to_the_limit(summary_of, known, new, divergence, monkeypatch):
-    monkeypatch.setattr(illustrations, "_MAX_PICTURES", 1)
-    sole_example = replace(known, defects=["any-kill-missed", "loop-body-unseen"], case="sole")
-    mixture = replace(known, defects=["any-kill-missed", "loop-body-unseen"], case="mixture", statements=50)
-    summary = summary_of([mixture, sole_example, known, new], [divergence])
-    assert set(illustrations.illustrations(summary)) == {new.case, known.case, "sole"}
-    assert divergence.case in illustrations.illustrations(replace(summary, fail_on_divergence=True))
+def test_a_divergence_that_was_not_reduced_is_drawn_only_if_it_fails_the_run(summary_of, known, divergence):
+    unreduced = replace(divergence, examples=[replace(divergence.examples[0], reduced=False)], case="unreduced")
+    summary = summary_of([known], [divergence, unreduced])
+    assert set(illustrations.illustrations(summary)) == {known.case, divergence.case}
+    assert "unreduced" in illustrations.illustrations(replace(summary, fail_on_divergence=True))
+
+
+def test_a_failed_replay_is_told_beside_new_findings(summary_of, new):
+    summary = summary_of([new], replay_failed=True)
+    for text in (summary.verdict, report_html(summary), job_summary(summary, Path("/out"))):
+        assert "1 new finding, and the replay of the corpus failed" in text
 
 
 def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
@@ -141,6 +146,8 @@ def test_text_from_users_stays_text(summary_of, known, divergence, hostile):
 
 def test_old_against_new_comes_before_the_divergences_from_reference(summary_of, divergence):
     old_and_new = replace(divergence, subjects=("killmap", "killset"), better={"killmap": 5}, case="other")
-    words = Page(report_html(summary_of([], [divergence, old_and_new]))).words
+    words = Page(
+        report_html(summary_of([], [divergence, old_and_new], compared=[ComparedPair(("killmap", "killset"), 9)]))
+    ).words
     expected = ["killmap: the old", "killmap against killset: killmap is better in 5", "killset against reference"]
     assert sorted(expected, key=words.index) == expected

@@ -70,6 +70,12 @@ class Selection(Struct, frozen=True):
     def supported_forms(self) -> list[Form]:
         return [each for each in FORMS if all(each in one.supports.forms for one in self.described)]
 
+    def is_main_pair(self, left: Setup, right: Setup) -> bool:
+        """Whether the run is for their comparison: they are old against new in a default run, or both were named."""
+        if self.is_default:
+            return (left.name, right.name) in zip(_OLD, _NEW, strict=True)
+        return {left.name, right.name} <= {*self.phases, *self.schedulers}
+
     @property
     def baseline(self) -> Outsider | None:
         return next((each for each in self.described if each.name == BASELINE), None)
@@ -124,7 +130,7 @@ def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool 
         setups += [setup(phase, scheduler) for phase, scheduler in product(phases, schedulers)]
 
     pairs = list(product(pipelines(_OLD), pipelines(_NEW)))
-    for sides, successions in ((by_phase, SUCCESSIONS["phase"]), (by_scheduler, SUCCESSIONS["scheduler"])):
+    for sides, successions in ((by_scheduler, SUCCESSIONS["scheduler"]), (by_phase, SUCCESSIONS["phase"])):
         sides = [side for side in sides if side.name != REFERENCE]
         pairs += [
             (a, b) for a, b in combinations(sides, 2) if not selection.is_default or (a.name, b.name) in successions

@@ -38,7 +38,7 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
     executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.outsiders)
     executor = Executor(compilation) if executes else None
     if selection.is_default and not selection.cross and not executes:
-        chosen = [_each_alone(compilation, matrix) for matrix in chosen]
+        chosen = [_each_alone(compilation, selection, matrix) for matrix in chosen]
     # An outside subject costs far more than its score does.
     is_scored = thorough or bool(selection.outsiders)
     seen: dict[Failure | Divergence, Observation] = {}
@@ -72,16 +72,18 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
         shapes=features_of(compilation.graph),
         contexts=frozenset(met),
         scores=scores,
+        compared=[(a.name, b.name) for matrix in chosen for a, b in matrix.pairs if selection.is_main_pair(a, b)],
     )
 
 
-def _each_alone(compilation: Compilation, matrix: Matrix) -> Matrix:
-    """Only what can fail by itself: nothing is compared, and a phase that is right is not followed by a scheduler."""
+def _each_alone(compilation: Compilation, selection: Selection, matrix: Matrix) -> Matrix:
+    """Only old against new, and what can fail by itself: a phase that is right is not followed by a scheduler."""
 
     def can_fail(setup: Setup) -> bool:
         return setup.scheduler == REFERENCE and bool(compilation.floated(setup.phase).violations)
 
-    return Matrix(tuple([setup for setup in matrix.setups if setup.phase == REFERENCE or can_fail(setup)]), ())
+    setups = [setup for setup in matrix.setups if setup.phase == REFERENCE or can_fail(setup)]
+    return Matrix(tuple(setups), tuple([pair for pair in matrix.pairs if selection.is_main_pair(*pair)]))
 
 
 def against_baseline(compilation: Compilation, selection: Selection, setup: Setup) -> Observation | None:

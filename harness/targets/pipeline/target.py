@@ -163,10 +163,8 @@ class Pipeline(Target, frozen=True, kw_only=True):
         (setup, other), default = sides_of(variant), Setup()
         if BASELINE in (other.phase, other.scheduler):
             return
-        strategies = [
-            each for each in (default.strategy, setup.strategy) if each in self.selection.supported_strategies
-        ]
-        forms = [each for each in (default.form, setup.form) if each in self.selection.supported_forms]
+        strategies = [each for each in (default.strategy, setup.strategy) if each in self.selection.strategies]
+        forms = [each for each in (default.form, setup.form) if each in self.selection.forms]
         choices = [(REFERENCE, setup.phase), strategies, forms]
         for phase, strategy, form in dict.fromkeys(product(*choices)):
             if (plainer := replace(setup, phase=phase, strategy=strategy, form=form)) != setup:
