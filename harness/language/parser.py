@@ -15,11 +15,10 @@ from harness.language.tree import Program
 from harness.language.validity import TOO_DEEP, Invalid, validate
 from oracles.errors import MAX_NESTING, InputError
 
+# About 300,000 short statements. It bounds the time that parsing takes.
 MAX_PROGRAM_BYTES: Final = 4 * 2**20
-# Names, numbers and signs, which is about 4,000 statements. It bounds the time that parsing takes.
-MAX_TOKENS: Final = 30_000
 
-_ROUGH_TOKEN: Final = re.compile(r"((?://[^\n]*+\s*+)++)|\w+|\S")
+_COMMENT_OR_BRACKET: Final = re.compile(r"//[^\n]*|[(){}]")
 # After a complete value any of these could follow, which is rarely what was forgotten.
 _CONTINUATIONS: Final = {"OR", "XOR", "AND", "SHIFT", "PLUS", "MINUS", "TIMES", "GUARD", "STATE", "FIELD", "HASH"}
 _WORDS: Final = {
@@ -35,7 +34,7 @@ def parse(text: str, source: str = "<program>") -> Program:
         raise InputError(f"{source}: the program is longer than the limit of {MAX_PROGRAM_BYTES:,} bytes")
     builder = Builder()
     try:
-        _check_limits(text)
+        _check_nesting(text)
         program = builder.transform(_parser().parse(text))
         validate(program)
         return program
@@ -53,23 +52,16 @@ def parse(text: str, source: str = "<program>") -> Program:
     raise InputError(f"{source}:{line}:{column}: {cause}")
 
 
-def _check_limits(text: str) -> None:
+def _check_nesting(text: str) -> None:
     """A scan that is far cheaper than the parse which it may prevent."""
-    tokens = parentheses = braces = 0
-    for match in _ROUGH_TOKEN.finditer(text):
-        if match[1]:
-            continue
-        tokens += 1
+    parentheses = braces = 0
+    for match in _COMMENT_OR_BRACKET.finditer(text):
         parentheses += (match[0] == "(") - (match[0] == ")")
         braces += (match[0] == "{") - (match[0] == "}")
         # One level of `switch` takes two braces.
-        too_deep = parentheses > MAX_NESTING or braces > 2 * MAX_NESTING + 1
-        if too_deep or tokens > MAX_TOKENS:
+        if parentheses > MAX_NESTING or braces > 2 * MAX_NESTING + 1:
             at = match.start()
-            too_long = f"the program has more than {MAX_TOKENS:,} names, numbers and signs, which is the limit"
-            raise Refusal(
-                (text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)), TOO_DEEP if too_deep else too_long
-            )
+            raise Refusal((text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)), TOO_DEEP)
 
 
 @cache

@@ -12,10 +12,8 @@ from oracles.values import CELLS, wrap
 
 MAX_PARAMETER: Final = 9999
 MAX_ARRAY_LENGTH: Final = 1 << 16
-# Statements, terms and phis, with helpers and cleanups counted wherever they are copied to. It bounds a graph's size.
-MAX_EXPANDED: Final = 25_000
-# Reads times arms. Most schedulers walk, for each read, the blocks between its bounds.
-MAX_CROSSINGS: Final = 600_000
+# Statements and terms that lowering copies from helpers and `finally` blocks. These can grow exponentially in the text.
+MAX_COPIED: Final = 100_000
 TOO_DEEP: Final = f"statements, operators and parentheses nest more than {MAX_NESTING} deep, which is the limit"
 
 PARAMETER: Final = re.compile(r"p(0|[1-9][0-9]*)")
@@ -55,7 +53,6 @@ def validate(program: Program, *, any_size: bool = False) -> None:
 class _Checker:
     def __init__(self, any_size: bool) -> None:
         self.any_size = any_size
-        self.reads = self.arms = 0
         self.where: Statement | Helper | None = None
         self.inside: Helper | None = None
         #: Each helper so far, with its expanded size and its depth.
@@ -63,10 +60,7 @@ class _Checker:
         #: What each parameter and field was first used as.
         self.meanings: dict[str, object] = {}
         self.locals: dict[str, Type] = {}
-        #: The locals and locations that the compound statement being checked changes, each of which needs a phi.
-        self.changed: set[str] = set()
-        self.locations: set[str] = set()
-        self.size = self.deepest = self.exits = self.cleanups = 0
+        self.size = self.copied = self.deepest = self.exits = self.cleanups = 0
 
     def fault(self, cause: str) -> Invalid:
         return Invalid(cause, self.where)
@@ -82,7 +76,7 @@ class _Checker:
         self.helpers[helper.name] = helper, self.size, self.deepest
 
     def function(self, helper: Helper | None, body: Body) -> None:
-        self.inside, self.locals, self.size, self.deepest = helper, {}, 0, 0
+        self.inside, self.locals, self.size, self.copied, self.deepest = helper, {}, 0, 0, 0
         for local in helper.parameters if helper else ():
             self.local(local)
         self.body(body, (), 0)
@@ -97,26 +91,16 @@ class _Checker:
             self.statement(statement, scopes, depth)
             if local := mentions.assigned(statement):
                 self.local(local)
-                self.changed.add(local.name)
             if inner:
                 self.compound(statement, scopes, depth + 1)
 
     def compound(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
-        self.arms += max(2, len(tree.bodies(statement)))
         self.grow(0, depth)
-        outside, self.changed, exits = self.changed, set(), self.exits
         if isinstance(statement, tree.TryFinally):
             self.cleanup(statement, scopes, depth)
         else:
             for code in tree.bodies(statement):
                 self.body(code, (*scopes, statement) if isinstance(statement, Scope) else scopes, depth)
-        phis = len(self.changed) + (len(self.locations) if "@any" in self.changed else 0)
-        # A phi has an input for each way in, and a loop has a proxy on each way out.
-        ways = len(tree.bodies(statement)) + (self.exits - exits if isinstance(statement, Scope) else 0)
-        self.where = statement
-        self.grow(phis * ways, depth)
-        outside |= self.changed
-        self.changed = outside
 
     def cleanup(self, statement: tree.TryFinally, scopes: tuple[Scope, ...], depth: int) -> None:
         exits = self.exits
@@ -125,7 +109,8 @@ class _Checker:
         self.cleanups += 1
         self.body(statement.cleanup, (), depth)
         self.cleanups -= 1
-        self.grow(copies * (self.size - size), depth)
+        self.where = statement
+        self.copy(copies * (self.size - size), depth)
 
     def statement(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
         match statement:
@@ -133,7 +118,6 @@ class _Checker:
                 pass
             case tree.Write():
                 self.location(statement.location, "any", "final")
-                self.changed.add(f"@{statement.location}")
                 self.ints(*tree.operands(statement))
             case tree.Invoke():
                 if not isinstance(statement.call, tree.Call):
@@ -190,13 +174,12 @@ class _Checker:
             raise self.fault(f"`{helper.name}` takes ({wanted}) and gives {helper.type}")
         for argument, local in zip(apply.arguments, helper.parameters, strict=True):
             self.expect(argument, local.type)
-        self.grow(size, depth + 1 + deepest)
+        self.copy(size, depth + 1 + deepest)
 
     def term(self, term: Term, depth: int) -> None:
         operands = tree.operands(term)
         # A comparison is part of the statement or read that holds it.
         depth += bool(operands) and not isinstance(term, tree.Compare)
-        self.reads += isinstance(term, (tree.Read, tree.LoadField, tree.LoadElement))
         self.grow(1, depth)
         for operand in operands:
             self.term(operand, depth)
@@ -224,7 +207,6 @@ class _Checker:
             case tree.Call():
                 for location in term.kills:
                     self.location(location, "final")
-                    self.changed.add(f"@{location}")
                 self.ints(*(term.state or ()))
                 if "any" not in term.kills and any(tree.type_of(value) != "int" for value in term.arguments):
                     raise self.fault("only a call that kills `any` can take a reference")
@@ -249,10 +231,12 @@ class _Checker:
             self.deepest = depth
             if depth > MAX_NESTING:
                 raise self.fault(TOO_DEEP)
-        if self.size > MAX_EXPANDED and not self.any_size:
-            raise self.fault(f"the program expands to over {MAX_EXPANDED:,} statements, terms and phis, the limit")
-        if self.reads * self.arms > MAX_CROSSINGS and not self.any_size:
-            raise self.fault(f"the program's reads times its arms are over {MAX_CROSSINGS:,}, the limit")
+
+    def copy(self, size: int, depth: int) -> None:
+        self.grow(size, depth)
+        self.copied += size
+        if self.copied > MAX_COPIED and not self.any_size:
+            raise self.fault(f"helpers and `finally` blocks copy over {MAX_COPIED:,} tree nodes, the limit")
 
     def name(self, name: str) -> None:
         if not _NAME.fullmatch(name) or name in _KEYWORDS:
@@ -262,7 +246,6 @@ class _Checker:
         self.name(name)
         if name in forbidden:
             raise self.fault(f"`{name}` cannot stand here")
-        self.locations.add(name)
 
     def local(self, local: tree.Local) -> None:
         if local.name not in self.locals:

@@ -132,10 +132,9 @@ def test_errors_name_the_place_and_the_cause(text, message):
         "if (p0) {" * 100_000 + "}" * 100_000,
         "return " + "(" * 10**6 + "1" + ")" * 10**6 + ";",
         "return " + "(" * (MAX_NESTING + 1) + "1" + ")" * (MAX_NESTING + 1) + ";",
-        "@a = @a + 1;" * 310_000,
         " " * (MAX_PROGRAM_BYTES + 1),
     ],
-    ids=["statements", "parentheses", "one parenthesis too many", "tokens", "length"],
+    ids=["statements", "parentheses", "one parenthesis too many", "length"],
 )
 def test_input_far_past_a_limit_is_refused_before_it_is_parsed(text, monkeypatch):
     monkeypatch.delattr(parser, "_parser")
@@ -151,14 +150,19 @@ def test_input_far_past_a_limit_is_refused_before_it_is_parsed(text, monkeypatch
         "if (p0) { } else " * 300 + "{ }",
         "function f0() { }" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40)),
         "try { } finally { " * 40 + "x = 1;" + "}" * 40,
-        "repeat (p0) {" * 150 + "".join(f"x{n} = 1;" for n in range(200)) + "}" * 150,
-        "x = @a + @a + @a + @a;" * 150 + "if (p0) { }" * 600,
     ],
-    ids=["statements", "operators", "else if", "helpers", "cleanups", "phis", "reads and arms"],
+    ids=["statements", "operators", "else if", "helpers", "cleanups"],
 )
 def test_a_short_text_that_would_cost_much_is_refused(text):
     with pytest.raises(InputError, match="limit"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "count"), [("if (p0 < 3) { @a = @a + 1; }\n", 1200), ("@a = @a + 1;\n", 6500)], ids=["branches", "updates"]
+)
+def test_long_programs_that_the_first_release_took_are_taken(line, count):
+    assert len(parse(line * count).body) == count
 
 
 def test_comments_count_towards_no_limit_but_that_on_length():
