@@ -13,12 +13,13 @@ from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.emit.java import standalone
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
-from harness.language.runs import LONG_FUEL, input_rows
+from harness.language.runs import LONG_FUEL
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from oracles.execution import Deoptimized, difference, execute
 from oracles.graph import FORMS, STRATEGIES
+from oracles.inputs import input_rows
 from oracles.machine import Inconclusive, Inputs, Outcome
 from oracles.violations import StaleRead
 

@@ -1,13 +1,24 @@
-"""The static oracles, put together for graphs of unknown origin."""
+"""The oracles, put together for graphs of unknown origin."""
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from oracles.equivalence import find_counterexample
 from oracles.graph import Graph, Schedule
 from oracles.graph_view import view_of
 from oracles.memory_graph import Claim, refuted
-from oracles.phase_judge import judge_phase
+from oracles.phase_judge import apply_rules
 from oracles.schedule_judge import ScheduleJudge
 from oracles.shape import shape_fault
 from oracles.uses import Uses
-from oracles.violations import CheckMoved, InputDoesNotDominate, MissingProxy, Violation, WrongLastAccess
+from oracles.violations import (
+    BehaviourChanged,
+    CheckLost,
+    InputDoesNotDominate,
+    MissingProxy,
+    Violation,
+    WrongLastAccess,
+)
 from oracles.wellformed import malformations
 
 
@@ -39,17 +50,53 @@ def check_schedule(graph: Graph, schedule: Schedule) -> list[Violation]:
     return list(faults)
 
 
+class PhaseVerdict(Struct, frozen=True):
+    violations: list[Violation]
+    #: None if the static rules decided. Otherwise the number of inputs on which the two graphs ran and agreed.
+    tested: int | None = None
+
+    @property
+    def note(self) -> str | None:
+        """What a pass rests on, if not on proof."""
+        if self.tested is None or self.violations:
+            return None
+        if not self.tested:
+            return "the phase is neither proven nor tested: no run of the graph came to its end"
+        return f"the phase is tested and not proven: both graphs agree on {self.tested:,} input{'s'[: self.tested - 1]}"
+
+
+def judge_phase(before: Graph, after: Graph, *, is_built_in: bool = False) -> PhaseVerdict:
+    """By the static rules, and by execution where they cannot decide.
+
+    A built-in phase gets a checked graph and leaves data edges alone, so the search does not pay for comparing them.
+    """
+    if is_built_in:
+        static, keeps_values = apply_rules(before, after), True
+    elif faults := before.derived(check_graph) or list(filter(None, [after.derived(shape_fault)])):
+        return PhaseVerdict(list(faults))
+    else:
+        uses = Uses(before, after)
+        static = apply_rules(before, after, uses.same)
+        keeps_values = static.only_floats and uses.are_kept()
+    faults = [fault for fault in static.violations if after.form == "closed" or not isinstance(fault, MissingProxy)]
+    is_proven = static.only_floats and keeps_values and not static.suspects
+    if is_proven or not all(isinstance(fault, MissingProxy) for fault in faults):
+        return PhaseVerdict(faults)
+    found = find_counterexample(before, after)
+    if isinstance(found, int):
+        return PhaseVerdict(faults, found)
+    # A lost check shows only where it failed before. A run that just returns twice confirms no suspicion at all.
+    confirmed: list[Violation] = [
+        replace(suspect, inputs=found.inputs, outcome=found.outcome)
+        for suspect in static.suspects
+        if found.fails_before or (found.fails_after and not isinstance(suspect, CheckLost))
+    ]
+    return PhaseVerdict([*(confirmed or [BehaviourChanged(None, found.inputs, found.outcome)]), *faults], 0)
+
+
 def check_phase(before: Graph, after: Graph) -> list[Violation]:
-    """Everything that the static oracles have against a floating-read phase's result. Empty if it is right.
+    """Everything that the oracles have against a phase's result. Empty if it is proven right or passes all tests.
 
     It must be loop-closed if `before` is, unless its `form` says otherwise.
     """
-    if faults := before.derived(check_graph):
-        return list(faults)
-    if fault := after.derived(shape_fault):
-        return [fault]
-    uses = Uses(before, after)
-    faults = judge_phase(before, after, uses.same)
-    if all(fault.kind != "malformed" and not isinstance(fault, CheckMoved) for fault in faults):
-        faults += uses.changed()
-    return [fault for fault in faults if after.form == "closed" or not isinstance(fault, MissingProxy)]
+    return judge_phase(before, after).violations

@@ -26,6 +26,10 @@ class Unrunnable(Exception):
 class Fault(Unrunnable):
     """The schedule runs a node on operands that some check should have kept from it."""
 
+    def __init__(self, node: int) -> None:
+        super().__init__(f"runs node {node} on operands that make it fault")
+        self.node = node
+
 
 class Deoptimized(Outcome, frozen=True):
     """A run that a guard cut short."""
@@ -72,10 +76,21 @@ def _renamed(nodes: Mapping[int, Node], id: int) -> int:
     return id
 
 
-def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, source: Graph) -> Outcome:
-    """Calls kill what they kill in `source`, since the graph that was scheduled may overstate it."""
+def execute(
+    graph: Graph,
+    schedule: Schedule,
+    inputs: Inputs,
+    machine: Machine,
+    source: Graph,
+    values: dict[int, int] | None = None,
+) -> Outcome:
+    """Calls kill what they kill in `source`, since the graph that was scheduled may overstate it.
+
+    `values`, if given, receives the last value of each node.
+    """
     nodes, wiring = graph.nodes, graph.derived(_Wiring)
-    values = dict(wiring.constants)
+    values = {} if values is None else values
+    values |= wiring.constants
     addresses: dict[int, Address] = {}
 
     def state_of(owner: Node) -> tuple[int, ...]:
@@ -122,7 +137,7 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
                             values[id] = machine.read(str(node.location), address)
                     case "write" | "volatile_write":
                         if operands[0] in addresses:
-                            store(machine, addresses[operands[0]], values[operands[1]])
+                            store(machine, addresses[operands[0]], values[operands[1]], op == "volatile_write")
                         else:
                             machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
                     case "param":
@@ -167,7 +182,7 @@ def execute(graph: Graph, schedule: Schedule, inputs: Inputs, machine: Machine, 
     except KeyError as missing:
         raise Unrunnable(f"needs node {missing} before it has run") from None
     except (Thrown, IllTyped):
-        raise Fault(f"runs node {id} on operands that make it fault") from None
+        raise Fault(id) from None
 
 
 def difference(program: Outcome, schedule: Outcome) -> str | None:

@@ -85,7 +85,7 @@ class Graph:
 
     def __init__(self, nodes: Mapping[int, Node] | Iterable[Node], form: Form = "closed") -> None:
         self.nodes: Mapping[int, Node] = nodes if isinstance(nodes, Mapping) else {node.id: node for node in nodes}
-        #: Another form than `closed` says that proxies were taken out on purpose. Files do not record it.
+        #: Another form than `closed` says that proxies were taken out on purpose.
         self.form: Form = form
         self._derived: dict[object, Any] = {}
 

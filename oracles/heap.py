@@ -115,6 +115,11 @@ class Heap:
         self._blank = {field.name: default(field.type) for field in layout.fields}
         self._allocated = 0
 
+    @property
+    def size(self) -> int:
+        """The number of elements in all arrays."""
+        return sum(map(len, self.arrays.values()))
+
     def fields(self, reference: int | None) -> dict[str, int]:
         """The fields of an object, or for None the statics."""
         if reference == NULL:
@@ -165,7 +170,7 @@ class Heap:
         stored = elements[start:stop] = [NARROW[self.types[array]](value)] * (stop - start)
         return stored
 
-    def disturb(self, passed: Iterable[int], amount: int) -> None:
+    def clobber(self, passed: Iterable[int], amount: int) -> None:
         """Adds to each int static, and to the int fields and first elements of the pools and then of `passed`."""
         for field in self.layout.statics:
             if field.type == "int":

@@ -25,8 +25,8 @@ def cell_locations(graph: Graph) -> set[str]:
     return {str(node.location) for node in accesses if nodes[node.inputs[0]].op not in ADDRESSES}
 
 
-def layout_of(graph: Graph) -> Layout:
-    nodes = graph.nodes.values()
+def layout_of(*graphs: Graph) -> Layout:
+    nodes = [node for graph in graphs for node in graph.nodes.values()]
     types = {"object" if node.op == "new" else node.type for node in nodes}
     if types == {None}:
         return NO_HEAP
@@ -53,13 +53,13 @@ def load(machine: Machine, address: Address, volatile: bool) -> int:
         raise IllTyped from None
 
 
-def store(machine: Machine, address: Address, value: int) -> None:
+def store(machine: Machine, address: Address, value: int, volatile: bool) -> None:
     node, operands = address
     try:
         if node.op == "element_address":
             machine.store_element(operands[0], operands[1], value)
         else:
-            machine.store_field(operands[0] if operands else None, _field(node), value)
+            machine.store_field(operands[0] if operands else None, _field(node, volatile), value)
     except KeyError:
         raise IllTyped from None
 

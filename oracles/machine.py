@@ -51,8 +51,11 @@ class Store(Struct, frozen=True):
     reference: int | None
     place: str | int
     values: tuple[int, ...]
+    volatile: bool = False
 
     def __str__(self) -> str:
+        if self.volatile and not self.values:
+            return f"writes the volatile {_place(self.reference, self.place)}"
         return f"writes {', '.join(map(str, self.values)) or 'nothing'} to {_place(self.reference, self.place)}"
 
 
@@ -105,17 +108,23 @@ class Machine:
         self.effects: list[Effect] = []
         self.reads = 0
         self.calls = 0
+        #: What is added to the result of each call.
+        self.call_offset = 0
         self.fuel = fuel
+
+    def record(self, effect: Effect) -> None:
+        """A write is recorded once it has changed memory, and a call before it does."""
+        self.effects.append(effect)
 
     def read(self, location: str, address: int) -> int:
         self.reads += 1
         return self.memory[location][address % CELLS]
 
     def write(self, location: str, address: int, value: int, state: tuple[int, ...]) -> None:
-        self.effects.append(Write(location, address % CELLS, value, state))
         if location == "any":
-            self._disturb((location,), 1 + len(self.effects))
+            self._clobber_cells((location,), 1000 * (2 + len(self.effects)))
         self.memory[location][address % CELLS] = value
+        self.record(Write(location, address % CELLS, value, state))
 
     def call(
         self,
@@ -129,12 +138,10 @@ class Machine:
 
         One that `throws` does so after that, in place of returning a multiple of 4.
         """
-        self.effects.append(Call(arguments, state, references))
+        self.record(Call(arguments, state, references))
         self.calls += 1
-        self._disturb(kills, self.calls)
-        if self.heap.layout is not NO_HEAP and "any" in kills:
-            self.heap.disturb(references, 1000 * self.calls)
-        result = wrap(self.calls + sum(arguments))
+        self.clobber(kills, references, 1000 * self.calls)
+        result = wrap(self.calls + self.call_offset + sum(arguments))
         if throws and result % 4 == 0:
             raise Thrown(result)
         return result
@@ -144,12 +151,12 @@ class Machine:
         value = self.heap.fields(reference)[field.name]
         self.reads += 1
         if field.volatile:
-            self.effects.append(VolatileRead(reference, field.name))
+            self.record(VolatileRead(reference, field.name))
         return value
 
     def store_field(self, reference: int | None, field: Field, value: int) -> None:
         self.heap.fields(reference)[field.name] = value
-        self.effects.append(Store(reference, field.name, (value,)))
+        self.record(Store(reference, field.name, (value,), field.volatile))
 
     def length(self, array: int) -> int:
         self.reads += 1
@@ -162,22 +169,22 @@ class Machine:
     def store_element(self, array: int, index: int, value: int) -> None:
         elements = self.heap.elements(array, index, 1)
         elements[index] = NARROW[self.heap.types[array]](value)
-        self.effects.append(Store(array, index, (elements[index],)))
+        self.record(Store(array, index, (elements[index],)))
 
     def copy(self, source: int, source_start: int, target: int, target_start: int, count: int) -> None:
         copied = self.heap.copy(source, source_start, target, target_start, count)
-        self.effects.append(Store(target, target_start, tuple(copied)))
+        self.record(Store(target, target_start, tuple(copied)))
 
     def fill(self, array: int, start: int, stop: int, value: int) -> None:
-        self.effects.append(Store(array, start, tuple(self.heap.fill(array, start, stop, value))))
+        self.record(Store(array, start, tuple(self.heap.fill(array, start, stop, value))))
 
     def lock(self, reference: int) -> None:
         if reference == NULL:
             raise Thrown(NULL_REFERENCE)
-        self.effects.append(Monitor("locks", reference))
+        self.record(Monitor("locks", reference))
 
     def unlock(self, reference: int) -> None:
-        self.effects.append(Monitor("unlocks", reference))
+        self.record(Monitor("unlocks", reference))
 
     def back_edge(self) -> None:
         self.fuel -= 1
@@ -187,7 +194,13 @@ class Machine:
     def finish(self, result: int, thrown: bool = False) -> Outcome:
         return Outcome(result, self.effects, self.memory, thrown)
 
-    def _disturb(self, kills: Sequence[str], thousands: int) -> None:
+    def clobber(self, kills: Sequence[str], passed: Sequence[int], amount: int) -> None:
+        """What a call does to memory."""
+        self._clobber_cells(kills, amount)
+        if self.heap.layout is not NO_HEAP and "any" in kills:
+            self.heap.clobber(passed, amount)
+
+    def _clobber_cells(self, kills: Sequence[str], amount: int) -> None:
         for location, cells in self.memory.items():
             if location != "final" and (location in kills or "any" in kills):
-                cells[:] = [wrap(cell + 1000 * thousands) for cell in cells]
+                cells[:] = [wrap(cell + amount) for cell in cells]

@@ -1,13 +1,16 @@
-"""Whether a floating-read phase kept the meaning of its graph.
+"""The static rules for a floating-read phase, which prove it right, convict it, or leave it to `equivalence`.
 
-The phase may take reads, anchors and checks out of the control flow and add anchors, and must keep every other
-fixed node. Each floating read then has to stand for the reads that it replaces: it has their location, is ready
-where they stood, and its last access is true there (`memory_graph`). No check may be lost (`guards`). The result
-must be well-formed, and loop-closed if the input was. Data edges are not compared here; `uses` does that.
+The result must be well-formed, and loop-closed if the input was. If the phase only took reads, anchors and checks out
+of the control flow and added anchors, each floating read has to stand for the reads that it replaces: it is ready
+where they stood, and its last access is true there (`memory_graph`). No check may be lost (`guards`). Any other read,
+and every read of a phase that changed more, needs a last access that is true where the read becomes ready.
+Data edges are not compared here; `uses` does that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import eq
+
+from msgspec import Struct
 
 from oracles.bounds import Bounds
 from oracles.closed_form import missing_proxies
@@ -16,46 +19,55 @@ from oracles.graph_view import view_of
 from oracles.guards import GuardJudge
 from oracles.loops import Loops
 from oracles.memory_graph import Claim, refuted
-from oracles.ops import REMOVABLE
+from oracles.ops import ADDRESSES, PROXIES, READERS, REMOVABLE
 from oracles.paths import Paths
 from oracles.violations import (
+    CheckLost,
     CheckMoved,
     InputDoesNotDominate,
     MissingProxy,
-    ProgramChanged,
+    ReadUnguarded,
     Violation,
+    WrongCheck,
     WrongLastAccess,
 )
 from oracles.wellformed import malformations
 
 
-def judge_phase(before: Graph, after: Graph, same: Callable[[int, int], bool] = eq) -> list[Violation]:
+class StaticVerdict(Struct, frozen=True):
+    violations: list[Violation]
+    #: Whether the phase kept the control flow and the other fixed nodes, and each read stands for fixed ones.
+    only_floats: bool = False
+    #: Checks that the rules cannot show to be kept. One condition may imply another, so execution has the last word.
+    suspects: Sequence[WrongCheck] = ()
+
+
+def apply_rules(before: Graph, after: Graph, same: Callable[[int, int], bool] = eq) -> StaticVerdict:
     """Both graphs must have passed `shape`, and `before` must be well-formed.
 
     `same` says whether an old and a new condition are equal. Our own phases keep their ids.
     """
-    stood_at = _former_points(before, after)
-    if isinstance(stood_at, Violation):
-        return [stood_at]
     view = after.derived(view_of)
     # Even a read that nothing uses is judged: its last access is the phase's work all the same.
     bounds = Bounds(view, also_live=view.reads)
     faults = list(malformations(bounds))
     if not all(isinstance(fault, InputDoesNotDominate) for fault in faults):
-        return faults
+        return StaticVerdict(faults)
 
-    loops = before.derived(Loops)
-    claims, unclosed = [], list(missing_proxies(bounds, loops))
+    stood_at, changed = _former_points(before, after)
+    only_floats = changed is None
+    loops = (before if only_floats else after).derived(Loops)
+    claims, new_claims, unclosed = [], [], list(missing_proxies(bounds, loops))
     replacements = []
     for id, read in view.reads.items():
-        node = after.nodes[id]
-        for origin in _origins(node, before):
-            if origin not in stood_at or before.nodes[origin].op != "read":
-                faults.append(ProgramChanged(id, "made a floating read whose `from` names no fixed read"))
+        for origin in _origins(after.nodes[id], before) if changed is None else (None,):
+            original = before.nodes[origin] if origin in stood_at else None
+            if origin is None or original is None or (original.op, original.location) != ("read", read.location):
+                only_floats = False
+                if read.last_access is not None:
+                    new_claims.append(Claim(id, read.location, read.last_access, bounds.ready[id]))
                 continue
-            original, point = before.nodes[origin], stood_at[origin]
-            if original.location != node.location:
-                faults.append(ProgramChanged(id, f"changed the location of read {origin}"))
+            point = stood_at[origin]
             replacements.append((id, origin))
             for source in view.inputs[id]:
                 if not view.precedes(bounds.ready[source], point):
@@ -67,13 +79,29 @@ def judge_phase(before: Graph, after: Graph, same: Callable[[int, int], bool] = 
     # Of the reads behind one faulty phi only the first is blamed, so their order must not come from the ids.
     in_control_order = before.derived(view_of).point
     claims.sort(key=lambda claim: in_control_order[claim.read])
-    faults += [WrongLastAccess(witness.read, witness) for witness in refuted(view, Paths(view), claims)]
-    if all(fault.kind != "malformed" for fault in faults):
+    faults += [WrongLastAccess(witness.read, witness) for witness in refuted(view, Paths(view), claims + new_claims)]
+    suspects: list[WrongCheck] = [changed] if isinstance(changed, CheckMoved) else []
+    if only_floats and all(fault.kind != "malformed" for fault in faults):
         replacements += [(id, id) for id in stood_at if id in view.point and after.nodes[id].op == "read"]
-        faults += GuardJudge(before, after, bounds, stood_at, same).faults(replacements)
-    if unclosed and not before.derived(_missing_proxies):
+        suspects += GuardJudge(before, after, bounds, stood_at, same).faults(replacements)
+        faults += _unguarded_cell_reads(after, suspects)
+    # An input without proxies may be in any form, so a phase that makes new values leave loops need not close them.
+    is_closed = only_floats or any(node.op in PROXIES for node in before.nodes.values())
+    if unclosed and is_closed and not before.derived(_missing_proxies):
         faults += dict.fromkeys(unclosed)
-    return faults
+    return StaticVerdict(faults, only_floats, suspects)
+
+
+def _unguarded_cell_reads(after: Graph, suspects: Sequence[WrongCheck]) -> Iterator[ReadUnguarded]:
+    """A read of a cell never faults, so no run shows it above its guard. It may only trade a lost guard for another."""
+    lost = {suspect.node for suspect in suspects if isinstance(suspect, CheckLost)}
+    for suspect in suspects:
+        if isinstance(suspect, ReadUnguarded) and suspect.node is not None:
+            read = after.nodes[suspect.node]
+            has_guard = read.guard is not None and after.nodes[read.guard].op != "start"
+            is_cell = read.op in READERS and after.nodes[read.inputs[0]].op not in ADDRESSES
+            if is_cell and not (has_guard and suspect.guard in lost):
+                yield suspect
 
 
 def _origins(read: Node, before: Graph) -> Sequence[int]:
@@ -88,12 +116,12 @@ def _missing_proxies(graph: Graph) -> list[MissingProxy]:
     return list(missing_proxies(Bounds(graph.derived(view_of)), graph.derived(Loops)))
 
 
-def _former_points(before: Graph, after: Graph) -> dict[int, int] | Violation:
-    """For each removable node of `before`, the point of `after` at which it stood; or the first change of control."""
+def _former_points(before: Graph, after: Graph) -> tuple[dict[int, int], CheckMoved | int | None]:
+    """For each removable node of `before`, the point of `after` at which it stood; or the first other change."""
     old, new = before.derived(view_of), after.derived(view_of)
     for block in old.flow.order:
         if new.flow.successors.get(block) != old.flow.successors[block]:
-            return ProgramChanged(block, "changed the control flow")
+            return {}, block
     stood_at = {}
     here = -1
     for id in old.node_at:
@@ -107,9 +135,9 @@ def _former_points(before: Graph, after: Graph) -> dict[int, int] | Violation:
             here += 1
         if now is not was and _identity(now) != _identity(was):
             if "check" in (was.op, now.op):
-                return CheckMoved(id if was.op == "check" else now.id)
-            return ProgramChanged(id, "moved, altered or dropped this fixed node, or added one before it")
-    return stood_at
+                return {}, CheckMoved(id if was.op == "check" else now.id)
+            return {}, id
+    return stood_at, None
 
 
 def _identity(node: Node) -> tuple[object, ...]:

@@ -4,8 +4,8 @@ from typing import Any, Final
 
 import msgspec
 
-from oracles.errors import MAX_JSON_VALUES, MAX_NODES, InputError, unknown_name
-from oracles.graph import Graph, Node, Schedule, SplitSchedule, version_of
+from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NODES, InputError, unknown_name
+from oracles.graph import FORMS, Graph, Node, Schedule, SplitSchedule, version_of
 from oracles.ops import FIELDS, OPS, REQUIRED
 from oracles.shape import field_of, shape_fault
 
@@ -20,8 +20,23 @@ def decode_json(text: str | bytes) -> Any:
     # One of these signs stands before each key and value. Those inside strings count too, but they are few.
     if len(data) > MAX_JSON_VALUES and sum(map(data.count, b"[{:,")) > MAX_JSON_VALUES:
         raise InputError(f"the JSON has more keys and values than the limit of {MAX_JSON_VALUES:,}")
+    return _decoded(data, Any)
+
+
+def split_json_list(data: bytes) -> list[msgspec.Raw]:
+    """The entries, still as text, so that the limit of `decode_json` holds for each and not for all together."""
+    # An entry costs memory too. Real records have a comma in 7 bytes, so this refuses none that are within the bytes.
+    if data.count(b",") > MAX_JSON_BYTES // 5:
+        raise InputError(f"the JSON has more values than the limit of {MAX_JSON_BYTES // 5:,}")
+    entries: list[msgspec.Raw] = _decoded(data, list[msgspec.Raw])
+    if len(entries) > MAX_JSON_VALUES:
+        raise InputError(f"the list has more entries than the limit of {MAX_JSON_VALUES:,}")
+    return entries
+
+
+def _decoded(data: bytes, type: Any) -> Any:
     try:
-        return msgspec.json.decode(data)
+        return msgspec.json.decode(data, type=type)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not JSON: {error}") from None
 
@@ -47,7 +62,8 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
             if value is not None and (value != () or name in REQUIRED[node.op]):
                 fields[name] = list(value) if isinstance(value, tuple) else value
         nodes.append(fields)
-    return {"format": "graph", "version": graph.derived(version_of), "nodes": nodes}
+    form = {} if graph.form == "closed" else {"form": graph.form}
+    return {"format": "graph", "version": graph.derived(version_of), **form, "nodes": nodes}
 
 
 def graph_from_json(value: object) -> Graph:
@@ -75,7 +91,7 @@ def unchecked_graph_from_json(value: object) -> Graph:
             nodes[fields["id"]] = _node(fields, ignored)
         except ValueError as error:
             raise InputError(f"node {fields['id']}: {error}") from None
-    return Graph(nodes)
+    return Graph(nodes, stored["form"] if stored.get("form") in FORMS else "closed")
 
 
 def _node(fields: dict[str, Any], ignored: tuple[str, ...]) -> Node:
@@ -85,7 +101,7 @@ def _node(fields: dict[str, Any], ignored: tuple[str, ...]) -> Node:
     if not isinstance(op, str) or op not in OPS:
         raise unknown_name("op", str(op)[:40], OPS)
     names = ("id", "op", "inputs", "next", *FIELDS[op])
-    unknown = ignored if OPS[op].since == 1 else ()
+    unknown = (*ignored, "kills") if ignored and op == "write" else ignored if OPS[op].since == 1 else ()
     return msgspec.convert({name: fields[name] for name in names if name in fields and name not in unknown}, Node)
 
 

@@ -5,17 +5,13 @@ some other read were given it too, or if its address was exchanged. So the two g
 from each fixed node to its inputs. Floating nodes may have new ids, proxies are looked through, a phi may give
 way to a node that matches all of its inputs, and a read to what was just written (`forwarding`).
 
-Where arithmetic differs the walk stops and leaves the matter to execution, except in an address, a forwarded
-value or the condition of a check. Which checks there are, and where, is for `guards` to judge.
+Any other difference leaves the phase unproven. Which checks there are, and where, is for `guards` to judge.
 """
-
-from collections.abc import Iterator
 
 from oracles.forwarding import forwarded
 from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
-from oracles.ops import FIXED, PHIS, PROXIES, READERS, REMOVABLE
-from oracles.violations import ProgramChanged
+from oracles.ops import FIXED, PHIS, PROXIES, REMOVABLE
 
 # A node of the graph before the phase, and one of the graph after it.
 _Pair = tuple[int, int]
@@ -28,37 +24,32 @@ class Uses:
         self._before, self._after = before, after
         self._known: dict[_Pair, bool] = {}
 
-    def changed(self) -> Iterator[ProgramChanged]:
-        new_nodes = self._after.nodes
-        fixed = self._after.derived(view_of).node_at
-        roots = [(id, id) for id in fixed if new_nodes[id].op not in ("read", "anchor")]
-        for old, new in dict(self._mismatches(roots, set(), exact=False)).items():
-            yield ProgramChanged(old, f"altered this node, or gave its users node {new} instead")
+    def are_kept(self) -> bool:
+        """Whether every fixed node is proven to get the values that it had."""
+        nodes, fixed = self._after.nodes, self._after.derived(view_of).node_at
+        return self._match([(id, id) for id in fixed if nodes[id].op != "anchor"])
 
     def same(self, old: int, new: int) -> bool:
         """Whether the two nodes always have the same value."""
         if (old, new) not in self._known:
-            seen: set[tuple[int, int, bool]] = set()
-            self._known[old, new] = next(self._mismatches([(old, new)], seen, exact=True), None) is None
-            if self._known[old, new]:
-                self._known.update({(one, other): True for one, other, _ in seen})
+            self._known[old, new] = self._match([(old, new)])
         return self._known[old, new]
 
-    def _mismatches(self, roots: list[_Pair], seen: set[tuple[int, int, bool]], exact: bool) -> Iterator[_Pair]:
-        # The last item is the read to blame if a value that was forwarded to it turns out to be another.
-        pending: list[tuple[int, int, bool, _Pair | None]] = [(old, new, exact, None) for old, new in roots]
-        for old, new, exact, blame in pending:
+    def _match(self, pending: list[_Pair]) -> bool:
+        seen = set(pending)
+        for old, new in pending:
             was, now = self._before.nodes[old], self._after.nodes[new]
-            exact = exact or was.op in READERS or was.op in ("guard", "check")
             pairs = _pairs_below(was, now)
             if pairs is None and was.op == "read":
-                pairs, blame = forwarded(self._before, self._after, was, new), blame or (old, new)
-            if pairs is None and (exact or was.op in FIXED):
-                yield blame or (old, new)
-            for pair in pairs or ():
-                if (*pair, exact) not in seen and not self._known.get(pair) and not self._is_root(*pair):
-                    seen.add((*pair, exact))
-                    pending.append((*pair, exact, blame))
+                pairs = forwarded(self._before, self._after, was, new)
+            if pairs is None:
+                return False
+            for pair in pairs:
+                if pair not in seen and not self._known.get(pair) and not self._is_root(*pair):
+                    seen.add(pair)
+                    pending.append(pair)
+        self._known |= dict.fromkeys(seen, True)
+        return True
 
     def _is_root(self, old: int, new: int) -> bool:
         op = self._before.nodes[old].op

@@ -36,8 +36,6 @@ class Violation(Struct, frozen=True):
         """The message, followed by what the search for inputs found."""
         if isinstance(self, (StaleRead, WrongLastAccess)):
             return f"{self.message}; {self.witness.outcome or 'no inputs were found that show it'}"
-        if isinstance(self, WrongCheck) and self.outcome:
-            return f"{self.message}; {self.outcome}"
         return self.message
 
     def to_json(self) -> dict[str, Any]:
@@ -111,17 +109,6 @@ class InputDoesNotDominate(Violation, frozen=True):
         return f"node {self.node}: its input {self.input} does not dominate this use"
 
 
-class ProgramChanged(Violation, frozen=True):
-    """A phase altered something other than where reads stand."""
-
-    kind = "malformed"
-    change: str
-
-    @property
-    def message(self) -> str:
-        return f"node {self.node}: the phase {self.change}"
-
-
 class MissingProxy(Violation, frozen=True):
     kind = "not-loop-closed"
     input: int
@@ -146,30 +133,38 @@ class WrongLastAccess(Violation, frozen=True):
 
 
 class WrongCheck(Violation, frozen=True, kw_only=True):
-    """A phase mishandled a guard or a check. `inputs` and `outcome` are as in a witness."""
+    """A phase mishandled a guard or a check. `inputs` and `outcome` say how execution confirmed it."""
 
     kind = "wrong-check"
     inputs: dict[str, int] | None = None
     outcome: str | None = None
+
+    @property
+    def mistake(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def message(self) -> str:
+        return f"{self.mistake}; {self.outcome}" if self.outcome else self.mistake
 
 
 class CheckLost(WrongCheck, frozen=True):
     escape: int
 
     @property
-    def message(self) -> str:
+    def mistake(self) -> str:
         return f"the phase dropped or delayed check {self.node}: node {self.escape} can run before anything tests it"
 
 
 class CheckMoved(WrongCheck, frozen=True):
     @property
-    def message(self) -> str:
+    def mistake(self) -> str:
         return f"the phase moved, altered or added check {self.node}, which throws and must keep its place"
 
 
 class GuardInvented(WrongCheck, frozen=True):
     @property
-    def message(self) -> str:
+    def mistake(self) -> str:
         return f"the phase lets guard {self.node} run where the program has no guard of its condition"
 
 
@@ -177,7 +172,7 @@ class ReadUnguarded(WrongCheck, frozen=True):
     guard: int
 
     @property
-    def message(self) -> str:
+    def mistake(self) -> str:
         return f"the phase lets node {self.node} rise above its guard {self.guard}"
 
 
@@ -281,6 +276,18 @@ class WrongResult(Violation, frozen=True):
     @property
     def message(self) -> str:
         return f"{self.outcome}, and no static oracle explains it"
+
+
+class BehaviourChanged(Violation, frozen=True):
+    """The graphs before and after a phase do different things on these inputs."""
+
+    kind = "wrong-result"
+    inputs: dict[str, int]
+    outcome: str
+
+    @property
+    def message(self) -> str:
+        return self.outcome
 
 
 class Crash(Violation, frozen=True):

@@ -1,9 +1,8 @@
 """The inputs that a compiled program is tried on, and the digests that it must give."""
 
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from itertools import combinations, islice
 from typing import Final
 
 from msgspec import Struct
@@ -12,45 +11,26 @@ from harness.language import mentions
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.translation import translate
 from harness.language.tree import Program
-from oracles.heap import POOL
+from oracles.inputs import FAILING, ROWS, input_rows
 from oracles.machine import Inputs
 from oracles.values import Inconclusive
 
 #: Back edges that one run may take. Compilers treat loops of over a thousand trips in ways of their own.
 LONG_FUEL: Final = 5000
 NO_RUN_ENDS: Final = f"the program ends on none of the inputs within {LONG_FUEL:,} trips of its loops, the limit"
-ROWS: Final = 16
-# Small enough for loops to end, and on both sides of what generated conditions test. -1 is null or out of bounds.
-_SMALL: Final = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 7, -1)
-# Enough trips to reach the unrolled part of a loop.
-_LARGER: Final = (1, 2, 9, 17, 24, 37)
 # A program gets no further rows once its runs have cost this many back edges, of which a call costs about 20.
 _BUDGET: Final = 2500
 _CALL_COST: Final = 20
 _LEAST_ROWS: Final = 3
+_DOUBLE_FAILURES: Final = 3
+
+_Row = tuple[int, ...]
 
 
 class Run(Struct, frozen=True):
     #: A value for each of `mentions.parameters`, in order.
     arguments: tuple[int, ...]
     digest: int
-
-
-@cache
-def _column(index: int) -> tuple[int, ...]:
-    """A parameter's values depend on its index alone, so they stay the same while a case is reduced.
-
-    The first row makes all references and indexes equal. The next two hold the digits of the index, so that any two
-    of nine parameters in a row differ in one of them, even modulo the size of a pool.
-    """
-    source = random.Random(index)
-    designed = (2, 1 + index % POOL, (index + index // POOL) % POOL, -1 if index % 2 else 1, 1 if index % 2 else -1)
-    return (*designed, source.choice(_LARGER), *source.choices(_SMALL, k=ROWS - len(designed) - 1))
-
-
-def input_rows(parameters: Sequence[int]) -> list[tuple[int, ...]]:
-    """Distinct rows of values for the parameters with these indexes, the most telling first."""
-    return list(dict.fromkeys(tuple([_column(index)[row] for index in parameters]) for row in range(ROWS)))
 
 
 def digest_of(program: Program, inputs: Inputs, fuel: int = LONG_FUEL) -> int:
@@ -60,18 +40,46 @@ def digest_of(program: Program, inputs: Inputs, fuel: int = LONG_FUEL) -> int:
 
 
 def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, budget: int = _BUDGET) -> list[Run]:
-    """The digest on each of the `input_rows` on which the program ends. One that runs long gets only the first few."""
-    parameters, run, new_machine = mentions.parameters(program), translate(program), _machines(program, fuel)
-    runs: list[Run] = []
+    """The digest on each of the `input_rows` on which the program ends. One that runs long gets only the first few.
+
+    If it can fail two checks, rows that fail both at once come last. Only they show checks that changed their order.
+    """
+    parameters, translated, new_machine = mentions.parameters(program), translate(program), _machines(program, fuel)
+    digests: dict[_Row, int] = {}
+    thrown: dict[_Row, int] = {}
     cost = 0
-    for row, arguments in enumerate(input_rows(parameters)[:rows]):
-        if runs and cost > (budget if row >= _LEAST_ROWS else _LEAST_ROWS * budget):
-            break
+
+    def run(arguments: _Row) -> None:
+        nonlocal cost
         machine = new_machine()
         with suppress(Inconclusive):
-            runs.append(Run(arguments, machine.digest(*run(dict(zip(parameters, arguments, strict=True)), machine))))
+            result, has_thrown = translated(dict(zip(parameters, arguments, strict=True)), machine)
+            digests[arguments] = machine.digest(result, has_thrown)
+            if has_thrown and result < 0:
+                thrown[arguments] = result
         cost += fuel - machine.fuel + _CALL_COST * machine.calls
-    return runs
+
+    for number, arguments in enumerate(input_rows(parameters)[:rows]):
+        if digests and cost > (budget if number >= _LEAST_ROWS else _LEAST_ROWS * budget):
+            break
+        run(arguments)
+    chosen = list(digests)
+    if thrown and (base := next((row for row in digests if row not in thrown), None)):
+        # Each change of one argument that fails a check, and then pairs of those that fail different checks.
+        edits = [{position: value} for position in range(len(base)) for value in FAILING]
+        for edit in edits:
+            if cost <= 2 * budget and _edited(base, edit) not in digests:
+                run(_edited(base, edit))
+        failing = [(edit, thrown[row]) for edit in edits if (row := _edited(base, edit)) in thrown]
+        pairs = (a | b for (a, one), (b, other) in combinations(failing, 2) if one != other and a.keys() != b.keys())
+        for edit in islice(pairs, _DOUBLE_FAILURES):
+            run(_edited(base, edit))
+            chosen.append(_edited(base, edit))
+    return [Run(row, digests[row]) for row in dict.fromkeys(chosen) if row in digests]
+
+
+def _edited(row: _Row, edit: dict[int, int]) -> _Row:
+    return tuple([edit.get(position, value) for position, value in enumerate(row)])
 
 
 def _machines(program: Program, fuel: int) -> Callable[[], DigestingMachine]:

@@ -1,6 +1,7 @@
 """JSON that users bring: a graph, or records of a graph and its schedule, as one value or as JSON Lines."""
 
 import gzip
+import re
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -12,10 +13,10 @@ from msgspec import Struct
 
 from harness.files import as_text
 from harness.replay.case import Case, read_case
-from oracles.checks import check_graph, check_phase, check_schedule
+from oracles.checks import PhaseVerdict, check_graph, check_schedule, judge_phase
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.graph import Graph, Schedule
-from oracles.serialization import decode_json, graph_from_json, schedule_from_json
+from oracles.serialization import decode_json, graph_from_json, schedule_from_json, split_json_list
 from oracles.violations import Violation
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz")
@@ -25,6 +26,8 @@ _CHUNK: Final = 2**16
 _MAX_SKIPPED_BYTES: Final = MAX_JSON_BYTES
 # A file of something else can have millions of bad lines. Further ones are only counted.
 _MAX_ERRORS: Final = 100
+# The first line of a value that goes on below: only brackets, or a list that breaks off after an entry.
+_OPENING: Final = re.compile(rb"[\s\[{]+|\s*\[.*},\s*")
 
 
 class Unrelated(InputError):
@@ -39,9 +42,14 @@ class Record(Struct, frozen=True):
     before: Graph | None
 
     def violations(self) -> list[Violation]:
+        return self.verdict().violations
+
+    def verdict(self) -> PhaseVerdict:
         """Blame goes to the first stage that is wrong."""
-        of_phase = check_phase(self.before, self.graph) if self.before else []
-        return of_phase or ([] if self.schedule is None else check_schedule(self.graph, self.schedule))
+        of_phase = judge_phase(self.before, self.graph) if self.before else PhaseVerdict([])
+        if of_phase.violations or self.schedule is None:
+            return of_phase
+        return PhaseVerdict(check_schedule(self.graph, self.schedule), of_phase.tested)
 
 
 def read_records(path: Path) -> Iterator[Record | InputError]:
@@ -63,15 +71,16 @@ def _records(path: Path) -> Iterator[Record | InputError]:
             continue
         source, data = found
         try:
-            value = decode_json(data if data.isascii() else as_text(data))
-            many = isinstance(value, list)
+            data = data if data.isascii() else as_text(data).encode()
+            many = data.lstrip().startswith(b"[")
+            entries = split_json_list(data) if many else [msgspec.Raw(data)]
         except InputError as error:
             yield InputError(f"{source}: {error}")
             continue
-        for position, item in enumerate(value if many else [value]):
+        for position, entry in enumerate(entries):
             name = f"{source}[{position}]" if many else source
             try:
-                yield _record(name, item)
+                yield _record(name, decode_json(bytes(entry)))
             except InputError as error:
                 yield type(error)(f"{name}: {error}")
 
@@ -107,12 +116,13 @@ def _record(source: str, value: Any) -> Record:
 
 
 def _values(path: Path) -> Iterator[tuple[str, bytes] | InputError]:
-    """The file is JSON Lines if its name says so, or if its first line is a whole value."""
+    """The file is JSON Lines if its first line is a whole value, or if its name says so and it is not indented JSON."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     is_lines = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
     try:
         # Latin-1 keeps each byte as it is, so lines are found and measured before any of them is decoded.
         with opener(path, "rt", encoding="latin-1") as file:
+            is_first = True
             for number, line in enumerate(iter(lambda: _line(file), b""), 1):
                 if len(line) > MAX_JSON_BYTES:
                     too_long = InputError(f"{path}:{number}: the line is longer than {_LIMIT}")
@@ -122,7 +132,8 @@ def _values(path: Path) -> Iterator[tuple[str, bytes] | InputError]:
                     if not line.endswith(b"\n") and not _skip_line(file):
                         raise InputError(f"{path}:{number}: the line has no end in sight, so the rest is not read")
                 elif (line := line.removeprefix(BOM_UTF8)) and not line.isspace():
-                    is_lines = is_lines or _is_whole(line)
+                    if is_first:
+                        is_lines, is_first = _is_whole(line) or (is_lines and not _OPENING.fullmatch(line)), False
                     if is_lines:
                         yield f"{path}:{number}", line
                         continue

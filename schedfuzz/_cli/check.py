@@ -110,11 +110,15 @@ def _check_records(path: Path) -> Iterator[_Result | InputError]:
         elif record.schedule is None and record.before is None:
             yield InputError(f'{record.source}: there is no "schedule" to check; `compare` takes a bare graph')
         else:
-            violations = record.violations()
+            verdict = record.verdict()
+            violations = verdict.violations
             reads = sum(node.op == "floating_read" for node in record.graph.nodes.values())
             found = [violation.to_json() for violation in violations]
             lines = [f"{record.source}: {violation.kind}: {violation.message}" for violation in violations]
-            yield {"source": record.source, "reads": reads, "unknown": 0, "violations": found}, lines, True
+            lines += [f"{record.source}: {verdict.note}"] if verdict.note else []
+            fields = {"source": record.source, "reads": reads, "unknown": 0, "violations": found}
+            tested = {"tested": verdict.tested} if verdict.note else {}
+            yield fields | tested, lines, bool(violations) or verdict.tested != 0
 
 
 def _check_dumps(path: Path) -> Iterator[_Result | InputError]:

@@ -13,12 +13,13 @@ from harness.language.evaluator import evaluate
 from harness.language.features import ALL, NONE, features_of, parse_features
 from harness.language.parser import parse
 from harness.language.printer import render
-from harness.language.runs import LONG_FUEL, digest_of, expected_runs, input_rows
+from harness.language.runs import LONG_FUEL, digest_of, expected_runs
 from harness.language.spelling import spelt_out
 from harness.language.translation import translate
 from harness.language.validity import validate
 from oracles.errors import InputError
 from oracles.heap import POOL
+from oracles.inputs import input_rows
 from oracles.machine import Inconclusive, Machine
 
 PROGRAMS = [generate(seeded(0, index), ALL) for index in range(80)]

@@ -162,3 +162,8 @@ def place_of(schedule, node):
 
 def dropped(graph: Graph, *ids: int) -> Graph:
     return Graph({id: node for id, node in graph.nodes.items() if id not in ids})
+
+
+def unwitnessed(violations):
+    """Without the inputs on which execution confirmed a wrong check."""
+    return [replace(v, inputs=None, outcome=None) if v.kind == "wrong-check" else v for v in violations]

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from harness.subjects.schedulers import reference
+from oracles import equivalence
 from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.errors import InputError
 from oracles.execution import Unrunnable, execute
@@ -18,6 +19,12 @@ from tests.oracles.samples import INPUTS, each_batch, edited, samples
 from tests.oracles.worked_example import floated
 
 EDGES = ("inputs", "next", "ends", "last_access", "guard", "state", "anchor", "merge", "exit", "loop", "from")
+
+
+@pytest.fixture(autouse=True)
+def brief_search(monkeypatch):
+    """These tests ask only that nothing raises, which a few inputs show as well as many."""
+    monkeypatch.setattr(equivalence, "MAX_INPUTS", 4)
 
 
 def tamper(rng, nodes):

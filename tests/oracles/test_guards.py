@@ -12,7 +12,8 @@ from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
-from oracles.checks import check_phase, check_schedule
+from oracles import checks
+from oracles.checks import check_schedule
 from oracles.graph import STRATEGIES, Graph
 from oracles.violations import CheckLost, CheckMoved, GuardInvented, ReadUnguarded
 from tests.oracles.samples import (
@@ -23,9 +24,14 @@ from tests.oracles.samples import (
     place_of,
     sample,
     samples,
+    unwitnessed,
     with_op,
     without,
 )
+
+
+def check_phase(before, after):
+    return unwitnessed(checks.check_phase(before, after))
 
 
 def unlinked(graph, *ids):
@@ -82,7 +88,8 @@ def test_a_phase_that_makes_a_loop_endless_has_a_wrong_result():
     failure, (violation,) = diagnose(
         Compilation(program, Runner(functions={("phase", "m:mine"): spins})), Setup("m:mine")
     )
-    assert (failure.kind, violation.outcome) == ("wrong-result", "the program ends, but in the schedule fuel ran out")
+    assert (failure.subject, failure.kind) == ("m:mine", "wrong-result")
+    assert violation.outcome == "the graph returns 3 before the phase, and does not end after it"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +108,8 @@ def test_a_phase_that_makes_a_loop_endless_has_a_wrong_result():
         ("x = @a guard (p0 < 1); repeat (p1) { } return x;", "loop_end"),
         ("x = @a guard (p0 < 1); y = 1 / p1; return x;", "check"),
         ("x = @a guard (p0 < 1); throw(1);", "throw"),
-        ("x = @a guard (p0 < 1); synchronized (object#0) { } return x;", "monitor_enter"),
+        ("x = @final guard (p0 < 1); synchronized (object#0) { } return x;", "monitor_enter"),
+        ("x = @a guard (p0 < 1); synchronized (object#0) { } return x;", None),  # The read cannot pass the lock.
     ],
 )
 def test_an_anchor_may_be_left_out_only_where_the_guard_runs_in_time_anyway(text, escape):
@@ -157,9 +165,9 @@ def test_a_check_may_give_way_to_an_equal_one_above_it(text, is_right):
 def test_a_check_in_one_branch_covers_nothing_after_the_merge_and_one_in_each_does():
     for other, wanted in (("p1", [CheckLost, ReadUnguarded]), ("p0", [])):
         right = sample(FIELDS + f"if (p2 < 1) {{ x = p0.f; }} else {{ x = {other}.g; }} return x + p0.h;")
-        *checks, last = ids(right.floated, "check")
+        *earlier, last = ids(right.floated, "check")
         (merge,) = ids(right.floated, "merge")
-        with_phi = extended(right.floated, f"99 phi merge={merge} inputs={checks[0]},{checks[1]}")
+        with_phi = extended(right.floated, f"99 phi merge={merge} inputs={earlier[0]},{earlier[1]}")
         for after in (merged(right.floated, last, merge), merged(with_phi, last, 99)):
             assert [type(fault) for fault in check_phase(right.lowered, after)] == wanted
 

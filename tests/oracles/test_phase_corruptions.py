@@ -4,7 +4,7 @@ import pytest
 
 from harness.subjects.analysis.cleanup import clean_up, in_form, redirected
 from harness.subjects.schedulers import reference
-from oracles.checks import check_graph, check_phase, check_schedule
+from oracles.checks import PhaseVerdict, check_graph, check_phase, check_schedule, judge_phase
 from oracles.graph import Graph
 from oracles.violations import (
     BadShape,
@@ -14,12 +14,11 @@ from oracles.violations import (
     InputDoesNotDominate,
     MissingProxy,
     PhiArity,
-    ProgramChanged,
     ReadUnguarded,
     Witness,
     WrongLastAccess,
 )
-from tests.oracles.samples import dropped, each_batch, edited, extended, sample, samples, with_op
+from tests.oracles.samples import dropped, each_batch, edited, extended, sample, samples, unwitnessed, with_op
 from tests.oracles.worked_example import fixed, floated, schedule
 
 
@@ -27,12 +26,24 @@ def wrong_access(read, location, access, killer, *path):
     return WrongLastAccess(read, Witness(read, location, access, killer, path))
 
 
-def moved(node):
-    return ProgramChanged(node, "moved, altered or dropped this fixed node, or added one before it")
+def ending(graph):
+    """The worked example fails its guard or loops for ever. Here it takes either arm, and then two trips."""
+    return extended(
+        graph,
+        """
+        4 if inputs=71 next=5,8
+        70 param index=1
+        71 less inputs=70,31
+        16 if inputs=74 next=17,19
+        72 phi merge=13 inputs=30,73
+        73 add inputs=72,31
+        74 less inputs=72,31
+        """,
+    )
 
 
-def exchanged(node, other):
-    return ProgramChanged(node, f"altered this node, or gave its users node {other} instead")
+def kinds_of(before, after):
+    return [violation.kind for violation in check_phase(before, after)]
 
 
 GUARD_REPLACED = [CheckLost(34, 2), ReadUnguarded(1, 34), GuardInvented(34)]
@@ -80,40 +91,37 @@ CORRUPTIONS = {
     "value proxy skipped": ("40 add inputs=38,20", [MissingProxy(40, 38, 13)]),
     "dangling edge": ("52 memory_proxy exit=19 inputs=77", [BadShape(52, "`inputs` names 77, which is no node")]),
     "read of its own value": ("3 floating_read location=a inputs=3 last_access=2", [Cycle(3)]),
-    "other location": (
-        "3 floating_read location=b inputs=30 last_access=2",
-        [ProgramChanged(3, "changed the location of read 3")],
-    ),
     "guard dropped": ("1 floating_read location=a inputs=30 last_access=0", [ReadUnguarded(1, 34)]),
     "guard on another condition": ("34 guard inputs=60 anchor=0\n60 equal inputs=32,31", GUARD_REPLACED),
-    "other constant address": ("3 floating_read location=a inputs=31 last_access=2", [exchanged(30, 31)]),
     "other parameter under a guard": ("32 param index=1", GUARD_REPLACED),
     "read out of nowhere": (
         "60 floating_read location=a inputs=30 last_access=0 replaces=2,3",
-        [
-            ProgramChanged(60, "made a floating read whose `from` names no fixed read"),
-            wrong_access(3, "a", 0, 2, 0),
-        ],
+        [wrong_access(3, "a", 0, 2, 0)],
     ),
-    "user given another read": ("36 phi merge=10 inputs=1,1", [exchanged(3, 1)]),
-    "user given a constant": ("40 add inputs=39,30", [exchanged(20, 30)]),
-    "user behind a proxy given another read": ("38 add inputs=37,11", [exchanged(15, 11)]),
-    "state given another read": ("35 frame_state inputs=60,2\n60 const value=5", [exchanged(1, 60)]),
-    "phi dropped": ("14 write location=b inputs=30,1 next=16", [exchanged(3, 1)]),
-    "state dropped": ("2 write location=a inputs=30,31 next=4", [exchanged(2, 2)]),
-    "argument dropped": ("6 call kills=a next=7", [exchanged(6, 6)]),
-    "write to another location": ("14 write location=c inputs=30,36 next=16", [moved(14)]),
-    "call kills less": ("6 call inputs=1 next=7", [moved(6)]),
-    "ends swapped": ("10 merge ends=9,7 next=12", [moved(10)]),
-    "arms swapped": ("4 if inputs=33 next=8,5", [ProgramChanged(0, "changed the control flow")]),
-    "call moved to the other arm": ("5 begin next=7\n8 begin next=6\n6 call kills=a inputs=1 next=9", [moved(6)]),
-    "call added": ("8 begin next=60\n60 call next=9", [moved(9)]),
-    "read moved and left fixed": ("8 begin next=3\n3 read location=a inputs=30 next=9", [moved(3)]),
-    "read left fixed on another location": (
-        "10 merge ends=7,9 next=11\n11 read location=b inputs=30 next=12",
-        [moved(11)],
+    "ends swapped": ("10 merge ends=9,7 next=12", [InputDoesNotDominate(50, 6), wrong_access(11, "a", 2, 6, 0, 5, 10)]),
+    "call moved to the other arm": (
+        "5 begin next=7\n8 begin next=6\n6 call kills=a inputs=1 next=9",
+        [InputDoesNotDominate(50, 6), wrong_access(11, "a", 2, 6, 0, 8, 10)],
     ),
-    "read turned into a call": ("10 merge ends=7,9 next=11\n11 call kills=a next=12", [moved(12)]),
+}
+
+# The static rules cannot decide these, and each changes what the example does.
+REWRITES = {
+    "other location": "3 floating_read location=b inputs=30 last_access=2",
+    "other constant address": "3 floating_read location=a inputs=31 last_access=2",
+    "user given another read": "36 phi merge=10 inputs=1,1",
+    "user given a constant": "40 add inputs=39,30",
+    "user behind a proxy given another read": "38 add inputs=37,11",
+    "state given another read": "35 frame_state inputs=60,2\n60 const value=5",
+    "phi dropped": "14 write location=b inputs=30,1 next=16",
+    "state dropped": "2 write location=a inputs=30,31 next=4",
+    "argument dropped": "6 call kills=a next=7",
+    "write to another location": "14 write location=c inputs=30,36 next=16",
+    "call kills less": "6 call inputs=1 next=7",
+    "arms swapped": "4 if inputs=33 next=8,5",
+    "call added": "8 begin next=60\n60 call next=9",
+    "read left fixed on another location": "10 merge ends=7,9 next=11\n11 read location=b inputs=30 next=12",
+    "read turned into a call": "10 merge ends=7,9 next=11\n11 call kills=a next=12",
 }
 
 HARMLESS = {
@@ -132,44 +140,58 @@ HARMLESS = {
 
 @pytest.mark.parametrize(("nodes", "expected"), CORRUPTIONS.values(), ids=CORRUPTIONS)
 def test_a_corruption_is_named(nodes, expected):
-    assert check_phase(fixed(), extended(floated(), nodes)) == expected
+    assert unwitnessed(check_phase(fixed(), extended(floated(), nodes))) == expected
+
+
+@pytest.mark.parametrize("nodes", REWRITES.values(), ids=REWRITES)
+def test_a_wrong_rewrite_is_convicted_by_execution(nodes):
+    after = extended(ending(floated()), nodes.replace("inputs=33", "inputs=71"))
+    assert kinds_of(ending(fixed()), after) == ["wrong-result"]
 
 
 @pytest.mark.parametrize("nodes", HARMLESS.values(), ids=HARMLESS)
 def test_a_harmless_change_is_not_flagged(nodes):
-    assert check_phase(fixed(), extended(floated(), nodes)) == []
+    assert judge_phase(fixed(), extended(floated(), nodes)) == PhaseVerdict([], tested=None)
 
 
-def test_changed_arithmetic_is_left_to_execution():
+def test_changed_arithmetic_is_convicted_by_execution():
     right = sample("return @a + 1;")
     wrong = edited(right.graph, with_op(right.graph, "add")[0].id, op="sub")
-    assert check_phase(right.lowered, wrong) == []
+    assert kinds_of(right.lowered, wrong) == ["wrong-result"]
     assert right.runs_differently(right.schedule, wrong)
 
 
-def test_a_phase_may_not_drop_a_write():
-    assert check_phase(fixed(), dropped(extended(fixed(), "13 loop_begin ends=12,18 next=15"), 14)) == [moved(14)]
+def test_a_read_may_move_to_the_arm_that_uses_it():
+    after = extended(ending(floated()), "8 begin next=3\n3 read location=a inputs=30 next=9")
+    assert judge_phase(ending(fixed()), after).note
+
+
+def test_a_phase_may_not_drop_a_write_that_is_read():
+    after = dropped(extended(ending(fixed()), "13 loop_begin ends=12,18 next=15"), 14)
+    assert kinds_of(ending(fixed()), after) == ["wrong-result"]
 
 
 def test_an_anchor_may_go_only_if_something_else_holds_its_guard():
     anchored = extended(fixed(), "8 begin next=60\n60 anchor inputs=34 next=9")
     assert check_phase(anchored, anchored) == []
     assert check_phase(anchored, fixed()) == []
-    alone = extended(anchored, "60 anchor inputs=61 next=9\n61 guard inputs=62 anchor=8\n62 equal inputs=32,31")
-    assert check_phase(alone, fixed()) == [CheckLost(61, 14)]
+    alone = extended(ending(anchored), "60 anchor inputs=61 next=9\n61 guard inputs=62 anchor=8\n62 equal inputs=32,31")
+    assert unwitnessed(check_phase(alone, ending(fixed()))) == [CheckLost(61, 14)]
 
 
 def test_a_phase_may_not_raise_the_anchor_of_a_guard():
     right = sample("if (p0 < 2) { return @a guard (p0 < 2); } return 0;")
     (guard,) = with_op(right.floated, "guard")
-    assert check_phase(right.lowered, edited(right.floated, guard.id, anchor=0)) == [GuardInvented(guard.id)]
+    assert unwitnessed(check_phase(right.lowered, edited(right.floated, guard.id, anchor=0))) == [
+        GuardInvented(guard.id)
+    ]
 
 
 def test_reads_that_had_floated_already_are_judged_too():
     half = extended(floated(), "10 merge ends=7,9 next=11\n11 read location=a inputs=30 next=12")
     assert check_phase(half, floated()) == []
-    assert check_phase(half, edited(floated(), 3, last_access=0)) == [exchanged(2, 0)]
-    assert check_phase(half, edited(floated(), 3, location="b")) == [exchanged(3, 3)]
+    assert kinds_of(ending(half), edited(ending(floated()), 3, last_access=0)) == ["wrong-result"]
+    assert kinds_of(ending(half), edited(ending(floated()), 3, location="b")) == ["wrong-result"]
     merged = edited(edited(dropped(floated(), 11), 37, inputs=(3, 38)), 3, replaces=(3, 11))
     assert check_phase(half, merged) == [wrong_access(11, "a", 2, 6, 0, 5, 10)]
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from harness.replay.records import only_record
 from oracles.checks import check_phase
 from oracles.serialization import graph_to_json
-from oracles.violations import ProgramChanged
 from tests.oracles.samples import dropped, edited, extended, inserted, sample, with_op, without
 from tests.oracles.test_guards import merged
 
@@ -27,8 +26,11 @@ def kinds(record):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
 def test_each_record_gets_its_verdict(path):
-    wanted = {"accept": set(), "convict": {"wrong-check"}}[json.loads(path.read_text())["right_verdict"]]
-    assert kinds(only_record(path)) == wanted
+    kind = "wrong-result" if path.name[:2] in ("59", "61", "66", "71") else "wrong-check"
+    wanted = {"accept": set(), "convict": {kind}}[json.loads(path.read_text())["right_verdict"]]
+    verdict = only_record(path).verdict()
+    assert {violation.kind for violation in verdict.violations} == wanted
+    assert verdict.violations or verdict.tested != 0
 
 
 def test_a_read_that_is_tied_to_neither_of_two_merged_guards():
@@ -56,8 +58,8 @@ def test_a_phase_that_cuts_a_read_loose_from_its_phi_of_guards():
 def test_a_value_that_is_forwarded_past_a_write_that_may_meet_it():
     right = record(54)
     before, after = (edited(edited(graph, 3, inputs=(4, 5)), 6, inputs=(1, 2)) for graph in (right.before, right.graph))
-    assert check_phase(before, after) == [ProgramChanged(7, "altered this node, or gave its users node 5 instead")]
-    assert kinds(replace(right, graph=edited(right.graph, 8, inputs=(2,)))) == {"malformed"}
+    assert [violation.kind for violation in check_phase(before, after)] == ["wrong-result"]
+    assert kinds(replace(right, graph=edited(right.graph, 8, inputs=(2,)))) == {"wrong-result"}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,8 @@ def test_a_value_that_is_forwarded_past_a_write_that_may_meet_it():
         ("p0, p1: object; p0.f = 5; p1.g = 1; return p0.f;", True),
         ("p0: int[]; p0[1] = 5; p0[2] = 6; x = p0[1]; fill(p0, 0, 1, 0); return x;", True),
         ("@a[p0] = 5; call[a](); return @a[p0];", False),
-        ("@a[p0] = 5; repeat (p1) { @a[p1] = 5; } return @a[p0];", False),
+        ("@a[p0] = 5; repeat (p1) { @a[p1] = 5; } return @a[p0];", True),
+        ("@a[p0] = 5; repeat (p1) { @a[p1] = 6; } return @a[p0];", False),
         ("if (p1) { @a = 5; } return @a;", False),
         ("p0, p1: object; p0.f = 5; p1.f = 1; return p0.f;", False),
         ("p0: int[]; p0[1] = 5; fill(p0, 0, 2, 0); return p0[1];", False),
@@ -82,7 +85,7 @@ def test_a_read_may_give_way_to_the_value_that_was_last_written_there(text, is_r
     (read,) = with_op(right.floated, "floating_read")
     (five,) = with_op(right.floated, "add") or [node for node in with_op(right.floated, "const") if node.value == 5]
     faults = check_phase(right.lowered, merged(right.floated, read.id, five.id))
-    assert {fault.kind for fault in faults} == (set() if is_right else {"malformed"})
+    assert {fault.kind for fault in faults} == (set() if is_right else {"wrong-result"})
 
 
 def test_a_phi_of_written_values_must_have_each_on_its_own_edge():

@@ -16,7 +16,6 @@ EXAMPLES = [
     (v.PhiArity(5, 1, 2), "malformed", "node 5: the phi has 1 inputs, but its merge has 2 ends"),
     (v.Cycle(5), "malformed", "node 5: it depends on itself"),
     (v.InputDoesNotDominate(5, 6), "malformed", "node 5: its input 6 does not dominate"),
-    (v.ProgramChanged(5, "dropped it"), "malformed", "node 5: the phase dropped it"),
     (
         v.WrongLastAccess(5, WITNESS),
         "wrong-last-access",
@@ -35,6 +34,7 @@ EXAMPLES = [
         "stale-read",
         "read 5 of @a must see its last access 1, but runs after node 3 has killed it, on the path B0 > B2 > B4",
     ),
+    (v.BehaviourChanged(None, {"p0": 1}, "with p0=1 it differs"), "wrong-result", "with p0=1 it differs"),
     (v.WrongResult(None, {"p0": 1}, "it returns 2"), "wrong-result", "it returns 2, and no static oracle"),
 ]
 

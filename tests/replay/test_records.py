@@ -127,3 +127,24 @@ def test_a_reduction_that_runs_out_of_time_says_so(tmp_path):
     )
     assert "The time ran out" in account
     assert "@b" in text
+
+
+def test_the_limit_on_values_holds_for_each_record_of_a_list(tmp_path, monkeypatch):
+    monkeypatch.setattr(serialization, "MAX_JSON_VALUES", len(STALE) // 2)
+    (tmp_path / "a.json").write_bytes(b"[" + b",".join([STALE] * 20) + b"]")
+    assert outcomes(tmp_path / "a.json") == [f":1[{position}]" for position in range(20)]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_indented_json_is_read_whatever_its_name(tmp_path, name):
+    value = json.loads(STALE)
+    assert outcomes(write(tmp_path / name, json.dumps([value, value], indent=2))) == ["[0]", "[1]"]
+    assert outcomes(write(tmp_path / name, f"[{STALE.decode()},\n {STALE.decode()}]")) == ["[0]", "[1]"]
+    assert outcomes(write(tmp_path / name, json.dumps(value, indent=2))) == [""]
+
+
+def test_version_1_ignores_kills_on_a_write():
+    value = schedfuzz.graph_to_json(GRAPH)
+    noted = [node | {"kills": ["a"]} if node["op"] == "write" else node for node in value["nodes"]]
+    assert schedfuzz.graph_to_json(schedfuzz.graph_from_json(value | {"nodes": noted})) == value
+    assert schedfuzz.graph_to_json(schedfuzz.graph_from_json(value | {"nodes": noted, "version": 2}))["version"] == 2

@@ -15,7 +15,7 @@ from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.support import Support
 from harness.targets.pipeline.witness import with_inputs
 from harness.targets.target import Failure
-from oracles.checks import judge_of
+from oracles.checks import PhaseVerdict, judge_of
 from oracles.quality import best_blocks
 from oracles.violations import Violation
 
@@ -53,6 +53,9 @@ class SideBySide(Struct, frozen=True):
     divergences: list[Diverged]
     support: Support
 
+    def phase_verdict(self, judged: Judged) -> PhaseVerdict:
+        return self.compilation.floated(judged.run.setup.phase).verdict
+
     def to_json(self) -> dict[str, Any]:
         runs = [
             {
@@ -62,6 +65,7 @@ class SideBySide(Struct, frozen=True):
                 "new": bool(judged.failure and not judged.failure.defects),
                 "violations": [violation.to_json() for violation in judged.violations],
                 "reads": to_builtins(judged.reads),
+                **({"tested": verdict.tested} if (verdict := self.phase_verdict(judged)).note else {}),
             }
             for judged in self.runs
         ]

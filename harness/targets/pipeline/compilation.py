@@ -9,6 +9,7 @@ from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.stages import CleanUp, Floated, Floating, Scheduling
 from harness.targets.target import Source
+from oracles.checks import PhaseVerdict
 from oracles.graph import Graph, Schedule
 from oracles.violations import Violation
 
@@ -56,7 +57,12 @@ class Compilation:
         return run
 
     def floated(self, phase: str) -> Floated:
-        return Floated(self.graph, list) if self.skips_phase else self._floating.result(phase)
+        return Floated(self.graph, lambda: PhaseVerdict([])) if self.skips_phase else self._floating.result(phase)
+
+    def optimised(self, phase: str) -> Graph | None:
+        """The result of an outside phase that did more than the static rules can follow."""
+        floated = None if built_in("phase", phase) else self.floated(phase)
+        return floated.graph if floated and floated.verdict.tested is not None else None
 
     def schedule(self, floated: Graph, setup: Setup) -> Run:
         """The stages after the phase."""

@@ -47,6 +47,9 @@ def show_comparison(comparison: SideBySide, observed: Sequence[Observation]) -> 
             say(f"{seen.what.subject}: {PLACED_WORSE} (NEW)\n  {seen.explanation}\n", "bold red")
     for log in dict.fromkeys(seen.files[".log"] for seen in observed if ".log" in seen.files):
         say(quoted(log.decode(), _MAX_LINES) + "\n")
+    for phase, note in {each.run.setup.phase: comparison.phase_verdict(each).note for each in comparison.runs}.items():
+        if note:
+            say(f"{phase}: {note}\n")
     if not observed:
         say("No violation.\n", "bold green")
 

@@ -51,6 +51,8 @@ class Comparer:
         names = left.name, right.name
         if one.violations or other.violations:
             return _by_violations(names, one, other)
+        if left.phase != right.phase and any(self._compilation.optimised(side.phase) for side in (left, right)):
+            return None  # Its nodes need not be the source's, so reads have no positions to compare.
         if left.scheduler == right.scheduler:
             these, those = self._last_accesses(left), self._last_accesses(right)
         elif one.schedule is other.schedule:
@@ -84,13 +86,14 @@ class Comparer:
             assert graph is not None
             view, best = graph.derived(view_of), best_blocks(graph, strategy) if against_best else {}
             treatment = self._treatments[key] = {}
+            source_point = view.point if self._compilation.optimised(run.setup.phase) else self._source_point
             for read, point in run.reads.items():
                 block = view.block_at[point]
-                while view.node_at[point] not in self._source_point:  # An anchor that a phase left.
+                while view.node_at[point] not in source_point:  # An anchor that a phase left.
                     point -= 1
                 cost = (block != best.get(read), *block_cost(graph, strategy, block))
                 for origin in origins(graph, read):
-                    treatment[origin] = self._source_point[view.node_at[point]], cost
+                    treatment[origin] = source_point[view.node_at[point]], cost
         return self._treatments[key]
 
     def _last_accesses(self, setup: Setup) -> _Treatment:

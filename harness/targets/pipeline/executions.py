@@ -7,18 +7,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language.evaluator import evaluate
-from harness.language.runs import input_rows
 from harness.language.tree import Program
 from harness.targets.pipeline.compilation import Compilation, Run
-from harness.targets.pipeline.setups import Setup
+from harness.targets.target import Source
 from oracles.execution import Deoptimized, Fault, Unrunnable, difference, execute
+from oracles.extremes import latest_schedule
+from oracles.graph import Graph
+from oracles.heap import Layout
 from oracles.heap_ops import cell_locations, layout_of
-from oracles.machine import CELLS, NO_HEAP, Inconclusive, Inputs, Machine, Outcome
+from oracles.inputs import input_rows
+from oracles.machine import CELLS, Inconclusive, Inputs, Machine, Outcome
 from oracles.violations import WrongResult
 
-# Parameter i takes the i-th value of a row, going round. Together they take most arms and a few trips of a loop.
-_ROWS: Final = ((2, 0, 1, 3), (1, 2, 0, 2), (0, 3, 2, 1), (3, 1, 3, 0), (1, 1, 1, 1), (2, 2, 2, 2), (0, 0, 0, 0))
-STANDARD_INPUTS: Final = len(_ROWS)
+# How many rows of the table of inputs a schedule is run on.
+STANDARD_INPUTS: Final = 7
 
 
 class Execution(Struct, frozen=True):
@@ -33,19 +35,12 @@ class Executor:
         self._compilation = compilation
         nodes = compilation.graph.nodes.values()
         self.parameters = sorted({node.index for node in nodes if node.index is not None})
-        self._locations, self._layout = cell_locations(compilation.graph), layout_of(compilation.graph)
-        if isinstance(source := compilation.source, Program) and source.array_length != CELLS:
-            self._layout = replace(self._layout, array_length=source.array_length)
-        self._expected: dict[tuple[int, ...], Outcome | None] = {}
+        self._expected: dict[tuple[int, tuple[int, ...]], Outcome | None] = {}
         self._done: dict[tuple[int, tuple[int, ...]], Execution | None] = {}
 
     def standard_inputs(self, row: int) -> Inputs:
-        if self._layout is not NO_HEAP:
-            # These rows make references equal and unequal, pick null and leave the bounds.
-            rows = input_rows(self.parameters)
-            return dict(zip(self.parameters, rows[row % min(len(rows), STANDARD_INPUTS)], strict=True))
-        values = _ROWS[row % STANDARD_INPUTS]
-        return {index: values[index % len(values)] for index in self.parameters}
+        rows = input_rows(self.parameters)
+        return dict(zip(self.parameters, rows[row % min(len(rows), STANDARD_INPUTS)], strict=True))
 
     def wrong_result(self, run: Run, rows: Iterable[int] = range(STANDARD_INPUTS)) -> WrongResult | None:
         for inputs in map(self.standard_inputs, rows):
@@ -55,23 +50,31 @@ class Executor:
 
     def execute(self, run: Run, inputs: Inputs) -> Execution | None:
         """None if the run is inconclusive."""
-        values = tuple(inputs.values())
-        if values not in self._expected:
-            self._expected[values] = self._run_source(inputs)
+        # An optimising phase need not keep each write. It has been tested already, so its result is the source.
+        optimised = None if run.blamed == "phase" else self._compilation.optimised(run.setup.phase)
+        source, values = optimised or self._compilation.source, tuple(inputs.values())
+        if (id(source), values) not in self._expected:
+            self._expected[id(source), values] = self._run_source(source, inputs)
         # The compilation keeps every schedule alive, and equal schedules of a graph are one object.
         key = id(run.schedule), values
         if key not in self._done:
-            self._done[key] = self._compare(run, inputs, self._expected[values])
+            self._done[key] = self._compare(run, inputs, source, self._expected[id(source), values])
         return self._done[key]
 
-    def _compare(self, run: Run, inputs: Inputs, expected: Outcome | None) -> Execution | None:
+    def _compare(self, run: Run, inputs: Inputs, source: Source, expected: Outcome | None) -> Execution | None:
         if expected is None or run.graph is None or run.schedule is None:
             return None
-        machine, source = self._machine(), self._compilation.graph
+        machine = self._machine(source)
         # A bare graph need not tie each read to its check, nor anchor a guard where it is sure to be reached.
-        is_bare = not isinstance(self._compilation.source, Program)
+        is_bare = isinstance(source, Graph)
         try:
-            outcome = execute(run.graph, run.schedule, inputs, machine, source)
+            outcome = execute(
+                run.graph,
+                run.schedule,
+                inputs,
+                machine,
+                source if isinstance(source, Graph) else self._compilation.graph,
+            )
             if is_bare and isinstance(outcome, Deoptimized):
                 return None
             differs = difference(expected, outcome)
@@ -85,22 +88,24 @@ class Executor:
             differs = f"with {', '.join(f'{name}={value}' for name, value in named(inputs).items())} {differs}"
         return Execution(differs, machine.reads)
 
-    def _run_source(self, inputs: Inputs) -> Outcome | None:
-        """A bare graph has no program, so its meaning is taken from the `reference` pipeline."""
-        compilation, machine = self._compilation, self._machine()
+    def _run_source(self, source: Source, inputs: Inputs) -> Outcome | None:
         try:
-            if isinstance(compilation.source, Program):
-                return evaluate(compilation.source, inputs, machine)
-            reference = compilation.run(Setup())
-            if reference.violations or reference.graph is None or reference.schedule is None:
-                return None
-            outcome = execute(reference.graph, reference.schedule, inputs, machine, compilation.graph)
+            if isinstance(source, Program):
+                return evaluate(source, inputs, self._machine(source))
+            outcome = execute(source, source.derived(latest_schedule), inputs, self._machine(source), source)
         except (Inconclusive, Fault):
             return None
         return None if isinstance(outcome, Deoptimized) else outcome
 
-    def _machine(self) -> Machine:
-        return Machine(self._locations, layout=self._layout)
+    def _machine(self, source: Source) -> Machine:
+        locations, layout = (self._compilation.graph if isinstance(source, Program) else source).derived(_memory_of)
+        if isinstance(program := self._compilation.source, Program) and program.array_length != CELLS:
+            layout = replace(layout, array_length=program.array_length)
+        return Machine(locations, layout=layout)
+
+
+def _memory_of(graph: Graph) -> tuple[set[str], Layout]:
+    return cell_locations(graph), layout_of(graph)
 
 
 def named(inputs: Inputs) -> dict[str, int]:

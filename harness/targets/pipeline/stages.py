@@ -11,9 +11,8 @@ from harness.subjects.analysis.locations import with_calls_killing_any, with_loc
 from harness.subjects.analysis.read_elimination import eliminate_reads
 from harness.subjects.catalogue import HISTORICAL, built_in
 from harness.targets.pipeline.runner import Runner, SubjectFailed
-from oracles.checks import check_phase, judge_of
+from oracles.checks import PhaseVerdict, judge_of, judge_phase
 from oracles.graph import Form, Graph, Schedule, Strategy
-from oracles.phase_judge import judge_phase
 from oracles.schedule_judge import Verdict
 from oracles.violations import Violation
 
@@ -21,12 +20,16 @@ from oracles.violations import Violation
 class Floated:
     """A phase's result before clean-up, judged when someone asks. There is no graph if the phase did not answer."""
 
-    def __init__(self, graph: Graph | None, judge: Callable[[], list[Violation]]) -> None:
+    def __init__(self, graph: Graph | None, judge: Callable[[], PhaseVerdict]) -> None:
         self.graph, self._judge = graph, judge
 
     @cached_property
-    def violations(self) -> list[Violation]:
+    def verdict(self) -> PhaseVerdict:
         return self._judge()
+
+    @property
+    def violations(self) -> list[Violation]:
+        return self.verdict.violations
 
 
 class Floating:
@@ -47,11 +50,11 @@ class Floating:
         try:
             after = self._runner.float_reads(phase, before)
         except SubjectFailed as failure:
-            return Floated(None, [failure.violation].copy)
+            return Floated(None, partial(PhaseVerdict, [failure.violation]))
         for given, floated in self._distinct:
             if given is before and floated.graph and floated.graph.nodes == after.nodes:
                 return floated
-        floated = Floated(after, partial(judge_phase if known else check_phase, before, after))
+        floated = Floated(after, partial(judge_phase, before, after, is_built_in=known is not None))
         self._distinct.append((before, floated))
         return floated
 

@@ -67,7 +67,7 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
         status,
         list(seen.values()),
         silent=_silent(compilation, selection, support),
-        counts=support.counts,
+        counts=support.counts | _unproven(compilation, selection, support),
         reach=reach,
         shapes=features_of(compilation.graph),
         contexts=frozenset(met),
@@ -99,6 +99,12 @@ def _silent(compilation: Compilation, selection: Selection, support: Support) ->
         if (graph := compilation.floated(name).graph) and all(n.op != "floating_read" for n in graph.nodes.values()):
             silent[name] = "it floated no read"
     return silent
+
+
+def _unproven(compilation: Compilation, selection: Selection, support: Support) -> dict[str, int]:
+    phases = [name for role, name in selection.outsiders if role == "phase" and (role, name) not in support.refusals]
+    verdicts = [(name, compilation.floated(name).verdict) for name in phases]
+    return {f"{'tested and not proven' if v.tested else 'not judged'} for {name}": 1 for name, v in verdicts if v.note}
 
 
 def _reference(setup: Setup) -> Setup:

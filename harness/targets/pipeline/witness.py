@@ -12,7 +12,7 @@ from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.executions import Executor, named
 from oracles.graph import Strategy
 from oracles.machine import Inputs
-from oracles.violations import CheckLost, StaleRead, Violation, WrongCheck, WrongLastAccess, leading
+from oracles.violations import CheckLost, StaleRead, Violation, WrongLastAccess, leading
 
 # Enough for every combination of small values in a reduced case, and a bound on the time for any other.
 _SYSTEMATIC: Final = 256
@@ -22,7 +22,7 @@ _LARGE_GRAPH: Final = 2000
 
 def with_inputs(compilation: Compilation, run: Run) -> list[Violation]:
     """The run's violations, their witnesses completed with inputs where the search finds some."""
-    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess, WrongCheck))]
+    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess))]
     found = _search(compilation, run) if witnessed else None
     if found is None:
         return run.violations
@@ -32,7 +32,7 @@ def with_inputs(compilation: Compilation, run: Run) -> list[Violation]:
 def _completed(violation: Violation, inputs: dict[str, int], outcome: str) -> Violation:
     if isinstance(violation, (StaleRead, WrongLastAccess)):
         return replace(violation, witness=replace(violation.witness, inputs=inputs, outcome=outcome))
-    return replace(violation, inputs=inputs, outcome=outcome) if isinstance(violation, WrongCheck) else violation
+    return violation
 
 
 def consequence(compilation: Compilation, run: Run) -> Run | None:

@@ -1,0 +1,183 @@
+"""What the world outside a compiled method can see of a run, which is all that an optimisation must keep.
+
+It sees each call, volatile access and lock, the memory at that moment, and how the run ends. It does not see single
+writes, nor an object that no static, pool member or argument of a call leads to. Allocated objects are numbered in
+the order in which they escape, so removing an allocation changes nothing. At a volatile access or a lock another
+thread may have written, so memory changes there as it does in a call.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from oracles.graph import ANY
+from oracles.heap import FIRST_ALLOCATED, NARROW, NULL, POOL, Layout, Type, shared
+from oracles.inputs import Assignment
+from oracles.machine import Call, Effect, Machine, Store, Write
+from oracles.values import CELLS, wrap
+from oracles.violations import spelt
+
+# Two inputs that are no parameter and no location: what is added to each call's result, and the length of arrays.
+CALLS: Final = "calls"
+LENGTH: Final = "length"
+# Each observation copies the arrays.
+_MAX_LENGTH: Final = 4096
+
+#: The contents of each location, static, field and array, by its name in messages.
+Memory = dict[str, int | list[int]]
+
+
+class Event(Struct, frozen=True):
+    action: str
+    memory: Memory
+
+
+def default_inputs(locations: Iterable[str], layout: Layout) -> dict[str, int]:
+    """The inputs that stand for memory, as an ordinary run has them. Each is the first value of its location."""
+    machine = Machine(locations, layout=layout)
+    inputs = {spelt(name): cells[0] for name, cells in sorted(machine.memory.items())}
+    inputs |= {f"${field.name}": machine.heap.statics[field.name] for field in layout.statics if field.type == "int"}
+    for type in layout.types:
+        if type == "object":
+            first = machine.heap.objects[shared(type, 0)]
+            inputs |= {f".{field.name}": first[field.name] for field in layout.fields if field.type == "int"}
+        else:
+            inputs |= {type: machine.heap.arrays[shared(type, 0)][0], LENGTH: layout.array_length}
+    return inputs
+
+
+class Observer(Machine):
+    def __init__(self, locations: Iterable[str], fuel: int, layout: Layout, changed: Assignment) -> None:
+        """`changed` has the inputs that differ from `default_inputs`. The values after a first one count up from it."""
+        length = max(CELLS, min(changed.get(LENGTH, CELLS), _MAX_LENGTH))
+        super().__init__(locations, fuel, layout if length == CELLS else replace(layout, array_length=length))
+        self.call_offset = changed.get(CALLS, 0)
+        self.events: list[Event] = []
+        #: The frame states that the writes of each location kept.
+        self.states: dict[str, set[tuple[int, ...]]] = {}
+        #: After `keep_history`, each state that the run passes through: the number of events, and the memory.
+        self.history: list[tuple[int, Memory]] = []
+        #: How many values have been copied, which is most of the cost of a run with many events.
+        self.copied = self.heap.size // 2
+        self._escaped: dict[int, int] = {}
+        self._initialise(changed)
+
+    def record(self, effect: Effect) -> None:
+        if isinstance(effect, Write):
+            self.states.setdefault(effect.location, set()).add(effect.state)
+        if is_visible := self._is_visible(effect):
+            # A write to `any` clobbers by the number of effects, so only those that no phase may remove are counted.
+            super().record(effect)
+            memory = self._snapshot(self._escaped, effect.references if isinstance(effect, Call) else ())
+            self.events.append(Event(str(self._renumbered(effect)), memory))
+        self._remember()
+        if is_visible and not isinstance(effect, (Call, Write)):
+            self.clobber((ANY,), (), 1000 * len(self.events))
+
+    def clobber(self, kills: Sequence[str], passed: Sequence[int], amount: int) -> None:
+        """More than the language's call does: a kill of `any` changes every value that the outside can reach."""
+        self._clobber_cells(kills, amount)
+        heap = self.heap
+
+        def changed(type: Type, value: int) -> int:
+            return wrap(value + amount) if type == "int" else shared(type, self._escaped.get(value, value) % POOL)
+
+        if ANY in kills:
+            heap.statics |= {field.name: changed(field.type, heap.statics[field.name]) for field in heap.layout.statics}
+            for reference in (*heap.pooled, *self._escaped):
+                if (fields := heap.objects.get(reference)) is not None:
+                    fields |= {field.name: changed(field.type, fields[field.name]) for field in heap.layout.fields}
+                else:
+                    narrow, elements = NARROW[heap.types[reference]], heap.arrays[reference]
+                    elements[:] = [narrow(element + amount + 1) for element in elements]
+        self._remember()
+
+    def keep_history(self) -> None:
+        self.history = [(0, self.visible_memory())]
+
+    def _remember(self) -> None:
+        if self.history:
+            self.history.append((len(self.events), self.visible_memory()))
+
+    def visible_memory(self) -> Memory:
+        return self._snapshot(dict(self._escaped), ())
+
+    def _is_visible(self, effect: Effect) -> bool:
+        if isinstance(effect, Call):
+            return True
+        if isinstance(effect, Write):
+            return effect.location == ANY
+        if isinstance(effect, Store) and not effect.volatile:
+            return False
+        if effect.reference is None or effect.reference < FIRST_ALLOCATED:
+            return True
+        self._snapshot(escaped := dict(self._escaped), ())
+        return effect.reference in escaped
+
+    def _renumbered(self, effect: Effect) -> Effect:
+        if isinstance(effect, Call):
+            return replace(effect, references=tuple([self._escaped.get(each, each) for each in effect.references]))
+        if isinstance(effect, Write):
+            return effect
+        if isinstance(effect, Store):
+            # The value is in the memory of the event, where a reference has its new number.
+            effect = replace(effect, values=())
+        return replace(effect, reference=effect.reference and self._escaped.get(effect.reference, effect.reference))
+
+    def _snapshot(self, escaped: dict[int, int], passed: Sequence[int]) -> Memory:
+        """Adds to `escaped` the allocated objects that it reaches."""
+        heap = self.heap
+        reached = [*heap.pooled, *escaped]
+
+        def number(reference: int) -> int:
+            if reference >= FIRST_ALLOCATED and reference in heap.types and reference not in escaped:
+                escaped[reference] = FIRST_ALLOCATED + len(escaped)
+                reached.append(reference)
+            return escaped.get(reference, reference)
+
+        memory: Memory = {spelt(name): cells.copy() for name, cells in self.memory.items()}
+        for reference in passed:
+            number(reference)
+        for field in heap.layout.statics:
+            value = heap.statics[field.name]
+            memory[f"${field.name}"] = value if field.type == "int" else number(value)
+        for reference in reached:
+            if reference in heap.arrays:
+                memory[f"#{number(reference)}"] = heap.arrays[reference].copy()
+                self.copied += len(heap.arrays[reference]) // CELLS
+                continue
+            for field in heap.layout.fields:
+                value = heap.objects[reference][field.name]
+                memory[f"#{number(reference)}.{field.name}"] = value if field.type == "int" else number(value)
+        self.copied += len(memory)
+        return memory
+
+    def _initialise(self, changed: Assignment) -> None:
+        heap = self.heap
+        for name, cells in self.memory.items():
+            if (first := changed.get(spelt(name))) is not None:
+                cells[:] = [wrap(first + cell) for cell in range(CELLS)]
+        heap.statics |= {name: changed[f"${name}"] for name in heap.statics if f"${name}" in changed}
+        for reference in heap.pooled:
+            member, type = (reference - NULL - 1) % POOL, heap.types[reference]
+            if (fields := heap.objects.get(reference)) is not None:
+                fields |= {name: wrap(changed[f".{name}"] + member) for name in fields if f".{name}" in changed}
+            elif type in changed:
+                elements = heap.arrays[reference]
+                elements[:] = [NARROW[type](changed[type] + member + index) for index in range(len(elements))]
+
+
+def memory_difference(before: Memory, after: Memory) -> str | None:
+    for name in before | after:
+        old, new = before.get(name, "out of reach"), after.get(name, "out of reach")
+        if isinstance(old, list) and isinstance(new, list) and old != new:
+            if len(old) != len(new):
+                return f"the length of {name} is {len(old)} before the phase, and {len(new)} after it"
+            index = next(index for index in range(len(old)) if old[index] != new[index])
+            return f"{name}[{index}] is {old[index]} before the phase, and {new[index]} after it"
+        if old != new:
+            shown = ["an array" if isinstance(value, list) else value for value in (old, new)]
+            return f"{name} is {shown[0]} before the phase, and {shown[1]} after it"
+    return None

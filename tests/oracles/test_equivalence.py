@@ -1,0 +1,120 @@
+"""Execution convicts a phase that changes what can be observed, and passes one that does not.
+
+A phase's result is written here as a second program, lowered and floated.
+"""
+
+from itertools import islice
+
+import pytest
+
+from benchmarks.phases import corruptions, shows_on_random_inputs
+from oracles import equivalence
+from oracles.checks import check_schedule, judge_phase
+from oracles.extremes import earliest_schedule, latest_schedule
+from tests.oracles.samples import each_batch, edited, sample, samples, with_op
+
+ALIKE = {
+    "folded constants": ("return p0 + 1 + 2;", "return p0 + 3;"),
+    "a dead write": ("@a = 1; @a = 2; return 0;", "@a = 2; return 0;"),
+    "writes exchanged": ("@a = 1; @b = 2; call(); return 0;", "@b = 2; @a = 1; call(); return 0;"),
+    "an unrolled loop": ("repeat (2) { @a = @a + p0; } return 0;", "@a = @a + p0; @a = @a + p0; return 0;"),
+    "an object that does not escape": (
+        "$o: object; r = new object; r.f = p0; synchronized (r) { $o = new object; } call(); return r.f;",
+        "$o: object; $o = new object; call(); return p0;",
+    ),
+    "a check that another implies": (
+        "if (0 < p0) { return 7 / p0; } return 0;",
+        "if (p0 < 1) { return 0; } return 7 / p0;",
+    ),
+    "a guard that fails early": (
+        "@b = 1; @b = 2; return @a guard (p0 < 1);",
+        "x = @a guard (p0 < 1); @b = 2; return x;",
+    ),
+}
+DIFFERENT = {
+    "one value of a parameter": ("if (p0 + 77 == 4000) { @a = 1; } return 0;", "if (p0 + 77 == 4000) { } return 0;"),
+    "one value in memory": ("if (@a == 5) { return 1; } return 0;", "if (@a == 5) { return 2; } return 0;"),
+    "one value after a call": (
+        "call(); if ($s == 5) { return 1; } return 0;",
+        "call(); if ($s == 5) { return 2; } return 0;",
+    ),
+    "one result of a call": ("if (call() == 99) { return 1; } return 0;", "call(); return 0;"),
+    "a boundary": ("if (p0 - p1 < 1000) { return 1; } return 0;", "if (p0 - p1 < 1001) { return 1; } return 0;"),
+    "overflow": ("if (p0 < p0 + 1) { return 1; } return 0;", "return 1;"),
+    "aliasing": ("p0, p1: object; p0.f = 1; p1.f = 2; return 0;", "p0, p1: object; p1.f = 2; p0.f = 1; return 0;"),
+    "memory at a call": ("@a = 1; call[b](); @a = 2; return 0;", "call[b](); @a = 2; return 0;"),
+    "memory at an exception": ("@a = 1; x = 1 / p0; @a = 2; return x;", "x = 1 / p0; @a = 2; return x;"),
+    "memory at a failed guard": ("x = @a guard (p0 < 1); @b = 1; return x;", "@b = 1; return @a guard (p0 < 1);"),
+    "memory at a volatile write": ("$v: volatile int; $s = 1; $v = 1; $s = 2;", "$v: volatile int; $v = 1; $s = 2;"),
+    "two checks at once": ("p0: int[]; return p0[p1] + 1 / p2;", "p0: int[]; return 1 / p2 + p0[p1];"),
+    "a stricter guard": ("return @a guard (p0 < 9);", "return @a guard (p0 < 8);"),
+    "a lock": ("synchronized (object#0) { } return 0;", "return 0;"),
+    "an escaped object": (
+        "$o: object; r = new object; $o = r; r.f = 1; call(); return r.f;",
+        "$o: object; r = new object; $o = r; r.f = 1; call(); return 1;",
+    ),
+    "a reference across a call": (
+        "$o: object; $o = object#1; call(); return $o.f;",
+        "$o: object; $o = object#1; call(); return object#1.f;",
+    ),
+    "a call ahead of an endless loop": ("call(); while (0 < 1) { } return 0;", "while (0 < 1) { } return 0;"),
+}
+
+
+def verdict(before, after):
+    return judge_phase(sample(before).lowered, sample(after).floated)
+
+
+@pytest.mark.parametrize(("before", "after"), ALIKE.values(), ids=ALIKE)
+def test_a_legal_optimisation_is_tested_and_not_proven(before, after):
+    assert "tested and not proven" in verdict(before, after).note
+
+
+@pytest.mark.parametrize(("before", "after"), DIFFERENT.values(), ids=DIFFERENT)
+def test_a_difference_is_found_with_its_inputs(before, after):
+    first, *_ = verdict(before, after).violations
+    assert all(f"{name}={value}" in first.outcome for name, value in first.inputs.items())
+    assert "before the phase" in first.message
+
+
+def test_only_the_inputs_that_matter_are_named():
+    (violation,) = verdict(*(f"x = @b; {text}" for text in DIFFERENT["one value in memory"])).violations
+    assert violation.inputs == {"@a": 5}
+
+
+def test_a_graph_that_never_ends_is_not_called_tested(monkeypatch):
+    monkeypatch.setattr(equivalence, "MAX_INPUTS", 3)
+    found = verdict("while (0 < 1) { @a = 1; } return 0;", "while (0 < 1) { @a = 2; } return 0;")
+    assert "neither proven nor tested" in found.note
+
+
+def test_a_write_that_hides_from_a_read_of_the_heap_is_convicted():
+    right = sample("x = $s; $s = 1; return x;")
+    (write,) = with_op(right.floated, "write")
+    (violation,) = judge_phase(right.lowered, edited(right.floated, write.id, location="$t")).violations
+    assert "as late as they may" in violation.message
+
+
+def test_a_guard_ahead_of_a_loop_may_speculate_but_not_always_fail():
+    before = "repeat (p0) { s = s + @a guard (p1 < 4); } return s;"
+    assert verdict(before, "x = @a guard (p1 < 4); repeat (p0) { s = s + x; } return s;").tested > 0
+    assert verdict(before, "x = @a guard (p1 < p1); repeat (p0) { s = s + x; } return s;").violations
+
+
+@each_batch
+def test_the_extreme_schedules_are_legal(batch):
+    for right in samples(batch):
+        for graph in (right.lowered, right.floated, right.graph):
+            assert (
+                check_schedule(graph, earliest_schedule(graph)) == check_schedule(graph, latest_schedule(graph)) == []
+            )
+
+
+def test_generated_corruptions_are_convicted_unless_they_change_nothing():
+    convicted = 0
+    for _, program, before, after in islice(corruptions(seed=1), 15):
+        if judge_phase(before, after).violations:
+            convicted += 1
+        else:
+            assert not shows_on_random_inputs(program, before, after, runs=20)
+    assert convicted >= 5
