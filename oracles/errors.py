@@ -10,7 +10,7 @@ Name = TypeVar("Name", bound=str)
 MAX_JSON_BYTES = 64 * 2**20
 MAX_JSON_VALUES = 4_000_000
 # Bounds the time that one graph takes. By default C2 gives up on a method at 80,000 nodes.
-MAX_NODES = 100_000
+MAX_NODES = 500_000
 # A phase keeps a last access for each location in each block, so its time and memory grow with their product.
 MAX_BLOCKS_TIMES_LOCATIONS = 2_500_000
 # Walks over program trees and loop nests recurse, so this keeps them within Python's stack.
