@@ -11,9 +11,8 @@ from harness.language import mentions, tree
 from harness.language.evaluator import evaluate, machine_for
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.printer import render
-from harness.language.runs import LONG_FUEL
+from harness.language.runs import LONG_FUEL, input_rows
 from harness.language.validity import validate
-from oracles.inputs import input_rows
 from oracles.machine import Inconclusive
 from tests.support import generated
 
