@@ -1,7 +1,7 @@
 """Whether every input has run, on all paths, when its user runs.
 
-That is dominance between places. A place is a fixed point and then, among the floating nodes that follow
-that point, a position in the list. A phi needs each input at the bottom of the matching predecessor. A proxy
+That is dominance between positions. A position is a fixed point and then, among the floating nodes that follow
+that point, a rank in the list. A phi needs each input at the bottom of the matching predecessor. A proxy
 is another name for its input: that input may stand anywhere down to the proxy's block, and must come before
 the proxy's users. Nodes that the schedule may leave out, and does, are available everywhere. Of a node that
 is split, each copy needs its inputs, and each use needs one copy that has run on all paths.
@@ -39,9 +39,15 @@ def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) 
         sources = view.inputs[user]
         if not sources or user in excused:
             continue
+        here = point[user]
+        top = view.top[view.block_at[here]]
         for position, source in enumerate(sources):
+            # Most inputs stand at the start of the graph or higher up in the block, which needs no closer look.
+            at = point.get(source, here)
+            if (top < at < here or at == 0 < here) and user not in copies and user not in view.phis:
+                continue
             if user in copies:
-                fault = next(filter(None, (check(user, source, *place) for place in copies[user])), None)
+                fault = next(filter(None, (check(user, source, *copy) for copy in copies[user])), None)
             elif user in rank:
                 fault = check(user, source, point[user], rank[user])
             elif user in view.phis:

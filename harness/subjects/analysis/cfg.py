@@ -119,14 +119,14 @@ class Cfg:
                 chain.append(node)
             chains.append(chain)
             begin_of[chain[-1].id] = chain[0].id
-        outline = tuple(
+        skeleton = tuple(
             [
                 (begin.id, begin.op, chain[-1].next, tuple([begin_of[end] for end in begin.ends]))
                 for begin, chain in zip(begins, chains, strict=True)
             ]
         )
         #: Reverse postorder, a true branch before its false branch.
-        self.blocks, by_id = _structure(outline)
+        self.blocks, by_id = _structure(skeleton)
         self.start = self.blocks[0]
         #: Each block's fixed nodes in control order.
         self.fixed: dict[Block, list[Node]] = {}
@@ -151,14 +151,14 @@ class Cfg:
 
 
 # For each block: its id, its op, the `next` of its last node, and the blocks of its `ends`.
-_Outline = tuple[tuple[int, Op, tuple[int, ...], tuple[int, ...]], ...]
+_Skeleton = tuple[tuple[int, Op, tuple[int, ...], tuple[int, ...]], ...]
 
 
 # Phases and clean-up leave control flow alone, so all the graphs of one program share their blocks.
 @lru_cache(maxsize=2)
-def _structure(outline: _Outline) -> tuple[list[Block], dict[int, Block]]:
-    by_id = {id: Block(id, op) for id, op, _, _ in outline}
-    for id, _, successors, sources in outline:
+def _structure(skeleton: _Skeleton) -> tuple[list[Block], dict[int, Block]]:
+    by_id = {id: Block(id, op) for id, op, _, _ in skeleton}
+    for id, _, successors, sources in skeleton:
         for successor in successors:
             _link(by_id[id], by_id[successor])
         for source in sources:

@@ -75,13 +75,15 @@ def _simplified(nodes: dict[int, Node], replacements: dict[int, int]) -> Graph:
 
 def _live(nodes: Mapping[int, Node]) -> dict[int, Node]:
     reached = [node for node in nodes.values() if node.op in FIXED]
-    live: set[int | None] = {node.id for node in reached}
-    live.add(None)
+    live = {node.id for node in reached}
     for node in reached:
-        if node.inputs or node.state is not None:
-            for source in (*node.inputs, node.last_access, node.guard, node.state):
-                if source not in live:
-                    assert source is not None
-                    live.add(source)
-                    reached.append(nodes[source])
+        for source in node.inputs:
+            if source not in live:
+                live.add(source)
+                reached.append(nodes[source])
+        if node.last_access is not None or node.guard is not None or node.state is not None:
+            for edge in (node.last_access, node.guard, node.state):
+                if edge is not None and edge not in live:
+                    live.add(edge)
+                    reached.append(nodes[edge])
     return {id: node for id, node in nodes.items() if id in live}
