@@ -30,7 +30,8 @@ from oracles.violations import spelt
 MAX_INPUTS: Final = 400
 # The search also ends after about this many nodes have run, so that large graphs and long loops take bounded time.
 MAX_STEPS: Final = 1_500_000
-# Back edges for each run until one has ended. Later runs get twice the trips of that one, and this many more.
+# Back edges for each run, until those that never end have had a third of the steps. Later runs get twice the trips of
+# the longest that ended, and this many more.
 _FIRST_FUEL: Final = 5000
 _SPARE_FUEL: Final = 60
 # The graph after the phase may take this many times the trips, as when a loop is split or a copy becomes one.
@@ -82,13 +83,16 @@ class _Comparison:
         seeds = [dict(zip(names, row, strict=True)) | self._defaults for row in input_rows(self._parameters)]
         search = InputSearch(seeds, [node.value for node in self._nodes if node.value is not None])
         tried: set[tuple[int, ...]] = set()
-        agreed, speculated = 0, None
+        agreed, speculated, longest, wasted = 0, None, 0, 0
         for inputs in islice(search.candidates(), 2 * MAX_INPUTS * effort):
             if len(tried) >= MAX_INPUTS * effort or self._steps > MAX_STEPS * effort:
                 break
             if (key := tuple(inputs.values())) in tried:
                 continue
             tried.add(key)
+            if wasted > MAX_STEPS * effort // 3:
+                self._fuel = 2 * longest + _SPARE_FUEL
+            steps = self._steps
             old = self._run(self._before, latest_schedule, inputs, self._fuel)
             if old.ending == "faults at node":
                 continue
@@ -96,13 +100,14 @@ class _Comparison:
             if self._counterexample(inputs, old, new):
                 return self._simplest(inputs)
             search.observe(inputs, {**self._distances(self._before, old), **self._distances(self._after, new)})
+            if old.ending == "does not end":
+                wasted += self._steps - steps
             if old.ending not in ("returns", "throws"):
                 continue
+            longest = max(longest, self._fuel - old.machine.fuel)
             if new.ending == "fails a guard":
                 speculated = speculated or self._described(inputs, _endings(old, new), old, new)
             else:
-                if not agreed:
-                    self._fuel = 2 * (self._fuel - old.machine.fuel) + _SPARE_FUEL
                 agreed += 1
         return agreed or speculated or 0
 
@@ -205,7 +210,7 @@ class _Comparison:
     def _run_after(self, order: Callable[[Graph], Schedule], inputs: Assignment, old: _Trace) -> _Trace:
         """With ample fuel to do what the graph before the phase was seen to do."""
         if old.ending == "does not end":
-            new = self._run(self._after, order, inputs, self._fuel)
+            new = self._run(self._after, order, inputs, self._fuel if old.machine.events else _SPARE_FUEL)
             if len(new.machine.events) >= len(old.machine.events):
                 return new
         fuel = _SLOWDOWN * (self._fuel - old.machine.fuel + _SPARE_FUEL) + old.machine.heap.size

@@ -48,6 +48,10 @@ DIFFERENT = {
     "memory at a volatile write": ("$v: volatile int; $s = 1; $v = 1; $s = 2;", "$v: volatile int; $v = 1; $s = 2;"),
     "two checks at once": ("p0: int[]; return p0[p1] + 1 / p2;", "p0: int[]; return 1 / p2 + p0[p1];"),
     "a stricter guard": ("return @a guard (p0 < 9);", "return @a guard (p0 < 8);"),
+    "a long loop behind an early return": (
+        "if (p0 == 2) { return 0; } repeat (300) { x = x + 1; } return x;",
+        "if (p0 == 2) { return 0; } repeat (300) { x = x + 2; } return x;",
+    ),
     "a lock": ("synchronized (object#0) { } return 0;", "return 0;"),
     "an escaped object": (
         "$o: object; r = new object; $o = r; r.f = 1; call(); return r.f;",
