@@ -15,8 +15,9 @@ from oracles import heap
 from oracles.graph import Graph, Node, Schedule
 from oracles.heap_ops import Address, IllTyped, act, constant, load, store
 from oracles.machine import Inputs, Machine, Outcome
+from oracles.operations import ARITHMETIC
 from oracles.ops import BEGINS, FIXED, MERE_GUARDS
-from oracles.values import ARITHMETIC, OUT_OF_BOUNDS, Thrown
+from oracles.values import OUT_OF_BOUNDS, Thrown
 
 
 class Unrunnable(Exception):

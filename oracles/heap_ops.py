@@ -7,6 +7,7 @@ from oracles.graph import Graph, Node
 from oracles.heap import ARRAY_TYPES, NULL, REFERENCE_TYPES, Field, Layout, shared
 from oracles.machine import NO_HEAP, Machine
 from oracles.ops import ADDRESSES, OPS
+from oracles.types import Value
 from oracles.values import wrap
 
 # The node that computes an address, and the values of its inputs.
@@ -41,7 +42,7 @@ def constant(node: Node) -> int:
     return value if node.type is None or node.type == "int" or value == NULL else shared(node.type, value - 1)
 
 
-def load(machine: Machine, address: Address, volatile: bool) -> int:
+def load(machine: Machine, address: Address, volatile: bool) -> Value:
     node, operands = address
     try:
         if node.op == "length_address":

@@ -9,8 +9,9 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from oracles.heap import NARROW, NULL, Field, Heap, Layout
-from oracles.values import ARITHMETIC as ARITHMETIC
+from oracles.heap import NULL, Field, Heap, Layout
+from oracles.operations import Operation
+from oracles.types import ELEMENTS, Value, is_array, observable
 from oracles.values import CELLS as CELLS
 from oracles.values import NULL_REFERENCE, Thrown
 from oracles.values import Inconclusive as Inconclusive
@@ -49,14 +50,17 @@ class Store(Struct, frozen=True):
     """A write to the heap: to a static, a field, or elements from an index on."""
 
     reference: int | None
-    place: str | int
-    values: tuple[int, ...]
+    field_or_index: str | int
+    #: Each in its `observable` form.
+    values: tuple[int | str, ...]
     volatile: bool = False
 
     def __str__(self) -> str:
         if self.volatile and not self.values:
-            return f"writes the volatile {_place(self.reference, self.place)}"
-        return f"writes {', '.join(map(str, self.values)) or 'nothing'} to {_place(self.reference, self.place)}"
+            return f"writes the volatile {_named(self.reference, self.field_or_index)}"
+        return (
+            f"writes {', '.join(map(str, self.values)) or 'nothing'} to {_named(self.reference, self.field_or_index)}"
+        )
 
 
 class VolatileRead(Struct, frozen=True):
@@ -64,7 +68,7 @@ class VolatileRead(Struct, frozen=True):
     field: str
 
     def __str__(self) -> str:
-        return f"reads the volatile {_place(self.reference, self.field)}"
+        return f"reads the volatile {_named(self.reference, self.field)}"
 
 
 class Monitor(Struct, frozen=True):
@@ -78,10 +82,10 @@ class Monitor(Struct, frozen=True):
 Effect = Write | Call | Store | VolatileRead | Monitor
 
 
-def _place(reference: int | None, place: str | int) -> str:
+def _named(reference: int | None, part: str | int) -> str:
     if reference is None:
-        return f"${place}"
-    return f"#{reference}.{place}" if isinstance(place, str) else f"#{reference}[{place}]"
+        return f"${part}"
+    return f"#{reference}.{part}" if isinstance(part, str) else f"#{reference}[{part}]"
 
 
 def _with_state(state: tuple[int, ...]) -> str:
@@ -146,7 +150,7 @@ class Machine:
             raise Thrown(result)
         return result
 
-    def load_field(self, reference: int | None, field: Field) -> int:
+    def load_field(self, reference: int | None, field: Field) -> Value:
         """Without a reference, the field is a static."""
         value = self.heap.fields(reference)[field.name]
         self.reads += 1
@@ -154,29 +158,47 @@ class Machine:
             self.record(VolatileRead(reference, field.name))
         return value
 
-    def store_field(self, reference: int | None, field: Field, value: int) -> None:
+    def store_field(self, reference: int | None, field: Field, value: Value) -> None:
         self.heap.fields(reference)[field.name] = value
-        self.record(Store(reference, field.name, (value,), field.volatile))
+        self.record(Store(reference, field.name, (observable(value),), field.volatile))
 
     def length(self, array: int) -> int:
         self.reads += 1
         return len(self.heap.elements(array))
 
-    def load_element(self, array: int, index: int) -> int:
+    def load_element(self, array: int, index: int) -> Value:
         self.reads += 1
         return self.heap.elements(array, index, 1)[index]
 
-    def store_element(self, array: int, index: int, value: int) -> None:
+    def store_element(self, array: int, index: int, value: Value) -> None:
         elements = self.heap.elements(array, index, 1)
-        elements[index] = NARROW[self.heap.types[array]](value)
-        self.record(Store(array, index, (elements[index],)))
+        elements[index] = ELEMENTS[self.heap.types[array]].normalize(value)
+        self.record(Store(array, index, (observable(elements[index]),)))
 
     def copy(self, source: int, source_start: int, target: int, target_start: int, count: int) -> None:
-        copied = self.heap.copy(source, source_start, target, target_start, count)
-        self.record(Store(target, target_start, tuple(copied)))
+        self._stored(target, target_start, self.heap.copy(source, source_start, target, target_start, count))
 
-    def fill(self, array: int, start: int, stop: int, value: int) -> None:
-        self.record(Store(array, start, tuple(self.heap.fill(array, start, stop, value))))
+    def fill(self, array: int, start: int, stop: int, value: Value) -> None:
+        self._stored(array, start, self.heap.fill(array, start, stop, value))
+
+    def operate(self, row: Operation, *operands: Value) -> Value:
+        """Runs any row of the table of operations. One without a result gives None."""
+        if row.effect == "pure":
+            return row.apply(*operands)
+        typed = zip(row.parameters, operands, strict=True)
+        given = [self.heap.elements_or_none(value) if is_array(type) else value for type, value in typed]
+        if row.effect == "allocates":
+            return self.heap.computed_array(row, given)
+        if row.effect == "reads":
+            self.reads += 1
+            return row.apply(*given)
+        start, stored = row.apply(*given)
+        self.heap.arrays[operands[0]][start : start + len(stored)] = stored
+        self._stored(operands[0], start, stored)
+        return None
+
+    def _stored(self, array: int, start: int, values: list[Value]) -> None:
+        self.record(Store(array, start, tuple(map(observable, values))))
 
     def lock(self, reference: int) -> None:
         if reference == NULL:

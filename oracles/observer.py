@@ -13,9 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oracles.graph import ANY
-from oracles.heap import FIRST_ALLOCATED, NARROW, NULL, POOL, Layout, Type, shared
+from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, shared
 from oracles.inputs import Assignment
 from oracles.machine import Call, Effect, Machine, Store, Write
+from oracles.types import ELEMENTS
 from oracles.values import CELLS, wrap
 from oracles.violations import spelt
 
@@ -90,7 +91,7 @@ class Observer(Machine):
                 if (fields := heap.objects.get(reference)) is not None:
                     fields |= {field.name: changed(field.type, fields[field.name]) for field in heap.layout.fields}
                 else:
-                    narrow, elements = NARROW[heap.types[reference]], heap.arrays[reference]
+                    narrow, elements = ELEMENTS[heap.types[reference]].normalize, heap.arrays[reference]
                     elements[:] = [narrow(element + amount + 1) for element in elements]
         self._remember()
 
@@ -166,7 +167,9 @@ class Observer(Machine):
                 fields |= {name: wrap(changed[f".{name}"] + member) for name in fields if f".{name}" in changed}
             elif type in changed:
                 elements = heap.arrays[reference]
-                elements[:] = [NARROW[type](changed[type] + member + index) for index in range(len(elements))]
+                elements[:] = [
+                    ELEMENTS[type].normalize(changed[type] + member + index) for index in range(len(elements))
+                ]
 
 
 def memory_difference(before: Memory, after: Memory) -> str | None:

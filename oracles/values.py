@@ -1,6 +1,5 @@
-"""Java's 32-bit arithmetic, the values that memory starts with, and the two ways in which a run is cut short."""
+"""The values that memory starts with, and the two ways in which a run is cut short."""
 
-from collections.abc import Callable
 from typing import Final
 
 CELLS: Final = 8
@@ -10,6 +9,7 @@ NULL_REFERENCE: Final = -1
 OUT_OF_BOUNDS: Final = -2
 DIVISION_BY_ZERO: Final = -3
 NEGATIVE_LENGTH: Final = -4
+WRONG_CLASS: Final = -5
 
 
 class Thrown(Exception):
@@ -26,35 +26,6 @@ class Inconclusive(Exception):
 def wrap(value: int) -> int:
     """`value` as a signed 32-bit integer."""
     return (value + 0x80000000 & 0xFFFFFFFF) - 0x80000000
-
-
-def divide(dividend: int, divisor: int) -> int:
-    """Rounds towards zero. The least int divided by -1 is itself."""
-    if divisor == 0:
-        raise Thrown(DIVISION_BY_ZERO)
-    quotient = abs(dividend) // abs(divisor)
-    return wrap(quotient if (dividend < 0) == (divisor < 0) else -quotient)
-
-
-def remainder(dividend: int, divisor: int) -> int:
-    return wrap(dividend - divide(dividend, divisor) * divisor)
-
-
-ARITHMETIC: Final[dict[str, Callable[[int, int], int]]] = {
-    "add": lambda x, y: wrap(x + y),
-    "sub": lambda x, y: wrap(x - y),
-    "mul": lambda x, y: wrap(x * y),
-    "xor": lambda x, y: x ^ y,
-    "less": lambda x, y: x < y,
-    "equal": lambda x, y: x == y,
-    "and": lambda x, y: x & y,
-    "or": lambda x, y: x | y,
-    "shl": lambda x, y: wrap(x << (y & 31)),
-    "shr": lambda x, y: x >> (y & 31),
-    "ushr": lambda x, y: wrap((x & 0xFFFFFFFF) >> (y & 31)),
-    "div": divide,
-    "rem": remainder,
-}
 
 
 def initial_cells(location: str) -> list[int]:

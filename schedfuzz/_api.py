@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from harness.generate import grammar
 from harness.generate.choices import seeded
-from harness.language import evaluator, lowering, parser, printer, spelling
+from harness.language import evaluator, instrument, lowering, parser, printer
 from harness.language.emit.json import program_from_json as program_from_json
 from harness.language.emit.json import program_to_json as program_to_json
 from harness.language.features import ALL, Feature, parse_features
@@ -80,7 +80,7 @@ def spelt_out(program: Program) -> Program:
     and reference field before it reads it, and each function ends in `return`. No local, static or helper has the name
     of another, or is called `digest`. It throws and catches only if the program has `exceptions` or `checks`.
     """
-    return spelling.spelt_out(_valid(program))
+    return instrument.spelt_out(_valid(program))
 
 
 def evaluate(program: Program, inputs: Sequence[int] | Mapping[int, int] = ()) -> Outcome:

@@ -1,5 +1,7 @@
 """Lark's syntax tree to a program tree. Each method is a rule of `grammar.lark`, and they run in source order."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, Final
 
 from lark import Token, v_args
@@ -9,32 +11,38 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
-from harness.language.printer import COMPARISONS, OPERATORS
+from harness.language.printer import COMPARISONS
 from harness.language.tree import Body, Compare, Const, Expression, Helper, Local, Program, Statement, Term, Type
 from harness.language.validity import MAX_ARRAY_LENGTH, MAX_PARAMETER, PARAMETER
-from oracles.heap import ARRAY_TYPES, POOL, REFERENCE_TYPES
+from oracles.heap import POOL
+from oracles.operations import OPERATIONS, Operation
+from oracles.types import INT, STRING, TYPES, VALUE_TYPES, from_text, is_array, is_reference
 from oracles.values import CELLS
 
 #: A line and a column.
-Place = tuple[int, int]
+Position = tuple[int, int]
 
-_OPS: Final = {sign: op for op, sign in OPERATORS.items()}
+#: By the name or the sign that a program writes, and then by the type of the first operand.
+_OVERLOADS: Final[dict[str, dict[Type, Operation]]] = {}
+for _row in OPERATIONS.values():
+    _OVERLOADS.setdefault(_row.sign or _row.name, {})[_row.parameters[0]] = _row
+_SUFFIXES: Final = {row.suffix: row for row in TYPES.values() if row.suffix}
 _TESTS: Final = {sign: shape for shape, sign in COMPARISONS.items()}
-_TYPES: Final[dict[str, Type]] = {"int": "int", **{type: type for type in REFERENCE_TYPES}}
 _BUILT_IN: Final[dict[str, type[tree.Copy | tree.Fill | tree.Throw]]] = {
     "copy": tree.Copy, "fill": tree.Fill, "throw": tree.Throw,
 }  # fmt: skip
 
 
 class Refusal(Exception):
-    def __init__(self, at: Token | Place, cause: str) -> None:
-        self.place = (at.line or 1, at.column or 1) if isinstance(at, Token) else at
+    def __init__(self, at: Token | Position, cause: str) -> None:
+        self.position = (at.line or 1, at.column or 1) if isinstance(at, Token) else at
         self.cause = cause
 
 
 class _Declared(Struct, frozen=True):
-    type: Type = "int"
-    volatile: bool = False
+    type: Type = INT
+    #: `volatile` or `final`.
+    modifier: str | None = None
     nullable: bool = False
 
 
@@ -58,9 +66,18 @@ def _location(token: Token, *forbidden: str) -> str:
 
 
 def _plain_type(name: Token, declared: _Declared | None) -> Type:
-    if declared and (declared.volatile or declared.nullable):
-        raise Refusal(name, f"`{name[:40]}` can be neither `volatile` nor marked with `?`")
+    if declared and (declared.modifier or declared.nullable):
+        raise Refusal(name, f"`{name[:40]}` can be neither `{declared.modifier or 'volatile'}` nor marked with `?`")
     return (declared or _PLAIN).type
+
+
+def _overload(name: Token, operands: Sequence[Expression]) -> Operation:
+    """The checker sees to the other operands."""
+    rows = _OVERLOADS[name]
+    found = tree.type_of(operands[0]) if operands else "nothing"
+    if found not in rows:
+        raise Refusal(name, f"`{name}` takes {' or '.join(rows)}, found {found}")
+    return rows[found]
 
 
 @v_args(inline=True)
@@ -68,7 +85,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def __init__(self) -> None:
         super().__init__()
         #: Where each statement and helper begins, by its `id`.
-        self.places: dict[int, Place] = {}
+        self.positions: dict[int, Position] = {}
         #: Parameters, statics and fields, as spelt.
         self._globals: dict[str, _Declared] = {}
         self._locals: dict[str, _Declared] = {}
@@ -76,6 +93,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         self._helpers: list[Helper] = []
         self._results: dict[str, Type] = {}
         self._array_length = CELLS
+        self._classes: list[tree.Class] = []
 
     def _scope(self, name: str) -> dict[str, _Declared]:
         return self._globals if name[0] in "$." or PARAMETER.fullmatch(name) else self._locals
@@ -92,7 +110,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         return str(name)
 
     def start(self, *parts: Statement | None) -> Program:
-        return Program(self.body(*parts), tuple(self._helpers), self._array_length)
+        return Program(self.body(*parts), tuple(self._helpers), self._array_length, tuple(self._classes))
 
     def body(self, *parts: Statement | None) -> Body:
         return tuple([part for part in parts if part is not None])
@@ -110,17 +128,34 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def declaration(self, *parts: Any) -> None:
         *names, declared = parts
         for name in names:
-            if declared.volatile and name[0] not in "$.":
+            if declared.modifier == "final":
+                raise Refusal(name, "only a field that a class declares can be final")
+            if declared.modifier and name[0] not in "$.":
                 raise Refusal(name, "only a field or a static can be volatile")
-            if declared.nullable and (declared.type == "int" or not PARAMETER.fullmatch(name)):
+            if declared.nullable and (not is_reference(declared.type) or not PARAMETER.fullmatch(name)):
                 raise Refusal(name, "only a parameter that is a reference can be marked with `?`")
             if self._meaning(name, declared) != declared:
                 raise Refusal(name, f"`{name[:40]}` is used or declared as something else above")
 
-    def type(self, volatile: Token | None, name: Token, nullable: Token | None) -> _Declared:
-        if name not in _TYPES:
-            raise Refusal(name, f"`{name[:40]}` is no type; choose from: {', '.join(_TYPES)}")
-        return _Declared(_TYPES[name], volatile is not None, nullable is not None)
+    def type(self, modifier: Token | None, name: Token, nullable: Token | None) -> _Declared:
+        if name not in VALUE_TYPES:
+            raise Refusal(name, f"`{name[:40]}` is no type; choose from: {', '.join(VALUE_TYPES)}")
+        return _Declared(str(name), modifier and str(modifier), nullable is not None)
+
+    def member(self, *parts: Any) -> list[tuple[Token, _Declared]]:
+        *names, declared = parts
+        for name in names:
+            if name in self._globals or declared.nullable:
+                raise Refusal(name, f"`{name[:40]}` must be declared once, before its first use, and without `?`")
+            self._globals[name] = declared
+        return [(name, declared) for name in names]
+
+    def class_(self, name: Token, parent: Token | None, *lines: list[tuple[Token, _Declared]]) -> None:
+        members = [member for line in lines for member in line]
+        fields = tuple([self._field(token) for token, _ in members])
+        finals = tuple([token[1:] for token, declared in members if declared.modifier == "final"])
+        self._classes.append(tree.Class(str(name), parent and str(parent), fields, finals))
+        self.positions[id(self._classes[-1])] = name.line or 1, name.column or 1
 
     def length(self, name: Token, number: Token) -> None:
         if name != "length":
@@ -130,21 +165,21 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def parameter(self, name: Token, declared: _Declared | None) -> Local:
         return Local(str(name), _plain_type(name, declared))
 
-    def heading(self, name: Token, *rest: Any) -> tuple[Token, Helper]:
+    def heading(self, name: Token, method: Token | None, *rest: Any) -> tuple[Token, Helper]:
         *parameters, declared = rest
         self._locals = {local.name: _Declared(local.type) for local in parameters}
-        return name, Helper(str(name), tuple(parameters), (), _plain_type(name, declared))
+        return name, Helper(name + (method or ""), tuple(parameters), (), _plain_type(name, declared))
 
     def helper(self, heading: tuple[Token, Helper], body: Body) -> None:
         name, helper = heading[0], replace(heading[1], body=body)
         self._helpers.append(helper)
         self._results[helper.name] = helper.type
-        self.places[id(helper)] = name.line or 1, name.column or 1
+        self.positions[id(helper)] = name.line or 1, name.column or 1
         self._locals = self._outer_locals
 
     @v_args(meta=True, inline=True)
     def statement(self, meta: Meta, statement: Statement) -> Statement:
-        self.places[id(statement)] = meta.line, meta.column
+        self.positions[id(statement)] = meta.line, meta.column
         return statement
 
     def assign(self, name: Token, value: Expression) -> Statement:
@@ -154,11 +189,11 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         return tree.Write(_location(name, "any", "final"), address or Const(0), value, state)
 
     @v_args(meta=True, inline=True)
-    def store(self, meta: Meta, place: Expression, value: Expression) -> Statement:
-        if isinstance(place, tree.LoadField):
-            return tree.StoreField(place.object, place.field, value)
-        if isinstance(place, tree.LoadElement):
-            return tree.StoreElement(place.array, place.index, value)
+    def store(self, meta: Meta, target: Expression, value: Expression) -> Statement:
+        if isinstance(target, tree.LoadField):
+            return tree.StoreField(target.object, target.field, value)
+        if isinstance(target, tree.LoadElement):
+            return tree.StoreElement(target.array, target.index, value)
         raise Refusal((meta.line, meta.column), "an array's length cannot be assigned")
 
     def invoke(self, call: tree.Call) -> Statement:
@@ -170,10 +205,21 @@ class Builder(Transformer_NonRecursive[Token, Program]):
             if local or len(arguments) != len(fields):
                 raise Refusal(name, f"`{name}` takes ({', '.join(fields)}) and gives nothing")
             return built_in(*arguments)
-        if name not in self._results:
+        if name in self._results:
+            type = self._results[name]
+            return tree.Apply(str(name), arguments, self._assigned(local, type) if local else None, type)
+        if name != "clone" and name not in _OVERLOADS:
             raise Refusal(name, f"no helper `{name[:40]}` is defined above")
-        type = self._results[name]
-        return tree.Apply(str(name), arguments, self._assigned(local, type) if local else None, type)
+        if local:
+            return self.assign(local, self.operation(name, arguments))
+        if name == "clone" or (row := _overload(name, arguments)).result:
+            raise Refusal(name, f"the result of `{name}` must be used")
+        return tree.OpStatement(row.key, arguments)
+
+    def dispatch(self, local: Token | None, receiver: Expression, method: Token, arguments: Any) -> Statement:
+        if (type := self._results.get(method[1:])) is None:
+            raise Refusal(method, f"no helper `{method[1:40]}` is defined above")
+        return tree.Dispatch(method[1:], (receiver, *arguments), self._assigned(local, type) if local else None, type)
 
     def return_(self, value: Expression | None) -> Statement:
         return tree.Return(value or Const(0))
@@ -207,7 +253,9 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         if not name == tested == stepped or (sign, step) not in (("<", "+="), (">", "-=")):
             raise Refusal(name, "a `for` tests and steps the local that it sets, with `<` and `+=` or `>` and `-=`")
         stride = _number(digits, digits, 1, 2**31 - 1)
-        return tree.For(self._assigned(name, "int"), start, stop, stride if sign == "<" else -stride, body)
+        return tree.For(
+            self._assigned(name, tree.type_of(start)), start, stop, stride if sign == "<" else -stride, body
+        )
 
     def labelled(self, label: Token, inner: Body | tree.Loop) -> Statement:
         return tree.Block(inner, str(label)) if isinstance(inner, tuple) else replace(inner, label=str(label))
@@ -218,8 +266,8 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     @v_args(meta=True, inline=True)
     def try_catch(self, meta: Meta, body: Body, catch: tuple[Token | None, Body], cleanup: Body | None) -> Statement:
         name, handler = catch
-        caught = tree.TryCatch(body, handler, self._assigned(name, "int") if name else None)
-        self.places[id(caught)] = meta.line, meta.column
+        caught = tree.TryCatch(body, handler, self._assigned(name, INT) if name else None)
+        self.positions[id(caught)] = meta.line, meta.column
         return caught if cleanup is None else tree.TryFinally((caught,), cleanup)
 
     def try_finally(self, body: Body, cleanup: Body) -> Statement:
@@ -227,10 +275,52 @@ class Builder(Transformer_NonRecursive[Token, Program]):
 
     def condition(self, left: Expression, sign: Token | None, right: Expression | None) -> Term:
         op, swapped, negated = _TESTS[sign or "!="]
+        if sign and negated and op == "less" and TYPES[tree.type_of(left)].kind == "float":
+            raise Refusal(sign, f"`{sign}` is not defined on floats; `!(x < y)` is, and holds if either is NaN")
         return Compare(op, left, right or Const(0), swapped, negated)
 
+    def negation(self, condition: Compare) -> Term:
+        return replace(condition, negated=not condition.negated)
+
+    def class_test(self, tested: Expression, name: Token) -> Term:
+        return self.condition(self.instance_of(tested, name), None, None)
+
+    def instance_of(self, tested: Expression, name: Token) -> Expression:
+        return tree.InstanceOf(tested, str(name))
+
+    def cast(self, tested: Expression, name: Token) -> Term:
+        return tree.Cast(tested, str(name))
+
+    def construct(self, name: Token, arguments: tuple[Expression, ...]) -> Term:
+        return tree.Construct(str(name), arguments)
+
     def binary(self, left: Expression, sign: Token, right: Expression) -> Term:
-        return tree.Binary(_OPS[sign], left, right)
+        # On a reference it is taken for an int's, which the checker then says.
+        row = _OVERLOADS[sign][INT] if is_reference(tree.type_of(left)) else _overload(sign, [left])
+        return tree.operation(row, (left, right))
+
+    def operation(self, name: Token, operands: tuple[Expression, ...]) -> Expression:
+        if name == "clone" and len(operands) == 1:
+            return tree.Clone(*operands)
+        if name in self._results:
+            raise Refusal(name, f"a helper is applied only as a statement, as in `y = {name[:40]}(x);`")
+        if name not in _OVERLOADS or not (row := _overload(name, operands)).result:
+            raise Refusal(name, f"no operation `{name[:40]}` gives a value for these operands")
+        return tree.operation(row, operands)
+
+    def suffixed_constant(self, minus: Token | None, token: Token) -> Term:
+        row, text = _SUFFIXES.get(token[-1]), f"{minus or ''}{token[:-1]}"
+        if row is None or (row.kind == "integer" and not token[:-1].isdigit()):
+            raise Refusal(token, f"`{token[:24]}` is no constant; these are: 5L, 1.5F, 2e9D")
+        if row.kind == "integer":
+            limit = 2 ** (8 * row.size - 1)
+            return tree.constant(row.name, _number(token, text, -limit, limit - 1))
+        if math.isinf(value := from_text(row.name, text)):
+            raise Refusal(token, f"`{token[:24]}` is too large for a {row.name}")
+        return tree.constant(row.name, value)
+
+    def string(self, quoted: Token) -> Term:
+        return tree.constant(STRING, quoted[1:-1])
 
     def constant(self, minus: Token | None, digits: Token) -> Term:
         return Const(_number(digits, f"{minus or ''}{digits}", -(2**31), 2**31 - 1))
@@ -258,8 +348,11 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def field(self, holder: Expression | None, name: Token) -> Term:
         if holder is not None and name == ".length":
             return tree.Length(holder)
+        return tree.LoadField(holder, self._field(name))
+
+    def _field(self, name: Token) -> tree.Field:
         declared = self._meaning(name)
-        return tree.LoadField(holder, tree.Field(name[1:], declared.type, declared.volatile))
+        return tree.Field(name[1:], declared.type, declared.modifier == "volatile")
 
     def static(self, name: Token) -> Term:
         return self.field(None, name)
@@ -267,18 +360,19 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def element(self, array: Expression, index: Expression) -> Term:
         return tree.LoadElement(array, index)
 
-    def member(self, name: Token, which: Token) -> Term:
-        members = [*map(str, range(POOL)), "null"]
-        for type in REFERENCE_TYPES:
-            if name == type and which in members:
-                return tree.Null(type) if which == "null" else tree.Shared(type, int(which))
-        raise Refusal(name, f"`#` stands between `object` or an array type and one of {', '.join(members)}")
+    def named_constant(self, name: Token, minus: Token | None, token: Token) -> Term:
+        type, which, members = str(name), f"{minus or ''}{token}", [*map(str, range(POOL)), "null"]
+        if type in TYPES and TYPES[type].kind == "float" and which in ("NaN", "Infinity", "-Infinity"):
+            return tree.TypedConst(type, which)
+        if is_reference(type) and which in members:
+            return tree.Null(type) if which == "null" else tree.Shared(type, int(which))
+        cause = f"`#` stands between `object` or an array type and one of {', '.join(members)}"
+        raise Refusal(name, f"{cause}, or between a type of float and NaN or Infinity")
 
     def new(self) -> Term:
         return tree.New()
 
     def new_array(self, words: Token, length: Expression) -> Term:
-        return tree.NewArray(next(type for type in ARRAY_TYPES if words.endswith(type[:-2])), length)
-
-    def clone(self, original: Expression) -> Term:
-        return tree.Clone(original)
+        if not is_array(type := f"{words.split()[1]}[]"):
+            raise Refusal(words, f"`{type[:40]}` is no type")
+        return tree.NewArray(type, length)

@@ -7,21 +7,26 @@ nothing to the code under test: a store stays a bare store, and a loop without c
   looks at the first `CELLS` elements of each array.
 - The end folds the result or the code thrown, 1 if it was thrown and else 0, the number of calls, and memory, with
   every element.
-- Memory is the `visible_cells`, then the int statics, then the contents of each member of each pool, then the
+- Memory is the `visible_cells`, then the numbers in statics, then the contents of each member of each pool, then the
   references in statics, and then those in the fields of each pooled object. All come in the order of `mentions.layout`.
-- The contents of an object are its int fields. Those of an array are its length and its elements.
-- A reference is -1 if it is null, or its number in its pool, or else `POOL` and then its contents.
+- The contents of an object are the numbers in the fields that all objects have. Then, for its class and each
+  superclass from the top down, come the class's number, counted from 1, and the numbers in its fields.
+- The contents of an array are its length and its elements.
+- A number is its `digest_words`. A reference is -1 if it is null, or its number in its pool, or else `POOL` and then
+  its contents.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from operator import mul
 from typing import Final
 
 from harness.language import tree
-from harness.language.tree import Const, Program
+from harness.language.tree import Const, Field, Program
 from oracles.heap import FIRST_ALLOCATED, MAX_ALLOCATED, NULL, POOL, Layout, shared
 from oracles.machine import Machine
+from oracles.operations import digest_words
+from oracles.types import ELEMENTS, OBJECT, Value, is_int, is_number, is_reference
 from oracles.values import CELLS, wrap
 
 FACTOR: Final = 31
@@ -57,6 +62,10 @@ def _powers(bits: int) -> list[int]:
     return [pow(FACTOR, exponent, 2**32) for exponent in range(2**bits)]
 
 
+def _numbers(values: Mapping[str, Value], fields: Iterable[Field]) -> list[int]:
+    return [word for field in fields if is_number(field.type) for word in digest_words(field.type, values[field.name])]
+
+
 class DigestingMachine(Machine):
     def __init__(self, cells: Cells, fuel: int, layout: Layout) -> None:
         super().__init__(cells, fuel, layout)
@@ -84,23 +93,30 @@ class DigestingMachine(Machine):
     def _memory(self, limit: int) -> list[int]:
         heap, layout = self.heap, self.heap.layout
         seen = [self.memory[location][cell] for location, cells in self._cells.items() for cell in cells]
-        seen += [heap.statics[field.name] for field in layout.statics if field.type == "int"]
+        seen += _numbers(heap.statics, layout.statics)
         for reference in heap.pooled:
             seen += self._contents(reference, limit)
         for field in layout.statics:
-            if field.type != "int":
+            if is_reference(field.type):
                 seen += self._reference(heap.statics[field.name], limit)
-        if "object" in layout.types and (fields := [field for field in layout.fields if field.type != "int"]):
-            for member in range(POOL):
-                for field in fields:
-                    seen += self._reference(heap.objects[shared("object", member)][field.name], limit)
+        for member in range(POOL if OBJECT in layout.types else 0):
+            for field in layout.fields_of(layout.pooled_class(member)):
+                if is_reference(field.type):
+                    seen += self._reference(heap.objects[shared(OBJECT, member)][field.name], limit)
         return seen
 
     def _contents(self, reference: int, limit: int) -> list[int]:
-        if (values := self.heap.objects.get(reference)) is not None:
-            return [values[field.name] for field in self.heap.layout.fields if field.type == "int"]
-        elements = self.heap.arrays[reference]
-        return [len(elements), *elements[:limit]]
+        heap, classes = self.heap, self.heap.layout.classes
+        if (values := heap.objects.get(reference)) is not None:
+            seen = _numbers(values, heap.layout.fields)
+            for each in classes.lineage(heap.classes[reference]).values():
+                seen += 1 + classes.declared.index(each), *_numbers(values, each.fields)
+            return seen
+        elements, type = heap.arrays[reference], ELEMENTS[heap.types[reference]].promoted
+        if is_int(type):
+            return [len(elements), *elements[:limit]]
+        words = partial(digest_words, type) if is_number(type) else partial(self._reference, limit=limit)
+        return [len(elements), *(word for element in elements[:limit] for word in words(element))]
 
     def _reference(self, reference: int, limit: int) -> list[int]:
         if reference >= FIRST_ALLOCATED:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from harness.language import mentions, tree
 from harness.language.jumps import Scope, target
-from harness.language.tree import Body, Program, Shaped, Statement, Term
+from harness.language.tree import Body, Class, Field, Program, Shaped, Statement, Term
+from oracles.types import is_reference
 
 
 def body_variants(body: Body, change: Callable[[Body], Iterable[Body]]) -> Iterator[Body]:
@@ -90,10 +91,14 @@ def with_local(node: Shaped, rename: Callable[[str], str]) -> Shaped:
 def renamed(program: Program) -> Program:
     """The same program with all that it names named in order of appearance. Int parameters come before references."""
     mentioned = [term for statement in tree.statements(program.body) for term in tree.terms(statement)]
-    references = {term.index for term in mentioned if isinstance(term, tree.Param) and term.type != "int"}
+    references = {term.index for term in mentioned if isinstance(term, tree.Param) and is_reference(term.type)}
     # `p0` stays an int, since that is the plainest term which a reducer tries.
     first_reference = max(1, len(mentions.parameters(program)) - len(references))
-    helpers = {helper.name: f"helper{n + 1}" for n, helper in enumerate(program.helpers)}
+    classes = {each.name: _nth("ABCD", n) for n, each in enumerate(program.classes)}
+    helpers: dict[str, str] = {}
+    for helper in program.helpers:
+        owner, _, method = helper.name.rpartition(".")
+        helpers[helper.name] = f"{classes[owner]}.{helpers[method]}" if owner else f"helper{len(helpers) + 1}"
     parameters: dict[bool, dict[int, int]] = {False: {}, True: {}}
     locations = {"any": "any", "final": "final"}
     fields: dict[str, dict[str, str]] = {"fgh": {}, "stu": {}}
@@ -101,31 +106,35 @@ def renamed(program: Program) -> Program:
     def location(name: str) -> str:
         return locations.setdefault(name, _nth("abcd", len(locations) - 2))
 
+    def field(old: Field, letters: str = "fgh") -> Field:
+        return replace(old, name=fields[letters].setdefault(old.name, _nth(letters, len(fields[letters]))))
+
     def rename(node: Statement | Term) -> Statement | Term:
         if isinstance(node, tree.Param):
-            known = parameters[is_reference := node.type != "int"]
-            return replace(
-                node, index=known.setdefault(node.index, len(known) + (first_reference if is_reference else 0))
-            )
+            known, first = parameters[is_reference(node.type)], first_reference if is_reference(node.type) else 0
+            return replace(node, index=known.setdefault(node.index, first + len(known)))
         if isinstance(node, (tree.Read, tree.Write)):
             return replace(node, location=location(node.location))
         if isinstance(node, (tree.LoadField, tree.StoreField)):
-            names = fields[letters := "fgh" if node.object else "stu"]
-            return replace(
-                node, field=replace(node.field, name=names.setdefault(node.field.name, _nth(letters, len(names))))
-            )
-        if isinstance(node, tree.Apply):
+            return replace(node, field=field(node.field, "fgh" if node.object else "stu"))
+        if isinstance(node, (tree.Construct, tree.Cast, tree.InstanceOf)):
+            return replace(node, class_name=classes[node.class_name])
+        if isinstance(node, (tree.Apply, tree.Dispatch)):
             return replace(node, helper=helpers[node.helper])
         return replace(node, kills=tuple(map(location, node.kills))) if isinstance(node, tree.Call) else node
 
-    program = map_program(program, rename)
+    def declaration(old: Class) -> Class:
+        finals = tuple([field(each).name for each in old.fields if each.name in old.finals])
+        return Class(classes[old.name], old.parent and classes[old.parent], tuple(map(field, old.fields)), finals)
+
+    program = replace(map_program(program, rename), classes=tuple(map(declaration, program.classes)))
     tidy = [_with_tidy_locals(replace(helper, name=helpers[helper.name])) for helper in program.helpers]
     return replace(program, body=_with_tidy_locals(tree.Helper("", (), program.body)).body, helpers=tuple(tidy))
 
 
 def _with_tidy_locals(function: tree.Helper) -> tree.Helper:
     letters = {
-        local.name: "xyzw" if local.type == "int" else "rq"
+        local.name: "rq" if is_reference(local.type) else "xyzw"
         for local in (*mentions.locals_of(function.body), *function.parameters)
     }
     letters.update({s.name: "ijk" for s in tree.statements(function.body) if isinstance(s, tree.For)})

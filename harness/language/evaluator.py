@@ -2,14 +2,24 @@
 
 from typing import assert_never
 
+from msgspec import Struct
+
 from harness.language import mentions, tree
+from harness.language.methods import resolve
 from harness.language.tree import Body, Break, Continue, Expression, Program, Statement, Term
 from oracles import heap
 from oracles.machine import FUEL, Inputs, Machine, Outcome
-from oracles.values import ARITHMETIC, OUT_OF_BOUNDS, Thrown, wrap
+from oracles.operations import ARITHMETIC
+from oracles.types import TYPES, Value, is_reference
+from oracles.values import OUT_OF_BOUNDS, Thrown
 
-# How a body ended early: by a jump, or by returning a value.
-_Escape = Break | Continue | int
+
+class _Returned(Struct, frozen=True):
+    value: Value
+
+
+# How a body ended early.
+_Escape = Break | Continue | _Returned
 
 
 def machine_for(program: Program, fuel: int = FUEL) -> Machine:
@@ -23,7 +33,7 @@ def evaluate(program: Program, inputs: Inputs, machine: Machine | None = None) -
         result = _Frame(program, inputs, machine).run(program.body)
     except Thrown as thrown:
         return machine.finish(thrown.code, thrown=True)
-    return machine.finish(result if isinstance(result, int) else 0)
+    return machine.finish(result.value if isinstance(result, _Returned) else 0)
 
 
 class _Frame:
@@ -33,7 +43,7 @@ class _Frame:
         self.program = program
         self.inputs = inputs
         self.machine = machine
-        self.locals: dict[str, int] = {}
+        self.locals: dict[str, Value] = {}
 
     def run(self, body: Body) -> _Escape | None:
         for statement in body:
@@ -54,7 +64,7 @@ class _Frame:
             case tree.Invoke():
                 value(statement.call)
             case tree.Return():
-                return value(statement.value)
+                return _Returned(value(statement.value))
             case Break() | Continue():
                 return statement
             case tree.Repeat() | tree.While() | tree.DoWhile() | tree.For():
@@ -74,7 +84,9 @@ class _Frame:
                 machine.copy(*map(value, tree.operands(statement)))
             case tree.Fill():
                 machine.fill(*map(value, tree.operands(statement)))
-            case tree.Apply():
+            case tree.OpStatement():
+                machine.operate(tree.row_of(statement), *self.values(statement.operands))
+            case tree.Apply() | tree.Dispatch():
                 self.apply(statement)
             case tree.Throw():
                 raise Thrown(value(statement.code))
@@ -105,13 +117,16 @@ class _Frame:
                 assert_never(statement)
         return None
 
-    def apply(self, apply: tree.Apply) -> None:
-        helper = next(helper for helper in self.program.helpers if helper.name == apply.helper)
+    def apply(self, apply: tree.Apply | tree.Dispatch) -> None:
+        name, arguments = apply.helper, self.values(apply.arguments)
+        if isinstance(apply, tree.Dispatch):
+            name = resolve(self.program, name, self.machine.heap.class_of(arguments[0]))
+        helper = next(helper for helper in self.program.helpers if helper.name == name)
         frame = _Frame(self.program, {}, self.machine)
-        frame.locals.update(zip([local.name for local in helper.parameters], self.values(apply.arguments), strict=True))
+        frame.locals.update(zip([local.name for local in helper.parameters], arguments, strict=True))
         result = frame.run(helper.body)
         if apply.name is not None:
-            self.locals[apply.name] = result if isinstance(result, int) else heap.default(helper.type)
+            self.locals[apply.name] = result.value if isinstance(result, _Returned) else heap.default(helper.type)
 
     def loop(self, loop: tree.Loop) -> _Escape | None:
         remaining = self.value(loop.count) if isinstance(loop, tree.Repeat) else 0
@@ -128,27 +143,29 @@ class _Frame:
             elif isinstance(loop, tree.While) and loop.condition and not self.value(loop.condition):
                 return None
             escape = self.run(loop.body)
-            if isinstance(escape, int) or (escape and escape.label not in (None, loop.label)):
+            if isinstance(escape, _Returned) or (escape and escape.label not in (None, loop.label)):
                 return escape
             if isinstance(escape, Break) or (isinstance(loop, tree.DoWhile) and not self.value(loop.condition)):
                 return None
             if isinstance(loop, tree.For):
-                self.locals[loop.name] = wrap(self.locals[loop.name] + loop.step)
+                self.locals[loop.name] = TYPES[tree.type_of(loop.start)].normalize(self.locals[loop.name] + loop.step)
             self.machine.back_edge()
 
-    def values(self, expressions: tuple[Expression, ...] | None) -> tuple[int, ...]:
+    def values(self, expressions: tuple[Expression, ...] | None) -> tuple[Value, ...]:
         return tuple([self.value(expression) for expression in expressions or ()])
 
-    def value(self, term: Term) -> int:
+    def value(self, term: Term) -> Value:
         match term:
             case tree.Local():
                 return self.locals[term.name] if term.name in self.locals else heap.default(term.type)
-            case tree.Const():
+            case tree.Const() | tree.TypedConst():
                 return term.value
             case tree.Param():
                 return heap.argument(term.type, term.nullable, self.inputs.get(term.index, 0))
             case tree.Binary():
                 return ARITHMETIC[term.op](self.value(term.left), self.value(term.right))
+            case tree.Op():
+                return self.machine.operate(tree.row_of(term), *self.values(term.operands))
             case tree.Compare():
                 left, right = self.value(term.left), self.value(term.right)
                 holds = ARITHMETIC[term.op](right, left) if term.swapped else ARITHMETIC[term.op](left, right)
@@ -176,11 +193,17 @@ class _Frame:
                 return self.machine.heap.new_array(term.type, self.value(term.length))
             case tree.Clone():
                 return self.machine.heap.clone(self.value(term.original))
+            case tree.Construct():
+                return self.machine.heap.new(term.class_name, *self.values(term.arguments))
+            case tree.Cast():
+                return self.machine.heap.cast(self.value(term.object), term.class_name)
+            case tree.InstanceOf():
+                return int(self.machine.heap.is_instance(self.value(term.object), term.class_name))
         assert_never(term)
 
     def call(self, call: tree.Call) -> int:
         ints: list[int] = []
         references: list[int] = []
         for argument in call.arguments:
-            (ints if tree.type_of(argument) == "int" else references).append(self.value(argument))
+            (references if is_reference(tree.type_of(argument)) else ints).append(self.value(argument))
         return self.machine.call(call.kills, tuple(ints), self.values(call.state), tuple(references), call.throws)

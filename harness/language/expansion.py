@@ -121,7 +121,8 @@ class Expansion:
                 original = self.value(term.original)
                 self.check_null(term.original, original)
                 return self.run(primitive("clone", original))
-        assert_never(term)
+            case _:
+                raise NotImplementedError(f"{type(term).__name__} is not lowered yet")
 
     def values(self, node: Term | Store) -> tuple[Value, ...]:
         return tuple([self.value(operand) for operand in tree.operands(node)])

@@ -1,30 +1,36 @@
 """The features of the language beyond version 1. A program's features follow from its tree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Final, Literal, assert_never, get_args
 
-from harness.language import tree
+from harness.language import mentions, tree
+from harness.language.printer import is_class_test
 from harness.language.tree import Binary, Const, Expression, Program, Statement, Term
 from oracles.errors import one_of
+from oracles.operations import Operation
+from oracles.preconditions import Bytes, NonNegative, NonNull, NonZero, Precondition, Range
+from oracles.types import ELEMENTS, OBJECT, TYPES, is_array, is_reference
+from oracles.types import Feature as Feature
 from oracles.values import CELLS
 
-Feature = Literal[
-    "objects", "allocation", "arrays", "copy", "volatile", "monitors", "exceptions", "checks", "counted", "helpers"
-]
 FEATURES: Final[tuple[Feature, ...]] = get_args(Feature)
-ALL: Final[frozenset[Feature]] = frozenset(FEATURES)
+ALL: Final[frozenset[Feature]] = frozenset(FEATURES[:10])
 NONE: Final[frozenset[Feature]] = frozenset()
+#: What version 2 of a case or a graph can hold, and version 1 of the tree's JSON.
+VERSION_2: Final = ALL - {"wide", "references", "classes", "views", "intrinsics"}
 
-# Some features are of no use without a little of another, so that little counts as theirs where they are present.
+# Some features are of no use without a part of another. That part then counts as theirs.
 _Need = Literal["plain objects", "plain arrays", "masks"]
 _MET_BY: Final[dict[_Need, tuple[Feature, ...]]] = {
-    "plain objects": ("objects", "allocation"),
-    "plain arrays": ("arrays", "copy"),
-    "masks": ("counted", "arrays", "copy", "checks"),
+    "plain objects": ("objects", "allocation", "references", "classes"),
+    "plain arrays": ("arrays", "copy", "references", "views", "intrinsics"),
+    "masks": ("counted", "arrays", "copy", "checks", "references", "views", "intrinsics"),
 }
 
-
+_CONSTANTS: Final = (Const, tree.TypedConst)
+# Terms that give the same each time within one statement.
+_STEADY: Final = (tree.Local, tree.Param, tree.Shared)
 # These have no marks, nor has an assignment of one. Passing them over saves most of the time.
 _COMMONEST: Final = frozenset({Const, tree.Read, tree.Write, tree.If, tree.Invoke})
 
@@ -35,7 +41,7 @@ def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]
     chosen = default if words[0].startswith("-") else NONE
     for word in words:
         name = one_of("feature", word.removeprefix("-"), (*FEATURES, "all", "none"))
-        named = frozenset(feature for feature in FEATURES if name in (feature, "all"))
+        named = frozenset(feature for feature in FEATURES if name == feature or (name == "all" and feature in ALL))
         chosen = chosen - named if word.startswith("-") else chosen | named
     return chosen
 
@@ -43,13 +49,17 @@ def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]
 # A search asks again when it tallies a batch.
 @lru_cache(maxsize=512)
 def features_of(program: Program) -> frozenset[Feature]:
-    """Empty for a program of version 1. Without `checks`, no null, bounds, length or zero check can fail."""
+    """Empty for a program of version 1. Without `checks`, no check can fail."""
     marks: set[Feature | _Need] = set()
     for node in tree.nodes(program):
         if type(node.value if isinstance(node, tree.Assign) else node) not in _COMMONEST:
             marks.update(_marks(node))
     if program.helpers:
         marks.add("helpers")
+        for helper in program.helpers:
+            marks.update(_of_types([helper.type, *(each.type for each in helper.parameters)]))
+    if program.classes:
+        marks.update(_of_classes(program))
     if program.array_length != CELLS:
         marks.add("arrays")
     found = {feature for feature in FEATURES if feature in marks}
@@ -69,6 +79,13 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
             return _plain(node.type)
         case tree.Assign():
             return _plain(tree.type_of(node.value))
+        case tree.TypedConst():
+            return _of_types([node.type])
+        case tree.Op() | tree.OpStatement():
+            row = tree.row_of(node)
+            return row.features if cannot_fail(row, node.operands) else (*row.features, "checks")
+        case tree.Construct() | tree.Cast() | tree.InstanceOf() | tree.Dispatch():
+            return ("classes",)
         case tree.Param():
             return (*_full(node.type), "checks") if node.nullable else _full(node.type)
         case tree.Compare():
@@ -85,7 +102,7 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
         case tree.LoadField() | tree.StoreField():
             if not node.field.volatile:
                 return ("plain objects", *_full(node.field.type))
-            return ("volatile", *_full(node.field.type), *(_plain("object") if node.object else ()))
+            return ("volatile", *_full(node.field.type), *(_plain(OBJECT) if node.object else ()))
         case tree.LoadElement() | tree.StoreElement():
             if not is_in_bounds(node.array, node.index):
                 return "arrays", "checks"
@@ -93,22 +110,21 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
         case tree.Length():
             return ("arrays",)
         case tree.Shared():
-            return () if node.type == "object" else _plain(node.type)
+            return () if node.type == OBJECT else _plain(node.type)
         case tree.Null():
             return "checks", *_full(node.type)
         case tree.New():
             return ("allocation",)
         case tree.NewArray():
-            is_long = isinstance(node.length, Const) and node.length.value >= CELLS
-            return ("allocation", "arrays") if is_long else ("allocation", "arrays", "checks")
+            is_safe = _is_long(node.length) and not _holds_null(node.type)
+            return "allocation", *_full(node.type), *(() if is_safe else ("checks",))
         case tree.Clone():
             return "copy", *_plain(tree.type_of(node.original))
         case tree.Copy():
             fits = max(_most(node.source_start), _most(node.target_start)) + _most(node.count) <= CELLS
             return ("copy",) if fits else ("copy", "checks")
         case tree.Fill():
-            fits = isinstance(node.stop, Const) and _most(node.start) <= node.stop.value <= CELLS
-            return ("copy",) if fits else ("copy", "checks")
+            return ("copy",) if _is_within_cells(node.start, node.stop) else ("copy", "checks")
         case tree.Synchronized():
             return ("monitors",)
         case tree.Throw() | tree.TryCatch() | tree.TryFinally():
@@ -120,19 +136,106 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
     assert_never(node)
 
 
-def _plain(type: tree.Type) -> tuple[_Need, ...]:
-    return () if type == "int" else ("plain objects",) if type == "object" else ("plain arrays",)
+def _of_types(types: Iterable[tree.Type]) -> list[Feature]:
+    return [feature for type in types if (feature := TYPES[type].feature)]
+
+
+def _plain(type: tree.Type) -> tuple[Feature | _Need, ...]:
+    if not is_reference(type):
+        return tuple(_of_types([type]))
+    return "plain arrays" if is_array(type) else "plain objects", *_of_types([type])
 
 
 def _full(type: tree.Type) -> tuple[Feature, ...]:
-    return () if type == "int" else ("objects",) if type == "object" else ("arrays",)
+    if not is_reference(type):
+        return tuple(_of_types([type]))
+    return "arrays" if is_array(type) else "objects", *_of_types([type])
 
 
-def is_nonzero(divisor: Expression) -> bool:
+def _of_classes(program: Program) -> Iterator[Feature]:
+    yield "classes"
+    for each in program.classes:
+        for field in each.fields:
+            yield from _full(field.type)
+            if field.volatile:
+                yield "volatile"
+    casts = sum(isinstance(node, tree.Cast) for node in tree.nodes(program))
+    if casts > len(safe_casts(program)):
+        yield "checks"
+
+
+def safe_casts(program: Program) -> list[tree.Cast]:
+    """Each occurrence of a cast of a new instance, or of what an enclosing `if` has tested with `instanceof`."""
+    found: list[tree.Cast] = []
+
+    def visit(body: tree.Body, known: frozenset[tuple[Expression, str]]) -> None:
+        for statement in body:
+            for term in tree.terms(statement):
+                if isinstance(term, tree.Cast):
+                    made = [term.object.class_name] if isinstance(term.object, tree.Construct) else []
+                    classes = made + [name for tested, name in known if tested == term.object]
+                    if any(term.class_name in program.hierarchy.lineage(name) for name in classes):
+                        found.append(term)
+            for arm, inner in enumerate(tree.bodies(statement)):
+                visit(inner, known if arm else known | _tested(statement))
+
+    for body in (program.body, *(helper.body for helper in program.helpers)):
+        visit(body, frozenset())
+    return found
+
+
+def _tested(statement: Statement) -> set[tuple[Expression, str]]:
+    """The object and the class that it has throughout the first arm."""
+    if not isinstance(statement, tree.If) or not is_class_test(statement.condition):
+        return set()
+    test = statement.condition.left
+    assert isinstance(test, tree.InstanceOf)
+    assigned = [mentions.assigned(each) for each in tree.statements(statement.then)]
+    if not isinstance(test.object, _STEADY) or test.object in assigned:
+        return set()
+    return {(test.object, test.class_name)}
+
+
+def cannot_fail(row: Operation, operands: Sequence[Term]) -> bool:
+    """Whether the operation needs no `checks`: its own plainly hold, and it gives no null and no short array."""
+    if row.effect == "allocates" and (not row.checks or _holds_null(str(row.result))):
+        return False
+    return all(_plainly_holds(check, row, operands) for check in row.checks)
+
+
+def _plainly_holds(check: Precondition, row: Operation, operands: Sequence[Term]) -> bool:
+    match check:
+        case NonNull():
+            return True
+        case NonZero(divisor):
+            return is_nonzero(operands[divisor])
+        case NonNegative(length):
+            return _is_long(operands[length])
+        case Bytes(_, offset, width, element_size):
+            return _most(operands[offset]) + width <= CELLS * element_size
+        case Range(sequence, start, stop) if is_array(row.parameters[sequence]):
+            return _is_within_cells(operands[start], operands[stop])
+    return False
+
+
+def _is_long(length: Term) -> bool:
+    return isinstance(length, Const) and length.value >= CELLS
+
+
+def _holds_null(array: tree.Type) -> bool:
+    """Whether a new array of this type does."""
+    return is_reference(ELEMENTS[array].name)
+
+
+def _is_within_cells(start: Term, stop: Term) -> bool:
+    return isinstance(stop, Const) and _most(start) <= stop.value <= CELLS
+
+
+def is_nonzero(divisor: Term) -> bool:
     """Whether it is a constant other than 0, or has one or-ed in."""
-    if isinstance(divisor, Binary) and divisor.op == "or":
-        divisor = divisor.right
-    return isinstance(divisor, Const) and divisor.value != 0
+    if isinstance(divisor, (Binary, tree.Op)) and tree.row_of(divisor).name == "or":
+        return any(is_nonzero(each) for each in tree.operands(divisor)[1:] if isinstance(each, _CONSTANTS))
+    return isinstance(divisor, _CONSTANTS) and divisor.value != 0
 
 
 def masked(array: Expression, index: Expression) -> Expression:
@@ -144,11 +247,10 @@ def is_in_bounds(array: Expression, index: Expression) -> bool:
     """Whether the index fits any array of at least `CELLS` elements. Only `checks` can make a shorter one."""
     if _most(index) < CELLS:
         return True
-    is_steady = isinstance(array, (tree.Local, tree.Param, tree.Shared))
-    return is_steady and isinstance(index, Binary) and index == masked(array, index.left)
+    return isinstance(array, _STEADY) and isinstance(index, Binary) and index == masked(array, index.left)
 
 
-def _most(value: Expression) -> float:
+def _most(value: Term) -> float:
     """An upper bound on a value that cannot be negative, or else infinity."""
     if isinstance(value, Binary) and value.op == "and":
         value = value.right

@@ -8,7 +8,6 @@ monitor, is copied to each way out of what it protects, and once more for all ex
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -106,7 +105,7 @@ class _Flattener:
                 case tree.Synchronized():
                     self.synchronized(statement, around)
                 case _:
-                    assert_never(statement)
+                    raise NotImplementedError(f"{type(statement).__name__} is not lowered yet")
 
     def test(self, condition: Compare) -> list[Piece]:
         """The pieces for where it holds and where it does not."""

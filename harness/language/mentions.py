@@ -1,37 +1,24 @@
 """What a program mentions: its locals, parameters and locations, and the heap that it needs."""
 
-from harness.language.tree import (
-    Apply,
-    Assign,
-    Body,
-    For,
-    LoadField,
-    Local,
-    New,
-    NewArray,
-    Null,
-    Param,
-    Program,
-    Read,
-    Shared,
-    Statement,
-    StoreField,
-    TryCatch,
-    Write,
-    nodes,
-    statements,
-    terms,
-    type_of,
-)
-from oracles.heap import REFERENCE_TYPES, Field, Layout
+from typing import Final
+
+from harness.language import tree
+from harness.language.tree import Body, Field, Local, Param, Program, Statement, nodes, statements, terms, type_of
+from oracles.heap import Layout
+from oracles.types import ELEMENTS, OBJECT, REFERENCE_TYPES
+
+# A reference of any other kind of term comes from one of these.
+_SOURCES: Final = (Local, Param, tree.Null, tree.Shared, tree.New, tree.NewArray, tree.LoadField, tree.Op)
 
 
 def assigned(statement: Statement) -> Local | None:
     """The local that a statement itself assigns."""
-    if isinstance(statement, Assign):
+    if isinstance(statement, tree.Assign):
         return Local(statement.name, type_of(statement.value))
-    if isinstance(statement, (For, TryCatch, Apply)) and statement.name is not None:
-        return Local(statement.name, statement.type if isinstance(statement, Apply) else "int")
+    if isinstance(statement, tree.For):
+        return Local(statement.name, type_of(statement.start))
+    if isinstance(statement, (tree.TryCatch, tree.Apply, tree.Dispatch)) and statement.name is not None:
+        return Local(statement.name) if isinstance(statement, tree.TryCatch) else Local(statement.name, statement.type)
     return None
 
 
@@ -52,7 +39,7 @@ def parameters(program: Program) -> list[int]:
 
 def locations(program: Program) -> list[str]:
     """The locations that the program reads or writes."""
-    return sorted({node.location for node in nodes(program) if isinstance(node, (Read, Write))})
+    return sorted({node.location for node in nodes(program) if isinstance(node, (tree.Read, tree.Write))})
 
 
 def layout(program: Program) -> Layout:
@@ -62,9 +49,13 @@ def layout(program: Program) -> Layout:
     fields: set[Field] = set()
     statics: set[Field] = set()
     for node in nodes(program):
-        if isinstance(node, (LoadField, StoreField)):
+        if isinstance(node, (tree.LoadField, tree.StoreField)):
             (statics if node.object is None else fields).add(node.field)
-        if isinstance(node, (Local, Param, Null, Shared, NewArray, New, LoadField)):
+        if isinstance(node, _SOURCES):
             types.add(type_of(node))
+    of_classes = {field for each in program.classes for field in each.fields}
+    types.update([field.type for field in of_classes], [OBJECT] if program.classes else [])
+    types.update([ELEMENTS[type].name for type in types if type in ELEMENTS])
     pools = tuple([type for type in REFERENCE_TYPES if type in types])
-    return Layout(pools, tuple(sorted(fields)), tuple(sorted(statics)), program.array_length)
+    shared = tuple(sorted(fields - of_classes))
+    return Layout(pools, shared, tuple(sorted(statics)), program.array_length, program.hierarchy)

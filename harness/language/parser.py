@@ -20,11 +20,25 @@ MAX_PROGRAM_BYTES: Final = 4 * 2**20
 
 _COMMENT_OR_BRACKET: Final = re.compile(r"//[^\n]*|[(){}]")
 # After a complete value any of these could follow, which is rarely what was forgotten.
-_CONTINUATIONS: Final = {"OR", "XOR", "AND", "SHIFT", "PLUS", "MINUS", "TIMES", "GUARD", "STATE", "FIELD", "HASH"}
+_CONTINUATIONS: Final = {
+    "OR",
+    "XOR",
+    "AND",
+    "SHIFT",
+    "PLUS",
+    "MINUS",
+    "TIMES",
+    "GUARD",
+    "STATE",
+    "FIELD",
+    "HASH",
+    "_AS",
+    "_INSTANCEOF",
+}
 _WORDS: Final = {
     "NAME": "a name", "NUMBER": "a number", "COMPARISON": "a comparison", "STEP": "`+=` or `-=`", "STATIC": "a static",
-    "ARRAY_TYPE": "a type", "VOLATILE": "`volatile`", "_CATCH": "`catch`", "_FINALLY": "`finally`", "_FOR": "`for`",
-    "FIELD": "a field",
+    "ARRAY_TYPE": "a type", "MODIFIER": "a type", "_CATCH": "`catch`", "_FINALLY": "`finally`", "_FOR": "`for`",
+    "FIELD": "a field", "_EXTENDS": "`extends`",
 }  # fmt: skip
 
 
@@ -39,12 +53,12 @@ def parse(text: str, source: str = "<program>") -> Program:
         validate(program)
         return program
     except Invalid as error:
-        (line, column), cause = builder.places.get(id(error.where), (1, 1)), str(error)
+        (line, column), cause = builder.positions.get(id(error.where), (1, 1)), str(error)
     except (Refusal, VisitError) as error:
         refusal = error.orig_exc if isinstance(error, VisitError) else error
         if not isinstance(refusal, Refusal):
             raise
-        (line, column), cause = refusal.place, refusal.cause
+        (line, column), cause = refusal.position, refusal.cause
     except UnexpectedCharacters as error:
         line, column, cause = error.line, error.column, f"unexpected character {error.char!r}"
     except UnexpectedToken as error:
@@ -86,5 +100,5 @@ def _unexpected(error: UnexpectedToken) -> str:
     wanted = accepted
     if "NAME" not in accepted:
         wanted = accepted - _CONTINUATIONS - ({"LSQB", "LPAR"} if "FIELD" in accepted else set()) or accepted
-    names = sorted(_WORDS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`" for name in wanted)
+    names = sorted({_WORDS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`" for name in wanted})
     return f"expected {' or '.join(names)}, found {found}"

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Final, Literal, assert_never
 
+from msgspec.structs import replace
+
 from harness.language import mentions, tree
 from harness.language.tree import Body, Const, Expression, Local, Program, Statement, Term
+from oracles.types import TYPES, is_int
 from oracles.values import CELLS
 
-OPERATORS: Final[dict[tree.Operator, str]] = {
-    "add": "+", "sub": "-", "mul": "*", "xor": "^", "and": "&", "or": "|",
-    "shl": "<<", "shr": ">>", "ushr": ">>>", "div": "/", "rem": "%",
-}  # fmt: skip
 # By op, swapped and negated.
 COMPARISONS: Final[dict[tuple[Literal["less", "equal"], bool, bool], str]] = {
     ("less", False, False): "<",
@@ -40,18 +39,25 @@ def _program(program: Program) -> Iterator[_Line]:
     if program.array_length != CELLS:
         yield 0, f"length: {program.array_length};"
     layout = mentions.layout(program)
+    for each in program.classes:
+        members = [f".{f.name}: {'final ' if f.name in each.finals else ''}{_field_type(f)};" for f in each.fields]
+        yield 0, " ".join([f"class {each.name}{f' extends {each.parent}' if each.parent else ''} {{", *members, "}"])
     names = [
         (f"p{each.index}", f"{each.type}?" if each.nullable else each.type) for each in mentions.signature(program)
     ]
     for sign, fields in ((".", layout.fields), ("$", layout.statics)):
-        names += [(sign + each.name, f"volatile {each.type}" if each.volatile else each.type) for each in fields]
+        names += [(sign + each.name, _field_type(each)) for each in fields]
     yield from _declarations(names, 0)
     for helper in program.helpers:
         parameters = ", ".join([local.name + _annotation(local.type) for local in helper.parameters])
         yield 0, f"function {helper.name}({parameters}){_annotation(helper.type)} {{"
         yield from _function(helper.body, helper.parameters, 1)
         yield 0, "}"
-    yield from _function(program.body, (), 0) if layout.types else _lines(program.body, 0)
+    yield from _function(program.body, (), 0)
+
+
+def _field_type(field: tree.Field) -> str:
+    return f"volatile {field.type}" if field.volatile else field.type
 
 
 def _function(body: Body, parameters: tuple[Local, ...], depth: int) -> Iterator[_Line]:
@@ -64,13 +70,13 @@ def _function(body: Body, parameters: tuple[Local, ...], depth: int) -> Iterator
 def _declarations(names: Iterable[tuple[str, str]], depth: int) -> Iterator[_Line]:
     by_type: dict[str, list[str]] = {}
     for name, type in names:
-        if type != "int":
+        if not is_int(type):
             by_type.setdefault(type, []).append(name)
     return ((depth, f"{', '.join(declared)}: {type};") for type, declared in by_type.items())
 
 
 def _annotation(type: tree.Type) -> str:
-    return "" if type == "int" else f": {type}"
+    return "" if is_int(type) else f": {type}"
 
 
 def _lines(body: Body, depth: int) -> Iterator[_Line]:
@@ -105,6 +111,10 @@ def _parts(statement: Statement) -> list[str | Body]:
             return [f"{type(statement).__name__.lower()}({_listed(tree.operands(statement))});"]
         case tree.Apply(helper, arguments, local):
             return [f"{f'{local} = ' if local else ''}{helper}({_listed(arguments)});"]
+        case tree.Dispatch(helper, arguments, local):
+            return [f"{f'{local} = ' if local else ''}{_term(arguments[0])}.{helper}({_listed(arguments[1:])});"]
+        case tree.OpStatement():
+            return [f"{_operation(statement, 0)};"]
         case tree.Return(value):
             return [f"return {_term(value)};"]
         case tree.Break() | tree.Continue():
@@ -146,12 +156,14 @@ def _term(term: Term, binding: int = 0) -> str:
             return f"p{index}"
         case Local(name):
             return name
-        case tree.Binary(op, left, right):
-            inner = _BINDING.get(op, _TIGHTEST)
-            text = f"{_term(left, inner)} {OPERATORS[op]} {_term(right, inner + 1)}"
-            return f"({text})" if _BINDING.get(op, 0) < binding else text
-        case tree.Compare(test, left, right, swapped, negated):
-            return f"{_term(left, 1)} {COMPARISONS[test, swapped, negated]} {_term(right, 1)}"
+        case tree.TypedConst(type, text):
+            if TYPES[type].kind == "string":
+                return f'"{text}"'
+            return text + TYPES[type].suffix if text[-1].isdigit() else f"{type}#{text}"
+        case tree.Binary() | tree.Op():
+            return _operation(term, binding)
+        case tree.Compare():
+            return _condition(term)
         case tree.Read(location, address, guard):
             return _cell(location, address) + (f" guard ({_term(guard)})" if guard else "")
         case tree.Call(kills, arguments, state, throws):
@@ -173,7 +185,39 @@ def _term(term: Term, binding: int = 0) -> str:
             return f"new {type.removesuffix('[]')}[{_term(length)}]"
         case tree.Clone(original):
             return f"clone({_term(original)})"
+        case tree.Construct(name, arguments):
+            return f"new {name}({_listed(arguments)})"
+        case tree.Cast(tested, name):
+            return f"({_term(tested)} as {name})"
+        case tree.InstanceOf(tested, name):
+            return f"({_term(tested)} instanceof {name})"
     assert_never(term)
+
+
+def _operation(node: tree.Binary | tree.Op | tree.OpStatement, binding: int) -> str:
+    row, operands = tree.row_of(node), tree.operands(node)
+    if not row.sign:
+        return f"{row.name}({_listed(operands)})"
+    inner = _BINDING.get(row.name, _TIGHTEST)
+    text = f"{_term(operands[0], inner)} {row.sign} {_term(operands[1], inner + 1)}"
+    return f"({text})" if _BINDING.get(row.name, 0) < binding else text
+
+
+def is_unordered(test: tree.Compare) -> bool:
+    """Whether it is a negated `less` on floats, which holds for NaN as `>=` does not."""
+    return test.negated and test.op == "less" and TYPES[tree.type_of(test.left)].kind == "float"
+
+
+def is_class_test(test: tree.Compare) -> bool:
+    return isinstance(test.left, tree.InstanceOf) and test.op == "equal" and test.negated and test.right == Const(0)
+
+
+def _condition(test: tree.Compare) -> str:
+    if is_class_test(test):
+        return _term(test.left)[1:-1]
+    if is_unordered(test):
+        return f"!({_condition(replace(test, negated=False))})"
+    return f"{_term(test.left, 1)} {COMPARISONS[test.op, test.swapped, test.negated]} {_term(test.right, 1)}"
 
 
 def _listed(terms: Iterable[Term]) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harness.language import mentions
 from harness.language.digest import DigestingMachine, visible_cells
-from harness.language.translation import translate
+from harness.language.emit.python_dialect import compiled
 from harness.language.tree import Program
 from oracles.inputs import FAILING, ROWS, input_rows
 from oracles.machine import Inputs
@@ -36,7 +36,7 @@ class Run(Struct, frozen=True):
 def digest_of(program: Program, inputs: Inputs, fuel: int = LONG_FUEL) -> int:
     """Raises `Inconclusive` if fuel or memory runs out."""
     machine = _machines(program, fuel)()
-    return machine.digest(*translate(program)(inputs, machine))
+    return machine.digest(*compiled(program)(inputs, machine))
 
 
 def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, budget: int = _BUDGET) -> list[Run]:
@@ -44,7 +44,7 @@ def expected_runs(program: Program, fuel: int = LONG_FUEL, rows: int = ROWS, bud
 
     If it can fail two checks, rows that fail both at once come last. Only they show checks that changed their order.
     """
-    parameters, translated, new_machine = mentions.parameters(program), translate(program), _machines(program, fuel)
+    parameters, translated, new_machine = mentions.parameters(program), compiled(program), _machines(program, fuel)
     digests: dict[_Row, int] = {}
     thrown: dict[_Row, int] = {}
     cost = 0

@@ -1,18 +1,22 @@
 """The program tree. It is immutable, and no node class has subclasses, so a type test means one thing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Final, Literal, TypeVar, assert_never, get_args, get_type_hints
+from typing import Final, Literal, TypeVar, assert_never, cast, get_args, get_type_hints
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oracles.heap import ArrayType as ArrayType
-from oracles.heap import Field as Field
-from oracles.heap import ReferenceType as ReferenceType
-from oracles.heap import Type as Type
+from oracles.classes import Class as Class
+from oracles.classes import Field as Field
+from oracles.classes import Hierarchy
+from oracles.operations import INT_OPERATORS, OPERATIONS, Operation
+from oracles.types import INT, OBJECT, Value, element_of, from_text, is_array, is_int, to_text
+from oracles.types import Type as Type
 from oracles.values import CELLS
 
+ArrayType = Type
+ReferenceType = Type
 Operator = Literal["add", "sub", "mul", "xor", "and", "or", "shl", "shr", "ushr", "div", "rem"]
 
 
@@ -24,17 +28,28 @@ class Const(_Node, frozen=True):
     value: int
 
 
+class TypedConst(_Node, frozen=True):
+    """A constant that is no int. It is kept as text, since JSON has no NaN, and Python takes -0.0 for 0.0."""
+
+    type: Type
+    text: str
+
+    @property
+    def value(self) -> Value:
+        return from_text(self.type, self.text)
+
+
 class Param(_Node, frozen=True):
     """An input, or the member of a pool that it picks. If `nullable`, a negative input picks null."""
 
     index: int
-    type: Type = "int"
+    type: Type = INT
     nullable: bool = False
 
 
 class Local(_Node, frozen=True):
     name: str
-    type: Type = "int"
+    type: Type = INT
 
 
 class Null(_Node, frozen=True):
@@ -49,9 +64,18 @@ class Shared(_Node, frozen=True):
 
 
 class Binary(_Node, frozen=True):
+    """An operator on ints."""
+
     op: Operator
     left: "Expression"
     right: "Expression"
+
+
+class Op(_Node, frozen=True):
+    """Any other row of the table of operations that has a result. `op` is the row's key."""
+
+    op: str
+    operands: tuple["Expression", ...]
 
 
 class Compare(_Node, frozen=True):
@@ -106,9 +130,29 @@ class Clone(_Node, frozen=True):
     original: "Expression"
 
 
+class Construct(_Node, frozen=True):
+    """A new instance of a class. There is an argument for each of its fields, inherited ones first."""
+
+    class_name: str
+    arguments: tuple["Expression", ...] = ()
+
+
+class Cast(_Node, frozen=True):
+    object: "Expression"
+    class_name: str
+
+
+class InstanceOf(_Node, frozen=True):
+    """1 or 0."""
+
+    object: "Expression"
+    class_name: str
+
+
 Expression = (
     Const | Param | Local | Binary | Read | Call
     | Null | Shared | LoadField | LoadElement | Length | New | NewArray | Clone
+    | TypedConst | Op | Construct | Cast | InstanceOf
 )  # fmt: skip
 
 
@@ -169,7 +213,23 @@ class Apply(_Node, frozen=True):
     helper: str
     arguments: tuple[Expression, ...] = ()
     name: str | None = None
-    type: Type = "int"
+    type: Type = INT
+
+
+class Dispatch(_Node, frozen=True):
+    """A virtual call. It runs the helper `CLASS.helper` of the first argument's nearest class, or else `helper`."""
+
+    helper: str
+    arguments: tuple[Expression, ...]
+    name: str | None = None
+    type: Type = INT
+
+
+class OpStatement(_Node, frozen=True):
+    """A row of the table of operations that has no result."""
+
+    op: str
+    operands: tuple[Expression, ...]
 
 
 class Throw(_Node, frozen=True):
@@ -222,7 +282,10 @@ class DoWhile(_Node, frozen=True):
 
 
 class For(_Node, frozen=True):
-    """Java's `for (name = start; name < stop; name += step)`, with `>` if the step is negative."""
+    """Java's `for (name = start; name < stop; name += step)`, with `>` if the step is negative.
+
+    The counter has the type of `start`.
+    """
 
     name: str
     start: Expression
@@ -263,6 +326,7 @@ Loop = Repeat | While | DoWhile | For
 Statement = (
     Assign | Write | Invoke | Return | Break | Continue | If | Switch | Loop | Block
     | StoreField | StoreElement | Copy | Fill | Apply | Throw | Synchronized | TryCatch | TryFinally
+    | Dispatch | OpStatement
 )  # fmt: skip
 Body = tuple[Statement, ...]
 Term = Expression | Compare
@@ -275,7 +339,7 @@ class Helper(Struct, frozen=True):
     name: str
     parameters: tuple[Local, ...]
     body: Body
-    type: Type = "int"
+    type: Type = INT
 
 
 class Program(Struct, frozen=True, dict=True):
@@ -285,6 +349,12 @@ class Program(Struct, frozen=True, dict=True):
     helpers: tuple[Helper, ...] = ()
     #: The length of the shortest array in each pool.
     array_length: int = CELLS
+    #: Each stands after its parent.
+    classes: tuple[Class, ...] = ()
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.classes)
 
     @cached_property
     def _nodes(self) -> tuple["Statement | Term", ...]:
@@ -378,14 +448,35 @@ def size(program: Program) -> int:
 
 def type_of(term: Term) -> Type:
     match term:
-        case Local() | Param() | Null() | Shared() | NewArray():
+        case Local() | Param() | Null() | Shared() | NewArray() | TypedConst():
             return term.type
-        case Const() | Binary() | Compare() | Read() | Call() | LoadElement() | Length():
-            return "int"
+        case Const() | Binary() | Compare() | Read() | Call() | Length() | InstanceOf():
+            return INT
         case LoadField():
             return term.field.type
-        case New():
-            return "object"
+        case LoadElement():
+            array = type_of(term.array)
+            # The parser asks before the checker has seen the term.
+            return element_of(array) if is_array(array) else INT
+        case Op():
+            return OPERATIONS[term.op].result or INT
+        case New() | Construct() | Cast():
+            return OBJECT
         case Clone():
             return type_of(term.original)
     assert_never(term)
+
+
+def row_of(node: Binary | Op | OpStatement) -> Operation:
+    return INT_OPERATORS[node.op] if isinstance(node, Binary) else OPERATIONS[node.op]
+
+
+def operation(row: Operation, operands: Iterable[Expression]) -> Expression:
+    """The term for a row that has a result."""
+    if INT_OPERATORS.get(row.name) is row:
+        return Binary(cast(Operator, row.name), *operands)
+    return Op(row.key, tuple(operands))
+
+
+def constant(type: Type, value: Value) -> Const | TypedConst:
+    return Const(value) if is_int(type) else TypedConst(type, to_text(type, value))

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Final, assert_never
 
-from harness.language.printer import OPERATORS
 from oracles.bounds import Bounds
 from oracles.graph import ANY, Graph, Node
 from oracles.graph_view import view_of
+from oracles.operations import INT_OPERATORS
 from oracles.ops import ADDRESSES
 from oracles.violations import spelt
 
@@ -85,7 +85,7 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
         case "returned" | "caught":
             return f"{result}what the call {'returned' if node.op == 'returned' else 'threw'}"
         case "add" | "sub" | "mul" | "xor" | "and" | "or" | "shl" | "shr" | "ushr" | "div" | "rem":
-            return result + f" {OPERATORS[node.op]} ".join(operands) + guard
+            return result + f" {INT_OPERATORS[node.op].sign} ".join(operands) + guard
         case "const" | "param" | "less" | "equal" | "below" | "nonzero":
             return _operand(graph, node.id)
         case "static_address" | "field_address" | "element_address" | "length_address":

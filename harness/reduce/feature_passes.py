@@ -1,5 +1,7 @@
 """The reduction passes for programs with features. They lead towards version 1, so that one bug's cases meet there."""
 
+import math
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
@@ -8,9 +10,12 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from harness.language import edits, mentions, tree
+from harness.language.features import features_of
 from harness.language.tree import Body, Const, Field, Helper, Local, Param, Program, Statement, Term
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_terms
+from oracles.operations import OPERATIONS
+from oracles.types import INT, NUMBER_TYPES, TYPES, is_array, is_int, is_reference
 from oracles.values import CELLS
 
 # A constant falls to a round one. The very least that still fails would differ from case to case, and be fragile.
@@ -37,7 +42,7 @@ def remove_helpers(problem: Problem[Program]) -> None:
 
 def _inlined(helper: Helper, statement: Statement) -> Body:
     """Arguments stand in for parameters. That may change the meaning, which a candidate is free to do."""
-    if not isinstance(statement, tree.Apply) or statement.helper != helper.name:
+    if not isinstance(statement, (tree.Apply, tree.Dispatch)) or statement.helper != helper.name:
         return (statement,)
     arguments = dict(zip(helper.parameters, statement.arguments, strict=True))
 
@@ -53,7 +58,7 @@ def _inlined(helper: Helper, statement: Statement) -> Body:
 
 
 def _without_argument(helper: str, position: int, node: _Node) -> _Node:
-    if isinstance(node, tree.Apply) and node.helper == helper:
+    if isinstance(node, (tree.Apply, tree.Dispatch)) and node.helper == helper:
         return replace(node, arguments=node.arguments[:position] + node.arguments[position + 1 :])
     return node
 
@@ -74,9 +79,12 @@ def simplify_memory(problem: Problem[Program]) -> None:
         for dropped, kept in permutations(fields[:5], 2):
             yield edits.map_program(program, partial(_with_field, dropped, kept))
         for type in layout.types:
-            if type != "object":
+            if is_array(type):
                 yield edits.map_program(program, partial(_elements_as_location, type, spare))
-                yield _as_ints(program, type)
+                yield _retyped(program, {type: f"{INT}[]"})
+        for type in NUMBER_TYPES:
+            if "wide" in features_of(program) and not is_int(type):
+                yield _retyped(program, {type: INT, f"{type}[]": f"{INT}[]"})
 
     problem.offer_each(candidates)
 
@@ -113,15 +121,31 @@ def _elements_as_location(type: tree.Type, location: str, node: _Node) -> _Node:
     return node
 
 
-def _as_ints(program: Program, old: tree.Type) -> Program:
+def _retyped(program: Program, types: dict[tree.Type, tree.Type]) -> Program:
     def retyped(typed: Any) -> Any:
-        if isinstance(typed, (tree.LoadField, tree.StoreField)):
-            return replace(typed, field=retyped(typed.field))
-        if isinstance(typed, Helper):
-            typed = replace(typed, parameters=tuple(map(retyped, typed.parameters)))
-        return replace(typed, type="int[]") if getattr(typed, "type", None) == old else typed
+        match typed:
+            case tree.LoadField() | tree.StoreField():
+                return replace(typed, field=retyped(typed.field))
+            case tree.Class():
+                return replace(typed, fields=tuple(map(retyped, typed.fields)))
+            case Helper():
+                typed = replace(typed, parameters=tuple(map(retyped, typed.parameters)))
+            case tree.TypedConst() if typed.type in types:
+                return Const(TYPES[INT].normalize(int(typed.value)) if math.isfinite(typed.value) else 1)
+            case tree.Op() | tree.OpStatement():
+                return _with_new_row(typed, types)
+        return replace(typed, type=types[typed.type]) if getattr(typed, "type", None) in types else typed
 
-    return edits.map_program(replace(program, helpers=tuple(map(retyped, program.helpers))), retyped)
+    helpers, classes = tuple(map(retyped, program.helpers)), tuple(map(retyped, program.classes))
+    return edits.map_program(replace(program, helpers=helpers, classes=classes), retyped)
+
+
+def _with_new_row(node: tree.Op | tree.OpStatement, types: dict[tree.Type, tree.Type]) -> _Node:
+    """The row for the new types, which names such as `to_long` hold too. Without one, the first operand stands in."""
+    key = re.sub(r"[a-z]+(\[\])?", lambda word: types.get(word[0], word[0]), node.op)
+    if key not in OPERATIONS:
+        return node.operands[0] if isinstance(node, tree.Op) else node
+    return tree.operation(OPERATIONS[key], node.operands) if isinstance(node, tree.Op) else replace(node, op=key)
 
 
 def simplify_everywhere(problem: Problem[Program]) -> None:
@@ -134,7 +158,7 @@ def simplify_everywhere(problem: Problem[Program]) -> None:
             replacements = [*simpler_terms(term), *_rounder(term)]
             if isinstance(term, Param):
                 replacements.append(replace(term, nullable=False))
-            if tree.type_of(term) != "int" or isinstance(term, Param):
+            if is_reference(tree.type_of(term)) or isinstance(term, Param):
                 replacements += [other for other in named[:12] if other.type == tree.type_of(term)]
             for new in replacements:
                 yield edits.map_program(program, partial(_substituted, term, new))
@@ -154,6 +178,9 @@ def round_constants(problem: Problem[Program]) -> None:
 
 
 def _rounder(term: Term) -> list[Term]:
-    if isinstance(term, Const):
-        return [Const(value) for value in _ROUND if value < abs(term.value) or value == -term.value]
-    return [] if isinstance(term, tree.Compare) or tree.type_of(term) != "int" else [Const(1)]
+    type = tree.type_of(term)
+    if isinstance(term, tree.Compare) or type not in NUMBER_TYPES:
+        return []
+    if isinstance(term, (Const, tree.TypedConst)):
+        return [tree.constant(type, value) for value in _ROUND if value < abs(term.value) or value == -term.value]
+    return [tree.constant(type, 1)]

@@ -12,9 +12,9 @@ from typing import Final
 from msgspec.structs import replace
 
 from harness.language import edits, mentions, tree
-from harness.language.features import features_of
 from harness.language.tree import Body, Program, Statement, Term
 from harness.language.validity import is_valid
+from harness.reduce.class_passes import remove_classes
 from harness.reduce.feature_passes import remove_helpers, round_constants, simplify_everywhere, simplify_memory
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_statements, simpler_terms
@@ -26,11 +26,10 @@ _SMALL: Final = 14
 
 def reduce_program(program: Program, keeps: Callable[[Program], bool], deadline: float | None = None) -> Program:
     """The smallest program found for which `keeps` still holds. `deadline` is a `time.time()`."""
-    passes = [delete_runs, unwrap, simplify_statements, simplify_terms, unify_names, rearrange, delete_pairs]
-    # A case of version 1 keeps to the passes that made the shapes in stored corpora, so that it still matches them.
-    if features_of(program):
-        passes[2:2] = remove_helpers, simplify_memory
-        passes[-2:-2] = simplify_everywhere, round_constants
+    passes = [
+        *(delete_runs, unwrap, remove_helpers, remove_classes, simplify_memory, simplify_statements, simplify_terms),
+        *(unify_names, simplify_everywhere, round_constants, rearrange, delete_pairs),
+    ]
     reduced = Problem(program, keeps, sort_key, deadline, is_valid).solve(passes)
     tidy = edits.renamed(reduced)
     return tidy if tidy != reduced and keeps(tidy) else reduced

@@ -1,7 +1,7 @@
 """What "smaller" means for programs, and the simpler things that a statement or a term can become."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Final, TypeVar, assert_never
 
 from msgspec.structs import replace
@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from harness.language import tree
 from harness.language.features import features_of
 from harness.language.printer import render_inline
-from harness.language.tree import Body, Compare, Const, Param, Program, Statement, Term
+from harness.language.tree import Body, Compare, Const, Expression, Param, Program, Statement, Term
+from oracles.heap import default
+from oracles.operations import OPERATIONS
+from oracles.types import INT, OBJECT, element_of, is_array, is_int, is_number, is_reference
 from oracles.values import CELLS
 
 T = TypeVar("T")
@@ -23,10 +26,13 @@ _EFFORT: Final[dict[type, int]] = {
     tree.For: 8, tree.Synchronized: 6, tree.TryCatch: 7, tree.TryFinally: 9,
     tree.Null: 2, tree.Shared: 1, tree.LoadField: 6, tree.LoadElement: 7, tree.Length: 4,
     tree.New: 5, tree.NewArray: 5, tree.Clone: 7,
+    tree.TypedConst: 2, tree.Op: 5, tree.OpStatement: 8, tree.Construct: 7, tree.Cast: 4, tree.InstanceOf: 5,
+    tree.Dispatch: 12,
 }  # fmt: skip
 # A case shows what its bug needs only if it has shed every feature that it can.
 _FEATURE_EFFORT: Final = 12
 _STEERED: Final = (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)
+_LOADS: Final = (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)
 _PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
 _PLAIN_CALL: Final = tree.Invoke(tree.Call())
 _PLAIN_WRITE: Final = tree.Write("a", Const(0), Const(1))
@@ -47,8 +53,7 @@ def sort_key(program: Program) -> tuple[int, int, int, str]:
 def _effort(node: Statement | Term) -> int:
     effort = _EFFORT[type(node)]
     if (isinstance(node, tree.Call) and node.kills != ("any",)) or (
-        isinstance(node, (Param, tree.Local, tree.Shared, tree.NewArray))
-        and node.type not in ("int", "object", "int[]")
+        isinstance(node, (Param, tree.Local, tree.Shared, tree.NewArray)) and node.type not in (INT, OBJECT, f"{INT}[]")
     ):
         effort += 1
     elif isinstance(node, _STEERED) and (steering := tree.operands(node)):
@@ -71,7 +76,7 @@ def simpler_statements(statement: Statement) -> Iterator[Body]:
                 yield (tree.Invoke(term),)
             elif isinstance(term, (tree.Local, tree.Read, tree.LoadField, tree.LoadElement)):
                 yield (tree.Return(term),)
-            if isinstance(term, (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)):
+            if isinstance(term, (*_LOADS, tree.Op, tree.Cast)):
                 yield from ((tree.Assign("unused", term),), (_PLAIN_CALL,))
 
 
@@ -105,12 +110,14 @@ def _like(statement: Statement) -> Iterator[Statement | Body]:
         case tree.StoreField() | tree.StoreElement():
             yield from (_PLAIN_CALL, _PLAIN_WRITE, replace(_PLAIN_WRITE, value=statement.value))
         case tree.Copy(target=array) | tree.Fill(array=array):
-            yield from (_PLAIN_CALL, tree.StoreElement(array, Const(0), Const(1)))
-            yield tree.Fill(array, Const(0), Const(1), Const(0))
-        case tree.Apply(name=name, type=type):
-            yield from (_PLAIN_CALL, replace(statement, name=None))
+            yield from (_PLAIN_CALL, _plain_store(array))
+            yield tree.Fill(array, Const(0), Const(1), plainest(element_of(tree.type_of(array))))
+        case tree.OpStatement(_, operands):
+            yield from (_PLAIN_CALL, *(_plain_store(each) for each in operands if is_array(tree.type_of(each))))
+        case tree.Apply(helper, arguments, name, type) | tree.Dispatch(helper, arguments, name, type):
+            yield from (_PLAIN_CALL, replace(statement, name=None), tree.Apply(helper, arguments, name, type))
             if name is not None:
-                yield tree.Assign(name, Const(0) if type == "int" else tree.Shared(type))
+                yield tree.Assign(name, plainest(type))
         case tree.Throw(code):
             yield tree.Return(code)
         case tree.Synchronized(_, body):
@@ -126,12 +133,21 @@ def _like(statement: Statement) -> Iterator[Statement | Body]:
             assert_never(statement)
 
 
+def plainest(type: tree.Type) -> Expression:
+    return tree.Shared(type) if is_reference(type) else tree.constant(type, default(type))
+
+
+def _plain_store(array: Expression) -> Statement:
+    element = element_of(tree.type_of(array))
+    return tree.StoreElement(array, Const(0), tree.constant(element, 1) if is_number(element) else plainest(element))
+
+
 def simpler_terms(term: Term) -> Iterator[Term]:
     """Each has the term's type. A comparison stays a comparison, since its place allows nothing else."""
     if isinstance(term, Compare):
         yield _PLAIN_TEST
         yield from (replace(_PLAIN_TEST, left=term.left), Compare("less", term.left, term.right))
-        yield replace(term, negated=False) if tree.type_of(term.left) != "int" else term
+        yield replace(term, negated=False) if is_reference(tree.type_of(term.left)) else term
         return
     if isinstance(term, tree.Call):
         yield from (tree.Call(), replace(term, kills=("any",)), replace(term, state=None), replace(term, throws=False))
@@ -141,17 +157,28 @@ def simpler_terms(term: Term) -> Iterator[Term]:
     elif isinstance(term, tree.Read):
         yield replace(term, guard=None)
     type = tree.type_of(term)
-    yield from (Const(0), Param(0)) if type == "int" else (tree.Shared(type),)
+    yield from (Const(0), Param(0)) if is_int(type) else (plainest(type),)
     if isinstance(term, tree.Binary):
         yield from (term.left, term.right, replace(term, op="add"))
-    elif isinstance(term, (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)):
-        yield from (operand for operand in tree.operands(term) if tree.type_of(operand) == type)
-        if type == "int":
-            yield from (Const(1), Const(CELLS), tree.Read("a"))
-            if isinstance(term, tree.LoadField) and term.field.volatile:
-                yield tree.Call()
-        else:
-            yield tree.New() if type == "object" else tree.NewArray(type, Const(CELLS))
+    elif isinstance(term, (*_LOADS, tree.Op, tree.Construct, tree.Cast, tree.InstanceOf)):
+        # A conversion may stand between a term and the nearest one of its type.
+        yield from (inner for inner in islice(tree.terms(term), 8) if tree.type_of(inner) == type)
+        yield from _plainer_sources(term, type)
+
+
+def _plainer_sources(term: Expression, type: tree.Type) -> Iterator[Term]:
+    if is_int(type):
+        yield from (Const(1), Const(CELLS), tree.Read("a"))
+    elif is_number(type):
+        yield from (tree.constant(type, 1), tree.operation(OPERATIONS[f"{INT}.to_{type}"], [Param(0)]))
+    elif is_reference(type):
+        yield tree.NewArray(type, Const(CELLS)) if is_array(type) else tree.New()
+    if isinstance(term, tree.LoadField) and term.field.volatile:
+        yield tree.Call()
+    if isinstance(term, tree.Op):
+        if tree.row_of(term).sign:
+            yield replace(term, op=f"{type}.add")
+        yield from (tree.LoadElement(each, Const(0)) for each in term.operands if is_array(tree.type_of(each)))
 
 
 def _one_fewer(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.files import read_text
-from harness.language.features import features_of
+from harness.language.features import NONE, VERSION_2, features_of
 from harness.language.parser import MAX_PROGRAM_BYTES, parse
 from harness.language.printer import render, render_inline
 from harness.language.tree import Program
@@ -19,7 +19,7 @@ from harness.replay.header import format_expectation, parse_expectation
 from harness.targets.table import DEFAULT
 from oracles.errors import InputError
 
-VERSIONS: Final = ("1", "2")
+VERSIONS: Final = ("1", "2", "3")
 _VERSION_KEY: Final = "schedfuzz-case"
 _KEYS: Final = (_VERSION_KEY, "origin", "bug", "link", "expect", "when", "shape", "error", "note")
 REDUCED: Final = "schedfuzz reduce"
@@ -57,9 +57,10 @@ class Case(Struct, frozen=True):
         return bool(_OUR_ORIGINS.fullmatch(self.origin)) and not self.has_words
 
     def render(self) -> str:
-        is_new = any(map(features_of, (self.program, *self.shapes)))
-        is_new = is_new or any(expectation.variant.target != DEFAULT for expectation in self.expectations)
-        lines = [f"{_VERSION_KEY}: {2 if is_new else 1}", *([f"origin: {self.origin}"] if self.origin else [])]
+        features = NONE.union(*map(features_of, (self.program, *self.shapes)))
+        names_target = any(expectation.variant.target != DEFAULT for expectation in self.expectations)
+        version = 3 if features - VERSION_2 else 2 if features or names_target else 1
+        lines = [f"{_VERSION_KEY}: {version}", *([f"origin: {self.origin}"] if self.origin else [])]
         lines += [f"{key}: {value}" for key, value in (("bug", self.bug), ("link", self.link)) if value]
         lines += [f"expect: {format_expectation(expectation)}" for expectation in self.expectations]
         lines += [f"when: {json.dumps(sorted(rule))}" for rule in self.rules]
@@ -87,7 +88,7 @@ def parse_case(text: str, source: str) -> Case:
         key, value = (match[1], match[2].strip()) if match else ("", "")
         try:
             if key == _VERSION_KEY and value not in VERSIONS:
-                raise InputError(f"the case has version {value[:20]!r}; this release reads {' and '.join(VERSIONS)}")
+                raise InputError(f"the case has version {value[:20]!r}; this release reads {', '.join(VERSIONS)}")
             if key != _VERSION_KEY and not fields[_VERSION_KEY]:
                 if key == "expect" and "=" in value:
                     raise InputError(f"a header must begin with `// {_VERSION_KEY}: 1`")

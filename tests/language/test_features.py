@@ -9,18 +9,19 @@ from harness.generate.grammar import generate
 from harness.language import edits, mentions, tree
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.emit.json import program_from_json, program_to_json
+from harness.language.emit.python_dialect import compiled
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, NONE, features_of, parse_features
+from harness.language.instrument import spelt_out
 from harness.language.parser import parse
 from harness.language.printer import render
 from harness.language.runs import LONG_FUEL, digest_of, expected_runs
-from harness.language.spelling import spelt_out
-from harness.language.translation import translate
 from harness.language.validity import validate
 from oracles.errors import InputError
 from oracles.heap import POOL
 from oracles.inputs import input_rows
 from oracles.machine import Inconclusive, Machine
+from tests.language.samples import TYPED_MEANINGS
 
 PROGRAMS = [generate(seeded(0, index), ALL) for index in range(80)]
 INPUTS = {0: 3, 1: -1, 2: 0}
@@ -55,7 +56,7 @@ MEANINGS = [
     ("return -7 / 2 * 100 + -7 % 2 + (-2147483648 / -1 >>> 31) * 10 + (1 << 33) + (-8 >> 1);", -293, "counted"),
     ("function f(n) { x = x + n; return x; } x = 1; y = f(2); z = f(3); return x + y * 10 + z * 100;", 321, "helpers"),
     ("function f() { return @a guard (1 < 0); } if (p2) { x = f(); } return 6;", 6, "helpers"),
-    # Calls in each place from which spelling must move them.
+    # Calls in each place from which desugaring must move them.
     ("while (call() < 3) { x = x + 1; continue; } do { continue; } while (call() < 6); return x + call();", 9, "none"),
     ("for (i = call(); i < 9 - call(); i += 1) { continue; } return i;", 4, "counted"),
     ("@a[@b] = @a - call() * 0 - @a state(call()); return @a[@b];", -1000, "none"),
@@ -75,14 +76,14 @@ def assert_digests_agree(program, rows):
     kinds = {type(node) for node in tree.nodes(spelt)}
     assert kinds.isdisjoint((tree.Read, tree.Write, tree.Call, tree.Invoke, tree.Shared))
     assert kinds.isdisjoint((tree.Throw, tree.TryCatch)) or features_of(program) & {"exceptions", "checks"}
-    run = translate(spelt)
+    run = compiled(spelt)
     for inputs in rows:
         digest = walked_digest(program, inputs)
         assert digest_of(program, inputs) == digest, render(program)
         assert run(inputs, Machine((), 10**6, mentions.layout(spelt))) == (digest, False), render(program)
 
 
-@pytest.mark.parametrize(("text", "result", "features"), MEANINGS)
+@pytest.mark.parametrize(("text", "result", "features"), MEANINGS + TYPED_MEANINGS)
 def test_programs_mean_what_they_say(text, result, features):
     program = parse(text)
     outcome = evaluate(program, INPUTS)
@@ -147,7 +148,7 @@ def test_the_first_rows_take_both_sides_of_each_aliasing():
 
 
 def test_programs_survive_text_json_and_renaming():
-    for program in PROGRAMS:
+    for program in PROGRAMS + [parse(text) for text, _, _ in TYPED_MEANINGS]:
         assert parse(render(program)) == program == program_from_json(json.loads(json.dumps(program_to_json(program))))
         tidy = edits.renamed(program)
         validate(tidy)
@@ -159,7 +160,7 @@ def test_the_json_of_a_program():
     body = [{"kind": "Return", "value": value}]
     whole = {"format": "program", "version": 1, "body": body, "helpers": [], "array_length": 8}
     assert program_to_json(parse("return p0;")) == whole
-    for wrong in ({"version": 2}, {"body": [{"kind": "Goto"}]}, {"body": [{"kind": "Break"}]}, {"body": [value]}):
+    for wrong in ({"version": 3}, {"body": [{"kind": "Goto"}]}, {"body": [{"kind": "Break"}]}, {"body": [value]}):
         with pytest.raises(InputError):
             program_from_json(whole | wrong)
 

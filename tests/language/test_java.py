@@ -8,6 +8,7 @@ from harness.language.emit.java import MAX_TERMS, java_class, standalone
 from harness.language.parser import parse
 from harness.language.runs import Run, expected_runs
 from oracles.errors import InputError
+from tests.language.samples import TYPED_MEANINGS
 from tests.support import generated
 from tests.vms import jdk_home
 
@@ -38,6 +39,7 @@ CORNERS = [
     "p0: object?; try { synchronized (p0) { x = throwing call(p1 + 1); p0.f = x; } } finally { $s = $s + 1; }",
     "for (i = 9; i > p0; i -= 2) { for (j = 0; j < i; j += 1) { if (j == 3) { continue; } $s = $s ^ j << i; } }"
     " return i + j;",
+    *(text for text, _, _ in TYPED_MEANINGS),
 ]
 
 

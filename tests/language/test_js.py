@@ -9,7 +9,7 @@ import pytest
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.emit.js import script, standalone, with_checks
-from harness.language.emit.js_names import TRAITS
+from harness.language.emit.js_dialect import REPRESENTATIONS
 from harness.language.features import ALL
 from harness.language.parser import parse
 from harness.language.runs import Run, expected_runs
@@ -17,7 +17,9 @@ from oracles.errors import InputError
 from tests.language.test_java import CORNERS
 from tests.vms import node
 
-STYLES = [frozenset(traits) for count in range(len(TRAITS) + 1) for traits in combinations(TRAITS, count)]
+STYLES = [
+    frozenset(traits) for count in range(len(REPRESENTATIONS) + 1) for traits in combinations(REPRESENTATIONS, count)
+]
 JS_CORNERS = [
     # Where doubles differ from ints.
     "x = p0 * 2147483647; y = x * x; z = x * 2097151; return y + z + (x >>> 0) + (0 - p0) % 1 + (p0 * 0) / -1;",

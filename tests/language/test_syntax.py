@@ -106,7 +106,7 @@ def test_size_counts_nested_statements():
         ("x: object?;", "1:1: only a parameter"),
         ("$s, = 1;", "1:5: expected a field or a name or a static, found `=`"),
         ("object#0;", "1:9: expected `[` or a field, found `;`"),
-        ("x: float;", "1:4: `float` is no type"),
+        ("x: boolean;", "1:4: `boolean` is no type"),
         ("x = object#3;", "1:5: `#` stands between"),
         ("int[]#0.length = 1;", "1:1: an array's length cannot be assigned"),
         ("length: 7;", "1:9: `7` is outside the range 8"),

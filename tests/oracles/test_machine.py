@@ -3,7 +3,8 @@
 import pytest
 
 from oracles.graph_view import overlaps
-from oracles.machine import ARITHMETIC, CELLS, FUEL, Call, Inconclusive, Machine, Outcome, Write, initial_cells, wrap
+from oracles.machine import CELLS, FUEL, Call, Inconclusive, Machine, Outcome, Write, initial_cells, wrap
+from oracles.operations import ARITHMETIC
 
 LOCATIONS = ("a", "b", "final", "Point.x", "größe")
 INT_MAX = 2**31 - 1

@@ -4,18 +4,22 @@ from typing import Any, Final
 
 import msgspec
 
+from harness.language.features import VERSION_2, features_of
 from harness.language.tree import Program
 from harness.language.validity import Invalid, validate
 from oracles.errors import InputError
 from oracles.serialization import expect_format
 
-VERSION: Final = 1
+VERSION: Final = 2
 
 
 def program_to_json(program: Program) -> dict[str, Any]:
-    """The program as a value for `json.dumps`."""
+    """The program as a value for `json.dumps`, in the oldest version that can hold it."""
     # By way of text, since `to_builtins` would keep tuples.
-    return {"format": "program", "version": VERSION, **msgspec.json.decode(msgspec.json.encode(program))}
+    fields = msgspec.json.decode(msgspec.json.encode(program))
+    if features_of(program) <= VERSION_2:
+        del fields["classes"]
+    return {"format": "program", "version": VERSION if "classes" in fields else 1, **fields}
 
 
 def program_from_json(value: object) -> Program:

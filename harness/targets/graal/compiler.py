@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import mentions
-from harness.language.emit.common import call_of
+from harness.language.emit.checking import call_of
 from harness.language.emit.java import java_class
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program

@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language.emit.common import WRONG
+from harness.language.emit.checking import WRONG
 from harness.language.emit.java import SHOWN, standalone
 from harness.language.runs import Run
 from harness.language.tree import Program

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
-from harness.language.emit.common import WRONG
+from harness.language.emit.checking import WRONG
 from harness.language.emit.js import ALL_RIGHT, with_checks
 from harness.targets.process import NoAnswer
 from harness.targets.reproducers import command_lines, difference, prose

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language.emit.common import call_of
+from harness.language.emit.checking import call_of
 from harness.language.runs import expected_runs
 from harness.language.tree import Program
 from harness.targets.process import Died, Hung

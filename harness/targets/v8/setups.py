@@ -10,7 +10,7 @@ from typing import Final, Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language.emit.js_names import DEFAULT_STYLE, TRAITS, Style
+from harness.language.emit.js_dialect import DEFAULT_STYLE, REPRESENTATIONS, Style
 from harness.targets.target import Variant
 from oracles.errors import one_of
 
@@ -52,7 +52,7 @@ class Setup(Struct, frozen=True):
         return replace(self, flags=tuple(filter(is_kept, self.flags)))
 
     def variant(self, target: str) -> Variant:
-        memory = ",".join([trait for trait in TRAITS if trait in self.style])
+        memory = ",".join([trait for trait in REPRESENTATIONS if trait in self.style])
         flags = ",".join(self.flags)
         return Variant(target, (("entry", self.entry), ("memory", memory or _NONE), ("flags", flags or _NONE)))
 
@@ -61,14 +61,16 @@ class Setup(Struct, frozen=True):
             yield replace(self, flags=())
         yield from (self.keeping(flag.__ne__) for flag in self.flags)
         yield from (replace(self, entry=entry) for entry in ENTRIES[: ENTRIES.index(self.entry)])
-        yield from (replace(self, style=self.style - {trait}) for trait in reversed(TRAITS) if trait in self.style)
+        yield from (
+            replace(self, style=self.style - {trait}) for trait in reversed(REPRESENTATIONS) if trait in self.style
+        )
 
 
 def drawn(number: int) -> Setup:
     """The setup that a case's number stands for. Half have V8's own flags, since those are what people run."""
     chance = random.Random(number)
     entry = chance.choices(ENTRIES, (5, 2, 2))[0]
-    style = frozenset([trait for trait in TRAITS if chance.random() < _TRAIT_SHARES[trait]])
+    style = frozenset([trait for trait in REPRESENTATIONS if chance.random() < _TRAIT_SHARES[trait]])
     flags = [flag for flag, share in FLAGS.items() if chance.random() < share] if chance.random() < 0.5 else []
     return Setup(entry, style, tuple(flags))
 
@@ -84,9 +86,9 @@ def setups_of(variant: Variant) -> list[Setup]:
         if one_of("key", key, ("entry", "memory", "flags")) == "entry":
             given["entry"] = one_of("entry", value, ENTRIES)
         elif key == "memory":
-            given["style"] = frozenset([one_of("kind of memory", word, TRAITS) for word in words])
+            given["style"] = frozenset([one_of("kind of memory", word, REPRESENTATIONS) for word in words])
         else:
             named = [one_of("flag", word, FLAGS) for word in words]
             given["flags"] = tuple([flag for flag in FLAGS if flag in named])
-    sample = [*map(Setup, ENTRIES), Setup(style=frozenset(TRAITS)), *map(drawn, range(_SAMPLES))]
+    sample = [*map(Setup, ENTRIES), Setup(style=frozenset(REPRESENTATIONS)), *map(drawn, range(_SAMPLES))]
     return list(dict.fromkeys([replace(setup, **given) for setup in sample]))

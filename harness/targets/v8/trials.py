@@ -7,8 +7,8 @@ from typing import Final
 import msgspec
 from msgspec import Struct
 
-from harness.language.emit.common import Lines, block
 from harness.language.emit.js import Script, script
+from harness.language.emit.writer import Lines, block
 from harness.language.runs import Run
 from harness.language.tree import Program
 from harness.targets.v8.node import Node, flag_name
