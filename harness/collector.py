@@ -4,6 +4,6 @@ import gc
 
 
 def collect_rarely() -> None:
-    """Graphs are many small objects with few cycles, which the default threshold has scanned over and over."""
+    """Graphs are many small objects with few cycles, so the default threshold wastes time on scanning them."""
     gc.freeze()
     gc.set_threshold(50_000)

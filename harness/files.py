@@ -32,7 +32,7 @@ def as_text(data: bytes) -> str:
 
 
 def check_output(path: Path | None, opening: bytes) -> None:
-    """Raises `InputError` if `path` is a file whose beginning does not match `opening`, the pattern of our own."""
+    """Refuses to overwrite a file unless its beginning matches `opening`, the pattern of the command's own output."""
     if path and path.is_file():
         with path.open("rb") as file:
             start = file.read(_OPENING_BYTES)

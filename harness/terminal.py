@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from harness.text import printable
+
 # A pipe has no width, and a line that is not wrapped can be searched.
 _PIPE_WIDTH = 200
 
@@ -19,7 +21,7 @@ def console(*, stderr: bool = False) -> Console:
 
 def plain(text: object, style: str = "") -> Text:
     """Text that may come from a user or a subject, with nothing in it that a terminal would obey."""
-    return Text("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text)), style=style)
+    return Text(printable(str(text), keep="\n"), style=style)
 
 
 def say(text: object, style: str = "", *, stderr: bool = False) -> None:

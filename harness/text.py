@@ -1,11 +1,21 @@
 """Text from users, made fit to show. Escaping it for one format or another comes after this."""
 
+import re
+from typing import Final
+
+# Control characters, line separators, the bidirectional overrides and isolates, and what XML cannot hold. Joiners and
+# no-break spaces are ordinary spelling in many languages, although `str.isprintable` refuses them.
+_UNSAFE: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
 
 def printable(text: str, keep: str = "") -> str:
-    """Spells out control characters and lone surrogates, which XML cannot hold even as references."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in text)
+    """Writes as escapes the characters that a terminal would obey or a report cannot hold, except those in `keep`."""
+    return _UNSAFE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """Like `printable`, but line ends become spaces and tabs stay."""
+    return printable(" ".join(text.splitlines()), keep="\t")
 
 
 def shortened(text: str, limit: int) -> str:
@@ -27,7 +37,7 @@ def plural(noun: str, count: int) -> str:
 
 
 def percent(part: int, whole: int) -> str:
-    """Never rounds to none or to all, since those two are claims."""
+    """Gives 0.0% and 100.0% only where they are exact."""
     if not whole:
         return "n/a"
     share = 100 * part / whole

@@ -19,7 +19,7 @@ from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import variant_of
 from harness.targets.pipeline.target import Pipeline
-from harness.targets.target import Divergence, Job
+from harness.targets.target import Job
 
 ROOT = Path(__file__).parents[1]
 SCHEDFUZZ = [sys.executable, "-P", "-m", "schedfuzz"]
@@ -62,7 +62,7 @@ def conclusive_runs(compilation, setup):
 def reduced(source, *sides, runner=None):
     """What the setup does wrong on the source, or how the two diverge, reduced."""
     session = PipelineSession(Selection(), runner or Runner())
-    seeking = Divergence(("", ""), "neutral") if len(sides) == 2 else None
+    seeking = "any divergence" if len(sides) == 2 else None
     (seen,) = session.result(Job(source, variant_of(*sides), seeking=seeking)).observations
     return reduce(source, seen, Pipeline(), session)
 

@@ -21,8 +21,11 @@ from oracles.errors import unknown_name
 FORMATS: Final = ("svg", "png", "dot")
 #: Each schedule as its blocks, and each graph as a sea of nodes.
 VIEWS: Final = ("blocks", "nodes")
-#: How a picture of ours begins, in any format.
-OPENING: Final = rb"digraph schedules \{|<\?xml.{,400}<!-- Title: schedules |\x89PNG.{33}tEXtSoftware\0schedfuzz"
+#: How a picture of ours begins, in any format. A PNG of 1.0.0 has no signature, only the chunks that Graphviz writes.
+OPENING: Final = (
+    rb"digraph schedules \{|<\?xml.{,400}<!-- Title: schedules "
+    rb"|\x89PNG.{33}(tEXtSoftware\0schedfuzz|bKGD(\0\xff){3}.{8}IDAT)"
+)
 _MAX_LINES: Final = 8
 _PNG_HEADER_BYTES: Final = 33
 

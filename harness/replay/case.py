@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Final
@@ -17,6 +18,7 @@ from harness.language.tree import Program
 from harness.replay.expectations import Expectation
 from harness.replay.header import format_expectation, parse_expectation
 from harness.targets.table import DEFAULT
+from harness.text import one_line
 from oracles.errors import InputError
 
 VERSIONS: Final = ("1", "2", "3")
@@ -24,8 +26,9 @@ _VERSION_KEY: Final = "schedfuzz-case"
 _KEYS: Final = (_VERSION_KEY, "origin", "bug", "link", "expect", "when", "shape", "error", "note")
 REDUCED: Final = "schedfuzz reduce"
 ADDED: Final = "schedfuzz corpus add"
-_OUR_ORIGINS: Final = re.compile(r"schedfuzz .*|\w+ engine, seed \d+, case \d+(, reduced)?")
+_GENERATED_ORIGIN: Final = re.compile(rf"{REDUCED}|{ADDED}|\w+ engine, seed \d+, case \d+(, reduced)?")
 _DIRECTIVE = re.compile(r"\s*//\s*([a-z-]+)\s*:\s*(.*)")
+_CHECKSUM: Final = re.compile(r"^// checksum: ([0-9a-f]{8})\n", re.MULTILINE)
 
 
 class Case(Struct, frozen=True):
@@ -36,7 +39,7 @@ class Case(Struct, frozen=True):
     shapes: tuple[Program, ...] = ()
     #: Prose for the reader, a line each.
     notes: tuple[str, ...] = ()
-    #: For a crash, the outlines of the errors that accepting the case accepts.
+    #: For a crash, the errors that accepting the case accepts, without their numbers and quoted parts.
     errors: tuple[str, ...] = ()
     #: The bug's name, and where it is tracked.
     bug: str = ""
@@ -45,16 +48,19 @@ class Case(Struct, frozen=True):
     rules: tuple[frozenset[str], ...] = ()
     #: All of a file that is no directive, so that rewriting the header keeps the author's comments and layout.
     text: str | None = None
+    #: Whether schedfuzz wrote all of it. Such a file carries a checksum, which any edit of its words breaks.
+    is_generated: bool = True
 
     @property
-    def has_words(self) -> bool:
-        """Whether someone has added a comment, a note or a link. A finding and a reduced case come with one note."""
-        own_notes = self.origin != ADDED and bool(_OUR_ORIGINS.fullmatch(self.origin))
-        return "//" in (self.text or "") or bool(self.link) or len(self.notes) > own_notes
+    def has_comments(self) -> bool:
+        """A checksum that no longer matches is kept as a comment, so an edited case has one for good."""
+        return "//" in (self.text or "")
 
     @property
-    def is_all_ours(self) -> bool:
-        return bool(_OUR_ORIGINS.fullmatch(self.origin)) and not self.has_words
+    def may_be_deleted(self) -> bool:
+        """Whether schedfuzz made it, and it holds no words that may be a user's."""
+        is_annotated = self.has_comments or self.notes or self.link or self.bug
+        return bool(_GENERATED_ORIGIN.fullmatch(self.origin)) and (self.is_generated or not is_annotated)
 
     def render(self) -> str:
         features = NONE.union(*map(features_of, (self.program, *self.shapes)))
@@ -67,9 +73,16 @@ class Case(Struct, frozen=True):
         lines += [f"shape: {render_inline(shape)}" for shape in self.shapes]
         lines += [f"error: {error}" for error in self.errors]
         lines += [f"note: {note}" for note in self.notes]
-        # A subject's own words end up here, and must not be able to start a line of their own.
-        header = "".join(f"// {''.join(c if c.isprintable() else ' ' for c in line)}\n" for line in lines)
-        return header + (f"\n{render(self.program)}" if self.text is None else self.text)
+        # A subject's output ends up here, and must not be able to start a line of its own.
+        header = "".join(f"// {one_line(line)}\n" for line in lines)
+        body = f"\n{render(self.program)}" if self.text is None else self.text
+        checksum = f"// checksum: {_checksum(header + body)}\n" if self.is_generated and self.origin else ""
+        return header + checksum + body
+
+
+def _checksum(text: str) -> str:
+    """Ignores white space, which editors and version control change without being asked."""
+    return f"{zlib.crc32(''.join(text.split()).encode(errors='replace')):08x}"
 
 
 def read_case(path: Path) -> Case:
@@ -82,6 +95,8 @@ def parse_case(text: str, source: str) -> Case:
     fields: dict[str, list[str]] = {key: [] for key in _KEYS}
     expectations, shapes, rules, rest = [], [], [], []
     in_header = True
+    stamp = _CHECKSUM.search(text)
+    is_generated = stamp is not None and stamp[1] == _checksum(text.replace(stamp[0], "", 1))
     for number, line in enumerate(text.split("\n"), 1):
         in_header = in_header and (not line.strip() or line.lstrip().startswith("//"))
         match = _DIRECTIVE.match(line) if in_header else None
@@ -97,8 +112,8 @@ def parse_case(text: str, source: str) -> Case:
                 expectations.append(parse_expectation(value))
             elif key == "shape":
                 shapes.append(parse(value, "shape"))
-            elif key == "when" and value.startswith("["):
-                rules.append(_rule(value))
+            elif key == "when" and (rule := _rule(value, must_parse=bool(fields["bug"]))) is not None:
+                rules.append(rule)
             elif key == "when" or (key in ("bug", "link") and fields[key]):
                 key = ""  # A comment of the author's.
             elif "=" in value and get_close_matches(key, ["expect"]):
@@ -107,15 +122,19 @@ def parse_case(text: str, source: str) -> Case:
             raise InputError(f"{source}:{number}:{match.start(2) + 1 if match else 1}: {error}") from None
         if key in fields:
             fields[key].append(value)
-        else:
+        elif not (is_generated and key == "checksum"):
             rest.append(line)
     origin, notes, errors = " ".join(fields["origin"]), tuple(fields["note"]), tuple(fields["error"])
     about = "".join(fields["bug"]), "".join(fields["link"]), tuple(rules)
-    return Case(parse(text, source), origin, tuple(expectations), tuple(shapes), notes, errors, *about, "\n".join(rest))
+    program, body = parse(text, source), "\n".join(rest)
+    return Case(program, origin, tuple(expectations), tuple(shapes), notes, errors, *about, body, is_generated)
 
 
-def _rule(text: str) -> frozenset[str]:
+def _rule(text: str, must_parse: bool) -> frozenset[str] | None:
+    """None for prose. `when:` was a legal comment in 1.0.0, so only a named bug's damaged list is an error."""
     try:
         return msgspec.json.decode(text, type=frozenset[str])
     except msgspec.DecodeError as error:
-        raise InputError(f"`when:` takes a JSON list of traits: {error}") from None
+        if must_parse and re.match(r'\[\s*"', text):
+            raise InputError(f"`when:` takes a JSON list of traits: {error}") from None
+        return None

@@ -1,12 +1,11 @@
-"""A corpus is a folder of case files. Here one grows, shrinks, is updated, and makes findings known."""
+"""Adding to, updating and pruning a corpus, which is a folder of case files."""
 
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import FrameType
-from typing import Any, Final
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -22,7 +21,7 @@ from harness.targets.table import DEFAULT, targets_of
 from harness.targets.target import Failure, Job, Options, Subject, is_silence
 from oracles.errors import InputError
 
-_PLAINEST: Final = Program((tree.Return(tree.Const(0)),))
+_TRIVIAL: Final = Program((tree.Return(tree.Const(0)),))
 
 
 def bundled() -> Path:
@@ -36,13 +35,13 @@ def read_corpus(paths: Sequence[Path]) -> dict[Path, Case]:
 
 
 def add(folder: Path, stem: str, case: Case) -> Path | None:
-    """Copies a case into the corpus and gives its path, or None if all that it says is there already."""
+    """Copies a case into the corpus and returns its path, or None if another case already has all of its content."""
     folder.mkdir(parents=True, exist_ok=True)
     for other in read_corpus([folder]).values():
-        said = ("expectations", "shapes", "errors", "rules", "notes")
-        is_said = all({*getattr(case, name)} <= {*getattr(other, name)} for name in said)
+        parts = ("expectations", "shapes", "errors", "rules", "notes")
+        is_contained = all({*getattr(case, name)} <= {*getattr(other, name)} for name in parts)
         is_named = case.bug in ("", other.bug) and case.link in ("", other.link)
-        if is_said and is_named and edits.renamed(other.program) == edits.renamed(case.program):
+        if is_contained and is_named and edits.renamed(other.program) == edits.renamed(case.program):
             return None
     names = (f"{stem}{f'-{n}' if n > 1 else ''}.case" for n in range(1, sys.maxsize))
     path = next(folder / name for name in names if not os.path.lexists(folder / name))
@@ -50,21 +49,21 @@ def add(folder: Path, stem: str, case: Case) -> Path | None:
     return path
 
 
-def why_dead(subject: Subject, sessions: Sessions) -> str | None:
-    """Why it gives no answer even to the plainest program, if it gives none."""
-    result = sessions[subject.variant.target].result(Job(_PLAINEST, subject.variant))
-    silences = (seen for seen in result.observations if isinstance(seen.what, Failure) and is_silence(seen.what))
-    return result.reason if result.status == "inconclusive" else next((seen.explanation for seen in silences), None)
+def startup_failure(subject: Subject, sessions: Sessions) -> str | None:
+    """Why the subject gives no answer even for `return 0`, or None if it answers."""
+    result = sessions[subject.variant.target].result(Job(_TRIVIAL, subject.variant))
+    crashes = (seen for seen in result.observations if isinstance(seen.what, Failure) and is_silence(seen.what))
+    return result.reason if result.status == "inconclusive" else next((seen.explanation for seen in crashes), None)
 
 
-def check_alive(sessions: Sessions) -> None:
-    """Raises `InputError` if a named subject is dead: what it says then is not to be kept."""
+def require_running(sessions: Sessions) -> None:
+    """Raises `InputError` if a named subject does not run, since its crashes must not be recorded as expectations."""
     for subject in sessions.named:
-        if (why := why_dead(subject, sessions)) is not None:
+        if (why := startup_failure(subject, sessions)) is not None:
             raise InputError(f"{subject.name} does not run, so nothing was written: {why}")
 
 
-def as_it_behaves(case: Case, sessions: Sessions) -> Case:
+def with_observed_expectations(case: Case, sessions: Sessions) -> Case:
     """A bare program, with a header that records what the targets do with it now."""
     expected: list[Expectation] = []
     errors: set[str] = set()
@@ -86,7 +85,7 @@ def as_it_behaves(case: Case, sessions: Sessions) -> Case:
 def updated(case: Case, sessions: Sessions) -> tuple[Case, Case | None]:
     """The case expecting what happens now, and a new one if its program is fixed but some of its shapes are not.
 
-    What it says of subjects that were not named, or not checked, stays. So do the author's notes.
+    Expectations of subjects that were not named, or not checked, stay. So do the author's notes.
     """
 
     def now(expected: Expectation, program: Program = case.program) -> Expectation:
@@ -99,16 +98,22 @@ def updated(case: Case, sessions: Sessions) -> tuple[Case, Case | None]:
     if not lost:
         return replace(case, expectations=expectations), None
     failing = tuple([shape for shape in case.shapes if any(now(each, shape) == each for each in lost)])
-    rest = replace(case, program=failing[0], shapes=failing[1:], text=None) if failing else None
-    # What it accepted went with the failure, and must not come to excuse another.
-    case = replace(case, expectations=expectations, shapes=failing, errors=(), rules=())
-    return case, rest and replace(rest, expectations=tuple([e for e in lost if now(e, rest.program) == e]))
+    rest = None
+    if failing:
+        still = tuple([each for each in lost if now(each, failing[0]) == each])
+        rest = replace(case, program=failing[0], shapes=failing[1:], expectations=still, text=None)
+    # The `when`, `shape` and `error` lines describe the failures that were expected. They stay while one of those does,
+    # and go with the last, so that they cannot come to accept a different failure.
+    kinds = [each.kind for each in case.expectations if isinstance(each, Fails) and each not in lost]
+    if not kinds:
+        case = replace(case, shapes=failing, rules=())
+    return replace(case, expectations=expectations, errors=case.errors if "crash" in kinds else ()), rest
 
 
 def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
     """The cases that add nothing to smaller ones: no expected failure, and no branch of the built-in subjects.
 
-    Coverage of an outside subject cannot be seen, so a case that names one is redundant only beside its own twin.
+    Coverage of an outside subject cannot be seen, so a case that names one is redundant only beside an equal case.
     A case that someone wrote or annotated is never redundant.
     """
     covered: set[object] = set()
@@ -123,33 +128,20 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
                 contribution.add(replace(expected, variant=built_in.targets[DEFAULT].general(expected.variant)[0]))
             elif not isinstance(expected, Clean):
                 contribution.add(expected)
-        if contribution <= covered and case.is_all_ours:
+        if contribution <= covered and case.may_be_deleted:
             yield path
         covered |= contribution
 
 
 def _branches_taken(program: Program, built_in: Sessions) -> set[tuple[str, int, int]]:
-    """The steps from line to line that the built-in subjects take on the program."""
-    root = str(Path(harness.subjects.__file__).parent)
-    steps = set()
+    """The arcs from line to line that the built-in subjects take on the program."""
+    from coverage import Coverage
 
-    def on_call(frame: FrameType, event: str, argument: object) -> Any:
-        file, previous = frame.f_code.co_filename, frame.f_lineno
-        if not file.startswith((f"{root}/phases", f"{root}/schedulers")):
-            return None
-
-        def on_line(frame: FrameType, event: str, argument: object) -> Any:
-            nonlocal previous
-            steps.add((file, previous, frame.f_lineno))
-            previous = frame.f_lineno
-            return on_line
-
-        return on_line
-
-    before = sys.gettrace()
-    sys.settrace(on_call)
-    try:
+    root = Path(harness.subjects.__file__).parent
+    folders = [str(root / "phases"), str(root / "schedulers")]
+    tracer = Coverage(data_file=None, config_file=False, branch=True, source=folders)
+    tracer.set_option("run:disable_warnings", ["no-data-collected"])
+    with tracer.collect():
         built_in[DEFAULT].compare(program, ())
-    finally:
-        sys.settrace(before)
-    return steps
+    data = tracer.get_data()
+    return {(file, *arc) for file in data.measured_files() for arc in data.arcs(file) or ()}

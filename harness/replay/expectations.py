@@ -1,4 +1,4 @@
-"""What a case's header expects, and what is found when it is tried."""
+"""The expectations in a case's header, and checking them against a run."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ class Fails(Struct, frozen=True):
     defects: tuple[str, ...] = ()
 
 
-class Places(Struct, frozen=True):
+class Placement(Struct, frozen=True):
     """The read stands in this block. None if it stands nowhere."""
 
     variant: Variant
@@ -35,7 +35,7 @@ class Diverges(Struct, frozen=True):
     cls: str | None
 
 
-Expectation = Clean | Fails | Places | Diverges
+Expectation = Clean | Fails | Placement | Diverges
 
 
 class NotChecked(Exception):
@@ -58,14 +58,14 @@ def expectations_of(kind: type[Target], seen: Observation) -> tuple[Expectation,
 
 
 def job_for(expected: Fails | Diverges, source: Source) -> Job:
-    """A header does not say which of its variant's subjects is to blame, and a target needs only the kind."""
+    """A header does not say which subject is to blame, so the failure that is sought names none."""
     if isinstance(expected, Fails):
         return Job(source, expected.variant, seeking=Failure("", expected.kind, expected.defects))
-    return Job(source, expected.variant, seeking=Divergence(("", ""), "neutral"))
+    return Job(source, expected.variant, seeking="any divergence")
 
 
 def observe(expected: Expectation, program: Program, sessions: Sessions) -> tuple[Expectation, str]:
-    """The expectation that would be met in place of this one, and the evidence. Raises `NotChecked`."""
+    """What really happens, in the form of an expectation, and its explanation. Raises `NotChecked`."""
 
     def checked(job: Job) -> Result:
         result = sessions[expected.variant.target].result(job)
@@ -79,7 +79,7 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
             Fails(s.variant, s.what.kind, s.what.defects): s.explanation for s in seen if isinstance(s.what, Failure)
         }
 
-    if isinstance(expected, Places):
+    if isinstance(expected, Placement):
         places = checked(Job(program, expected.variant, explain=True)).places
         return replace(expected, block=places.get(expected.read)), ""
     if isinstance(expected, Diverges):
@@ -92,6 +92,6 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
         return next(iter(other.items()))
     if isinstance(expected, Clean):
         return expected, ""
-    # A case whose bug is fixed goes on to guard every variant that it can.
+    # Once its bug is fixed, a case becomes a regression test for all variants, if all of them pass.
     everywhere = sessions.targets[expected.variant.target].general(expected.variant)[0]
     return Clean(expected.variant if failures(Job(program, everywhere)) else everywhere), ""

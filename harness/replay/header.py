@@ -4,15 +4,15 @@ import re
 import shlex
 from typing import Final, assert_never
 
-from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Places
+from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Placement
 from harness.subjects.defects import Defect
 from harness.targets.table import DEFAULT, KINDS, kind_of
 from harness.targets.target import CLASSES, Variant
 from oracles import violations
 from oracles.errors import InputError, one_of
 
-# The keys of each sort of line, beyond the variant's settings. The first is required, and tells the sorts apart.
-_SORTS: Final = {"outcome": ("outcome", "cause"), "block": ("block", "read"), "divergence": ("divergence",)}
+# The keys of each form of line, beyond the variant's settings. The first is required, and identifies the form.
+_KEYS_BY_FORM: Final = {"outcome": ("outcome", "cause"), "block": ("block", "read"), "divergence": ("divergence",)}
 
 
 def format_expectation(expectation: Expectation) -> str:
@@ -24,7 +24,7 @@ def format_expectation(expectation: Expectation) -> str:
             words["outcome"] = "clean"
         case Fails(_, kind, defects):
             words |= {"outcome": kind, "cause": ",".join(defects)} if defects else {"outcome": kind}
-        case Places(_, read, block):
+        case Placement(_, read, block):
             words |= {"read": read, "block": "none" if block is None else f"B{block}"}
         case Diverges(_, cls):
             words["divergence"] = cls or "none"
@@ -38,8 +38,8 @@ def parse_expectation(text: str) -> Expectation:
         words = {key: value for key, _, value in (word.partition("=") for word in shlex.split(text))}
     except ValueError as error:
         raise InputError(str(error).lower()) from None
-    sort, target = next((key for key in _SORTS if key in words), "outcome"), words.pop("target", DEFAULT)
-    variant = Variant(target, tuple((key, value) for key, value in words.items() if key not in _SORTS[sort]))
+    sort, target = next((key for key in _KEYS_BY_FORM if key in words), "outcome"), words.pop("target", DEFAULT)
+    variant = Variant(target, tuple((key, value) for key, value in words.items() if key not in _KEYS_BY_FORM[sort]))
     if sort not in words:
         raise InputError("an expectation needs `outcome=`, `block=` or `divergence=`")
     # A VM is named after its kind and its release. Any other name was given by a user, to a target of any kind.
@@ -50,7 +50,7 @@ def parse_expectation(text: str) -> Expectation:
         return Diverges(variant, None if cls == "none" else cls)
     if sort == "block":
         block = None if words[sort] == "none" else _id("block", words[sort].removeprefix("B"))
-        return Places(variant, _id("read", words.get("read", "")), block)
+        return Placement(variant, _id("read", words.get("read", "")), block)
     if target == DEFAULT or not re.fullmatch("[a-z-]+", words[sort]):
         one_of("outcome", words[sort], ("clean", *violations.KINDS, *kind_of(DEFAULT).meanings))
     if words[sort] == "clean":

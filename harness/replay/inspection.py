@@ -1,10 +1,12 @@
-"""One file under the targets that a user named: what to show of it, and what to keep when reducing it."""
+"""Runs one case or graph on the named targets, for `compare`, `draw` and `reduce`."""
 
 import json
 import shlex
 import time
 from pathlib import Path
 from typing import Final
+
+from msgspec.structs import replace
 
 from harness.files import check_output, not_ours
 from harness.language import tree
@@ -14,7 +16,7 @@ from harness.replay.case import REDUCED, Case, read_case
 from harness.replay.expectations import Diverges, Fails, expectations_of, job_for
 from harness.replay.records import Record, read_source
 from harness.targets.sessions import Sessions
-from harness.targets.target import Comparison, Failure, Observation, Source
+from harness.targets.target import Comparison, Failure, Observation, Source, Target
 from oracles.errors import InputError
 from oracles.serialization import graph_to_json
 
@@ -39,7 +41,7 @@ class Inspection:
 
     @property
     def has_answer(self) -> bool:
-        """Whether the file holds what some other scheduler or phase made, which the subjects never see."""
+        """Whether the file is a record with a schedule or a phase's result. The subjects get only its graph."""
         return self._record is not None and (self._record.schedule is not None or self._record.before is not None)
 
     def compare(self) -> dict[str, Comparison]:
@@ -51,7 +53,7 @@ class Inspection:
         }
 
     def focus(self) -> Observation | None:
-        """What the header expects, if it still happens, or else what is most worth a look."""
+        """What the header expects, if it still happens, or else the first failure, or else the first divergence."""
         for expected in self._expected:
             if not self._names_any and (flags := self._sessions.missing(expected.variant)):
                 raise InputError(
@@ -66,8 +68,8 @@ class Inspection:
     def _observations(self) -> list[Observation]:
         return [seen for comparison in self.compare().values() for seen in comparison.result.observations]
 
-    def _to_keep(self) -> Observation | None:
-        """A record's own fault can be reduced only through a subject that makes it again."""
+    def _failure_to_preserve(self) -> Observation | None:
+        """A wrong record can be reduced only with a subject that reproduces its violation."""
         kinds = sorted({violation.kind for violation in self._record.violations()}) if self._record else []
         if not kinds:
             return self.focus()
@@ -85,11 +87,11 @@ class Inspection:
         name = seen.variant.target if seen else next(iter(self._sessions.targets))
         return self._sessions[name].panels(self.source, seen.variant if seen else None)
 
-    def reduce(self, seconds: float | None = None) -> tuple[str, str]:
-        """The reduced file's text, and an account of it."""
+    def reduce(self, seconds: float | None = None, replacing: Case | None = None) -> tuple[str, str]:
+        """The reduced file's text, and a message for the user. `replacing` is the case that it will overwrite."""
         is_outside = any(subject.outside for target in self._sessions.targets.values() for subject in target.subjects)
         deadline = time.time() + (seconds or (float("inf") if is_outside else _BUILT_IN_REDUCTION_SECONDS))
-        seen = self._to_keep()
+        seen = self._failure_to_preserve()
         target = self._sessions.targets[seen.variant.target] if seen else None
         found = reduce(self.source, seen, target, self._sessions[target.name], deadline) if seen and target else None
         if not found or not target:
@@ -97,27 +99,44 @@ class Inspection:
         seen, what = found.observation, found.observation.what
         note = f"{what.subject}: {what.kind}: {seen.explanation}" if isinstance(what, Failure) else seen.explanation
         flags = shlex.join(target.flags(seen.variant))
-        account = f"{note}\nReduced from {_size(self.source)} to {_size(found.source)}, with {flags}"
+        message = f"{note}\nReduced from {_size(self.source)} to {_size(found.source)}, with {flags}"
         if time.time() > deadline:
-            account += "\nThe time ran out first. To go on, reduce the result, or give a longer --time"
+            message += "\nThe time ran out first. To go on, reduce the result, or give a longer --time"
         if not isinstance(found.source, tree.Program):
-            return json.dumps({"origin": REDUCED, **graph_to_json(found.source)}) + "\n", account
+            return json.dumps({"origin": REDUCED, **graph_to_json(found.source)}) + "\n", message
         errors = (seen.outline,) if isinstance(what, Failure) and what.kind == "crash" and seen.outline else ()
         case = Case(found.source, REDUCED, expectations_of(type(target), seen), notes=(note,), errors=errors)
-        return case.render(), account
+        return (_carried_over(replacing, case, target) if replacing else case).render(), message
 
 
-def check_reduced_output(out: Path, source: Path) -> None:
-    """It may replace a result of `reduce`, or the case itself, unless someone's words would go with it."""
+def case_to_replace(out: Path, source: Path) -> Case | None:
+    """The case in `out`, if any. Raises `InputError` unless it is the input or a result of `reduce`, and unedited."""
     if not out.is_file() or not out.stat().st_size:
-        return
+        return None
     try:
         case = read_case(out)
     except InputError:
         check_output(out, rb'\{"origin": "%s"' % REDUCED.encode())
-        return
-    if case.has_words or not (case.origin == REDUCED or out.samefile(source)):
+        return None
+    if case.has_comments or not (case.origin == REDUCED or out.samefile(source)):
         raise not_ours(out)
+    return case
+
+
+def _carried_over(old: Case, new: Case, target: Target) -> Case:
+    """`new`, with what `old` says about the same failure, and with the words in it that may be a user's."""
+
+    def failures(case: Case) -> set[Fails]:
+        own = [each for each in case.expectations if isinstance(each, Fails) and each.variant.target == target.name]
+        return {replace(each, variant=target.general(each.variant)[0]) for each in own}
+
+    if failures(old) & failures(new):
+        errors = tuple(sorted({*old.errors, *new.errors}))
+        new = replace(new, bug=old.bug, rules=old.rules, shapes=old.shapes, errors=errors)
+    if old.is_generated or not (old.notes or old.link or old.bug):
+        return new
+    notes = tuple(dict.fromkeys((*old.notes, *new.notes)))
+    return replace(new, bug=old.bug, link=old.link, notes=notes, is_generated=False)
 
 
 def _size(source: Source) -> str:

@@ -44,7 +44,7 @@ class CaseFile(pytest.File):
             targets, case = _sessions(self.config).targets, read_case(self.path)
         except InputError as error:
             raise self.CollectError(str(error)) from None
-        # Each named subject on which the header is silent must be clean.
+        # Each named subject that the header does not mention must be clean.
         variants = [expected.variant for expected in case.expectations if expected.variant.target in targets]
         mentioned = {each for variant in variants for each in targets[variant.target].general(variant)}
         named = [subject for target in targets.values() for subject in target.subjects if subject.named]

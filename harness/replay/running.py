@@ -1,4 +1,4 @@
-"""`schedfuzz replay`: a pytest run of our own, in which nothing of the user's own suite has a say."""
+"""`schedfuzz replay`: a pytest run that ignores the user's configuration, plugins and conftest files."""
 
 import os
 import shlex
@@ -11,21 +11,21 @@ from unittest.mock import patch
 import pytest
 
 from harness.files import check_output
-from harness.replay.corpus import read_corpus, why_dead
+from harness.replay.corpus import read_corpus, startup_failure
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
 from harness.targets.target import Options, Subject
 from harness.terminal import say
 from harness.text import printable
 
-# Our JUnit XML: its first test is named after an expectation, unless a signal came before any.
+# How a replay's JUnit XML begins: its first test is named after an expectation, or it has no tests.
 _JUNIT_OPENING: Final = (
     rb'<\?xml[^>]*><testsuites[^>]*><testsuite [^>]*(tests="0"|><testcase [^>]*[" ](outcome|block|divergence)=)'
 )
 
 
-class _Watcher:
-    """A pytest plugin. With xdist it runs in the controlling process, which hears of every item."""
+class _ResultsPlugin:
+    """Records which subjects were tested. With xdist it runs in the controller, which gets every item's report."""
 
     def __init__(self, stop: Event) -> None:
         self._stop = stop
@@ -44,14 +44,14 @@ class _Watcher:
 
 
 def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
-    """The exit code: 1 for a mismatch, and 3 if a named subject is dead or met no case, or the replay did not end."""
+    """The exit code: 1 for a mismatch, and 3 if the replay was cut short or did not test a named subject."""
     check_output(junit, _JUNIT_OPENING)
     sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths)
     files = [path.parent.resolve() / path.name for path in cases]
     if not files:
         say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
         return 3
-    workers, watcher = min(jobs, len(files)), _Watcher(stop)
+    workers, results = min(jobs, len(files)), _ResultsPlugin(stop)
     arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
     arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(workers if workers > 1 else 0)]
     arguments += [f"--rootdir={os.path.commonpath([file.parent for file in files])}"]
@@ -61,23 +61,23 @@ def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path 
     single = {flag: getattr(named, flag) for flag in ("timeout", "language", "features", "baseline")}
     arguments += [f"--schedfuzz-{flag}={value}" for flag, value in single.items() if value]
     with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
-        code = pytest.main([*arguments, *([f"--junitxml={junit}"] if junit else [])], [watcher])
+        code = pytest.main([*arguments, *([f"--junitxml={junit}"] if junit else [])], [results])
     missing = [sessions.missing(each.variant) for case in cases.values() for each in case.expectations]
     for words in dict.fromkeys(map(shlex.join, filter(None, missing))):
         say(f"Not replayed: what the cases expect of a subject that runs only with {words}", "yellow", stderr=True)
     if code != pytest.ExitCode.OK:
-        return 1 if code == pytest.ExitCode.TESTS_FAILED or watcher.has_mismatch else 3
+        return 1 if code == pytest.ExitCode.TESTS_FAILED or results.has_mismatch else 3
     with sessions:
-        doubts = [doubt for subject in sessions.named if (doubt := _doubt(subject, watcher, sessions))]
-    for doubt in doubts:
-        say(doubt, "red", stderr=True)
-    return 3 if doubts else 0
+        problems = [problem for subject in sessions.named if (problem := _why_untested(subject, results, sessions))]
+    for problem in problems:
+        say(problem, "red", stderr=True)
+    return 3 if problems else 0
 
 
-def _doubt(subject: Subject, watcher: _Watcher, sessions: Sessions) -> str | None:
-    if subject.name not in watcher.checked:
+def _why_untested(subject: Subject, results: _ResultsPlugin, sessions: Sessions) -> str | None:
+    if subject.name not in results.checked:
         return f"Nothing was replayed on {subject.name}: it was checked on none of these cases."
-    # A dead subject meets every expectation of a crash.
-    if subject.name not in watcher.answered and (why := why_dead(subject, sessions)) is not None:
+    # A subject that cannot start meets every expectation of a crash.
+    if subject.name not in results.answered and (why := startup_failure(subject, sessions)) is not None:
         return f"{subject.name} does not run, so the replay says nothing of it: {printable(why)}"
     return None

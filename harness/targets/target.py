@@ -111,7 +111,7 @@ class Job(Struct, frozen=True):
     variant: Variant | None = None
     number: int | None = None
     #: The one observation that is wanted, so that the target may skip other work, or try harder.
-    seeking: Failure | Divergence | None = None
+    seeking: Failure | Divergence | Literal["any divergence"] | None = None
     explain: bool = False
     #: With no number, whether the target may skip what only measures, or only checks its own oracles.
     is_cursory: bool = False

@@ -42,12 +42,22 @@ def _before_any_command(
     pass
 
 
+class _Terminated(BaseException):
+    """Not `SystemExit`, which counts as a crash of the subject that is running, and would not end the command."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
 def main() -> None:
     collect_rarely()
     # Leaving by an exception lets each command stop its outside subjects.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         app(prog_name="schedfuzz")
+    except _Terminated:
+        sys.exit(128 + signal.SIGTERM)
     except SystemExit as ending:
         # Typer and Rich answer a closed pipe with exit code 1, which here would mean a new finding.
         sys.exit(2 if isinstance(ending.__context__, BrokenPipeError) else ending.code)

@@ -76,15 +76,14 @@ def reduce(
       schedfuzz reduce big.case --scheduler killset --out small.case
     """
     from harness.files import write_atomically
-    from harness.replay.inspection import Inspection, check_reduced_output
+    from harness.replay.inspection import Inspection, case_to_replace
     from harness.terminal import say
 
     seconds = None if time is None else options.parse_duration(time)
-    if out:
-        check_reduced_output(out, file)
+    replacing = case_to_replace(out, file) if out else None
     with matrix.sessions() as sessions:
-        text, account = Inspection(file, sessions).reduce(seconds)
-    say(account, stderr=True)
+        text, message = Inspection(file, sessions).reduce(seconds, replacing)
+    say(message, stderr=True)
     if out:
         write_atomically(out, text)
     else:

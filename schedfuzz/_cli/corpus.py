@@ -80,11 +80,12 @@ def add(
         if not (given := cases.read_corpus(paths)):
             say("There is no .case file to add.", stderr=True)
         if not all(case.expectations for case in given.values()):
-            cases.check_alive(sessions)
+            cases.require_running(sessions)
         for path, case in given.items():
-            case = case if case.expectations else cases.as_it_behaves(case, sessions)
-            notes = (note, *case.notes) if note else case.notes
-            case = replace(case, bug=name or case.bug, link=link or case.link, notes=notes)
+            case = case if case.expectations else cases.with_observed_expectations(case, sessions)
+            if name or link or note:
+                notes = (note, *case.notes) if note else case.notes
+                case = replace(case, bug=name or case.bug, link=link or case.link, notes=notes, is_generated=False)
             added = cases.add(corpus, name or path.stem, case)
             say(f"added {added}" if added else f"{path} is in the corpus already")
 
@@ -123,15 +124,15 @@ def update(
       schedfuzz corpus update corpus --scheduler my_compiler:schedule
     """
     from harness.files import write_atomically
-    from harness.replay.corpus import add, check_alive, read_corpus, updated
+    from harness.replay.corpus import add, read_corpus, require_running, updated
     from harness.terminal import say
 
     cases = read_corpus(paths or [_DEFAULT])
     with subjects.sessions(with_default=True) as sessions:
-        check_alive(sessions)
+        require_running(sessions)
         now = {path: updated(case, sessions) for path, case in cases.items()}
-        # It may have died on the way, and then all that followed would read as a crash.
-        check_alive(sessions)
+        # If a subject stopped working meanwhile, every later case would be recorded as a crash.
+        require_running(sessions)
     changed = [path for path, case in cases.items() if now[path][0] != case]
     for path in changed:
         current, still_failing = now[path]

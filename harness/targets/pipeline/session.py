@@ -54,7 +54,7 @@ class PipelineSession(Session):
                 yield support.unsupported()
                 continue
             compilation = Compilation(job.source, self._runner)
-            if isinstance(job.seeking, Divergence):
+            if isinstance(job.seeking, Divergence) or job.seeking == "any divergence":
                 result = _diverging(compilation, *sides)
             elif job.is_experiment:
                 result = _experiment(compilation, sides[0])
