@@ -13,7 +13,7 @@ _Node = Statement | Term
 
 
 def remove_classes(problem: Problem[Program]) -> None:
-    """A class goes, or leaves its parent. Or one of its fields becomes one of every object, or is no longer final."""
+    """A class goes or leaves its parent, a field leaves its class or is no longer final, or an override serves all."""
 
     def candidates(program: Program) -> Iterator[Program]:
         for each in reversed(program.classes):
@@ -27,8 +27,16 @@ def remove_classes(problem: Problem[Program]) -> None:
                 yield _with_class(
                     program, replace(each, finals=tuple([other for other in each.finals if other != name]))
                 )
+        yield from (_as_only_method(program, helper) for helper in program.helpers if "." in helper.name)
 
     problem.offer_each(candidates)
+
+
+def _as_only_method(program: Program, override: tree.Helper) -> Program:
+    """The override takes the name of its method, and the others of that name go."""
+    method = override.name.rpartition(".")[2]
+    kept = [each for each in program.helpers if each is override or each.name.rpartition(".")[2] != method]
+    return replace(program, helpers=tuple([replace(each, name=method) if each is override else each for each in kept]))
 
 
 def _with_class(program: Program, new: Class) -> Program:

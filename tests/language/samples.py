@@ -1,5 +1,9 @@
 """Programs with the types, classes and operations of the tables, and results worked out by hand."""
 
+from tests.support import ROOT
+
+#: Public bugs of C2 as cases. They show what the language can say, and are no patterns for the generator.
+C2_BUGS = [path.read_text() for path in sorted(ROOT.glob("tests/language/c2_bugs/*.case"))]
 SHAPES = """
 class Shape { .owner: final object; }
 class Square extends Shape { .side: int; .area: final long; }

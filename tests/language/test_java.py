@@ -8,7 +8,7 @@ from harness.language.emit.java import MAX_TERMS, java_class, standalone
 from harness.language.parser import parse
 from harness.language.runs import Run, expected_runs
 from oracles.errors import InputError
-from tests.language.samples import TYPED_MEANINGS
+from tests.language.samples import C2_BUGS, TYPED_MEANINGS
 from tests.support import generated
 from tests.vms import jdk_home
 
@@ -40,6 +40,7 @@ CORNERS = [
     "for (i = 9; i > p0; i -= 2) { for (j = 0; j < i; j += 1) { if (j == 3) { continue; } $s = $s ^ j << i; } }"
     " return i + j;",
     *(text for text, _, _ in TYPED_MEANINGS),
+    *C2_BUGS,
 ]
 
 

@@ -5,6 +5,7 @@ import pytest
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import tree
+from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.parser import parse
 from harness.language.printer import render_inline
@@ -13,6 +14,7 @@ from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
+from tests.language.samples import SHAPES, TYPED_MEANINGS
 
 PROGRAMS = [generate(seeded(3, index), ALL) for index in range(120)]
 
@@ -55,3 +57,22 @@ def test_accesses_that_must_meet_change_together_and_a_bound_becomes_round():
     )
     small = reduce_program(program, updates_in_a_long_loop)
     assert render_inline(small) == "for (i = 0; i < 100; i += 1) { int[]#0[0] = int[]#0[0]; }"
+
+
+@pytest.mark.parametrize("text", [text for text, _, _ in TYPED_MEANINGS[::3]])
+def test_types_classes_and_operations_go_where_nothing_needs_them(text):
+    program = parse(f"@z = 1; {text}" if not text.startswith(SHAPES) else f"{SHAPES} @z = 1; {text[len(SHAPES) :]}")
+    small = reduce_program(program, lambda case: any(isinstance(node, tree.Write) for node in case.body))
+    assert render_inline(small) == "@a = 0;"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$s: long; $s = 5L; return to_int($s * 2L + to_long(to_float(32)));",
+        f"{SHAPES} s = new Square(object#1, 41, 2L); c = s.size(1); return c;",
+    ],
+)
+def test_a_result_that_needs_no_wide_type_or_class_loses_them(text):
+    small = reduce_program(parse(text), lambda case: evaluate(case, {}).result == 42)
+    assert features_of(small).isdisjoint({"wide", "classes"}), render_inline(small)

@@ -1,0 +1,39 @@
+"""Programs that 1.1.0 generated keep their text, features, digests, JSON and node ids."""
+
+import gzip
+import hashlib
+import json
+
+from harness.language import mentions
+from harness.language.emit.json import program_to_json
+from harness.language.features import features_of
+from harness.language.lowering import lower
+from harness.language.parser import parse
+from harness.language.printer import render
+from harness.language.runs import digest_of
+from oracles.serialization import graph_to_json
+from tests.support import ROOT
+
+
+def fingerprint(value):
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def record_of(text, rows):
+    program = parse(text)
+    parameters = mentions.parameters(program)
+    return {
+        "text": render(program),
+        "features": sorted(features_of(program)),
+        "runs": [[row, digest_of(program, dict(zip(parameters, row, strict=True)))] for row in rows],
+        "tree": fingerprint(program_to_json(program)),
+        "graph": fingerprint(graph_to_json(lower(program))),
+    }
+
+
+def test_programs_of_1_1_0_are_unchanged():
+    with gzip.open(ROOT / "tests/released/1.1.0/programs.jsonl.gz") as lines:
+        records = [json.loads(line) for line in lines]
+    assert len(records) == 200
+    for record in records:
+        assert record_of(record["text"], [row for row, _ in record["runs"]]) == record
