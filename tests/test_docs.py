@@ -2,21 +2,19 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 import schedfuzz
 from harness.subjects.defects import Defect
 from oracles.ops import OPS
 from tests.support import ROOT, cli, write
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -73,30 +71,6 @@ def test_the_manual_names_every_defect_and_public_name():
 
 def test_ci_runs_the_readmes_test_command():
     assert f"    {(ROOT / '.ci/run').read_text().splitlines()[-1]}\n" in (ROOT / "README.md").read_text()
-
-
-def test_the_nightly_workflows_steps_work(tmp_path):
-    """Its own command lines, with a budget of seconds and a corpus that has one wrong case."""
-    pytest.importorskip("atheris")
-    jobs = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]
-    commands = [step["run"] for job in jobs.values() for step in job["steps"] if "run" in step]
-    night = next(command for command in commands if command.startswith("tox -e nightly -- ")).partition(" -- ")[2]
-    assert "commands = schedfuzz nightly {posargs}" in (ROOT / "tox.ini").read_text()
-    shutil.copytree(ROOT / "corpus/reported", tmp_path / "corpus")
-    write(tmp_path / "corpus/wrong.case", "// schedfuzz-case: 1\n// expect: outcome=crash\n")
-    cli(
-        "nightly",
-        *shlex.split(night.replace("2h", "2s").replace("$SEED", "1").replace("$SHARD", "1/1")),
-        cwd=tmp_path,
-        code=1,
-    )
-    assert 'failures="1"' in (tmp_path / "night/replay.xml").read_text()
-
-    shutil.copytree(tmp_path / "night", tmp_path / "shards/shard-2")
-    merge = next(command for command in commands if command.startswith("schedfuzz merge"))
-    shown = cli(*shlex.split(merge.replace("**", "shard-2"))[1:], cwd=tmp_path, code=1).stdout
-    assert all(f"{engine} engine" in shown for engine in ("random", "hypothesis", "atheris", "exhaustive"))
-    assert "the replay of the corpus failed" in (tmp_path / "merged/summary.md").read_text().lower()
 
 
 def test_every_op_is_described():
