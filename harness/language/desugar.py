@@ -10,7 +10,7 @@ from typing import Final, Literal
 
 from msgspec.structs import replace
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.runtime import Runtime, if_equal
 from harness.language.statics import Statics, store
 from harness.language.tree import Assign, Body, Compare, Const, Expression, If, Local, Shaped, Statement, Term, Type
@@ -32,19 +32,22 @@ class Desugaring:
         self._temporaries = count()
         #: The result type of the function being rewritten.
         self._type: Type = INT
+        self._locals: dict[Local, None] = {}
 
     def helper(self, helper: tree.Helper) -> tree.Helper:
-        parameters = [self._local(each) for each in helper.parameters]
-        return self._statics.function(
-            self._helper_name(helper.name), parameters, self.body(helper.body, helper.type), helper.type
-        )
+        parameters = tuple(map(self._local, helper.parameters))
+        return self.function(replace(helper, name=self._helper_name(helper.name), parameters=parameters))
 
-    def body(self, body: Body, type: Type) -> Body:
-        self._type = type
+    def function(self, function: tree.Helper) -> tree.Helper:
+        """Its name and its parameters stay as they are."""
+        self._type, self._locals = function.type, {}
+        body = self._body(function.body)
+        return self._statics.completed(replace(function, body=body), self._locals)
+
+    def _body(self, body: Body) -> Body:
         out: list[Statement] = []
         for statement in body:
-            inner = tuple([self.body(code, type) for code in tree.bodies(statement)])
-            self._statement(tree.with_bodies(statement, inner), out)
+            self._statement(tree.with_bodies(statement, tuple(map(self._body, tree.bodies(statement)))), out)
         return tuple(out)
 
     def _helper_name(self, name: str) -> str:
@@ -53,12 +56,14 @@ class Desugaring:
         return owner + dot + self._statics.names.name(f"run_{method}", "helper")
 
     def _local(self, local: Local) -> Local:
-        return Local(self._statics.names.name(local.name, "local"), local.type)
+        renamed = Local(self._statics.names.name(local.name, "local"), local.type)
+        self._locals[renamed] = None
+        return renamed
 
     def _statement(self, statement: Statement, out: list[Statement]) -> None:
         statics = self._statics
-        if (name := getattr(statement, "name", None)) is not None:
-            statement = replace(statement, name=statics.names.name(name, "local"))
+        if local := mentions.assigned(statement):
+            statement = replace(statement, name=self._local(local).name)
         match statement:
             case tree.Invoke(call):
                 self._call(call, None, out)
@@ -104,12 +109,11 @@ class Desugaring:
         out.append(tree.While(None, (*test, *loop.body), loop.label))
 
     def _needs_statements(self, term: Term) -> bool:
-        return any(
-            isinstance(each, tree.Call)
-            or (isinstance(each, tree.Read) and each.guard is not None)
-            or (isinstance(each, (tree.New, tree.Construct)) and bool(self._reference_fields))
-            for each in (term, *tree.terms(term))
-        )
+        if isinstance(term, tree.Call) or (isinstance(term, tree.Read) and term.guard is not None):
+            return True
+        if isinstance(term, (tree.New, tree.Construct)) and self._reference_fields:
+            return True
+        return any(map(self._needs_statements, tree.operands(term)))
 
     def _operands(self, node: Shaped, out: list[Statement]) -> Shaped:
         """An operand that comes before one that needs statements is computed ahead of those."""
@@ -187,4 +191,6 @@ class Desugaring:
         return temporary
 
     def _temporary(self, type: Type) -> Local:
-        return self._statics.local(f"t{next(self._temporaries)}", type)
+        temporary = self._statics.local(f"t{next(self._temporaries)}", type)
+        self._locals[temporary] = None
+        return temporary

@@ -63,7 +63,13 @@ def _powers(bits: int) -> list[int]:
 
 
 def _numbers(values: Mapping[str, Value], fields: Iterable[Field]) -> list[int]:
-    return [word for field in fields if is_number(field.type) for word in digest_words(field.type, values[field.name])]
+    words: list[int] = []
+    for field in fields:
+        if is_int(field.type):
+            words.append(values[field.name])
+        elif is_number(field.type):
+            words += digest_words(field.type, values[field.name])
+    return words
 
 
 class DigestingMachine(Machine):
@@ -71,6 +77,12 @@ class DigestingMachine(Machine):
         super().__init__(cells, fuel, layout)
         self._cells = cells
         self._digest = 0
+        self._reference_fields = [
+            (shared(OBJECT, member), field.name)
+            for member in range(POOL if OBJECT in layout.types else 0)
+            for field in layout.fields_of(layout.pooled_class(member))
+            if is_reference(field.type)
+        ]
 
     def call(
         self,
@@ -99,10 +111,8 @@ class DigestingMachine(Machine):
         for field in layout.statics:
             if is_reference(field.type):
                 seen += self._reference(heap.statics[field.name], limit)
-        for member in range(POOL if OBJECT in layout.types else 0):
-            for field in layout.fields_of(layout.pooled_class(member)):
-                if is_reference(field.type):
-                    seen += self._reference(heap.objects[shared(OBJECT, member)][field.name], limit)
+        for holder, name in self._reference_fields:
+            seen += self._reference(heap.objects[holder][name], limit)
         return seen
 
     def _contents(self, reference: int, limit: int) -> list[int]:

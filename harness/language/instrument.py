@@ -12,7 +12,7 @@ from harness.language.runtime import Runtime, if_equal
 from harness.language.statics import Namespace, Statics, store
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Helper, Local, Param, Program, Statement
 from oracles.heap import POOL
-from oracles.types import INT, is_reference
+from oracles.types import is_reference
 from oracles.values import OUT_OF_BOUNDS
 
 RUN: Final = "run"
@@ -20,12 +20,18 @@ DIGEST: Final = "digest"
 
 
 class Instrumented(Struct, frozen=True):
+    original: Program
     statics: Statics
     runtime: Runtime
     #: The program's helpers, and then its body as `run`.
     under_test: tuple[Helper, ...]
     #: Resets memory, runs `run`, and returns the digest. Every `Param` in it is an int.
     digest: Body
+
+    def harness(self) -> list[Helper]:
+        """The function `digest`, and then those of the runtime, each before those that it applies."""
+        parameters = tuple([Local(f"p{index}") for index in mentions.parameters(self.original)])
+        return [Helper(DIGEST, parameters, self.digest), *reversed(self.runtime.functions.values())]
 
     def methods(self, class_name: str) -> list[tuple[str, Helper]]:
         """The virtual methods that a class defines, each with its helper. With no name, those of every object."""
@@ -62,7 +68,7 @@ def _instrument(program: Program, reserved: Iterable[str], failed_guard: FailedG
     runtime = Runtime(statics, has_null="checks" in features_of(program))
     desugaring = Desugaring(statics, runtime, arguments, failed_guard)
     helpers = tuple(map(desugaring.helper, program.helpers))
-    run = statics.function(RUN, arguments.values(), desugaring.body(program.body, INT), INT)
+    run = desugaring.function(Helper(RUN, tuple(arguments.values()), program.body))
 
     result = statics.local("result")
     picked = [
@@ -77,7 +83,8 @@ def _instrument(program: Program, reserved: Iterable[str], failed_guard: FailedG
     digest.append(running)
     if failed_guard == "flag":
         digest.append(if_equal(runtime.thrown, Const(1), Assign(result.name, Const(OUT_OF_BOUNDS))))
-    return Instrumented(statics, runtime, (*helpers, run), (*digest, store(runtime.outcome, result), *runtime.finish()))
+    digest += store(runtime.outcome, result), *runtime.finish()
+    return Instrumented(program, statics, runtime, (*helpers, run), tuple(digest))
 
 
 def _pick(parameter: Param, local: Local, statics: Statics) -> Iterator[Statement]:

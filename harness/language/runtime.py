@@ -7,7 +7,7 @@ means, and tests compare the two.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from harness.language import tree
+from harness.language import mentions, tree
 from harness.language.digest import EVERY_ELEMENT, FACTOR
 from harness.language.methods import class_test
 from harness.language.statics import LValue, Statics, identifier, store
@@ -31,7 +31,7 @@ from harness.language.tree import (
 from oracles import heap
 from oracles.heap import POOL
 from oracles.operations import operation
-from oracles.types import INT, LONG, OBJECT, TYPES, element_of, is_array, is_int, is_number, is_reference
+from oracles.types import LONG, OBJECT, TYPES, element_of, is_array, is_int, is_number, is_reference
 from oracles.values import CELLS, initial_cells
 
 _Code = Iterator[Statement]
@@ -60,13 +60,8 @@ class Runtime:
         #: The function for each kind of opaque call.
         self.callees: dict[object, str] = {}
         self.variables = [statics.static(Field(name), "runtime") for name in ("trace", "calls", "outcome", "thrown")]
-        self._trace, self._calls, self.outcome, self.thrown = self.variables
+        self.trace, self._calls, self.outcome, self.thrown = self.variables
         self._index, self._limit, self._amount = map(statics.local, ("index", "limit", "amount"))
-
-    @property
-    def fold(self) -> Helper:
-        """The function through which every int enters the digest."""
-        return self.functions[self._statics.names.name("fold")]
 
     def constants(self) -> Iterator[tuple[Field, Expression]]:
         """The statics that are assigned once. Objects follow arrays, which their final fields may hold."""
@@ -96,7 +91,7 @@ class Runtime:
     def finish(self) -> Body:
         """Folds how the run ended, and returns the digest."""
         folding = map(self._fold, (self.outcome, self.thrown, self._calls))
-        return (*folding, self._fold_memory(EVERY_ELEMENT), tree.Return(self._trace))
+        return (*folding, self._fold_memory(EVERY_ELEMENT), tree.Return(self.trace))
 
     def callee(self, call: tree.Call) -> str:
         """The function that stands for calls of this kind. It takes their arguments, and then their state."""
@@ -114,7 +109,9 @@ class Runtime:
         """Applies it, and defines it when it is first needed."""
         name = self._statics.names.name(wanted)
         if name not in self.functions:
-            self.functions[name] = self._statics.function(name, parameters, code, INT)
+            body = tuple(code)
+            assigned = dict.fromkeys(filter(None, map(mentions.assigned, tree.statements(body))))
+            self.functions[name] = self._statics.completed(Helper(name, tuple(parameters), body), assigned)
         return Apply(name, arguments)
 
     def _by_type(
@@ -125,11 +122,10 @@ class Runtime:
         parameter = self._statics.local(f"the_{identifier(type)}", type)
         return self._function(f"{verb}_{identifier(type)}", [parameter, number], code(parameter), value, given)
 
-    def _each_element(self, array: Local, limit: Expression, act: Callable[[LValue], Statement]) -> Statement:
-        within = If(Compare("less", self._index, limit, negated=True), (tree.Break(),))
-        return tree.For(
-            self._index.name, Const(0), tree.Length(array), 1, (within, act(LoadElement(array, self._index)))
-        )
+    def _each_element(self, array: Local, act: Callable[[LValue], Statement]) -> _Code:
+        """Up to `limit` of them."""
+        yield If(Compare("less", tree.Length(array), self._limit), (Assign(self._limit.name, tree.Length(array)),))
+        yield tree.For(self._index.name, Const(0), self._limit, 1, (act(LoadElement(array, self._index)),))
 
     def _each_cell(self, location: str, act: Callable[[LValue], Statement]) -> _Code:
         statics = self._statics
@@ -188,13 +184,12 @@ class Runtime:
             return self._by_type("identify", self._identify, value, self._limit, self._limit)
         if TYPES[type].kind == "float":
             return self._fold(_apply("bits", value))
+        if is_int(type):
+            return store(self.trace, Binary("add", Binary("mul", self.trace, Const(FACTOR)), value))
         given = self._statics.local(f"the_{type}", type)
-        return self._function("fold" if is_int(type) else f"fold_{type}", [given], self._fold_integer(given), value)
+        return self._function(f"fold_{type}", [given], self._fold_integer(given), value)
 
     def _fold_integer(self, given: Local) -> _Code:
-        if is_int(given.type):
-            yield store(self._trace, Binary("add", Binary("mul", self._trace, Const(FACTOR)), given))
-            return
         if TYPES[given.type].size == TYPES[LONG].size:
             yield self._fold(_apply("to_int", _apply("shr", given, Const(32))))
         yield self._fold(_apply("to_int", given))
@@ -210,7 +205,7 @@ class Runtime:
     def _fold_contents(self, given: Local) -> _Code:
         if is_array(given.type):
             yield self._fold(tree.Length(given))
-            yield self._each_element(given, self._limit, self._fold)
+            yield from self._each_element(given, self._fold)
             return
         yield from map(self._fold, self._numbers(given, self._layout.fields))
         for number, each in enumerate(self._layout.classes.declared, 1):
@@ -242,7 +237,8 @@ class Runtime:
             yield if_equal(given, tree.Null(given.type), tree.Return(Const(0)))
         if is_array(given.type):
             if is_number(element_of(given.type)):
-                yield self._each_element(given, Const(CELLS), self._add_amount)
+                yield Assign(self._limit.name, Const(CELLS))
+                yield from self._each_element(given, self._add_amount)
             return
         yield from map(self._add_amount, self._numbers(given, self._layout.fields))
         for each in self._layout.classes.declared:

@@ -91,11 +91,9 @@ class Statics:
         owner = self.layout.classes.owners.get(field.name)
         return LoadField(tree.Cast(holder, owner) if owner else holder, field)
 
-    def function(
-        self, name: str, parameters: Iterable[Local], code: Iterable[tree.Statement], type: Type
-    ) -> tree.Helper:
+    def completed(self, function: tree.Helper, locals: Iterable[Local]) -> tree.Helper:
         """It begins by assigning each of its locals, and ends in `return`."""
-        given, body = tuple(parameters), tuple(code)
-        unset = [tree.Assign(x.name, self.default(x.type)) for x in mentions.locals_of(body) if x not in given]
-        ending = () if body and isinstance(body[-1], tree.Return) else (tree.Return(self.default(type)),)
-        return tree.Helper(name, given, (*unset, *body, *ending), type)
+        body = function.body
+        unset = [tree.Assign(x.name, self.default(x.type)) for x in locals if x not in function.parameters]
+        ending = () if body and isinstance(body[-1], tree.Return) else (tree.Return(self.default(function.type)),)
+        return replace(function, body=(*unset, *body, *ending))

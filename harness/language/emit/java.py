@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from harness.language import mentions, tree
-from harness.language.digest import visible_cells
 from harness.language.emit.checking import WRONG, call_of, shown, variables
 from harness.language.emit.java_dialect import RESERVED, Java, class_name, java_type
 from harness.language.emit.writer import Lines, Unsupported, block, paragraphs
-from harness.language.instrument import DIGEST, Instrumented, instrument
+from harness.language.instrument import Instrumented, instrument
 from harness.language.runs import NO_RUN_ENDS, Run, expected_runs
-from harness.language.tree import Class, Field, Helper, Local, Program
+from harness.language.tree import Class, Field, Local, Program
 from oracles import values
 from oracles.errors import InputError
 from oracles.types import ELEMENTS, OBJECT, TYPES, is_array, is_reference
@@ -110,9 +109,9 @@ def _main(runs: Sequence[Run], warm_up: int, rounds: int) -> list[Lines]:
 
 class _Class:
     def __init__(self, program: Program) -> None:
-        _check_limits(program)
         self._program = program
         self._parts: Instrumented = instrument(program, RESERVED)
+        _check_limits(self._parts)
         self._writer = Java(self._parts.statics.names)
 
     def source(self, name: str, *more: Lines) -> str:
@@ -120,10 +119,7 @@ class _Class:
         under_test = [*map(writer.function, reversed(parts.under_test)), *writer.operations.values()]
         tested = "\n".join([line for lines in under_test for line in lines])
         operations = len(writer.operations)
-        digest = Helper(
-            DIGEST, tuple([Local(f"p{index}") for index in mentions.parameters(self._program)]), parts.digest
-        )
-        runtime = [*map(writer.function, (digest, *reversed(parts.runtime.functions.values())))]
+        runtime = [*map(writer.function, parts.harness())]
         members = [
             self._memory(),
             *self._classes(".clone()" in tested),
@@ -228,15 +224,15 @@ def _views(tested: str) -> Lines:
     return lines
 
 
-def _check_limits(program: Program) -> None:
-    nodes, layout = tree.nodes(program), mentions.layout(program)
+def _check_limits(parts: Instrumented) -> None:
+    program, nodes, layout = parts.original, tree.nodes(parts.original), parts.statics.layout
     lists = [
         [*map(tree.type_of, tree.operands(node))] for node in nodes if isinstance(node, (tree.Call, tree.Construct))
     ]
     lists += [[each.type for each in helper.parameters] for helper in program.helpers]
     # A long or a double counts as two, and a receiver as one.
     widths = [sum(1 + (TYPES[type].size > 4) for type in types) + bool(program.classes) for types in lists]
-    cells = sum(map(len, visible_cells(program).values())) + len(layout.statics) + 3 * len(layout.fields)
+    cells = sum(map(len, parts.statics.cells.values())) + len(layout.statics) + 3 * len(layout.fields)
     for what, count, limit in (
         ("statements and terms", len(nodes), MAX_TERMS),
         ("cells of memory", cells, MAX_CELLS),

@@ -9,13 +9,13 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.language import mentions, tree
+from harness.language import tree
 from harness.language.emit.checking import WRONG, shown, variables
 from harness.language.emit.js_dialect import DEFAULT_STYLE, LIBRARY, RESERVED, JavaScript, Style
 from harness.language.emit.writer import Lines, block, paragraphs
 from harness.language.instrument import DIGEST, RUN, Instrumented, instrument
 from harness.language.runs import NO_RUN_ENDS, Run, expected_runs
-from harness.language.tree import Class, Helper, Local, Program
+from harness.language.tree import Class, Local, Program
 from oracles.errors import InputError
 from oracles.heap import POOL
 from oracles.types import OBJECT
@@ -35,8 +35,6 @@ _HEADER: Final = (
 )
 # With these to start from, V8 holds the elements as small integers, as doubles, and as any value.
 _MIXED_ELEMENTS: Final = ("0", "0.5", "null")
-# `| 0` alone would make 0 of `undefined` and 1 of 1.5, which only a faulty compiler can come up with.
-_ONLY_INTS: Final = "if ({0} !== ({0} | 0)) {0} = 0x5bad1dea;"
 
 
 class Script(Struct, frozen=True):
@@ -50,39 +48,30 @@ def script(program: Program, style: Style = DEFAULT_STYLE, prologue: Sequence[st
     """`run` begins with the lines of `prologue`."""
     parts = instrument(program, RESERVED)
     runtime, constants = parts.runtime, dict(parts.runtime.constants())
-    own = {*constants, *(each.field for each in runtime.variables)}
-    writer = JavaScript(parts.statics.names, program, parts.statics.layout, style, own)
+    writer = JavaScript(parts, style)
     pools, renewal = _pools(writer, constants)
     under_test = [writer.function(each, prologue if each.name == RUN else ()) for each in reversed(parts.under_test)]
-    digest = Helper(DIGEST, tuple([Local(f"p{index}") for index in mentions.parameters(program)]), parts.digest)
-    harness = [writer.function(digest, renewal)]
-    for each in reversed(runtime.functions.values()):
-        harness.append(
-            writer.function(each, [_ONLY_INTS.format(each.parameters[0].name)] if each is runtime.fold else ())
-        )
+    harness = [writer.function(each, renewal if each.name == DIGEST else ()) for each in parts.harness()]
     state = _state(parts, writer)
     operations = [*writer.operations.values()]
     uses_scratch = any("SCRATCH" in line for lines in operations for line in lines)
-    text = _paragraphs(
-        [
-            ['"use strict";'],
-            *_classes(parts, writer),
-            [*pools, *_variables(parts, writer)],
-            *under_test,
-            ["const SCRATCH = new DataView(new ArrayBuffer(8));"] if uses_scratch else [],
-            *operations,
-            *(
-                block(f"function {name}({given})", body)
-                for name, (given, body) in LIBRARY.items()
-                if name in writer.uses
-            ),
-            ["// The rest starts each run from fresh memory, and folds all that it can see of the run into a digest."],
-            [f"let {', '.join([f'{each.field.name} = 0' for each in runtime.variables])};"],
-            *harness,
-            state,
-        ]
-    )
-    return Script(text, tuple(runtime.callees.values()))
+    library = [
+        block(f"function {name}({given})", body) for name, (given, body) in LIBRARY.items() if name in writer.uses
+    ]
+    members = [
+        ['"use strict";'],
+        *_classes(parts, writer),
+        [*pools, *_variables(parts, writer)],
+        *under_test,
+        ["const SCRATCH = new DataView(new ArrayBuffer(8));"] if uses_scratch else [],
+        *operations,
+        *library,
+        ["// The rest starts each run from fresh memory, and folds all that it can see of the run into a digest."],
+        [f"let {', '.join([f'{each.field.name} = 0' for each in runtime.variables])};"],
+        *harness,
+        state,
+    ]
+    return Script(_paragraphs(members), tuple(runtime.callees.values()))
 
 
 def _pools(writer: JavaScript, constants: dict[tree.Field, tree.Expression]) -> tuple[Lines, Lines]:

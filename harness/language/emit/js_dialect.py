@@ -11,11 +11,11 @@ from typing import Final, Literal, assert_never, get_args
 from harness.language import mentions, tree
 from harness.language.emit.writer import Code, Lines, Writer
 from harness.language.features import cannot_fail, features_of, is_in_bounds
+from harness.language.instrument import Instrumented
 from harness.language.printer import is_class_test
 from harness.language.statics import Namespace
-from harness.language.tree import Compare, Const, Expression, Field, Local, Program, Statement, Term, Type
+from harness.language.tree import Compare, Const, Expression, Field, Local, Statement, Term, Type
 from oracles import preconditions, values
-from oracles.heap import Layout
 from oracles.operations import is_big, js_name, js_normalized, operation
 from oracles.types import ELEMENTS, TYPES, is_array, is_int, is_reference
 from oracles.values import CELLS, wrap
@@ -43,6 +43,8 @@ LIBRARY: Final[dict[str, tuple[str, Lines]]] = {
         "return value;",
     ]),
     "codeOf": ("caught", [f"return caught instanceof TypeError ? {values.NULL_REFERENCE} : caught;"]),
+    # `| 0` alone would make 0 of `undefined` and 1 of 1.5, which only a faulty compiler can come up with.
+    "exact": ("value", ["return value === (value | 0) ? value : 0x5bad1dea;"]),
     "within": ("length, start, count", [
         f"if (start < 0 || count < 0 || start + count > length) throw {values.OUT_OF_BOUNDS};",
     ]),
@@ -83,10 +85,12 @@ class JavaScript(Writer):
     language = "js"
     SIGNS = {"==": "===", "!=": "!=="}
 
-    def __init__(self, names: Namespace, program: Program, layout: Layout, style: Style, constants: set[Field]) -> None:
-        """The `constants` are the statics that never become properties."""
-        super().__init__(names, Namespace(RESERVED))
-        self._layout, self._constants = layout, constants
+    def __init__(self, parts: Instrumented, style: Style) -> None:
+        super().__init__(parts.statics.names, Namespace(RESERVED))
+        program, runtime = parts.original, parts.runtime
+        self._layout, self._trace = parts.statics.layout, runtime.trace.field
+        #: The statics that never become properties.
+        self._constants = {*dict(runtime.constants()), *(each.field for each in runtime.variables)}
         nodes = tree.nodes(program)
         rows = [tree.row_of(node) for node in nodes if isinstance(node, (tree.Op, tree.OpStatement))]
         # A literal has no class, a final field must keep its array, and a view needs a typed array.
@@ -145,6 +149,8 @@ class JavaScript(Writer):
                     return f"{self.term(tree.LoadElement(array, index))} = {stored}"
                 operands = f"const array = {self.term(array)}, position = {self.term(index)}, value = {stored};"
                 return f"{{ {operands} array[{self._using('below', 'position', 'array.length')}] = value; }}"
+            case tree.StoreField(None, self._trace, tree.Binary("add", product, folded)):
+                return f"{self._trace.name} = ({self.operand(product)} + {self._using('exact', self.term(folded))}) | 0"
             case tree.Copy():
                 return self._using("copy", self.listed(tree.operands(statement)))
             case tree.Fill(array, start, stop, value):

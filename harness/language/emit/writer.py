@@ -291,9 +291,9 @@ class Writer:
         operands = tree.operands(node)
         if self._needs_function(node):
             return f"{self._operation_function(node)}({self.listed(operands)})"
-        return _OPERAND.sub(
-            lambda match: self.term(operands[int(match[1])]) if match[1] else self.operand(operands[int(match[2])]),
-            self.source(node),
+        layout, is_bare = _layout(self.source(node))
+        return layout % tuple(
+            [self.term(x) if bare else self.operand(x) for x, bare in zip(operands, is_bare, strict=True)]
         )
 
     def _needs_function(self, node: tree.Binary | tree.Op | tree.OpStatement) -> bool:
@@ -316,6 +316,12 @@ class Writer:
 def _is_inline(source: str, arity: int) -> bool:
     """Whether it is one expression that computes each operand once, in order."""
     return "\n" not in source and [int(alone or other) for alone, other in _OPERAND.findall(source)] == [*range(arity)]
+
+
+@cache
+def _layout(source: str) -> tuple[str, list[bool]]:
+    """A source that is written in line, as a format for `%`, and for each operand whether it needs no parentheses."""
+    return _OPERAND.sub("%s", source.replace("%", "%%")), [bool(alone) for alone, _ in _OPERAND.findall(source)]
 
 
 @cache
