@@ -45,6 +45,9 @@ class Hierarchy(Struct, frozen=True, dict=True):
     def finals(self) -> frozenset[str]:
         return frozenset(name for each in self.declared for name in each.finals)
 
+    def declares(self, name: str) -> bool:
+        return name in self._lineages
+
     def lineage(self, name: str | None) -> dict[str, Class]:
         """The class and its superclasses by name, from the top down."""
         return self._lineages[name]

@@ -9,6 +9,8 @@ before the phase passes through. It may fail on inputs on which no guard failed 
 out of a loop, since one test for all trips must speculate. Even then, some run must get past it.
 """
 
+import math
+import re
 from collections.abc import Callable
 from itertools import islice, zip_longest
 from typing import Final, Literal
@@ -19,12 +21,13 @@ from oracles.execution import Deoptimized, Fault, execute
 from oracles.extremes import earliest_schedule, latest_schedule
 from oracles.graph import Graph, Schedule
 from oracles.graph_view import view_of
-from oracles.heap_ops import cell_locations, layout_of
+from oracles.heap_ops import CONSTANTS, cell_locations, constant, layout_of
 from oracles.inputs import Assignment, Distances, InputSearch, input_rows
 from oracles.loops import Loops
 from oracles.machine import Inconclusive
 from oracles.observer import CALLS, LENGTH, Observer, default_inputs, memory_difference
-from oracles.ops import yielding
+from oracles.ops import FIELDS, yielding
+from oracles.types import Value
 from oracles.violations import spelt
 
 MAX_INPUTS: Final = 400
@@ -54,7 +57,7 @@ class _Trace(Struct, frozen=True):
     #: The result, the code thrown or the node that faulted.
     value: int | None
     machine: Observer
-    values: dict[int, int]
+    values: dict[int, Value]
 
     def __str__(self) -> str:
         return self.ending if self.value is None else f"{self.ending} {self.value}"
@@ -81,7 +84,7 @@ class _Comparison:
     def search(self, effort: int) -> Counterexample | int:
         names = [f"p{index}" for index in self._parameters]
         seeds = [dict(zip(names, row, strict=True)) | self._defaults for row in input_rows(self._parameters)]
-        search = InputSearch(seeds, [node.value for node in self._nodes if node.value is not None])
+        search = InputSearch(seeds, [_as_int(constant(node)) for node in self._nodes if node.op in CONSTANTS])
         tried: set[tuple[int, ...]] = set()
         agreed, speculated, longest, wasted = 0, None, 0, 0
         for inputs in islice(search.candidates(), 2 * MAX_INPUTS * effort):
@@ -178,7 +181,7 @@ class _Comparison:
         """Whether the node faults only because it rose, and nothing held it in the graph before the phase either."""
         assert new.value is not None
         origins = map(self._before.nodes.get, self._after.nodes[new.value].replaces or (new.value,))
-        if not any(was and was.op in ("read", "floating_read", "div", "rem") and was.guard is None for was in origins):
+        if not any(was and "guard" in FIELDS[was.op] and was.guard is None for was in origins):
             return False
         return self._run(self._after, latest_schedule, inputs, self._fuel).ending != new.ending
 
@@ -193,7 +196,7 @@ class _Comparison:
         machine = Observer(self._locations, fuel, self._layout, self._changed(inputs))
         if keeps_history:
             machine.keep_history()
-        values: dict[int, int] = {}
+        values: dict[int, Value] = {}
         arguments = {index: inputs[f"p{index}"] for index in self._parameters}
         try:
             outcome = execute(graph, graph.derived(order), arguments, machine, graph, values)
@@ -228,7 +231,7 @@ class _Comparison:
         distances: dict[object, tuple[list[str], int]] = {}
         for id, operands in graph.derived(_comparisons).items():
             if all(operand in trace.values for operand in operands):
-                left, right, *_ = *(trace.values[operand] for operand in operands), 0
+                left, right, *_ = *(_as_int(trace.values[operand]) for operand in operands), 0
                 if (key := (graph is self._after, id)) not in self._dependencies:
                     self._dependencies[key] = self._inputs_of(graph, id)
                 distances[key] = self._dependencies[key], left - right
@@ -247,8 +250,12 @@ class _Comparison:
             elif node.op in ("call", "returned", "caught"):
                 names.add(CALLS)
             elif node.location is not None:
-                names.add(spelt(node.location))
+                names.add(re.sub(r"\[.*", "[]", spelt(node.location)))
         return sorted(name for name in names if name in self._defaults or (name[0] == "p" and name[1:].isdigit()))
+
+
+def _as_int(value: Value) -> int:
+    return 0 if isinstance(value, str) or not math.isfinite(value) else int(value)
 
 
 def _endings(old: _Trace, new: _Trace) -> str:

@@ -7,17 +7,22 @@ A failed `check` throws, as the program does. A failed `guard` deoptimizes, perh
 fail a guard too, and must begin with the effects that the schedule has had.
 """
 
+import struct
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import assert_never
+from typing import Final, assert_never
 
 from oracles import heap
 from oracles.graph import Graph, Node, Schedule
-from oracles.heap_ops import Address, IllTyped, act, constant, load, store
+from oracles.heap_ops import CONSTANTS, Address, IllTyped, act, compute, constant, load, store
 from oracles.machine import Inputs, Machine, Outcome
 from oracles.operations import ARITHMETIC
 from oracles.ops import BEGINS, FIXED, MERE_GUARDS
+from oracles.types import INT, Value
 from oracles.values import OUT_OF_BOUNDS, Thrown
+
+# What Python raises for an operand of another type, such as a float for an index.
+_TYPE_ERRORS: Final = (TypeError, ValueError, OverflowError, struct.error)
 
 
 class Unrunnable(Exception):
@@ -40,7 +45,7 @@ class _Wiring:
     def __init__(self, graph: Graph) -> None:
         nodes = graph.nodes
         self.start = next(id for id, node in nodes.items() if node.op == "start")
-        self.constants = {id: constant(node) for id, node in nodes.items() if node.op == "const"}
+        self.constants = {id: constant(node) for id, node in nodes.items() if node.op in CONSTANTS}
         self.target = {end: (id, n) for id, node in nodes.items() for n, end in enumerate(node.ends)}
         self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
         self.phis: dict[int, list[int]] = {}
@@ -83,7 +88,7 @@ def execute(
     inputs: Inputs,
     machine: Machine,
     source: Graph,
-    values: dict[int, int] | None = None,
+    values: dict[int, Value] | None = None,
 ) -> Outcome:
     """Calls kill what they kill in `source`, since the graph that was scheduled may overstate it.
 
@@ -120,7 +125,7 @@ def execute(
                 match op:
                     case "add" | "sub" | "mul" | "xor" | "less" | "equal":
                         values[id] = ARITHMETIC[op](values[operands[0]], values[operands[1]])
-                    case "begin" | "merge" | "const" | "loop_begin" | "loop_exit" | "start" | "anchor":
+                    case "begin" | "merge" | "const" | "typed_const" | "loop_begin" | "loop_exit" | "start" | "anchor":
                         pass
                     case "end" | "loop_end":
                         if op == "loop_end":
@@ -143,7 +148,7 @@ def execute(
                             machine.write(str(node.location), values[operands[0]], values[operands[1]], state_of(node))
                     case "param":
                         values[id] = heap.argument(
-                            node.type or "int", bool(node.nullable), inputs.get(node.index or 0, 0)
+                            node.type or INT, bool(node.nullable), inputs.get(node.index or 0, 0)
                         )
                     case "call":
                         values[id] = call(node, operands)
@@ -159,6 +164,10 @@ def execute(
                         pass
                     case "static_address" | "field_address" | "element_address" | "length_address":
                         addresses[id] = node, [values[operand] for operand in operands]
+                    case "view_address" | "operation_address":
+                        addresses[id] = node, [values[operand] for operand in operands]
+                    case "operation" | "new_array_from" | "construct" | "instance_of" | "castable":
+                        values[id] = compute(machine, op, node, [values[operand] for operand in operands])
                     case "check":
                         if not values[operands[0]]:
                             return machine.finish(node.throws or 0, thrown=True)
@@ -182,7 +191,7 @@ def execute(
                 raise Unrunnable(f"has no way out of B{block}")
     except KeyError as missing:
         raise Unrunnable(f"needs node {missing} before it has run") from None
-    except (Thrown, IllTyped):
+    except (Thrown, IllTyped, *_TYPE_ERRORS):
         raise Fault(id) from None
 
 

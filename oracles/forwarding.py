@@ -24,7 +24,7 @@ def forwarded(before: Graph, after: Graph, read: Node, substitute: int) -> list[
         kills = (id for id in above if id in view.accesses and view.effect(id, read.location) is Effect.KILLS)
         if (killer := next(kills, None)) is not None:
             write = before.nodes[killer]
-            if write.op != "write" or _place(before, write) != _place(before, read):
+            if write.op != "write" or _target(before, write) != _target(before, read):
                 return None
             pairs.append((write.inputs[-1], value))
             continue
@@ -41,7 +41,7 @@ def forwarded(before: Graph, after: Graph, read: Node, substitute: int) -> list[
     return pairs
 
 
-def _place(graph: Graph, access: Node) -> tuple[object, ...]:
+def _target(graph: Graph, access: Node) -> tuple[object, ...]:
     address = access.inputs[:-1] if access.op == "write" else access.inputs
     return access.location, *(_behind_proxies(graph, id).id for id in address)
 

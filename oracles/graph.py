@@ -5,8 +5,9 @@ from typing import Any, Final, Literal, TypeVar, assert_never
 
 from msgspec import Struct, field
 
-from oracles.heap import Type
+from oracles.classes import Class
 from oracles.ops import OPS, Op
+from oracles.types import TYPES, Type
 
 ANY: Final = "any"
 FINAL: Final = "final"
@@ -61,6 +62,8 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     name: str | None = None
     source: str | None = None
     references: int | None = None
+    text: str | None = None
+    classes: tuple[Class, ...] = ()
 
 
 def killed_by(node: Node) -> tuple[str, ...]:
@@ -105,15 +108,19 @@ class Graph:
 
 def version_of(graph: Graph) -> int:
     """The oldest version of the format that can hold the graph. Ask it as `graph.derived(version_of)`."""
-    nodes = graph.nodes
+    nodes, version = graph.nodes, 1
     for node in nodes.values():
-        if node.op in _NEWER or node.type or node.nullable or node.references or (node.kills and node.op == "write"):
-            return 2
-        if node.guard is not None or node.op == "anchor":
+        since = _SINCE.get(node.op, 1)
+        if since == 3 or node.classes or node.type in _NEWEST_TYPES:
+            return 3
+        if since == 2 or node.type or node.nullable or node.references or (node.kills and node.op == "write"):
+            version = 2
+        elif node.guard is not None or node.op == "anchor":
             held = node.inputs if node.guard is None else (node.guard,)
             if any(id in nodes and nodes[id].op != "guard" for id in held):
-                return 2
-    return 1
+                version = 2
+    return version
 
 
-_NEWER: Final = frozenset(op for op, row in OPS.items() if row.since > 1)
+_SINCE: Final = {op: row.since for op, row in OPS.items()}
+_NEWEST_TYPES: Final = frozenset(name for name, row in TYPES.items() if row.feature)

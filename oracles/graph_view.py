@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from oracles.flow import Flow
-from oracles.graph import ANY, FINAL, Graph, Node, killed_by
+from oracles.graph import FINAL, Graph, Node, killed_by
+from oracles.locations import has_byte_ranges, is_killed, share_bytes
 from oracles.ops import BEGINS, FIELDS, KILLERS, PHIS, PROXIES
 from oracles.view import Effect, Location, Read, View
 
@@ -14,7 +15,7 @@ def view_of(graph: Graph) -> View:
     inputs: dict[int, Sequence[int]] = {}
     begins, phis, proxies, optional = [], [], {}, set()
     reads: dict[int, Read] = {}
-    kills: dict[int, tuple[str | None, ...]] = {}
+    kills: dict[int, tuple[str, ...]] = {}
     target: dict[int, int] = {}
     for id, node in nodes.items():
         op = node.op
@@ -56,8 +57,12 @@ def view_of(graph: Graph) -> View:
         edges.append((block, (target[node.id],) if node.id in target else node.next))
     sources = {node.id: [block_of_last[end] for end in node.ends] for node in begins if node.ends}
 
+    has_ranges = graph.derived(has_byte_ranges)
+
     def effect(node: int, location: Location) -> Effect:
-        return Effect.KILLS if overlaps(kills[node], location) else Effect.SPARES
+        if is_killed(location, kills[node]) or (has_ranges and share_bytes(str(nodes[node].location), str(location))):
+            return Effect.KILLS
+        return Effect.SPARES
 
     return View(
         _flow(entry, tuple(edges)),
@@ -71,14 +76,6 @@ def view_of(graph: Graph) -> View:
         terminators=terminators,
         optional=optional,
     )
-
-
-def overlaps(killed: Sequence[str | None], location: Location) -> bool:
-    if location == FINAL:
-        return False
-    if location == ANY:
-        return any(name != FINAL for name in killed)
-    return location in killed or ANY in killed
 
 
 _WITH_MORE_EDGES = frozenset(

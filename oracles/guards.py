@@ -10,8 +10,9 @@ must be known, or be tested on every path before the next effect, back edge or r
 shows, so it is ordered both ways: it stays where it is, and may go only if its condition is known there.
 Equal checks may thus be merged, and an anchor left out where something else holds the guard.
 
-A read or a division must need a guard of its old condition, or become ready only where that condition is known.
-One that hung on a branch or a merge must stay below it. No guard may be made up, or freed to rise into more paths.
+A read, or an operation that can fault, must need a guard of its old condition, or become ready only where that
+condition is known. One that hung on a branch or a merge must stay below it.
+No guard may be made up, or freed to rise into more paths.
 
 Conditions are equal only if they are computed alike: that `x < 4` implies `x < 8` is not seen.
 """
@@ -25,10 +26,9 @@ from msgspec import Struct
 from oracles.bounds import Bounds
 from oracles.graph import Graph, Node
 from oracles.graph_view import view_of
+from oracles.operations import OPERATIONS
 from oracles.ops import EFFECTS, FIXED, PHIS, PROXIES
 from oracles.violations import CheckLost, GuardInvented, ReadUnguarded, WrongCheck
-
-_DIVISIONS = ("div", "rem")
 
 
 class _Fact(Struct, frozen=True):
@@ -58,7 +58,7 @@ class GuardJudge:
         for read, origin in reads:
             if (guard := self._before.nodes[origin].guard) is not None and not self._is_guarded(read, guard):
                 yield ReadUnguarded(read, guard)
-        yield from self._unguarded_divisions()
+        yield from self._unguarded_operations()
         yield from self._invented()
 
     def _due(self) -> Iterator[tuple[Node, int]]:
@@ -113,14 +113,14 @@ class GuardJudge:
                 return False
         return True
 
-    def _unguarded_divisions(self) -> Iterator[ReadUnguarded]:
-        """A division has no `from`, so it must be guarded as well as some division by the same value was."""
-        old = {id: node for id, node in self._before.nodes.items() if node.op in _DIVISIONS}
+    def _unguarded_operations(self) -> Iterator[ReadUnguarded]:
+        """An operation has no `from`, so it must be guarded as well as one that can fault on the same values was."""
+        old = {id: node for id, node in self._before.nodes.items() if _checked_operands(node)}
         for id, new in self._after.nodes.items() if old else ():
-            if new.op not in _DIVISIONS or id not in self._ready:
+            if not _checked_operands(new) or id not in self._ready:
                 continue
             itself = [old[id]] if id in old and self._same(id, id) else []
-            alike = (was for was in old.values() if self._same(was.inputs[1], new.inputs[1]))
+            alike = (was for was in old.values() if self._fault_alike(was, new))
             unmet = []
             for was in chain(itself, alike):
                 if was.guard is None or self._is_guarded(id, was.guard):
@@ -128,6 +128,9 @@ class GuardJudge:
                 unmet.append(ReadUnguarded(id, was.guard))
             else:
                 yield from unmet[:1]
+
+    def _fault_alike(self, was: Node, new: Node) -> bool:
+        return was.name == new.name and all(map(self._same, _checked_operands(was), _checked_operands(new)))
 
     def _invented(self) -> Iterator[GuardInvented]:
         view, old_guards = self._view, _guards_by_block(self._before)
@@ -212,6 +215,13 @@ class GuardJudge:
 
     _phi_inputs = cached_property(_find_phi_inputs)
     _old_joins = cached_property(_find_old_joins)
+
+
+def _checked_operands(node: Node) -> Sequence[int]:
+    """The inputs that can make a floating operation fault."""
+    if node.op == "operation":
+        return node.inputs if OPERATIONS[str(node.name)].checks else ()
+    return node.inputs[1:] if node.op in ("div", "rem") else ()
 
 
 def _branch_fact(graph: Graph, begin: int) -> _Fact | None:

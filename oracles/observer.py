@@ -13,21 +13,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oracles.graph import ANY
-from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, shared
+from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, first_element, shared
 from oracles.inputs import Assignment
 from oracles.machine import Call, Effect, Machine, Store, Write
-from oracles.types import ELEMENTS
-from oracles.values import CELLS, wrap
+from oracles.types import ELEMENTS, INT, OBJECT, TYPES, Value, is_array, is_number, is_reference, observable
+from oracles.values import CELLS, initial_cells
 from oracles.violations import spelt
 
-# Two inputs that are no parameter and no location: what is added to each call's result, and the length of arrays.
+# Inputs that are no parameter and no location: what is added to each call's result, and the length of arrays. Unless
+# `edges` is 0, the longs and floats in memory are the edge values of their types, such as NaN, from that one on.
 CALLS: Final = "calls"
 LENGTH: Final = "length"
+EDGES: Final = "edges"
 # Each observation copies the arrays.
 _MAX_LENGTH: Final = 4096
 
 #: The contents of each location, static, field and array, by its name in messages.
-Memory = dict[str, int | list[int]]
+Memory = dict[str, int | str | list[int | str]]
 
 
 class Event(Struct, frozen=True):
@@ -37,15 +39,16 @@ class Event(Struct, frozen=True):
 
 def default_inputs(locations: Iterable[str], layout: Layout) -> dict[str, int]:
     """The inputs that stand for memory, as an ordinary run has them. Each is the first value of its location."""
-    machine = Machine(locations, layout=layout)
-    inputs = {spelt(name): cells[0] for name, cells in sorted(machine.memory.items())}
-    inputs |= {f"${field.name}": machine.heap.statics[field.name] for field in layout.statics if field.type == "int"}
-    for type in layout.types:
-        if type == "object":
-            first = machine.heap.objects[shared(type, 0)]
-            inputs |= {f".{field.name}": first[field.name] for field in layout.fields if field.type == "int"}
-        else:
-            inputs |= {type: machine.heap.arrays[shared(type, 0)][0], LENGTH: layout.array_length}
+    inputs = {spelt(name): initial_cells(name)[0] for name in locations}
+    declared = [field for each in layout.classes.declared for field in each.fields]
+    numbers = {f"${field.name}": (field.type, initial_cells(field.name)[POOL]) for field in layout.statics}
+    numbers |= {f".{field.name}": (field.type, initial_cells(field.name)[0]) for field in (*layout.fields, *declared)}
+    for type in filter(is_array, layout.types):
+        inputs[LENGTH] = layout.array_length
+        numbers[type] = ELEMENTS[type].name, ELEMENTS[type].normalize(first_element(0))
+    for name, (type, first) in numbers.items():
+        if not is_reference(type):
+            inputs |= {name: int(first), EDGES: 0} if TYPES[type].feature else {name: first}
     return inputs
 
 
@@ -82,17 +85,22 @@ class Observer(Machine):
         self._clobber_cells(kills, amount)
         heap = self.heap
 
-        def changed(type: Type, value: int) -> int:
-            return wrap(value + amount) if type == "int" else shared(type, self._escaped.get(value, value) % POOL)
+        def changed(type: Type, value: Value) -> Value:
+            if is_reference(type):
+                return shared(type, self._escaped.get(value, int(value)) % POOL)
+            # The amount is even, so alone it would come to nothing in a byte.
+            return TYPES[type].normalize(value + amount + 1)
 
         if ANY in kills:
             heap.statics |= {field.name: changed(field.type, heap.statics[field.name]) for field in heap.layout.statics}
             for reference in (*heap.pooled, *self._escaped):
                 if (fields := heap.objects.get(reference)) is not None:
-                    fields |= {field.name: changed(field.type, fields[field.name]) for field in heap.layout.fields}
+                    mutable = heap.layout.fields + heap.layout.classes.mutable_fields(heap.classes[reference])
+                    fields |= {field.name: changed(field.type, fields[field.name]) for field in mutable}
                 else:
-                    narrow, elements = ELEMENTS[heap.types[reference]].normalize, heap.arrays[reference]
-                    elements[:] = [narrow(element + amount + 1) for element in elements]
+                    type, elements = ELEMENTS[heap.types[reference]].name, heap.arrays[reference]
+                    elements[:] = [changed(type, element) for element in elements]
+                    self.copied += len(elements)
         self._remember()
 
     def keep_history(self) -> None:
@@ -138,38 +146,50 @@ class Observer(Machine):
                 reached.append(reference)
             return escaped.get(reference, reference)
 
-        memory: Memory = {spelt(name): cells.copy() for name, cells in self.memory.items()}
+        def seen(type: Type, value: Value) -> int | str:
+            return number(value) if is_reference(type) else observable(value)
+
+        memory: Memory = {spelt(name): [*cells] for name, cells in self.memory.items()}
         for reference in passed:
             number(reference)
-        for field in heap.layout.statics:
-            value = heap.statics[field.name]
-            memory[f"${field.name}"] = value if field.type == "int" else number(value)
+        memory |= {f"${field.name}": seen(field.type, heap.statics[field.name]) for field in heap.layout.statics}
         for reference in reached:
-            if reference in heap.arrays:
-                memory[f"#{number(reference)}"] = heap.arrays[reference].copy()
-                self.copied += len(heap.arrays[reference]) // CELLS
+            name = f"#{number(reference)}"
+            if (elements := heap.arrays.get(reference)) is not None:
+                row = ELEMENTS[heap.types[reference]]
+                memory[name] = [*elements] if row.kind == "integer" else [seen(row.name, each) for each in elements]
+                self.copied += len(elements) // CELLS
                 continue
-            for field in heap.layout.fields:
-                value = heap.objects[reference][field.name]
-                memory[f"#{number(reference)}.{field.name}"] = value if field.type == "int" else number(value)
+            memory[f"the class of {name}"] = heap.classes[reference] or OBJECT
+            for field in heap.layout.fields_of(heap.classes[reference]):
+                memory[f"{name}.{field.name}"] = seen(field.type, heap.objects[reference][field.name])
         self.copied += len(memory)
         return memory
 
     def _initialise(self, changed: Assignment) -> None:
-        heap = self.heap
+        heap, edges = self.heap, changed.get(EDGES)
+
+        def initial(name: str, type: Type, position: int, usual: Value) -> Value:
+            row = TYPES[type]
+            if name in changed:
+                return row.normalize(changed[name] + position)
+            if edges and row.feature and is_number(type):
+                return row.edge_values[(edges + position) % len(row.edge_values)]
+            return usual
+
         for name, cells in self.memory.items():
-            if (first := changed.get(spelt(name))) is not None:
-                cells[:] = [wrap(first + cell) for cell in range(CELLS)]
-        heap.statics |= {name: changed[f"${name}"] for name in heap.statics if f"${name}" in changed}
+            if spelt(name) in changed:
+                cells[:] = [initial(spelt(name), INT, position, cell) for position, cell in enumerate(cells)]
+        for field in heap.layout.statics:
+            heap.statics[field.name] = initial(f"${field.name}", field.type, 0, heap.statics[field.name])
         for reference in heap.pooled:
             member, type = (reference - NULL - 1) % POOL, heap.types[reference]
             if (fields := heap.objects.get(reference)) is not None:
-                fields |= {name: wrap(changed[f".{name}"] + member) for name in fields if f".{name}" in changed}
-            elif type in changed:
-                elements = heap.arrays[reference]
-                elements[:] = [
-                    ELEMENTS[type].normalize(changed[type] + member + index) for index in range(len(elements))
-                ]
+                for field in heap.layout.fields_of(heap.classes[reference]):
+                    fields[field.name] = initial(f".{field.name}", field.type, member, fields[field.name])
+            elif edges or type in changed:
+                elements, element = heap.arrays[reference], ELEMENTS[type].name
+                elements[:] = [initial(type, element, member + index, each) for index, each in enumerate(elements)]
 
 
 def memory_difference(before: Memory, after: Memory) -> str | None:

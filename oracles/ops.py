@@ -17,20 +17,22 @@ Op = Literal[
     "volatile_read", "volatile_write", "monitor_enter", "monitor_exit",
     "and", "or", "shl", "shr", "ushr", "div", "rem", "below", "nonzero",
     "static_address", "field_address", "element_address", "length_address",
+    "typed_const", "operation", "operation_address", "view_address", "new_array_from",
+    "construct", "instance_of", "castable",
 ]  # fmt: skip
 
 # The first three are fixed in the control flow. A phi or proxy belongs to the top of a block.
-Place = Literal["begins", "within", "ends", "phi", "proxy", "floating"]
+Position = Literal["begins", "within", "ends", "phi", "proxy", "floating"]
 # What an edge can carry.
 Sort = Literal["value", "condition", "memory", "guard", "state", "address"]
 # `kills` is the node's field of that name. So is `location`, together with those in `kills`, which overlap it.
 Killed = Literal["nothing", "any", "location", "kills"]
 
 
-class Row(Struct, frozen=True):
-    """`fields` are as files spell them, with a `?` if optional. `arity` counts inputs, None for any number."""
+class OpRow(Struct, frozen=True):
+    """`fields` are as files write them, with a `?` if optional. `arity` counts inputs, None for any number."""
 
-    place: Place
+    position: Position
     fields: str
     yields: Collection[Sort]
     kills: Killed
@@ -45,23 +47,23 @@ class Row(Struct, frozen=True):
 
 
 _FIELD: Final[tuple[Op, ...]] = ("static_address", "field_address")
-_WRITABLE: Final[tuple[Op, ...]] = (*_FIELD, "element_address")
-_READABLE: Final[tuple[Op, ...]] = (*_WRITABLE, "length_address")
+_WRITABLE: Final[tuple[Op, ...]] = (*_FIELD, "element_address", "view_address")
+_READABLE: Final[tuple[Op, ...]] = (*_WRITABLE, "length_address", "operation_address")
 
-OPS: Final[dict[Op, Row]] = {
-    "start": Row("begins", "next", {"memory", "guard"}, "any"),
-    "begin": Row("begins", "next", {"guard"}, "nothing"),
-    "if": Row("ends", "inputs next", (), "nothing", arity=1, takes="condition"),
-    "switch": Row("ends", "inputs next", (), "nothing", arity=1),
-    "end": Row("ends", "", (), "nothing"),
-    "merge": Row("begins", "ends next", {"guard"}, "nothing"),
-    "loop_begin": Row("begins", "ends next", {"guard"}, "nothing"),
-    "loop_end": Row("ends", "", (), "nothing"),
-    "loop_exit": Row("begins", "loop next", {"guard"}, "nothing"),
-    "read": Row(
+OPS: Final[dict[Op, OpRow]] = {
+    "start": OpRow("begins", "next classes?", {"memory", "guard"}, "any"),
+    "begin": OpRow("begins", "next", {"guard"}, "nothing"),
+    "if": OpRow("ends", "inputs next", (), "nothing", arity=1, takes="condition"),
+    "switch": OpRow("ends", "inputs next", (), "nothing", arity=1),
+    "end": OpRow("ends", "", (), "nothing"),
+    "merge": OpRow("begins", "ends next", {"guard"}, "nothing"),
+    "loop_begin": OpRow("begins", "ends next", {"guard"}, "nothing"),
+    "loop_end": OpRow("ends", "", (), "nothing"),
+    "loop_exit": OpRow("begins", "loop next", {"guard"}, "nothing"),
+    "read": OpRow(
         "within", "location inputs next guard?", {"value"}, "nothing", arity=1, reads=True, addresses=_READABLE
     ),
-    "write": Row(
+    "write": OpRow(
         "within",
         "location inputs next state? last_access? kills?",
         {"memory"},
@@ -69,22 +71,22 @@ OPS: Final[dict[Op, Row]] = {
         arity=2,
         addresses=_WRITABLE,
     ),
-    "call": Row("within", "kills inputs next state? references?", {"value", "memory"}, "kills", arity=None),
-    "anchor": Row("within", "inputs next", (), "nothing", arity=None, takes="guard"),
-    "return": Row("ends", "inputs", (), "nothing", arity=1),
-    "param": Row("floating", "index type? nullable?", {"value"}, "nothing"),
-    "const": Row("floating", "value type?", {"value"}, "nothing"),
-    "add": Row("floating", "inputs", {"value"}, "nothing", arity=2),
-    "sub": Row("floating", "inputs", {"value"}, "nothing", arity=2),
-    "mul": Row("floating", "inputs", {"value"}, "nothing", arity=2),
-    "xor": Row("floating", "inputs", {"value"}, "nothing", arity=2),
-    "less": Row("floating", "inputs", {"condition"}, "nothing", arity=2),
-    "equal": Row("floating", "inputs", {"condition"}, "nothing", arity=2),
-    "guard": Row("floating", "inputs anchor", {"guard"}, "nothing", arity=1, takes="condition"),
-    "frame_state": Row("floating", "inputs", {"state"}, "nothing", arity=None),
-    "phi": Row("phi", "merge inputs", {"value"}, "nothing", arity=None),
-    "proxy": Row("proxy", "exit inputs", {"value"}, "nothing", arity=1),
-    "floating_read": Row(
+    "call": OpRow("within", "kills inputs next state? references?", {"value", "memory"}, "kills", arity=None),
+    "anchor": OpRow("within", "inputs next", (), "nothing", arity=None, takes="guard"),
+    "return": OpRow("ends", "inputs", (), "nothing", arity=1),
+    "param": OpRow("floating", "index type? nullable?", {"value"}, "nothing"),
+    "const": OpRow("floating", "value type?", {"value"}, "nothing"),
+    "add": OpRow("floating", "inputs", {"value"}, "nothing", arity=2),
+    "sub": OpRow("floating", "inputs", {"value"}, "nothing", arity=2),
+    "mul": OpRow("floating", "inputs", {"value"}, "nothing", arity=2),
+    "xor": OpRow("floating", "inputs", {"value"}, "nothing", arity=2),
+    "less": OpRow("floating", "inputs", {"condition"}, "nothing", arity=2),
+    "equal": OpRow("floating", "inputs", {"condition"}, "nothing", arity=2),
+    "guard": OpRow("floating", "inputs anchor", {"guard"}, "nothing", arity=1, takes="condition"),
+    "frame_state": OpRow("floating", "inputs", {"state"}, "nothing", arity=None),
+    "phi": OpRow("phi", "merge inputs", {"value"}, "nothing", arity=None),
+    "proxy": OpRow("proxy", "exit inputs", {"value"}, "nothing", arity=1),
+    "floating_read": OpRow(
         "floating",
         "location inputs last_access? guard? from?",
         {"value"},
@@ -93,44 +95,53 @@ OPS: Final[dict[Op, Row]] = {
         reads=True,
         addresses=_READABLE,
     ),
-    "memory_phi": Row("phi", "merge inputs location?", {"memory"}, "nothing", arity=None, takes="memory"),
-    "memory_proxy": Row("proxy", "exit inputs location?", {"memory"}, "nothing", arity=1, takes="memory"),
-    "check": Row("within", "throws inputs next", {"guard"}, "nothing", arity=1, takes="condition", since=2),
-    "throw": Row("ends", "inputs", (), "nothing", arity=1, since=2),
+    "memory_phi": OpRow("phi", "merge inputs location?", {"memory"}, "nothing", arity=None, takes="memory"),
+    "memory_proxy": OpRow("proxy", "exit inputs location?", {"memory"}, "nothing", arity=1, takes="memory"),
+    "check": OpRow("within", "throws inputs next", {"guard"}, "nothing", arity=1, takes="condition", since=2),
+    "throw": OpRow("ends", "inputs", (), "nothing", arity=1, since=2),
     # Nothing can follow it in its block, so its successors carry its result and its memory state.
-    "invoke": Row("ends", "kills inputs next state? references?", (), "kills", arity=None, since=2),
-    "returned": Row("begins", "kills next", {"value", "memory", "guard"}, "kills", since=2),
-    "caught": Row("begins", "kills next", {"value", "memory", "guard"}, "kills", since=2),
+    "invoke": OpRow("ends", "kills inputs next state? references?", (), "kills", arity=None, since=2),
+    "returned": OpRow("begins", "kills next", {"value", "memory", "guard"}, "kills", since=2),
+    "caught": OpRow("begins", "kills next", {"value", "memory", "guard"}, "kills", since=2),
     # What these initialise can be read only through their result, so they need kill nothing.
-    "new": Row("within", "next", {"value"}, "nothing", since=2),
-    "new_array": Row("within", "type inputs next", {"value"}, "nothing", arity=1, since=2),
-    "clone": Row("within", "inputs next", {"value"}, "nothing", arity=1, since=2),
-    "copy": Row("within", "source location inputs next kills?", {"memory"}, "location", arity=5, since=2),
-    "fill": Row("within", "location inputs next kills?", {"memory"}, "location", arity=4, since=2),
-    "volatile_read": Row(
+    "new": OpRow("within", "next", {"value"}, "nothing", since=2),
+    "new_array": OpRow("within", "type inputs next", {"value"}, "nothing", arity=1, since=2),
+    "clone": OpRow("within", "inputs next", {"value"}, "nothing", arity=1, since=2),
+    "copy": OpRow("within", "source location inputs next kills?", {"memory"}, "location", arity=5, since=2),
+    "fill": OpRow("within", "location inputs next kills?", {"memory"}, "location", arity=4, since=2),
+    "volatile_read": OpRow(
         "within", "location inputs next", {"value", "memory"}, "any", arity=1, addresses=_FIELD, since=2
     ),
-    "volatile_write": Row("within", "location inputs next", {"memory"}, "any", arity=2, addresses=_FIELD, since=2),
-    "monitor_enter": Row("within", "inputs next", {"memory"}, "any", arity=1, since=2),
-    "monitor_exit": Row("within", "inputs next", {"memory"}, "any", arity=1, since=2),
-    "and": Row("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
-    "or": Row("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
-    "shl": Row("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
-    "shr": Row("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
-    "ushr": Row("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
-    "div": Row("floating", "inputs guard?", {"value"}, "nothing", arity=2, since=2),
-    "rem": Row("floating", "inputs guard?", {"value"}, "nothing", arity=2, since=2),
-    "below": Row("floating", "inputs", {"condition"}, "nothing", arity=2, since=2),
-    "nonzero": Row("floating", "inputs", {"condition"}, "nothing", arity=1, since=2),
-    "static_address": Row("floating", "name type", {"address"}, "nothing", since=2),
-    "field_address": Row("floating", "name type inputs", {"address"}, "nothing", arity=1, since=2),
-    "element_address": Row("floating", "inputs", {"address"}, "nothing", arity=2, since=2),
-    "length_address": Row("floating", "inputs", {"address"}, "nothing", arity=1, since=2),
+    "volatile_write": OpRow("within", "location inputs next", {"memory"}, "any", arity=2, addresses=_FIELD, since=2),
+    "monitor_enter": OpRow("within", "inputs next", {"memory"}, "any", arity=1, since=2),
+    "monitor_exit": OpRow("within", "inputs next", {"memory"}, "any", arity=1, since=2),
+    "and": OpRow("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
+    "or": OpRow("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
+    "shl": OpRow("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
+    "shr": OpRow("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
+    "ushr": OpRow("floating", "inputs", {"value"}, "nothing", arity=2, since=2),
+    "div": OpRow("floating", "inputs guard?", {"value"}, "nothing", arity=2, since=2),
+    "rem": OpRow("floating", "inputs guard?", {"value"}, "nothing", arity=2, since=2),
+    "below": OpRow("floating", "inputs", {"condition"}, "nothing", arity=2, since=2),
+    "nonzero": OpRow("floating", "inputs", {"condition"}, "nothing", arity=1, since=2),
+    "static_address": OpRow("floating", "name type", {"address"}, "nothing", since=2),
+    "field_address": OpRow("floating", "name type inputs", {"address"}, "nothing", arity=1, since=2),
+    "element_address": OpRow("floating", "inputs", {"address"}, "nothing", arity=2, since=2),
+    "length_address": OpRow("floating", "inputs", {"address"}, "nothing", arity=1, since=2),
+    "typed_const": OpRow("floating", "type text", {"value"}, "nothing", since=3),
+    # The `name` of these three is a key of `OPERATIONS`, so a new operation needs no op.
+    "operation": OpRow("floating", "name inputs guard?", {"value"}, "nothing", arity=None, since=3),
+    "operation_address": OpRow("floating", "name inputs", {"address"}, "nothing", arity=None, since=3),
+    "new_array_from": OpRow("within", "name inputs next", {"value"}, "nothing", arity=None, since=3),
+    "view_address": OpRow("floating", "name inputs", {"address"}, "nothing", arity=2, since=3),
+    "construct": OpRow("within", "name inputs next", {"value"}, "nothing", arity=None, since=3),
+    "instance_of": OpRow("floating", "name inputs", {"value"}, "nothing", arity=1, since=3),
+    "castable": OpRow("floating", "name inputs", {"condition"}, "nothing", arity=1, since=3),
 }
 
 
-def _placed(*places: Place) -> frozenset[Op]:
-    return frozenset(op for op, row in OPS.items() if row.place in places)
+def _at(*positions: Position) -> frozenset[Op]:
+    return frozenset(op for op, row in OPS.items() if row.position in positions)
 
 
 def yielding(sort: Sort) -> frozenset[Op]:
@@ -139,11 +150,11 @@ def yielding(sort: Sort) -> frozenset[Op]:
 
 FIELDS: Final = {op: tuple(row.fields.replace("?", "").split()) for op, row in OPS.items()}
 REQUIRED: Final = {op: tuple(name for name in row.fields.split() if name[-1] != "?") for op, row in OPS.items()}
-BEGINS: Final = _placed("begins")
-TERMINATORS: Final = _placed("ends")
-FIXED: Final = _placed("begins", "within", "ends")
-PHIS: Final = _placed("phi")
-PROXIES: Final = _placed("proxy")
+BEGINS: Final = _at("begins")
+TERMINATORS: Final = _at("ends")
+FIXED: Final = _at("begins", "within", "ends")
+PHIS: Final = _at("phi")
+PROXIES: Final = _at("proxy")
 KILLERS: Final = frozenset(op for op, row in OPS.items() if row.kills != "nothing")
 READERS: Final = frozenset(op for op, row in OPS.items() if row.reads)
 MERE_GUARDS: Final = yielding("guard") - yielding("value")

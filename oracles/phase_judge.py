@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import eq
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oracles.bounds import Bounds
 from oracles.closed_form import missing_proxies
@@ -140,5 +141,6 @@ def _former_points(before: Graph, after: Graph) -> tuple[dict[int, int], CheckMo
     return stood_at, None
 
 
-def _identity(node: Node) -> tuple[object, ...]:
-    return node.id, node.op, node.location, node.kills, node.ends, node.throws, node.type, node.source, node.references
+def _identity(node: Node) -> Node:
+    """All but the edges that a phase may redirect."""
+    return replace(node, inputs=(), next=(), last_access=None, guard=None, state=None)

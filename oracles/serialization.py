@@ -9,10 +9,18 @@ from oracles.graph import FORMS, Graph, Node, Schedule, SplitSchedule, version_o
 from oracles.ops import FIELDS, OPS, REQUIRED
 from oracles.shape import field_of, shape_fault
 
-# The newest version of graphs and of schedules. Each is written in the oldest that can hold it.
-VERSION: Final = 2
-# Version 2 gave these keys to ops of version 1. An older file may use them for something of its own.
-_UNKNOWN_TO_VERSION_1: Final = ("type", "nullable", "references")
+# The newest versions. A graph or a schedule is written in the oldest that can hold it.
+GRAPH_VERSION: Final = 3
+SCHEDULE_VERSION: Final = 2
+# The versions that gave these keys to older ops. An older file may use them for something of its own.
+_KEY_SINCE: Final = {
+    ("param", "type"): 2,
+    ("param", "nullable"): 2,
+    ("const", "type"): 2,
+    ("call", "references"): 2,
+    ("write", "kills"): 2,
+    ("start", "classes"): 3,
+}
 
 
 def decode_json(text: str | bytes) -> Any:
@@ -61,6 +69,8 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
             value = field_of(node, name)
             if value is not None and (value != () or name in REQUIRED[node.op]):
                 fields[name] = list(value) if isinstance(value, tuple) else value
+        if node.classes:
+            fields["classes"] = msgspec.json.decode(msgspec.json.encode(node.classes))
         nodes.append(fields)
     form = {} if graph.form == "closed" else {"form": graph.form}
     return {"format": "graph", "version": graph.derived(version_of), **form, "nodes": nodes}
@@ -75,8 +85,8 @@ def graph_from_json(value: object) -> Graph:
 
 
 def unchecked_graph_from_json(value: object) -> Graph:
-    stored = expect_format(value, "graph", VERSION)
-    listed, ignored = stored.get("nodes"), _UNKNOWN_TO_VERSION_1 if stored["version"] == 1 else ()
+    stored = expect_format(value, "graph", GRAPH_VERSION)
+    listed = stored.get("nodes")
     if not isinstance(listed, list):
         raise InputError("the graph needs a list `nodes`")
     if len(listed) > MAX_NODES:
@@ -88,21 +98,21 @@ def unchecked_graph_from_json(value: object) -> Graph:
         if fields["id"] in nodes:
             raise InputError(f"node {fields['id']}: two nodes have this id")
         try:
-            nodes[fields["id"]] = _node(fields, ignored)
+            nodes[fields["id"]] = _node(fields, stored["version"])
         except ValueError as error:
             raise InputError(f"node {fields['id']}: {error}") from None
     return Graph(nodes, stored["form"] if stored.get("form") in FORMS else "closed")
 
 
-def _node(fields: dict[str, Any], ignored: tuple[str, ...]) -> Node:
+def _node(fields: dict[str, Any], version: int) -> Node:
     op = fields.get("op")
     if op is None:
         raise InputError("it has no `op`")
     if not isinstance(op, str) or op not in OPS:
         raise unknown_name("op", str(op)[:40], OPS)
     names = ("id", "op", "inputs", "next", *FIELDS[op])
-    unknown = (*ignored, "kills") if ignored and op == "write" else ignored if OPS[op].since == 1 else ()
-    return msgspec.convert({name: fields[name] for name in names if name in fields and name not in unknown}, Node)
+    known = {name: fields[name] for name in names if name in fields and _KEY_SINCE.get((op, name), 1) <= version}
+    return msgspec.convert(known, Node)
 
 
 def schedule_to_json(schedule: Schedule) -> dict[str, Any]:
@@ -114,7 +124,7 @@ def schedule_to_json(schedule: Schedule) -> dict[str, Any]:
 
 def schedule_from_json(value: object) -> Schedule:
     """The schedule in a value from `json.loads`. Raises `InputError` if it is not one."""
-    fields = expect_format(value, "schedule", VERSION)
+    fields = expect_format(value, "schedule", SCHEDULE_VERSION)
     try:
         blocks = msgspec.convert(fields.get("blocks"), Schedule, str_keys=True)
     except msgspec.ValidationError as error:

@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 from typing import Final
 
+from oracles.classes import Hierarchy
 from oracles.errors import MAX_NESTING
 from oracles.graph import FINAL, Graph, Node
 from oracles.graph_view import view_of
-from oracles.heap import ARRAY_TYPES, POOL
 from oracles.ops import BEGINS, FIELDS, FIXED, MERE_GUARDS, OPS, PROXIES, REQUIRED, yielding
+from oracles.typing_rules import class_faults, field_faults, string_faults
 from oracles.violations import BadShape
 
 _FOLLOWER = FIXED - {"start", "merge", "loop_begin"}
@@ -57,12 +58,17 @@ def shape_fault(graph: Graph) -> BadShape | None:
     if fault := _nesting_fault(nodes):
         return fault
     of_guards = _joins_of_guards(nodes)
+    declared = next((node.classes for node in nodes.values() if node.op == "start"), ())
+    for cause in class_faults(declared):
+        return BadShape(None, cause)
+    classes = Hierarchy(declared)
     for id, node in nodes.items():
         if id != node.id:
             return BadShape(id, f"the node under this key has the id {node.id}")
-        for cause in _node_faults(node, nodes, of_guards):
+        for cause in _node_faults(node, nodes, of_guards, classes):
             return BadShape(id, cause)
-    return next(chain(_proxy_faults(nodes), _flow_faults(nodes), _cycle_faults(graph), _loop_faults(graph)), None)
+    rounds = string_faults(nodes), _proxy_faults(nodes), _flow_faults(nodes), _cycle_faults(graph), _loop_faults(graph)
+    return next(chain(*rounds), None)
 
 
 def _nesting_fault(nodes: Mapping[int, Node]) -> BadShape | None:
@@ -98,7 +104,9 @@ def _joins_of_guards(nodes: Mapping[int, Node]) -> set[int]:
     return joins
 
 
-def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[int]) -> Iterator[str]:
+def _node_faults(
+    node: Node, nodes: Mapping[int, Node], of_guards: Collection[int], classes: Hierarchy
+) -> Iterator[str]:
     if node.op not in OPS:
         yield f"there is no op {node.op!r}"
     arity = OPS[node.op].arity
@@ -114,8 +122,8 @@ def _node_faults(node: Node, nodes: Mapping[int, Node], of_guards: Collection[in
         yield f"a read of {node.location!r} needs a `last_access`"
     if OPS[node.op].kills != "nothing" and node.location == FINAL:
         yield f"{FINAL!r} is never written"
-    if node.type or node.nullable or node.references:
-        yield from _type_faults(node)
+    if node.type or node.nullable or node.references or node.name is not None:
+        yield from field_faults(node, classes)
     if node.index is not None and node.index < 0:
         yield "`index` is negative"
 
@@ -154,17 +162,6 @@ def _in_words(ops: Collection[str]) -> str:
         if family.issubset(ops):
             return words
     return ", ".join(sorted(ops))
-
-
-def _type_faults(node: Node) -> Iterator[str]:
-    if node.op == "new_array" and node.type not in ARRAY_TYPES:
-        yield "`type` is not that of an array"
-    if node.op in ("param", "const") and node.type in (None, "int"):
-        yield "`type` and `nullable` are for references"
-    if node.value is not None and not 0 <= node.value <= POOL:
-        yield f"a constant reference is 0 for null, or 1 to {POOL}"
-    if not 0 <= (node.references or 0) <= len(node.inputs):
-        yield "`references` is not a number of its inputs"
 
 
 def _proxy_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:

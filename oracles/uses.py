@@ -73,7 +73,7 @@ def _pairs_below(was: Node, now: Node) -> list[_Pair] | None:
 
 
 def _label(node: Node) -> tuple[object, ...]:
-    return node.op, node.index, node.value, node.anchor, node.location, node.type, node.nullable, node.name
+    return node.op, node.index, node.value, node.anchor, node.location, node.type, node.nullable, node.name, node.text
 
 
 def _edges(node: Node, original: Node) -> list[int]:

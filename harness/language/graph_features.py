@@ -5,11 +5,13 @@ from typing import Final, assert_never
 
 from harness.language.features import FEATURES, NONE, Feature
 from oracles.graph import Graph, Node
+from oracles.operations import OPERATIONS
+from oracles.types import TYPES, is_array, is_reference
 
 # Any one of the features meets the need, and the first is the one to ask for.
 _Need = tuple[Feature, ...]
-_OBJECTS: Final[_Need] = ("objects", "allocation")
-_ARRAYS: Final[_Need] = ("arrays", "copy")
+_OBJECTS: Final[_Need] = ("objects", "allocation", "references", "classes")
+_ARRAYS: Final[_Need] = ("arrays", "copy", "references", "views", "intrinsics")
 _THROWING: Final[_Need] = ("exceptions", "checks")
 
 
@@ -33,15 +35,20 @@ def _needs_of(graph: Graph) -> list[_Need]:
 
 
 def _needs(node: Node, nodes: Mapping[int, Node]) -> Iterator[_Need]:
-    if node.type == "object" or node.references:
+    if node.references:
         yield (*_OBJECTS, *FEATURES)
-    elif node.type not in (None, "int"):
-        yield _ARRAYS
+    for type in (node.type, *(field.type for each in node.classes for field in each.fields)):
+        if type and (feature := TYPES[type].feature):
+            yield (feature,)
+        elif type and is_reference(type):
+            yield _ARRAYS if is_array(type) else (*_OBJECTS, *FEATURES)
+    if node.classes:
+        yield ("classes",)
     held = node.inputs if node.op == "anchor" else () if node.guard is None else (node.guard,)
     if any(nodes[id].op != "guard" for id in held):
-        yield "checks", "exceptions"
+        yield "checks", "exceptions", "classes"
     if node.op == "write" and node.kills:
-        yield ("copy",)
+        yield "copy", "views"
     match node.op:
         case "start" | "begin" | "if" | "switch" | "end" | "merge" | "loop_begin" | "loop_end" | "loop_exit":
             pass
@@ -71,5 +78,14 @@ def _needs(node: Node, nodes: Mapping[int, Node]) -> Iterator[_Need]:
             yield *_OBJECTS, "volatile"
         case "element_address" | "length_address":
             yield _ARRAYS
+        case "typed_const":
+            pass
+        case "operation" | "operation_address" | "new_array_from":
+            yield from ((feature,) for feature in OPERATIONS[str(node.name)].features)
+        case "view_address":
+            yield ("views",)
+            yield from ((feature,) for feature in [TYPES[str(node.name)].feature] if feature)
+        case "construct" | "instance_of" | "castable":
+            yield ("classes",)
         case _:
             assert_never(node.op)

@@ -8,9 +8,10 @@ from oracles.graph import ANY, Graph, Node
 from oracles.graph_view import view_of
 from oracles.operations import INT_OPERATORS
 from oracles.ops import ADDRESSES
+from oracles.types import STRING, TYPES
 from oracles.violations import spelt
 
-# Conditions and addresses are spelt out in the labels of their users.
+# Conditions and addresses are written out in the labels of their users.
 _INLINE: Final = {
     "less": "{} < {}",
     "equal": "{} == {}",
@@ -20,8 +21,11 @@ _INLINE: Final = {
     "field_address": "{}.{name}",
     "element_address": "{}[{}]",
     "length_address": "{}.length",
+    "view_address": "{name} at byte {1} of {0}",
+    "operation_address": "{name}({all})",
+    "castable": "{} is null or a {name}",
 }
-_LEAVES: Final = frozenset({"const", "param"})
+_LEAVES: Final = frozenset({"const", "typed_const", "param"})
 # The blocks and their edges say all that there is to say about these.
 _PLUMBING: Final = frozenset({"begin", "end", "merge", "frame_state"})
 
@@ -45,7 +49,7 @@ def branches_of(graph: Graph) -> dict[tuple[int, int], str]:
 
 
 def worth_showing(graph: Graph, schedule: Mapping[int, Sequence[int]], keep: Collection[int]) -> dict[int, list[int]]:
-    """The schedule without the nodes that other labels spell out, except for those to `keep`."""
+    """The schedule without the nodes that other labels include, except for those to `keep`."""
     nodes = graph.nodes
 
     def is_implied(node: Node, used_in_block: Collection[int]) -> bool:
@@ -76,9 +80,9 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
     guard = "" if node.guard is None else f" guard #{node.guard}"
     match node.op:
         case "read" | "floating_read" | "volatile_read":
-            return f"{result}{_place(graph, node)}{guard}"
+            return f"{result}{_target(graph, node)}{guard}"
         case "write" | "volatile_write":
-            return f"{_place(graph, node)} = {operands[1]}{_state(graph, node)}"
+            return f"{_target(graph, node)} = {operands[1]}{_state(graph, node)}"
         case "call" | "invoke":
             kills = "" if node.kills == (ANY,) else f"[{', '.join(node.kills)}]"
             return f"{result if is_used else ''}call{kills}({listed}){_state(graph, node)}"
@@ -86,12 +90,20 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
             return f"{result}what the call {'returned' if node.op == 'returned' else 'threw'}"
         case "add" | "sub" | "mul" | "xor" | "and" | "or" | "shl" | "shr" | "ushr" | "div" | "rem":
             return result + f" {INT_OPERATORS[node.op].sign} ".join(operands) + guard
-        case "const" | "param" | "less" | "equal" | "below" | "nonzero":
+        case "const" | "typed_const" | "param" | "less" | "equal" | "below" | "nonzero" | "castable":
             return _operand(graph, node.id)
-        case "static_address" | "field_address" | "element_address" | "length_address":
+        case "static_address" | "field_address" | "element_address" | "length_address" | "view_address":
             return f"address of {_operand(graph, node.id)}"
         case "new" | "new_array":
             return f"{result}new {node.type[:-1]}{listed}]" if node.type else f"{result}new"
+        case "operation_address":
+            return f"operands of {_operand(graph, node.id)}"
+        case "operation" | "new_array_from":
+            return f"{result}{node.name}({listed}){guard}"
+        case "construct":
+            return f"{result}new {node.name}({listed})"
+        case "instance_of":
+            return f"{result}{listed} instanceof {node.name}"
         case "clone":
             return f"{result}clone({listed})"
         case "copy" | "fill":
@@ -127,13 +139,16 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
 def _operand(graph: Graph, id: int) -> str:
     node = graph.nodes[id]
     if node.op in _INLINE:
-        return _INLINE[node.op].format(*(_operand(graph, source) for source in node.inputs), name=node.name)
+        operands = [_operand(graph, source) for source in node.inputs]
+        return _INLINE[node.op].format(*operands, name=node.name, all=", ".join(operands))
+    if node.text is not None:
+        return repr(node.text) if node.type == STRING else node.text + TYPES[str(node.type)].suffix
     if node.op == "const" and node.type:
         return f"shared {node.type} {node.value - 1}" if node.value else "null"
     return {"const": str(node.value), "param": f"p{node.index}"}.get(node.op, f"v{id}")
 
 
-def _place(graph: Graph, access: Node) -> str:
+def _target(graph: Graph, access: Node) -> str:
     address = _operand(graph, access.inputs[0])
     if graph.nodes[access.inputs[0]].op not in ADDRESSES:
         return f"@{access.location}[{address}]"

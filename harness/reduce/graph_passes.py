@@ -52,7 +52,7 @@ def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
 def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
     """A fixed node goes. Its users get a constant, and those that named it as their last access an earlier one."""
     for node in nodes.values():
-        if OPS[node.op].place == "within":
+        if OPS[node.op].position == "within":
             earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
             named = any(node.id in _memory_edges(user) for user in nodes.values())
             for state in earlier if named else earlier[:1]:

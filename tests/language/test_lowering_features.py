@@ -4,10 +4,9 @@ from collections import Counter
 
 import pytest
 
-from harness.language import lowering
-from harness.language.features import ALL, FEATURES, features_of
+from harness.language.features import ALL, features_of
 from harness.language.graph_features import features_of_graph, lacking
-from harness.language.lowering import lower
+from harness.language.lowering import lower, ssa
 from harness.language.parser import parse
 from harness.pictures.labels import labels_of
 from harness.reduce.graph_passes import reduce_graph
@@ -24,6 +23,7 @@ from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.ops import FIXED, OPS
 from oracles.serialization import graph_from_json, graph_to_json
+from tests.language.samples import TYPED_MEANINGS
 from tests.oracles.samples import WITH_FEATURES
 from tests.support import compilation_of, conclusive_runs, generated
 
@@ -50,21 +50,24 @@ def agrees(program, index):
     assert not any(missing_proxies(Bounds(graph.derived(view_of)), Loops(graph)))
     value = graph_to_json(graph)
     assert graph_from_json(value).nodes == graph.nodes
-    assert (value["version"] == 2) == bool(features_of_graph(graph))
+    assert (value["version"] > 1) == bool(features_of_graph(graph))
     assert not lacking(graph, features_of(program))
     setup = Setup(strategy=STRATEGIES[index % 3], form=FORMS[index // 3 % 3], read_elimination=index % 2 == 1)
     return compilation, conclusive_runs(compilation, setup)
 
 
-@pytest.mark.parametrize("text", [*WITH_FEATURES, *CORNERS])
+TYPED = [text for text, _, _ in TYPED_MEANINGS]
+
+
+@pytest.mark.parametrize("text", [*WITH_FEATURES, *CORNERS, *TYPED])
 def test_a_program_and_its_graph_agree(text):
     for index in (0, 7):
         assert agrees(parse(text), index)[1] == STANDARD_INPUTS
 
 
 def test_generated_programs_agree_with_their_graphs_and_reach_every_op():
-    programs = [program for feature in FEATURES for program in generated(3, 3, frozenset([feature]))]
-    programs += generated(30, 3, ALL) + [parse(text) for text in (*WITH_FEATURES, *CORNERS)]
+    programs = [program for feature in sorted(ALL) for program in generated(3, 3, frozenset([feature]))]
+    programs += generated(30, 3, ALL) + [parse(text) for text in (*WITH_FEATURES, *CORNERS, *TYPED)]
     ops, conclusive = set(), 0
     for index, program in enumerate(programs):
         compilation, runs = agrees(program, index)
@@ -133,7 +136,13 @@ def test_graphs_with_features_are_reduced(floated):
 
 
 def test_the_node_limit_holds_for_a_lowered_graph(monkeypatch):
-    monkeypatch.setattr(lowering, "MAX_NODES", 20)
+    monkeypatch.setattr(ssa, "MAX_NODES", 20)
     lower(parse("@a = @a + 1;" * 5))
     with pytest.raises(InputError, match="more than 20 nodes"):
         lower(parse("@a = @a + 1;" * 6))
+
+
+@pytest.mark.parametrize("scheduler", ["modern", "splitting"])
+def test_the_models_of_graal_take_the_newest_features(scheduler):
+    for text in TYPED:
+        assert conclusive_runs(compilation_of(text), Setup("modern", scheduler))

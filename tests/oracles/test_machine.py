@@ -2,7 +2,7 @@
 
 import pytest
 
-from oracles.graph_view import overlaps
+from oracles.locations import is_killed
 from oracles.machine import CELLS, FUEL, Call, Inconclusive, Machine, Outcome, Write, initial_cells, wrap
 from oracles.operations import ARITHMETIC
 
@@ -47,11 +47,11 @@ def test_a_write_changes_one_cell_and_addresses_go_round():
 def test_a_call_changes_just_what_the_static_oracles_say_that_it_kills(kills):
     machine = Machine(LOCATIONS)
     machine.call(kills, (), ())
-    assert changed(machine) == {location for location in LOCATIONS if overlaps(kills, location)}
+    assert changed(machine) == {location for location in LOCATIONS if is_killed(location, kills)}
 
 
 def test_a_read_of_any_is_killed_by_all_but_final():
-    assert [overlaps(kills, "any") for kills in ((), ("final",), ("final", "a"), ("any",))] == [
+    assert [is_killed("any", kills) for kills in ((), ("final",), ("final", "a"), ("any",))] == [
         False,
         False,
         True,

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from harness.language.lowering import lower
+from harness.language.lowering.overlaps import with_overlaps_listed
 from harness.language.tree import Program
 from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, Role, built_in
 from harness.targets.pipeline.runner import Runner
@@ -37,7 +38,7 @@ class Compilation:
     def __init__(self, source: Source, runner: Runner, *, trusts_reference: bool = False) -> None:
         """With `trusts_reference`, that phase is judged only if a scheduler fails on its result."""
         self.source, self.runner = source, runner
-        self.graph = lower(source) if isinstance(source, Program) else source
+        self.graph = lower(source) if isinstance(source, Program) else with_overlaps_listed(source)
         self.skips_phase = not isinstance(source, Program) and has_floated(source)
         self._trusted = REFERENCE if trusts_reference else None
         self._floating = Floating(self.graph, runner)

@@ -6,6 +6,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.language import mentions
 from harness.language.evaluator import evaluate
 from harness.language.tree import Program
 from harness.targets.pipeline.compilation import Compilation, Run
@@ -36,6 +37,7 @@ class Executor:
         nodes = compilation.graph.nodes.values()
         self.parameters = sorted({node.index for node in nodes if node.index is not None})
         self._expected: dict[tuple[int, tuple[int, ...]], Outcome | None] = {}
+        self._memory: dict[int, tuple[set[str], Layout]] = {}
         self._done: dict[tuple[int, tuple[int, ...]], Execution | None] = {}
 
     def standard_inputs(self, row: int) -> Inputs:
@@ -98,14 +100,15 @@ class Executor:
         return None if isinstance(outcome, Deoptimized) else outcome
 
     def _machine(self, source: Source) -> Machine:
-        locations, layout = (self._compilation.graph if isinstance(source, Program) else source).derived(_memory_of)
-        if isinstance(program := self._compilation.source, Program) and program.array_length != CELLS:
-            layout = replace(layout, array_length=program.array_length)
+        if id(source) not in self._memory:
+            original = self._compilation.source
+            if isinstance(source, Program):
+                self._memory[id(source)] = cell_locations(self._compilation.graph), mentions.layout(source)
+            else:
+                length = original.array_length if isinstance(original, Program) else CELLS
+                self._memory[id(source)] = cell_locations(source), replace(layout_of(source), array_length=length)
+        locations, layout = self._memory[id(source)]
         return Machine(locations, layout=layout)
-
-
-def _memory_of(graph: Graph) -> tuple[set[str], Layout]:
-    return cell_locations(graph), layout_of(graph)
 
 
 def named(inputs: Inputs) -> dict[str, int]:

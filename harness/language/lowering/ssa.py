@@ -1,77 +1,76 @@
-"""A program as a graph in loop-closed SSA form, with its reads still fixed.
+"""Basic blocks as a graph in loop-closed SSA form, with its reads still fixed.
 
 Case files name reads and blocks by node id, so the order in which nodes are made here is part of their format.
 """
+
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
-from harness.language.flatten import flatten
-from harness.language.pieces import INVOKED, Let, Piece, Primitive, Simple, Value
-from harness.language.tree import Program
+from harness.language.lowering.blocks import INVOKED, BasicBlock, Instruction, Let, Operand, Primitive
 from oracles.errors import MAX_NODES, InputError
 from oracles.graph import Graph, Node
-from oracles.ops import FIXED
+from oracles.ops import FIXED, Op
 
 # The node that holds each local's value. An absent local is 0.
 _Locals = dict[str, int]
 
 
-def lower(program: Program) -> Graph:
-    """The program's graph in the `closed` form, before any read has floated."""
-    lowering = _Lowering()
-    for piece in flatten(program):
-        lowering.piece(piece)
+def build_graph(blocks: list[BasicBlock], classes: tuple[tree.Class, ...]) -> Graph:
+    builder = _GraphBuilder(Node(0, "start", classes=classes))
+    for block in blocks:
+        builder.block(block)
         # Phis and proxies can outnumber the statements by far.
-        if len(lowering.nodes) > MAX_NODES:
+        if len(builder.nodes) > MAX_NODES:
             raise InputError(f"the program's graph has more than {MAX_NODES:,} nodes, which is the limit")
-    return lowering.finish()
+    return builder.finish()
 
 
 class _Arrival(Struct, frozen=True):
-    """Control on its way to a piece: the last fixed node, the begin or check that it hangs on, and the locals."""
+    """Control on its way to a block: the last fixed node, the begin or check that it hangs on, and the locals."""
 
     last: int
     begin: int
     locals: _Locals
 
 
-class _Lowering:
-    def __init__(self) -> None:
-        self.nodes = [Node(0, "start")]
+class _GraphBuilder:
+    def __init__(self, start: Node) -> None:
+        self.nodes = [start]
         self.next: dict[int, list[int]] = {}
         self.way: dict[int, int] = {}
-        self.numbered: dict[Node, int] = {}
+        self.numbered: dict[tuple[object, ...], int] = {}
         self.constants: dict[int, int] = {}
         self.locals: _Locals = {}
         self.last = self.begin = 0
-        self.arrivals: dict[Piece, list[_Arrival]] = {}
+        self.arrivals: dict[BasicBlock, list[_Arrival]] = {}
         #: Each loop's `loop_begin`, and its phi for each local.
-        self.headers: dict[Piece, tuple[int, _Locals]] = {}
+        self.headers: dict[BasicBlock, tuple[int, _Locals]] = {}
 
-    def piece(self, piece: Piece) -> None:
-        if piece.entries:
-            arrivals = self.arrivals.pop(piece)
+    def block(self, block: BasicBlock) -> None:
+        if block.predecessors:
+            arrivals = self.arrivals.pop(block)
             self.last, self.begin, self.locals = arrivals[0].last, arrivals[0].begin, arrivals[0].locals
-            if piece.back_edges:
-                self.open_loop(piece)
+            if block.back_edges:
+                self.open_loop(block)
             elif len(arrivals) > 1:
                 self.merge(arrivals)
-            elif len(piece.entries[0].successors) > 1:
-                self.open_branch(piece.entries[0], piece)
-        for statement in piece.statements:
+            elif len(block.predecessors[0].successors) > 1:
+                self.open_branch(block.predecessors[0], block)
+        for statement in block.statements:
             self.statement(statement)
 
-        if piece.last:
-            self.primitive(piece.last)
-        for successor in piece.successors:
+        if block.last:
+            self.primitive(block.last)
+        for successor in block.successors:
             if successor in self.headers:
                 self.close_loop(successor)
             else:
                 self.arrivals.setdefault(successor, []).append(_Arrival(self.last, self.begin, self.locals))
 
-    def open_branch(self, split: Piece, arm: Piece) -> None:
+    def open_branch(self, split: BasicBlock, arm: BasicBlock) -> None:
         self.locals = dict(self.locals)
         left = split.loops[len(arm.loops) :]
         # Arms are lowered in source order, which need not be the order of the split's successors.
@@ -89,7 +88,7 @@ class _Lowering:
             for name in (*phis, *carried):
                 value = self.locals[name]
                 if value > loop and self.nodes[value].op not in ("const", "param"):
-                    self.locals[name] = self.floating(Node(-1, "proxy", (value,), exit=self.begin))
+                    self.locals[name] = self.floating("proxy", (value,), exit=self.begin)
 
     def merge(self, arrivals: list[_Arrival]) -> None:
         ends = []
@@ -101,10 +100,9 @@ class _Lowering:
         self.last = self.begin = self.add(Node(len(self.nodes), "merge", ends=tuple(ends)))
         for name in sorted(differing):
             values = tuple([self.local(arrival.locals, name) for arrival in arrivals])
-            phi = Node(-1, "phi", values, merge=self.begin)
-            self.locals[name] = self.floating(phi) if len(set(values)) > 1 else values[0]
+            self.locals[name] = self.floating("phi", values, merge=self.begin) if len(set(values)) > 1 else values[0]
 
-    def open_loop(self, header: Piece) -> None:
+    def open_loop(self, header: BasicBlock) -> None:
         entering = {name: self.local(self.locals, name) for name in sorted(header.assigned)}
         end = self.append(Node(len(self.nodes), "end"))
         self.last = self.begin = self.add(Node(len(self.nodes), "loop_begin", ends=(end,)))
@@ -114,14 +112,14 @@ class _Lowering:
         self.locals.update(phis)
         self.headers[header] = self.begin, phis
 
-    def close_loop(self, header: Piece) -> None:
+    def close_loop(self, header: BasicBlock) -> None:
         loop, phis = self.headers[header]
         end = self.append(Node(len(self.nodes), "loop_end"))
         self.nodes[loop] = replace(self.nodes[loop], ends=(*self.nodes[loop].ends, end))
         for name, phi in phis.items():
             self.nodes[phi] = replace(self.nodes[phi], inputs=(*self.nodes[phi].inputs, self.locals[name]))
 
-    def statement(self, statement: Simple) -> None:
+    def statement(self, statement: Instruction) -> None:
         if isinstance(statement, Let):
             value = self.value(statement.value)
             if statement.name is not None:
@@ -131,42 +129,44 @@ class _Lowering:
             state = self.state(statement.state)
             self.append(Node(len(self.nodes), "write", inputs, location=statement.location, state=state))
 
-    def value(self, term: Value) -> int:
+    def value(self, term: Operand) -> int:
         match term:
             case tree.Local():
                 return self.local(self.locals, term.name)
-            case tree.Const():
-                return self.constant(term.value)
-            case tree.Param():
-                return self.floating(Node(-1, "param", index=term.index))
             case Primitive():
                 return self.primitive(term)
+            case tree.Const():
+                return self.constant(term.value)
             case tree.Binary():
-                return self.floating(Node(-1, term.op, (self.value(term.left), self.value(term.right))))
+                return self.floating(term.op, (self.value(term.left), self.value(term.right)))
+            case tree.Param():
+                return self.floating("param", (), index=term.index)
             case tree.Compare():
                 inputs = self.value(term.left), self.value(term.right)
-                return self.floating(Node(-1, term.op, inputs[::-1] if term.swapped else inputs))
+                return self.floating(term.op, inputs[::-1] if term.swapped else inputs)
             case tree.Read():
                 address, guard = self.value(term.address), None
                 if term.guard:
-                    guard = self.floating(Node(-1, "guard", (self.value(term.guard),), anchor=self.begin))
+                    guard = self.floating("guard", (self.value(term.guard),), anchor=self.begin)
                 return self.append(Node(len(self.nodes), "read", (address,), location=term.location, guard=guard))
             case tree.Call():
                 arguments = tuple([self.value(argument) for argument in term.arguments])
                 state = self.state(term.state)
                 return self.append(Node(len(self.nodes), "call", arguments, kills=term.kills, state=state))
-        raise AssertionError(f"{term} is not of version 1, and should have been expanded")
+        raise AssertionError(f"{term} is not of version 1, and should have become primitives")
 
     def primitive(self, primitive: Primitive) -> int:
-        template, inputs = primitive.template, tuple([self.value(operand) for operand in primitive.operands])
-        guard = self.begin if primitive.is_checked else None
+        op, fields = primitive.op, primitive.fields
+        inputs = tuple([self.value(operand) for operand in primitive.operands])
         if primitive.guard:
-            guard = self.floating(Node(-1, "guard", (self.value(primitive.guard),), anchor=self.begin))
-        if template.op not in FIXED:
-            return self.floating(replace(template, inputs=inputs, guard=guard))
+            fields = {**fields, "guard": self.floating("guard", (self.value(primitive.guard),), anchor=self.begin)}
+        elif primitive.is_checked:
+            fields = {**fields, "guard": self.begin}
+        if op not in FIXED:
+            return self.floating(op, inputs, **fields)
         state = self.state(primitive.state)
-        id = self.append(replace(template, id=len(self.nodes), inputs=inputs, guard=guard, state=state))
-        if template.op == "check":
+        id = self.append(Node(len(self.nodes), op, inputs, state=state, **fields))
+        if op == "check":
             self.begin = id
         return id
 
@@ -178,16 +178,18 @@ class _Lowering:
             self.constants[value] = self.add(Node(len(self.nodes), "const", value=value))
         return self.constants[value]
 
-    def state(self, kept: tuple[Value, ...] | None) -> int | None:
+    def state(self, kept: tuple[Operand, ...] | None) -> int | None:
         if kept is None:
             return None
-        return self.floating(Node(-1, "frame_state", tuple([self.value(value) for value in kept])))
+        return self.floating("frame_state", tuple([self.value(value) for value in kept]))
 
-    def floating(self, template: Node) -> int:
+    def floating(self, op: Op, inputs: tuple[int, ...], **fields: Any) -> int:
         """Value numbering: equal floating nodes are one node."""
-        id = self.numbered.get(template)
+        key = op, inputs, *fields.values()
+        id = self.numbered.get(key)
         if id is None:
-            id = self.numbered[template] = self.add(replace(template, id=len(self.nodes)))
+            id = self.numbered[key] = len(self.nodes)
+            self.nodes.append(Node(id, op, inputs, **fields))
         return id
 
     def add(self, node: Node) -> int:
