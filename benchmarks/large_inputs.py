@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import schedfuzz
-from benchmarks import largest
 from harness.language import tree
 from harness.language.parser import MAX_PROGRAM_BYTES
 from harness.subjects.phases.reference import float_reads
@@ -33,23 +32,17 @@ _SMALL = _RECORD % (
 )
 
 
-def write_case(shape: str, share: float, folder: Path) -> None:
-    text_of = largest.SHAPES[shape]
-    (folder / "in.case").write_text(text_of(int(share * largest.most(text_of))))
-
-
-def write_graph(shape: str, share: float, folder: Path) -> None:
-    """No case file is long enough for a graph of this size."""
+def write_graph(shape: str, nodes: int, folder: Path) -> None:
+    """A graph that has about so many nodes with its memory phis, and a wrong record of it."""
 
     def lowered(pieces: int) -> schedfuzz.Graph:
         texts = [*map(SHAPES[shape], range(pieces)), _ENDING]
         parsed = {text: schedfuzz.parse(text).body for text in set(texts)}
         return schedfuzz.lower(tree.Program(tuple(statement for text in texts for statement in parsed[text])))
 
-    # The limit holds for a graph with its memory phis, before clean-up.
     few = max(1, 10_000 // len(SHAPES[shape](0)))
     each = len(float_reads(lowered(few)).nodes) / few
-    pieces, before = max(1, int(0.99 * share * MAX_NODES / each)), None
+    pieces, before = max(1, int(0.99 * nodes / each)), None
     while before is None:
         try:
             before = lowered(pieces)
@@ -102,10 +95,9 @@ _FLOOD = shlex.join([sys.executable, "-c", "while True: print('x' * 2**16, end='
 _Inputs = dict[str, tuple[list[str], Callable[[], str | bytes]]]
 PAST: _Inputs = {
     "bytes.case": (_COMPARE, lambda: "// \N{GRINNING FACE}\n" * MAX_PROGRAM_BYTES),
-    "tokens.case": (_COMPARE, lambda: "@a = @a + 1;" * 310_000),
     "nesting.case": (_COMPARE, lambda: "if (p0) {" * 100_000),
-    "phis.json": (_COMPARE, lambda: _with_writes(nested_loops(MAX_NESTING), 10 * MAX_NESTING + 3, 300)),
-    "locations.case": (_COMPARE, lambda: "".join(f"@l{n} = 1;" for n in range(1500)) + "if (p0) { }" * 1200),
+    "phis.json": (_COMPARE, lambda: _with_writes(nested_loops(MAX_NESTING), 10 * MAX_NESTING + 3, 1300)),
+    "locations.case": (_COMPARE, lambda: "".join(f"@l{n} = 1;" for n in range(5000)) + "if (p0) { }" * 3400),
     "bytes.json": (["check"], lambda: '[\n"' + "\N{GRINNING FACE}" * MAX_JSON_BYTES),
     "bytes.jsonl": (["check"], lambda: "x" * (MAX_JSON_BYTES + 1) + "\n" + _SMALL),
     "endless.jsonl.gz": (["check"], lambda: gzip.compress(b"x" * MAX_JSON_BYTES) * 1000),

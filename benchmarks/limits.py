@@ -1,4 +1,4 @@
-"""What the commands cost on input just past each limit, and on the largest input within them."""
+"""What the commands cost on input just past each limit, and on large input within them."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import large_inputs, largest
+from benchmarks import large_inputs
 from benchmarks.running import SCHEDFUZZ
 
 
@@ -30,24 +30,21 @@ class Trial(NamedTuple):
     is_past: bool
 
 
-def _trials(share: float) -> Iterator[Trial]:
+def _trials(nodes: int) -> Iterator[Trial]:
     for file, (command, _) in large_inputs.PAST.items():
         yield Trial(f"past/{file}", partial(large_inputs.write_past, file), [[*command, file]], True)
     for file, (command, _) in large_inputs.FULL.items():
         yield Trial(f"largest/{file}", partial(large_inputs.write_full, file), [[*command, file]], False)
-    for kind, file, shapes in (("case", "in.case", largest.SHAPES), ("graph", "graph.json", large_inputs.SHAPES)):
-        for shape in shapes:
-            commands = [["compare", "--scheduler=reference", file]]
-            commands += [[command, "--scheduler=unaware", file] for command in ("draw", "reduce")]
-            commands += [["check", "record.json"], ["draw", "record.json"]] if kind == "graph" else []
-            write = large_inputs.write_case if kind == "case" else large_inputs.write_graph
-            yield Trial(f"largest/{kind}/{shape}", partial(write, shape, share), commands, False)
+    commands = [["compare", "--scheduler=reference", "graph.json"], ["check", "record.json"], ["draw", "record.json"]]
+    commands += [[command, "--scheduler=unaware", "graph.json"] for command in ("draw", "reduce")]
+    for shape in large_inputs.SHAPES:
+        yield Trial(f"graph/{shape}", partial(large_inputs.write_graph, shape, nodes), commands, False)
 
 
-def limits(only: str = "", command: str = "", share: float = 1.0) -> None:
-    """CPU time and peak memory at each limit. --only picks by name, and --share shrinks the cases and graphs."""
+def limits(only: str = "", command: str = "", nodes: int = 100_000) -> None:
+    """CPU time and peak memory at each limit, and on graphs of --nodes nodes. --only picks by name."""
     misses = 0
-    for trial in (trial for trial in _trials(share) if only in trial.name):
+    for trial in (trial for trial in _trials(nodes) if only in trial.name):
         with tempfile.TemporaryDirectory() as folder:
             # A child starts with its parent's peak memory, so the parent must stay small.
             with ProcessPoolExecutor(1) as pool:

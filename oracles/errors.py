@@ -12,7 +12,8 @@ MAX_JSON_VALUES = 4_000_000
 # Bounds the time that one graph takes. By default C2 gives up on a method at 80,000 nodes.
 MAX_NODES = 500_000
 # A phase keeps a last access for each location in each block, so its time and memory grow with their product.
-MAX_BLOCKS_TIMES_LOCATIONS = 2_500_000
+# At this limit it takes about 2 GB.
+MAX_BLOCKS_TIMES_LOCATIONS = 50_000_000
 # Walks over program trees and loop nests recurse, so this keeps them within Python's stack.
 MAX_NESTING = 200
 

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -52,6 +53,8 @@ def _terminate(number: int, frame: object) -> None:
 
 def main() -> None:
     collect_rarely()
+    if isinstance(sys.stdout, TextIOWrapper):  # A user's text must not end the command in a locale that lacks it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Leaving by an exception lets each command stop its outside subjects.
     signal.signal(signal.SIGTERM, _terminate)
     try:

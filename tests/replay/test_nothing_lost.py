@@ -208,3 +208,12 @@ def test_sigterm_ends_a_command_while_a_subject_runs_in_its_process(here):
         "import os, time\ndef f(graph, strategy):\n    os.kill(os.getpid(), 15)\n    time.sleep(9)\n",
     )
     cli("compare", write(here / "a.case", STALE), "--scheduler", "killer:f", "--in-process", cwd=here, code=143)
+
+
+def test_a_locale_that_lacks_a_character_escapes_it(here):
+    (here / "a.case").write_text(f"{HEADER}// expect: outcome=cl\u00ebar\n{STALE}", encoding="utf-8")
+    (here / "mine.py").write_text("def f(graph, strategy):\n    raise ValueError('\\u00eb')\n")
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "cl\\xebar" in cli("compare", "a.case", cwd=here, env=ascii_only, code=2).stderr
+    write(here / "b.case", STALE)
+    assert "ValueError: \\xeb" in cli("reduce", "b.case", "--scheduler", "mine:f", cwd=here, env=ascii_only).stdout

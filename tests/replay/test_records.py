@@ -6,7 +6,7 @@ import json
 import pytest
 
 import schedfuzz
-from benchmarks.large_inputs import PAST, nested_loops
+from benchmarks.large_inputs import nested_loops
 from harness.replay import records
 from harness.replay.inspection import Inspection
 from harness.replay.records import Record, Unrelated, read_records
@@ -100,10 +100,21 @@ def test_nesting_is_refused_before_any_other_work():
         schedfuzz.graph_from_json(deep)
 
 
-@pytest.mark.parametrize(("name", "words"), [("phis.json", "memory phis"), ("locations.case", "their product")])
-def test_a_graph_that_the_phase_would_blow_up_is_bad_input_and_no_crash(tmp_path, name, words):
+@pytest.mark.parametrize(
+    ("limit", "words"), [("MAX_NODES", "memory phis"), ("MAX_BLOCKS_TIMES_LOCATIONS", "their product")]
+)
+def test_a_graph_that_the_phase_would_blow_up_is_bad_input_and_no_crash(tmp_path, monkeypatch, limit, words):
+    monkeypatch.setattr(f"harness.subjects.analysis.rewrite.{limit}", 500)
+    text = "repeat (p0) {" * 20 + "".join(f"@l{n} = 1;" for n in range(40)) + "}" * 20
     with pytest.raises(InputError, match=words):
-        inspection(write(tmp_path / name, PAST[name][1]()), schedulers=["reference"]).compare()
+        inspection(write(tmp_path / "a.case", text), schedulers=["reference"]).compare()
+
+
+def test_a_graph_as_broad_as_the_first_release_took_is_taken():
+    text = "".join(f"@l{n} = 1;" for n in range(1500)) + "if (p0) { }" * 600 + "return @l7;"
+    nodes = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(text))).nodes
+    (read,) = [node for node in nodes.values() if node.op == "floating_read"]
+    assert nodes[read.last_access].location == "l7"
 
 
 def test_a_wrong_schedule_is_reduced_only_through_a_subject_that_fails_alike(tmp_path):
