@@ -1,5 +1,6 @@
 """The manual's commands, programs, Python and links."""
 
+import doctest
 import os
 import re
 import shutil
@@ -30,7 +31,7 @@ def test_commands_exit_and_print_as_shown(page, tmp_path):
     for folder in ("corpus", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for step in "".join(blocks(page, "console")).split("$ ")[1:]:
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, *shown = step.splitlines()
         if "exec:node" in command and not shutil.which("node"):
             pytest.skip("Node.js is not installed")
@@ -54,6 +55,13 @@ def test_python_examples_pass(page, pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
+@pages_with("pycon")
+def test_python_sessions_print_as_shown(page):
+    session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, str(page), 0)
+    assert session.examples
+    assert doctest.DocTestRunner().run(session).failed == 0
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"^```.*?^```|`[^`]*`", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
@@ -66,7 +74,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_manual_names_every_defect_and_public_name():
     assert [defect for defect in Defect if f"`{defect}`" not in (ROOT / "docs/subjects.md").read_text()] == []
-    assert [name for name in schedfuzz.__all__ if f"`{name}" not in (ROOT / "docs/your-scheduler.md").read_text()] == []
+    assert [name for name in schedfuzz.__all__ if f"`{name}" not in (ROOT / "docs/api.md").read_text()] == []
 
 
 def test_ci_runs_the_readmes_test_command():
