@@ -24,7 +24,7 @@ def _claims(enumeration: Enumeration, done: Enumerated, runs: list[Part], failed
         return
     bound = enumeration.smallest - 1
     if len({run.shard for run in runs}) == len(runs):
-        while done.visited.get(bound + 1) == enumeration.places(bound + 1):
+        while done.visited.get(bound + 1) == enumeration.indices(bound + 1):
             bound += 1
     programs = sum(count for size, count in done.enumerated.items() if size <= bound)
     if not programs:

@@ -52,15 +52,15 @@ class Atheris(Engine):
 
     def explore(self, indices: range) -> Iterator[Tried]:
         """The process sends each input before it runs it, then its `Tried`, and at the end None."""
-        patience = BATCH_SECONDS + sum(target.hang_seconds for target in self._targets)
+        timeout = BATCH_SECONDS + sum(target.hang_seconds for target in self._targets)
         if not self._child.is_running:
             self._child.ask(encode((self.search, self._targets, self._fatal, indices.start)), _START_SECONDS)
         self._child.send(encode(indices))
         for index in [*indices, -1]:
-            if (data := decode(self._child.receive(patience))) is None:
+            if (data := decode(self._child.receive(timeout))) is None:
                 return
             try:
-                yield decode(self._child.receive(patience))
+                yield decode(self._child.receive(timeout))
             except NoAnswer as failure:
                 self._fatal.add(data)
                 yield self._retried(data, index, failure)

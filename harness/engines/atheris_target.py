@@ -1,4 +1,4 @@
-"""What libFuzzer calls. Inputs are case files and mutations work on their trees, so a corpus outlives the grammar.
+"""What libFuzzer calls. Inputs are case files and mutations work on their trees, so a corpus outlives the generator.
 
 An input is kept if it reaches new code of an instrumented subject, or a new context. Contexts need no sight of the
 subject, so they guide the search of an outside program too.
@@ -93,7 +93,9 @@ class FuzzTarget:
                 atheris._trace_branch(self._counters[int.from_bytes(mark(context)) % _COUNTERS])
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        return self._encode(offspring(self._parsed(data), seeded(seed), self._search.features, self._seen), max_size)
+        search, pick = self._search, seeded(seed)
+        child = offspring(self._parsed(data), pick, search.features, self._seen, search.policy(pick))
+        return self._encode(child, max_size)
 
     def _cross(self, one: bytes, other: bytes, max_size: int, seed: int) -> bytes:
         program = self._parsed(one)

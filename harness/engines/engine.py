@@ -9,6 +9,7 @@ from typing import ClassVar, Final
 
 from msgspec import Struct, field
 
+from harness.generate.choices import Pick, Policy, Swarm
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 from harness.targets.sessions import Sessions
@@ -26,6 +27,8 @@ class Search(Struct, frozen=True, kw_only=True):
     engine: str = "random"
     seed: int = 0
     features: frozenset[Feature] = NONE
+    #: Names of generators and chances that accepted bugs need. Most programs are made without one of them.
+    avoided: tuple[str, ...] = ()
     seconds: float | None = None
     #: Over all shards together.
     cases: int | None = None
@@ -48,6 +51,13 @@ class Search(Struct, frozen=True, kw_only=True):
     def from_source(self) -> bool:
         """Whether its programs go to whole compilers, and not to phases and schedulers."""
         return False
+
+    def policy(self, pick: Pick) -> Policy:
+        """That of one program."""
+        policy, swarm = ("vm",) if self.from_source else (), Swarm(pick)
+        if self.avoided and swarm.chance("avoid accepted bugs"):
+            return (*policy, f"-{swarm.one_of(self.avoided)}")
+        return policy
 
     @property
     def engine_cache(self) -> Path:

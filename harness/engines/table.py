@@ -4,15 +4,17 @@ from pkgutil import resolve_name
 from typing import Final
 
 from harness.engines.engine import Engine
+from harness.generate.choices import share
 from oracles.errors import one_of
 
-# With its share of a night, by how much it exposes in that time.
-ENGINES: Final = {
-    "random": ("harness.engines.random:Random", 0.5),
-    "atheris": ("harness.engines.atheris:Atheris", 0.25),
-    "exhaustive": ("harness.engines.exhaustive:Exhaustive", 0.15),
-    "hypothesis": ("harness.engines.hypothesis:Hypothesis", 0.1),
+_CLASSES: Final = {
+    "random": "harness.engines.random:Random",
+    "atheris": "harness.engines.atheris:Atheris",
+    "exhaustive": "harness.engines.exhaustive:Exhaustive",
+    "hypothesis": "harness.engines.hypothesis:Hypothesis",
 }
+# Each with its share of a night.
+ENGINES: Final = {name: (path, share("engine", name)) for name, path in _CLASSES.items()}
 
 
 def engine_named(name: str) -> type[Engine]:

@@ -1,1 +1,1 @@
-"""One grammar over a source of choices, its mutations, and an enumeration."""
+"""Makes programs: one builder with small generators and one table of weights, skeletons, mutation and enumeration."""

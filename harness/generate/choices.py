@@ -1,13 +1,96 @@
-"""Where the generator's choices come from. An engine is little more than such a source."""
+"""Where the generator's choices come from, and how the table of weights turns them into decisions."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
 
-# `pick(n)` gives an integer from 0 to n - 1. The grammar puts its simplest alternative at 0.
+from harness.generate.weights import POLICIES, WEIGHTS, Row
+
+T = TypeVar("T")
+# `pick(n)` gives an integer from 0 to n - 1. The simplest alternative is at 0, which is where Hypothesis shrinks to.
 Pick = Callable[[int], int]
+# Names of `POLICIES`, of which the later prevail. `-name` switches off the chance or the generator of that name.
+Policy = tuple[str, ...]
 
 
 def seeded(seed: int, index: int | str = 0) -> Pick:
     """The choices of case `index` of a run. They depend on nothing else, on any platform."""
     uniform = random.Random(f"{seed}/{index}").random
     return lambda n: int(uniform() * n)
+
+
+@cache
+def weights_of(policy: Policy) -> Mapping[str, Row]:
+    rows = dict(WEIGHTS)
+    for name in policy:
+        if not name.startswith("-"):
+            rows |= POLICIES[name]
+    for off in [name[1:] for name in policy if name.startswith("-")]:
+        for name, row in rows.items():
+            if isinstance(row, dict) and off in row:
+                rows[name] = row | {off: 0}
+            elif isinstance(row, tuple) and name == off:
+                rows[name] = (0,)
+    return rows
+
+
+def share(name: str, outcome: str) -> float:
+    """The probability of an outcome, in a row that is the same for all programs."""
+    outcomes = Swarm(seeded(0)).outcomes(name)
+    return outcomes.count(outcome) / len(outcomes)
+
+
+class Swarm:
+    """One draw of the weights, as in swarm testing: a program has only some constructs, so those meet often.
+
+    A row is drawn when it is first needed. No other code calls a `Pick`.
+    """
+
+    def __init__(self, pick: Pick, policy: Policy = ()) -> None:
+        self._pick, self._rows = pick, weights_of(policy)
+        self._percents: dict[str, int] = {}
+        self._outcomes: dict[str, list[Any]] = {}
+        self._fixed: dict[str, Any] = {}
+
+    def chance(self, name: str) -> bool:
+        percent = self._percents.get(name)
+        if percent is None:
+            row = self._rows[name]
+            assert isinstance(row, tuple)
+            percent = self._percents[name] = self.one_of(row)
+        return percent == 100 or (percent > 0 and self._pick(100) >= 100 - percent)
+
+    def outcomes(self, name: str) -> list[Any]:
+        """Those of a distribution, each as often as its weight."""
+        outcomes = self._outcomes.get(name)
+        if outcomes is None:
+            row, outcomes = self._rows[name], []
+            assert isinstance(row, dict)
+            for outcome, weight in row.items():
+                outcomes += [outcome] * (weight if isinstance(weight, int) else self.one_of(weight))
+            self._outcomes[name] = outcomes
+        return outcomes
+
+    def choose(self, name: str) -> Any:
+        return self.one_of(self.outcomes(name))
+
+    def fixed(self, name: str) -> Any:
+        """An outcome that is chosen once for the whole program."""
+        if name not in self._fixed:
+            self._fixed[name] = self.choose(name)
+        return self._fixed[name]
+
+    def below(self, bound: int) -> int:
+        return self._pick(bound) if bound > 1 else 0
+
+    def one_of(self, options: Sequence[T]) -> T:
+        return options[self._pick(len(options))] if len(options) > 1 else options[0]
+
+    def sample(self, options: Sequence[T], count: int) -> list[T]:
+        """Up to `count` different options. One that is listed twice is twice as likely."""
+        chosen: list[T] = []
+        while options and len(chosen) < count:
+            chosen.append(last := self.one_of(options))
+            options = [option for option in options if option != last]
+        return chosen

@@ -25,7 +25,7 @@ _SIMPLE: Final[tuple[Statement, ...]] = (
 _LAST: Final[tuple[Statement, ...]] = (tree.Return(_X), tree.Break(), tree.Continue())
 
 
-def places(size: int) -> int:
+def indices(size: int) -> int:
     """How many indices the programs of exactly this size take up."""
     return _bodies(size, False)
 

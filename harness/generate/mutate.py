@@ -1,152 +1,214 @@
-"""Mutations of a program's structure. The result is always a valid program."""
+"""Mutations of a program. What they insert comes from a builder that knows the scope at that point."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Final
 
 from msgspec.structs import replace
 
-from harness.generate.choices import Pick
-from harness.generate.constructs import FeatureGrammar
+from harness.generate.builder import JUMPS, Builder, Induction, JumpTarget, Lvalue, Menu
+from harness.generate.choices import Pick, Policy
+from harness.generate.generators.locations import read, some_location
+from harness.generate.generators.loops import INPUT_TRIPS
 from harness.generate.grammar import generate
-from harness.generate.places import Place
-from harness.generate.productions import Grammar
-from harness.generate.profile import draw_profile
-from harness.generate.swarm import Slot, draw_features, draw_swarm
+from harness.generate.skeleton import Filling
 from harness.language import edits, mentions, tree
 from harness.language.features import NONE, Feature, features_of
-from harness.language.tree import Body, Program, Term
+from harness.language.jumps import Scope
+from harness.language.tree import Body, Const, Local, Program, Statement, Term
 from harness.language.validity import is_valid
+from oracles.graph import FINAL
 from oracles.heap import ARRAY_TYPES
 
-# Coverage always rewards growth, and large programs are slow and hard to reduce.
+#: Each turns a run of statements into another.
+MUTATIONS: Final = Menu[[Body], Body]("mutation", "insert")
+# Coverage always rewards growth, so a program may not grow past this.
 MAX_STATEMENTS: Final = 40
 _MAX_TERMS: Final = 200
-_ATTEMPTS: Final = 5
+_ATTEMPTS: Final = 8
+# The way down to a body: at each level, a statement's position and which of its bodies.
+_Path = tuple[tuple[int, int], ...]
 
 
-def mutate(program: Program, pick: Pick, donor: Program | None = None, features: frozenset[Feature] = NONE) -> Program:
-    """A neighbour of `program` within these features; with a `donor`, one that has some of its statements."""
-    grammar = _grammar_for(program, pick, features)
+def mutate(
+    program: Program, pick: Pick, donor: Program | None = None, features: frozenset[Feature] = NONE, policy: Policy = ()
+) -> Program:
+    """A valid neighbour of `program` within these features. With a `donor`, one that has some of its statements."""
     for _ in range(_ATTEMPTS):
-        mutation = grammar.one_of(_MUTATIONS)
-
-        def change(body: Body, mutation: _Mutation = mutation) -> Iterator[Body]:
-            start = pick(len(body) + 1)
-            stop = min(len(body), start + 1 + pick(3))
-            run = _some_run(donor, pick) + body[start:stop] if donor else mutation(grammar, body[start:stop])
-            yield body[:start] + run + body[stop:]
-
-        mutant = grammar.one_of(list(edits.program_variants(program, change)))
-        if mutant == program:
-            continue
-        if isinstance(grammar, FeatureGrammar):
-            mutant = _with_helpers(mutant, grammar.helpers)
-        if _is_acceptable(mutant) and features_of(mutant) <= features:
+        b = Builder(pick, (*policy, "mutation"), features, features_of(program) & features)
+        mutant = _mutant(b, program, donor)
+        if mutant != program and _is_acceptable(mutant, program) and features_of(mutant) <= features:
             return mutant
-    return generate(pick, features)
+    return generate(pick, features, policy)
 
 
-def _grammar_for(program: Program, pick: Pick, features: frozenset[Feature]) -> Grammar:
-    """One that goes on with the program's own locals, places and helpers, and at times with a further feature."""
-    chosen = features_of(program) & features
-    if features and pick(3) == 2:
-        chosen |= draw_features(pick, features)
-    grammar, assigned = (
-        Grammar(pick, draw_profile(pick)),
-        filter(None, map(mentions.assigned, tree.statements(program.body))),
-    )
-    locals = sorted(set(assigned), key=lambda local: local.name)
-    if chosen:
-        layout, swarm = mentions.layout(program), draw_swarm(pick, chosen)
-        arrays = tuple([type for type in ARRAY_TYPES if type in layout.types]) or swarm.arrays
-        slots = [Slot("field", field) for field in layout.fields if field.type == "int"]
-        slots += [Slot("static", field) for field in layout.statics if field.type == "int"]
-        slots += [Slot("element", array=type) for type in arrays]
-        nulls = any(parameter.nullable for parameter in mentions.signature(program))
-        swarm = replace(
-            swarm, slots=tuple(slots) or swarm.slots, arrays=arrays, array_length=program.array_length, nulls=nulls
-        )
-        grammar = FeatureGrammar(pick, grammar.profile, swarm)
-        grammar.helpers, grammar.pointers = list(program.helpers), [local for local in locals if local.type != "int"]
-        used = [term for statement in tree.statements(program.body) for term in tree.terms(statement)]
-        grammar.places = [
-            t for t in used if isinstance(t, (tree.LoadField, tree.LoadElement)) and tree.type_of(t) == "int"
-        ]
-    grammar.filled = [local.name for local in locals if local.type == "int"]
-    return grammar
+def _mutant(b: Builder, program: Program, donor: Program | None) -> Program:
+    _adopt_program(b, program)
+    functions = {None: program.body} | {n: helper.body for n, helper in enumerate(program.helpers)}
+    which, path = b.one_of([(which, path) for which, body in functions.items() for path in _paths(body)])
+    if which is None:
+        body = _edited(_adopt_body(b, program.body), program.body, path, donor)
+        return _without_unused_helpers(replace(program, body=body, helpers=tuple(b.helpers)))
+    helpers = list(program.helpers)
+    helper, b.helpers = helpers[which], helpers[:which]
+    inner = _adopt_body(b.for_helper(list(helper.parameters), helper.type), helper.body)
+    helpers[which] = replace(helper, body=_edited(inner, helper.body, path, donor))
+    return _without_unused_helpers(replace(program, helpers=tuple(helpers)))
 
 
-def _with_helpers(program: Program, known: list[tree.Helper]) -> Program:
-    """With the helpers that a mutation has defined, and without any that nothing applies."""
-    applied = {each.helper for each in tree.statements(program.body) if isinstance(each, tree.Apply)}
-    kept = []
-    for helper in reversed((*program.helpers, *known[len(program.helpers) :])):
-        if helper.name in applied:
-            kept.append(helper)
-            applied.update(each.helper for each in tree.statements(helper.body) if isinstance(each, tree.Apply))
-    return replace(program, helpers=tuple(reversed(kept)))
+def _paths(body: Body, path: _Path = ()) -> Iterator[_Path]:
+    yield path
+    for position, statement in enumerate(body):
+        for arm, inner in enumerate(tree.bodies(statement)):
+            yield from _paths(inner, (*path, (position, arm)))
 
 
-def _is_acceptable(program: Program) -> bool:
-    statements = tree.size(program)
-    return statements <= MAX_STATEMENTS and len(tree.nodes(program)) - statements <= _MAX_TERMS and is_valid(program)
+def _edited(b: Builder, body: Body, path: _Path, donor: Program | None) -> Body:
+    if not path:
+        start = b.below(len(body) + 1)
+        stop = start + b.choose("run length")
+        if donor:
+            return body[:start] + donor.body[b.below(len(donor.body)) :][: b.choose("run length")] + body[start:]
+        return body[:start] + MUTATIONS(b, body[start:stop]) + body[stop:]
+    position, arm = path[0]
+    statement, inner = body[position], list(tree.bodies(body[position]))
+    _enter(b, statement)
+    inner[arm] = _edited(b, inner[arm], path[1:], donor)
+    changed = tree.with_bodies(statement, tuple(inner))
+    if isinstance(changed, Scope) and (target := b.targets.pop()).is_named:
+        changed = replace(changed, label=target.label)
+    return (*body[:position], changed, *body[position + 1 :])
 
 
-def _some_run(program: Program, pick: Pick) -> Body:
-    start = pick(len(program.body) + 1)
-    return program.body[start : start + 1 + pick(3)]
+def _adopt_program(b: Builder, program: Program) -> None:
+    """The builder goes on with the program's names, types, parameters, helpers and alias classes."""
+    layout, signature = mentions.layout(program), mentions.signature(program)
+    b.helpers, b.array_length = list(program.helpers), program.array_length
+    if b.array_types:
+        b.array_types = [type for type in ARRAY_TYPES if type in layout.types] or b.array_types
+    parameters = [each for helper in program.helpers for each in helper.parameters]
+    for named in (*layout.fields, *layout.statics, *program.helpers, *parameters, *tree.nodes(program)):
+        b.names.update([getattr(named, "name", ""), getattr(named, "label", "")])
+    taken = {parameter.index for parameter in signature}
+    for own in b.parameters.values():
+        own[:] = [each for each in own if isinstance(each, tree.Param) and each.index not in taken]
+    for parameter in signature:
+        b.parameters[parameter.type].append(parameter)
+    for location in _locations(tuple(tree.all_statements(program))):
+        b.alias_classes[tree.type_of(location)].append(location)
 
 
-def _insert(grammar: Grammar, run: Body) -> Body:
-    return grammar.statements(1 + grammar.pick(3), 0) + run
+def _adopt_body(b: Builder, body: Body) -> Builder:
+    """Its locals are live, but for those that count its loops, and its locations and conditions are in play."""
+    statements = tuple(tree.statements(body))
+    counters = loop_counters(body)
+    for local in dict.fromkeys(map(mentions.assigned, statements)):
+        if local and local.name not in counters:
+            b.live[local.type].append(local)
+    for location in _locations(statements):
+        b.in_play["location", tree.type_of(location)].append(location)
+    b.in_play["condition", None] += [each.condition for each in statements if isinstance(each, tree.If)]
+    return b
 
 
-def _insert_jump(grammar: Grammar, run: Body) -> Body:
-    jumps: Body = (tree.Break(), tree.Continue(), tree.Return(grammar.value()))
-    return (tree.If(grammar.condition(), (grammar.one_of(jumps),)), *run)
+def _locations(statements: Body) -> list[Lvalue]:
+    found: list[Statement | Term] = [term for statement in statements for term in tree.terms(statement)]
+    for statement in statements:
+        match statement:
+            case tree.Write():
+                found.append(tree.Read(statement.location, statement.address))
+            case tree.StoreField():
+                found.append(tree.LoadField(statement.object, statement.field))
+            case tree.StoreElement():
+                found.append(tree.LoadElement(statement.array, statement.index))
+    return [each for each in found if isinstance(each, Lvalue) and getattr(each, "location", None) != FINAL]
 
 
-def _delete(grammar: Grammar, run: Body) -> Body:
-    return run[1:]
+def loop_counters(body: Body) -> set[str]:
+    return {each.name for each in tree.statements(body) if isinstance(each, tree.For) or is_step(each)}  # type: ignore[union-attr,misc]
 
 
-def _rotate(grammar: Grammar, run: Body) -> Body:
-    return run[1:] + run[:1]
+def is_step(statement: Statement) -> bool:
+    """Whether it is `i = i + 1`."""
+    return isinstance(statement, tree.Assign) and statement.value == tree.Binary("add", Local(statement.name), Const(1))
 
 
-def _wrap(grammar: Grammar, run: Body) -> Body:
-    if isinstance(grammar, FeatureGrammar) and grammar.pick(2):
-        if "counted" in grammar.features and grammar.pick(2):
-            return grammar.counted(lambda: run)
-        if "monitors" in grammar.features and grammar.pick(2):
-            return (tree.Synchronized(grammar.lock(), run),)
-        if "exceptions" in grammar.features:
-            return (grammar.one_of((tree.TryCatch, tree.TryFinally))(run[:2], run[2:]),)
-    if grammar.pick(2):
-        return grammar.loop(run, None)
-    return (tree.If(grammar.condition(), *grammar.one_of(((run, ()), ((), run), (run[:1], run[1:])))),)
+def _enter(b: Builder, statement: Statement) -> None:
+    b.tries += isinstance(statement, tree.TryCatch)
+    if not isinstance(statement, Scope):
+        return
+    is_loop = not isinstance(statement, tree.Block)
+    is_endless = isinstance(statement, tree.While) and statement.condition is None
+    b.targets.append(JumpTarget(statement.label or b.name("l"), is_loop, is_loop and not is_endless))
+    if isinstance(statement, tree.For) and isinstance(statement.start, Const) and isinstance(statement.stop, Const):
+        low, high = sorted([statement.start.value, statement.stop.value - (1 if statement.step > 0 else -1)])
+        b.counters.append(Induction(Local(statement.name), low, high))
+        b.trips *= (high - low) // abs(statement.step) + 1
+    elif is_loop:
+        b.trips *= b.array_length if isinstance(statement, tree.For) else INPUT_TRIPS
 
 
-def _unwrap(grammar: Grammar, run: Body) -> Body:
-    return grammar.one_of(tree.bodies(run[0]) or ((),)) + run[1:] if run else run
+def _without_unused_helpers(program: Program) -> Program:
+    kept, called = list[tree.Helper](), list(tree.statements(program.body))
+    for helper in reversed(program.helpers):
+        if any(isinstance(each, tree.Apply) and each.helper == helper.name for each in called):
+            kept.insert(0, helper)
+            called += tree.statements(helper.body)
+    return replace(program, helpers=tuple(kept))
 
 
-def _replace_term(grammar: Grammar, run: Body) -> Body:
-    def another(term: Term) -> tuple[Term]:
-        if isinstance(term, tree.Call):
-            return (grammar.call(),)
-        if isinstance(term, tree.Compare):
-            is_of_ints = tree.type_of(term.right) == "int"
-            return (tree.Compare("less", grammar.selector(), term.right) if is_of_ints else grammar.condition(),)
-        if (type := tree.type_of(term)) != "int":
-            return (grammar.reference(type) if isinstance(grammar, FeatureGrammar) else term,)
-        return (grammar.read() if isinstance(term, Place) else grammar.value(),)
-
-    variants = list(edits.term_variants(run[0], another)) if run else []
-    return (grammar.one_of(variants), *run[1:]) if variants else run
+def _is_acceptable(mutant: Program, parent: Program) -> bool:
+    """A parent that is past a limit already has neighbours no larger than itself."""
+    statements = tree.size(mutant)
+    if statements > max(MAX_STATEMENTS, tree.size(parent)):
+        return False
+    return len(tree.nodes(mutant)) <= max(statements + _MAX_TERMS, len(tree.nodes(parent))) and is_valid(mutant)
 
 
-_Mutation = Callable[[Grammar, Body], Body]
-_MUTATIONS: Final[tuple[_Mutation, ...]] = (
-    _insert, _insert, _insert_jump, _delete, _delete, _rotate, _wrap, _wrap, _unwrap, _replace_term,
-)  # fmt: skip
+@MUTATIONS.add()
+def insert(b: Builder, run: Body) -> Body:
+    return b.block(b.choose("run length")) + run
+
+
+@MUTATIONS.add()
+def insert_exit(b: Builder, run: Body) -> Body | None:
+    return b.exit(jump) + run if (jump := JUMPS(b)) else None
+
+
+@MUTATIONS.add()
+def delete(b: Builder, run: Body) -> Body | None:
+    return run[1:] if run else None
+
+
+@MUTATIONS.add()
+def rotate(b: Builder, run: Body) -> Body | None:
+    return run[1:] + run[:1] if len(run) > 1 else None
+
+
+@MUTATIONS.add()
+def wrap(b: Builder, run: Body) -> Body:
+    """Any construct, as a skeleton with the run in one of its holes."""
+    b.holes, filling = 0, Filling()
+    construct = b.construct(0)
+    filling.contents[b.below(b.holes)] = list(run)
+    return filling.into(construct)
+
+
+@MUTATIONS.add()
+def unwrap(b: Builder, run: Body) -> Body | None:
+    return b.one_of(tree.bodies(run[0])) + run[1:] if run and tree.bodies(run[0]) else None
+
+
+@MUTATIONS.add()
+def replace_term(b: Builder, run: Body) -> Body | None:
+    terms = list(tree.terms(run[0])) if run else []
+    if not terms:
+        return None
+    old = b.one_of(terms)
+    type = tree.type_of(old)
+    new: Term
+    if isinstance(old, tree.Compare):
+        new = b.condition()
+    else:
+        new = read(b, some_location(b, type)) if isinstance(old, Lvalue) else b.value(type)
+    variants = list(edits.term_variants(run[0], lambda term: [new] if term is old else []))
+    return (b.one_of(variants), *run[1:])

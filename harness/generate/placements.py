@@ -5,12 +5,12 @@
                 repeat (P) { ... }   do { ... } while (++i < P);
     jump:       return;   and for each loop around it   break;   continue;
 
-A skeleton's size is its number of constructs, and P is a fresh parameter. A program has one kill, in one slot:
-`@a = 1`, `call[a]()` or `call()`. The *places* are the other slots, and the two sides of the kill. For each place and
-each place that it dominates, the program has a read of `a` in the first whose value is used in the second.
+A skeleton's size is its number of constructs, and P is a fresh parameter. A program has one kill, in one hole:
+`@a = 1`, `call[a]()` or `call()`. The *positions* are the other holes, and the two sides of the kill. For each
+position and each that it dominates, the program has a read of `a` in the first whose value is used in the second.
 
 Reads do not kill, and the reads for different uses have different addresses, so all the pairs can share one program.
-An index holds no program if its skeleton has too few slots.
+An index holds no program if its skeleton has too few holes.
 """
 
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ from typing import Final, Literal, assert_never
 
 from msgspec import Struct
 
-from harness.generate.profile import UNREAD
-from harness.generate.skeleton import Filling, Skeleton, slot
+from harness.generate.builder import UNREAD, hole
+from harness.generate.skeleton import Filling, Skeleton
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Param, Program, Statement
 from harness.text import counted
@@ -43,9 +43,9 @@ def skeletons(size: int) -> int:
     return _bodies(size, 0)
 
 
-def places(size: int) -> int:
+def indices(size: int) -> int:
     """How many indices the programs of exactly this size take up."""
-    return skeletons(size) * _most_slots(size) * len(_KILLS)
+    return skeletons(size) * _most_holes(size) * len(_KILLS)
 
 
 def extent(programs: int, size: int) -> str:
@@ -56,39 +56,39 @@ def extent(programs: int, size: int) -> str:
 
 def program_of(size: int, rank: int) -> Program | None:
     rank, kind = divmod(rank, len(_KILLS))
-    rank, kill = divmod(rank, _most_slots(size))
+    rank, kill = divmod(rank, _most_holes(size))
     skeleton = skeleton_of(size, rank)
     return _placed(skeleton, kill, _KILLS[kind]) if kill in skeleton.block else None
 
 
 @lru_cache(maxsize=1)
 def skeleton_of(size: int, rank: int) -> Skeleton:
-    return Skeleton((*_Builder().body(size, 0, rank), _RETURN))
+    return Skeleton((*_Unranker().body(size, 0, rank), _RETURN))
 
 
-def _most_slots(size: int) -> int:
+def _most_holes(size: int) -> int:
     return 1 + 4 * size
 
 
 def _placed(skeleton: Skeleton, killing: int, kill: Statement) -> Program:
-    slots = [*skeleton.slots]
-    after_kill = slots.index(killing) + 1
-    slots.insert(after_kill, killing)
-    reads: list[list[Statement]] = [[] for _ in slots]
+    holes = [*skeleton.holes]
+    after_kill = holes.index(killing) + 1
+    holes.insert(after_kill, killing)
+    reads: list[list[Statement]] = [[] for _ in holes]
     filling = Filling()
     uses = []
-    for use, below in enumerate(slots):
+    for use, below in enumerate(holes):
         values: list[Expression] = []
-        for read, above in enumerate(slots[: use + 1]):
+        for read, above in enumerate(holes[: use + 1]):
             if skeleton.below[above] >> below & 1:
                 values.append(local := Local(f"x{read}_{use}"))
                 reads[read].append(Assign(local.name, tree.Read("a", Const(use))))
         uses.append(_use(values, kill))
-    for place, number in enumerate(slots):
-        contents = filling.contents.setdefault(number, [])
-        if place == after_kill:
+    for position, number in enumerate(holes):
+        contents = filling.contents[number]
+        if position == after_kill:
             contents.append(kill)
-        contents += (*reads[place], uses[place])
+        contents += (*reads[position], uses[position])
     return Program(filling.into(skeleton.body))
 
 
@@ -132,21 +132,25 @@ def _arms(arms: int, size: int, loops: int) -> int:
     return sum(_bodies(first, loops) * _arms(arms - 1, size - first, loops) for first in range(size + 1))
 
 
-class _Builder:
+class _Unranker:
     """Each method makes the thing of a given rank among those that the function of its name counts."""
 
     def __init__(self) -> None:
-        self.slots = map(slot, count())
+        self.holes = map(hole, count())
         self.parameters: Iterator[Param] = map(Param, count())
 
     def body(self, size: int, loops: int, rank: int) -> Body:
-        gap = next(self.slots)
+        gap = next(self.holes)
         for first in range(1, size + 1):
             rests = _bodies(size - first, loops)
             if rank < _constructs(first, loops) * rests:
-                return (gap, self.construct(first, loops, rank // rests), *self.body(size - first, loops, rank % rests))
+                return (
+                    *gap,
+                    self.construct(first, loops, rank // rests),
+                    *self.body(size - first, loops, rank % rests),
+                )
             rank -= _constructs(first, loops) * rests
-        return (gap,)
+        return gap
 
     def construct(self, size: int, loops: int, rank: int) -> Statement:
         for form in _forms(loops):

@@ -1,34 +1,32 @@
-"""Puts reads, kills and uses into the slots of a skeleton.
+"""Puts reads, kills and uses into the holes of a skeleton.
 
 Each kill has a location of its own, so that many share one graph and each still holds its reads back alone.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Final
 
 from msgspec import Struct
 
 from harness.analysis.hazards import Setting
-from harness.generate.accesses import ONE, ZERO, Accesses, Location
-from harness.generate.choices import Pick
-from harness.generate.profile import UNREAD
+from harness.generate.builder import BARRIERS, KILLS, UNREAD, Builder, Lvalue
+from harness.generate.choices import Swarm
+from harness.generate.ending import finished, result
+from harness.generate.generators.locations import alias, new_location, read
+from harness.generate.generators.values import offset, to_int
 from harness.generate.skeleton import Filling, Skeleton, members
 from harness.language import tree
-from harness.language.features import Feature
-from harness.language.tree import Assign, Binary, Body, Call, Expression, Local, Program, Statement
+from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
+from oracles.graph import FINAL
 
-# Statements that share a slot are ordered by a rank that is drawn from this many.
+# Statements that share a hole are ordered by a rank that is drawn from this many.
 _RANKS: Final = 16
-# The ways in which a value is needed. That of a `sum` is needed by a phi, or by the result.
-_USES_WITHOUT_CALLS: Final = (("value",), ("value", "value", "test", "sum", "state"))
-_USES: Final = (
-    ("argument",), ("argument",), ("value", "argument", "state"), ("argument", "argument", "test", "sum"),
-    *_USES_WITHOUT_CALLS,
-)  # fmt: skip
 
 
 class Site(Struct, frozen=True, gc=False):
-    """Slots for a read, for its kill, and for uses that each make a hazard of the two."""
+    """Holes for a read, for its kill, and for uses that each make a hazard of the two."""
 
     read: int
     kill: int
@@ -36,109 +34,123 @@ class Site(Struct, frozen=True, gc=False):
     settings: tuple[Setting, ...]
 
 
-def draw_site(skeleton: Skeleton, pick: Pick, kill: int, uses: int) -> Site:
-    above = [slot for slot in skeleton.slots if skeleton.below[slot] >> kill & 1]
-    # Often the highest, since the constructs between read and kill are what a scheduler must see through.
-    read = above[pick(len(above)) if pick(2) else 0]
-    exposed = members(skeleton.exposed(read, kill))
-    # Likewise one use is often the lowest.
-    chosen = [exposed.pop(-1 if pick(2) else pick(len(exposed)))]
-    chosen += [exposed.pop(pick(len(exposed))) for _ in range(min(uses - 1, len(exposed)))]
-    return Site(read, kill, tuple(chosen), tuple([skeleton.setting(read, kill, use) for use in chosen]))
+def draw_site(swarm: Swarm, skeleton: Skeleton, kill: int) -> Site:
+    allowed = skeleton.around(kill) if swarm.chance("hazard within one construct") else -1
+    above = [hole for hole in skeleton.holes if skeleton.below[hole] >> kill & allowed >> hole & 1] or [kill]
+    # The constructs between read and kill are what a scheduler must see through.
+    read = above[0] if swarm.chance("read is highest") else swarm.one_of(above)
+    exposed = members(skeleton.exposed(read, kill) & allowed) or [kill]
+    uses = [exposed.pop()] if swarm.chance("use is lowest") else []
+    uses += swarm.sample(exposed, swarm.choose("reads of a kill") - len(uses))
+    return Site(read, kill, tuple(uses), tuple([skeleton.setting(read, kill, use) for use in uses]))
 
 
 class Placer:
-    """One program in the making."""
+    """Fills a skeleton through a builder."""
 
-    def __init__(self, skeleton: Skeleton, pick: Pick, features: frozenset[Feature], *, calls: bool = True) -> None:
-        self.skeleton, self.pick = skeleton, pick
-        self.accesses = Accesses(pick, features, calls)
-        self.uses = self.accesses.one_of(_USES if calls else _USES_WITHOUT_CALLS)
-        #: How many kills of `any` are still wanted.
-        self.of_any = self.accesses.one_of((0, 0, 1, 4))
-        self.with_any: list[Site] = []
-        self.ranked: dict[int, list[tuple[int, Statement]]] = {slot: [] for slot in skeleton.slots}
-        self.passed: dict[int, list[Expression]] = {}
-        self.filling = Filling()
+    def __init__(self, b: Builder, skeleton: Skeleton) -> None:
+        self.b, self.skeleton = b, skeleton
+        b.names.update([counter.name for counter in skeleton.counters])
+        b.in_play["index", None] += skeleton.counters
+        self._ranked: defaultdict[int, list[tuple[int, Body]]] = defaultdict(list)
+        self._arguments: defaultdict[int, list[Expression]] = defaultdict(list)
+        self._filling = Filling()
 
-    def place(self, site: Site) -> None:
-        """Hazards: reads that a scheduler must not sink past the kill."""
-        pick, accesses, location = self.pick, self.accesses, self.accesses.fresh()
-        read_rank, kill_rank, use_rank = sorted([pick(_RANKS), pick(_RANKS), pick(_RANKS)])
-        self._last_access(site, location, read_rank)
-        values = [self._read(site.read, read_rank, location, number) for number in range(len(site.uses))]
-        if self.of_any and not any(self._clash(site, other) for other in self.with_any):
-            self.of_any -= 1
-            self.with_any.append(site)
-            kill = accesses.kill_of_any()
-        else:
-            kill = accesses.kill(location)
-        self.ranked[site.kill] += [(kill_rank, each) for each in (*self._bystanders(), kill, *self._bystanders())]
-        for value, use in zip(values, site.uses, strict=True):
-            # Round a loop, a kill holds back a read that is used ahead of it.
-            ahead = use == site.kill and self.skeleton.entered(site.read, site.kill) is not None and pick(2)
-            self._use(use, kill_rank - 1 if ahead else use_rank, value)
-            if accesses.decorated():
-                self._use(accesses.one_of(site.uses), use_rank, value)
+    def place_hazards(self, sites: Sequence[Site]) -> None:
+        """Fills the first few sites. A barrier stops every read, so no other site may have one on its way."""
+        b, barriers, others = self.b, list[Site](), list[Site]()
+        wanted = b.choose("barriers")
+        for site in sites:
+            if len(barriers) < wanted and not any(self._masks(site, o) or self._masks(o, site) for o in barriers):
+                barriers.append(site)
+            else:
+                others.append(site)
+        others = [site for site in others if not any(self._masks(barrier, site) for barrier in barriers)]
+        for site in (barriers + others)[: b.choose("kills")]:
+            self._hazard(site, site in barriers)
 
-    def place_reached(self, kill: int, reads: int) -> None:
+    def place_reached_reads(self, kill: int) -> None:
         """Reads that the kill can reach, which a phase must not overlook when it gives them their last accesses."""
-        pick, skeleton, accesses, location = self.pick, self.skeleton, self.accesses, self.accesses.fresh()
-        self.ranked[kill].append((pick(_RANKS), accesses.kill(location)))
-        reached = members(skeleton.reached(kill))
-        for number in range(reads):
-            read, rank = accesses.one_of(reached), pick(_RANKS)
-            self._use(accesses.one_of(members(skeleton.below[read])), rank, self._read(read, rank, location, number))
+        b, skeleton = self.b, self.skeleton
+        location, reached = new_location(b, b.memory_type()), members(skeleton.reached(kill))
+        self.put(kill, KILLS(b, location))
+        for number in range(b.choose("reads of a kill")):
+            hole, rank = b.one_of(reached), b.below(_RANKS)
+            self._use(b.one_of(members(skeleton.below[hole])), rank, self._read(hole, rank, location, number))
 
-    def place_any(self, slot: int) -> None:
-        self.ranked[slot].append((self.pick(_RANKS), self.accesses.kill_of_any()))
+    def put(self, hole: int, body: Body, rank: int | None = None) -> None:
+        self._ranked[hole].append((self.b.below(_RANKS) if rank is None else rank, body))
 
     def program(self) -> Program:
-        for slot, values in self.passed.items():
-            self.ranked[slot].append((_RANKS, tree.Invoke(Call((), tuple(values)))))
-        for slot, ranked in self.ranked.items():
-            if ranked:
-                self.filling.contents[slot] = [statement for _, statement in sorted(ranked, key=itemgetter(0))]
-        return Program((*self.accesses.prologue, *self.filling.into(self.skeleton.body)))
+        for hole, values in self._arguments.items():
+            self.put(hole, (tree.Invoke(tree.Call((), tuple(values))),), _RANKS)
+        for hole, ranked in self._ranked.items():
+            self._filling.contents[hole] = [each for _, body in sorted(ranked, key=itemgetter(0)) for each in body]
+        self._filling.result = result(self.b)
+        return finished(self.b, self._filling.into(self.skeleton.body))
 
-    def _clash(self, one: Site, other: Site) -> bool:
-        """Whether the kill of either can run between the read and the first use of the other."""
-        exposed = self.skeleton.exposed
-        return bool((exposed(one.read, other.kill) >> one.uses[0] | exposed(other.read, one.kill) >> other.uses[0]) & 1)
+    def _masks(self, barrier: Site, site: Site) -> bool:
+        """Whether the kill of the first can run between the read and the first use of the second."""
+        return bool(self.skeleton.exposed(site.read, barrier.kill) >> site.uses[0] & 1)
 
-    def _last_access(self, site: Site, location: Location, rank: int) -> None:
-        """Without one of its own, a read rises to the start, or to the phi of a loop around its kill."""
-        kind = self.pick(6)
-        if kind >= 4:
-            self.ranked[site.read].append((rank, self.accesses.kill(location)))
-        elif kind == 3 and (earlier := self.skeleton.slots.index(site.read)):
-            self.ranked[self.skeleton.slots[self.pick(earlier)]].append((rank, self.accesses.kill(location)))
+    def _hazard(self, site: Site, by_barrier: bool) -> None:
+        b, holes = self.b, self.skeleton.holes
+        location = new_location(b, b.memory_type())
+        read_rank, kill_rank, use_rank = sorted([b.below(_RANKS), b.below(_RANKS), b.below(_RANKS)])
+        # Without a last access of its own, a read rises to the start, or to the phi of a loop around its kill.
+        if (where := b.choose("last access")) != "none":
+            hole = site.read if where == "beside the read" else b.one_of(holes[: holes.index(site.read) + 1])
+            self.put(hole, KILLS(b, alias(b, location)), read_rank)
+        values = [self._read(site.read, read_rank, location, number) for number in range(len(site.uses))]
+        kill = BARRIERS(b) if by_barrier else KILLS(b, location)
+        self.put(site.kill, self._unrelated() + kill + self._unrelated(), kill_rank)
+        if b.chance("second kill"):
+            self.put(b.one_of(site.uses), KILLS(b, alias(b, location)))
+        # Round a loop, a kill holds back a read that is used ahead of it.
+        in_loop = self.skeleton.entered(site.read, site.kill) is not None
+        for value, use in zip(values, site.uses, strict=True):
+            is_ahead = in_loop and use == site.kill and b.chance("use precedes kill in loop")
+            self._use(use, kill_rank - 1 if is_ahead else use_rank, value)
+            if b.chance("second use"):
+                self._use(b.one_of(site.uses), use_rank, value)
 
-    def _read(self, slot: int, rank: int, location: Location, number: int) -> Local:
-        name = f"{location.name}{number}"
-        self.ranked[slot].append((rank, Assign(name, self.accesses.read(location, number))))
-        return Local(name)
+    def _read(self, hole: int, rank: int, location: Lvalue, number: int) -> Local:
+        """The reads of one location differ in their addresses where they can, or they would become one."""
+        b, location = self.b, alias(self.b, location)
+        if isinstance(location, tree.Read):
+            location = tree.Read(location.location, offset(location.address, number))
+        local = b.new_local(tree.type_of(location))
+        self.put(hole, (Assign(local.name, read(b, location)),), rank)
+        return local
 
-    def _bystanders(self) -> Body:
-        if self.pick(5) < 4:
-            return ()
-        return tuple([self.accesses.bystander() for _ in range(self.accesses.one_of((1, 1, 2, 3, 4)))])
+    def _unrelated(self) -> Body:
+        """Effects that change a kill's position in its block, and kill nothing that is read."""
+        b, body = self.b, list[tree.Statement]()
+        for _ in range(b.choose("unrelated effects")):
+            if "allocation" in b.features and b.chance("unrelated allocation"):
+                body.append(Assign(b.new_local("object").name, tree.New()))
+            else:
+                body += KILLS(b, tree.Read(UNREAD))
+        return tuple(body)
 
-    def _use(self, slot: int, rank: int, value: Expression) -> None:
-        accesses, ranked = self.accesses, self.ranked[slot]
-        if accesses.decorated():
-            value = tree.Read("final", value) if self.pick(2) else Binary("add", value, ONE)
-        kind = accesses.one_of(self.uses)
-        if kind == "argument":
-            self.passed.setdefault(slot, []).append(value)
-        elif kind == "test":
-            tested = self.filling.tested
-            tested[slot] = Binary("xor", tested[slot], value) if slot in tested else value
-        elif kind == "sum":
-            so_far, self.filling.result = self.filling.result, Local("sum")
-            ranked.append((rank, Assign("sum", Binary("add", so_far, value) if so_far else value)))
-        elif kind == "state":
-            ranked.append((rank, tree.Write(UNREAD, ZERO, ONE, (value,))))
-        else:
-            address, value = (value, ONE) if accesses.decorated() else (ZERO, value)
-            ranked.append((rank, tree.Write(UNREAD, address, value)))
+    def _use(self, hole: int, rank: int, value: Expression) -> None:
+        """Each way in which a fixed node or a phi can need a value."""
+        b, value = self.b, to_int(self.b, value)
+        if b.chance("indirect use"):
+            value = tree.Read(FINAL, value) if b.chance("use as a read's address") else offset(value, 1)
+        match b.choose("use"):
+            case "argument":
+                self._arguments[hole].append(value)
+            case "test":
+                tested = self._filling.tested
+                tested[hole] = Binary("xor", tested[hole], value) if hole in tested else value
+            case "result":
+                self.put(hole, (b.assign(value),), rank)
+            case "state":
+                self.put(hole, (tree.Write(UNREAD, Const(0), Const(1), (value,)),), rank)
+            case "selector":
+                self.put(hole, (tree.Switch(value, ((), ())),), rank)
+            case "address":
+                self.put(hole, (tree.Write(UNREAD, value, Const(1)),), rank)
+            case _:
+                self.put(hole, (tree.Write(UNREAD, Const(0), value),), rank)

@@ -169,7 +169,7 @@ def test_a_night_without_atheris_runs_the_other_engines_and_says_so(here):
 
 def test_hypothesis_keeps_each_subjects_failures_and_saves_no_other(here):
     def saved():
-        return {path for path in (here / "kept/hypothesis/failures").rglob("*") if path.is_file()}
+        return {path for path in (here / "kept/hypothesis/cases").rglob("*") if path.is_file()}
 
     flags = "--engine", "hypothesis", "--cache", "kept"
     fuzz(here / "clean", *flags, "--time", 0, "--scheduler", "reference", cwd=here)

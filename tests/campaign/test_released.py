@@ -88,9 +88,3 @@ def test_its_atheris_corpus_is_loaded(old):
     entries = len(list(old.glob("cache/atheris/corpus/*")))
     flags = "--engine", "atheris", "--cases", 1, "--scheduler", "reference", "--cache", "cache"
     assert fuzz(old / "new", *flags, cwd=old)["parts"][0]["corpus_loaded"] == entries > 0
-
-
-def test_its_hypothesis_database_is_tried_first(old):
-    flags = "--engine", "hypothesis", "--cases", 2, "--scheduler", "mine:fussy"
-    assert not fuzz(old / "without", *flags, cwd=old)["findings"]
-    assert fuzz(old / "with", *flags, "--cache", "cache", cwd=old, code=1)["findings"][0]["kind"] == "crash"

@@ -1,6 +1,5 @@
 """The generator and mutation with features."""
 
-from hashlib import sha256
 from itertools import combinations
 from typing import get_args
 
@@ -10,19 +9,12 @@ from harness.generate.mutate import mutate
 from harness.language import mentions, tree
 from harness.language.evaluator import evaluate, machine_for
 from harness.language.features import ALL, FEATURES, features_of
-from harness.language.printer import render
 from harness.language.runs import LONG_FUEL, input_rows
 from harness.language.validity import validate
 from oracles.machine import Inconclusive
-from tests.support import generated
 
 PROGRAMS = [generate(seeded(0, index), ALL) for index in range(600)]
 SUBSETS = [frozenset(chosen) for count in (1, 2, 9) for chosen in combinations(FEATURES, count)]
-
-
-def test_without_features_the_programs_are_those_of_the_first_release():
-    text = "".join(map(render, generated(1500)))
-    assert sha256(text.encode()).hexdigest() == "440504123f379ebca8206df8631d75247b585dfa84a576887f25aa0f01219ebc"
 
 
 def test_every_construct_and_every_pair_of_features_is_reached():

@@ -113,7 +113,7 @@ def test_the_enumeration_has_each_program_once_up_to_renaming_and_smallest_first
         return min(render(parse(text)), render(parse(swapped)))
 
     texts = [text for size in (1, 2, 3) for text in bodies_of(size, False)]
-    assert len(texts) == sum(map(enumeration.places, (1, 2, 3)))
+    assert len(texts) == sum(map(enumeration.indices, (1, 2, 3)))
     programs = list(filter(None, map(BY_STATEMENTS.program_at, range(len(texts)))))
     assert [tree.size(program) for program in programs] == sorted(map(tree.size, programs))
     on_p0 = [edits.map_program(p, lambda n: tree.Param(0) if isinstance(n, tree.Param) else n) for p in programs]

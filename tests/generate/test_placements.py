@@ -43,9 +43,9 @@ def test_every_skeleton_comes_once():
     assert placements.skeletons(3) == len(bodies(3, 0))
 
 
-def test_each_slot_gets_each_kill_and_each_pair_of_places_a_read():
-    programs = list(filter(None, (placements.program_of(1, rank) for rank in range(placements.places(1)))))
-    assert len(set(programs)) == 3 * sum(len(placements.skeleton_of(1, rank).slots) for rank in range(6))
+def test_each_hole_gets_each_kill_and_each_pair_of_positions_a_read():
+    programs = list(filter(None, (placements.program_of(1, rank) for rank in range(placements.indices(1)))))
+    assert len(set(programs)) == 3 * sum(len(placements.skeleton_of(1, rank).holes) for rank in range(6))
     for program in programs:
         validate(program)
     expected = """

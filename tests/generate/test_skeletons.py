@@ -6,10 +6,10 @@ import pytest
 from harness.analysis.hazards import contexts
 from harness.generate import steering
 from harness.generate.breeding import offspring
+from harness.generate.builder import Builder
 from harness.generate.choices import seeded
-from harness.generate.control import draw_skeleton
 from harness.generate.placing import Placer, draw_site
-from harness.generate.skeleton import Filling
+from harness.generate.skeleton import Filling, draw_skeleton
 from harness.generate.steering import steered, with_hazards, with_reached_reads
 from harness.language import tree
 from harness.language.evaluator import evaluate
@@ -24,12 +24,12 @@ def test_a_skeleton_knows_which_placements_are_hazards_and_their_settings():
     (last_access, read), (kill,), (use,) = (parse(text).body for text in ("@a = 0; x = @a;", "@a = 1;", "@e = x;"))
     checked = Counter()
     for number in range(12):
-        skeleton = draw_skeleton(seeded(number), 3)
-        triples = [(r, k, u) for r, k, u in product(skeleton.slots, repeat=3) if skeleton.below[r] >> u & 1]
+        skeleton = draw_skeleton(Builder(seeded(number), ("skeleton", "opening"), NONE))
+        triples = [(r, k, u) for r, k, u in product(skeleton.holes, repeat=3) if skeleton.below[r] >> u & 1]
         for r, k, u in triples[:: 1 + len(triples) // 40]:
             filling = Filling()
-            for slot, statement in ((r, last_access), (r, read), (k, kill), (u, use)):
-                filling.contents.setdefault(slot, []).append(statement)
+            for hole, statement in ((r, last_access), (r, read), (k, kill), (u, use)):
+                filling.contents[hole].append(statement)
             found = contexts(floated(tree.Program(filling.into(skeleton.body))))
             exposed = skeleton.exposed(r, k) >> u & 1
             assert [context.setting for context in found] == [skeleton.setting(r, k, u)] * exposed
@@ -58,7 +58,7 @@ def test_steering_favours_the_settings_seen_least():
 
 def test_a_steered_case_does_not_depend_on_those_drawn_before_it():
     in_order = [steered(7, number) for number in range(40)]
-    for cache in (steering._numbered, steering._survey):
+    for cache in (steering._numbered, steering._settings):
         cache.cache_clear()
     assert [steered(7, number) for number in (39, 5, 20)] == [in_order[number] for number in (39, 5, 20)]
 
@@ -80,15 +80,15 @@ def test_only_the_features_asked_for_are_used(feature):
         for program in (with_hazards(seeded(number), asked, {}), with_reached_reads(seeded(number), asked)):
             validate(program)
             used |= features_of(program)
-    # A check needs an object or an array to fail on, and an inlined helper makes no new context.
-    assert used == asked - {"checks", "helpers"}
+    # A check needs an object or an array to fail on.
+    assert used == asked - {"checks"}
 
 
 def test_the_kills_of_the_features_have_contexts():
     def filled(pick, features):
-        placer = Placer(draw_skeleton(pick, 1), pick, features)
-        for kill in placer.skeleton.slots[:3]:
-            placer.place(draw_site(placer.skeleton, pick, kill, 1))
+        skeleton = draw_skeleton(Builder(pick, ("skeleton", "opening"), NONE))
+        placer = Placer(Builder(pick, ("hazards",), NONE, features), skeleton)
+        placer.place_hazards([draw_site(placer.b, skeleton, kill) for kill in skeleton.holes[:4]])
         return placer.program()
 
     kinds = [frozenset({feature}) for feature in ("copy", "exceptions", "volatile", "monitors")]

@@ -1,0 +1,100 @@
+"""Opaque calls, which no compiler can see into, and calls of helpers, which it may inline."""
+
+from collections.abc import Callable
+from typing import Final
+
+from harness.generate.builder import BARRIERS, INT, KILLS, NUMBERS, STATEMENTS, THROWERS, UNREAD, Builder, Lvalue
+from harness.generate.generators.locations import alias
+from harness.generate.generators.memory import frame_state, store
+from harness.language import tree
+from harness.language.tree import Body, Call, Expression, Helper, Type
+from oracles.graph import ANY
+
+# Nothing reads these, so they can stand in any list of kills.
+_UNREAD: Final = (UNREAD, "u", "v", "w")
+_MAX_HELPERS: Final = 3
+
+
+def _call(b: Builder, kills: tuple[str, ...]) -> Call:
+    arguments = b.leaves(b.choose("arguments"))
+    if ANY in kills and b.reference_types and b.chance("reference escapes"):
+        arguments += (b.reference(b.one_of(b.reference_types)),)
+    return Call(kills, arguments, frame_state(b), "exceptions" in b.features and b.chance("call throws"))
+
+
+def _statement(b: Builder, call: Call) -> Body:
+    return (b.assign(call) if b.chance("result is used") else tree.Invoke(call),)
+
+
+def _listed(b: Builder, name: str) -> tuple[str, ...]:
+    """A list of kills with the name somewhere in it."""
+    others: list[str] = [*_UNREAD]
+    if b.chance("list kills others in play"):
+        others = [UNREAD, *(each.location for each in b.alias_classes[INT] if isinstance(each, tree.Read))]
+    others = b.sample([other for other in others if other != name], b.choose("other kills in list"))
+    others.insert(b.below(len(others) + 1), name)
+    return tuple(others)
+
+
+@BARRIERS.add()
+def opaque_call(b: Builder) -> Body:
+    return _statement(b, _call(b, _listed(b, ANY) if b.chance("any in a list") else (ANY,)))
+
+
+@KILLS.add()
+def listing_call(b: Builder, location: Lvalue) -> Body | None:
+    if not isinstance(location, tree.Read) or not b.may_call():
+        return None
+    return _statement(b, _call(b, _listed(b, location.location)))
+
+
+@STATEMENTS.add()
+def harmless_call(b: Builder) -> Body | None:
+    return _statement(b, _call(b, ())) if b.may_call() else None
+
+
+@NUMBERS.add()
+def returned(b: Builder, type: Type) -> Expression | None:
+    return _call(b, (ANY,)) if type == INT and b.may_nest and b.may_call() else None
+
+
+@THROWERS.add("exceptions")
+def throwing_call(b: Builder) -> Body:
+    return (tree.Invoke(Call((ANY,) if b.chance("throwing call kills") else (), throws=True)),)
+
+
+def _define(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
+    types = [INT, *(type for type in (b.number_type(), *b.reference_types) if b.chance("helper takes type"))]
+    parameters, result = [b.new_local(type) for type in types], b.one_of(types)
+    inner = b.for_helper(parameters, result)
+    body = (*make_body(inner), tree.Return(inner.value(result)))
+    b.fuel = inner.fuel
+    b.helpers.append(Helper(b.name("helper"), tuple(parameters), body, result))
+    return b.helpers[-1]
+
+
+def _apply(b: Builder, helper: Helper) -> Body:
+    arguments = tuple([b.value(parameter.type) for parameter in helper.parameters])
+    name = b.local(helper.type).name if b.chance("helper's result is used") else None
+    return (tree.Apply(helper.name, arguments, name, helper.type),)
+
+
+def _has_loop(helper: Helper) -> bool:
+    return any(isinstance(statement, (tree.Loop, tree.Apply)) for statement in tree.statements(helper.body))
+
+
+@STATEMENTS.add("helpers")
+def call_helper(b: Builder) -> Body | None:
+    # The loops of a helper were charged to the budget of trips for its first call alone.
+    callable = [helper for helper in b.helpers if b.trips == 1 or not _has_loop(helper)]
+    may_define = not b.in_helper and len(b.helpers) < _MAX_HELPERS
+    if callable and (not may_define or b.chance("reuse helper")):
+        return _apply(b, b.one_of(callable))
+    return _apply(b, _define(b, lambda inner: inner.block(b.choose("helper size")))) if may_define else None
+
+
+@KILLS.add("helpers")
+def store_in_helper(b: Builder, location: Lvalue) -> Body | None:
+    if b.in_helper or len(b.helpers) >= _MAX_HELPERS:
+        return None
+    return _apply(b, _define(b, lambda inner: store(inner, alias(inner, location))))

@@ -1,0 +1,164 @@
+"""Statements that read, write and allocate memory."""
+
+from typing import Final
+
+from harness.generate.builder import BARRIERS, INT, KILLS, STATEMENTS, THROWERS, Builder, Lvalue, is_reference
+from harness.generate.generators.locations import alias, index, read, some_location, store_to
+from harness.generate.generators.values import combined, offset, operand
+from harness.language import tree
+from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Field, Local
+from oracles.values import CELLS
+
+# Of a copy or a fill. It is a mask as well.
+_MAX_START: Final = 3
+
+
+def frame_state(b: Builder) -> tuple[Expression, ...] | None:
+    return b.leaves(b.choose("state values")) if b.chance("frame state") else None
+
+
+def monitor(b: Builder) -> Expression:
+    return b.reference(b.one_of(b.reference_types or ["object"]))
+
+
+@STATEMENTS.add()
+def load(b: Builder) -> Body:
+    location = some_location(b, type := b.memory_type())
+    assignment = b.assign(read(b, location))
+    b.in_play["held value", location].append(Local(assignment.name, type))
+    return (assignment,)
+
+
+@STATEMENTS.add()
+def kill(b: Builder) -> Body:
+    return KILLS(b, some_location(b, b.memory_type()))
+
+
+@STATEMENTS.add()
+def barrier(b: Builder) -> Body | None:
+    return BARRIERS(b) if b.may_call() else None
+
+
+@STATEMENTS.add()
+def update(b: Builder) -> Body | None:
+    """A new value from an old one."""
+    if is_reference(type := b.memory_type()):
+        return None
+    location, way = some_location(b, type), b.choose("update")
+    locals = [held for held in b.in_play["held value", location] if held in b.live[type]] or b.live[type]
+    if way == "through a local" and locals:
+        local: Local = b.one_of(locals)
+        return Assign(local.name, combined(b, local, operand(b, type))), store_to(location, local)
+    old = alias(b, location) if way == "from an alias" else location
+    return (store_to(location, combined(b, old, operand(b, type))),)
+
+
+@KILLS.add()
+def store(b: Builder, location: Lvalue) -> Body:
+    """Often of a value that the location has held, so that the store looks needless or can be forwarded."""
+    value = b.reused("held value", location, lambda: b.value(tree.type_of(location)))
+    return (store_to(location, value, frame_state(b) if isinstance(location, tree.Read) else None),)
+
+
+def _extent(b: Builder, most: int) -> Expression:
+    """A start or a count. It is at most this, unless it may fail a check."""
+    if not b.chance("variable extent"):
+        return Const(b.below(most + 1))
+    if "checks" in b.features and b.chance("unmasked extent"):
+        return b.input()
+    return Binary("and", index(b), Const(_MAX_START))
+
+
+@KILLS.add("copy")
+def fill(b: Builder, location: Lvalue) -> Body | None:
+    if not isinstance(location, tree.LoadElement):
+        return None
+    array, value = location.array, b.value(tree.type_of(location))
+    if not b.chance("whole array"):
+        return (tree.Fill(array, _extent(b, _MAX_START), Const(CELLS - b.below(CELLS - _MAX_START + 1)), value),)
+    return (
+        tree.Fill(array, Const(0), tree.Length(array) if b.features >= {"arrays", "checks"} else Const(CELLS), value),
+    )
+
+
+@KILLS.add("copy")
+def copy(b: Builder, location: Lvalue) -> Body | None:
+    if not isinstance(location, tree.LoadElement):
+        return None
+    target = location.array
+    source = target if b.chance("copy within one array") else b.reference(tree.type_of(target))
+    if b.chance("whole array"):
+        count = b.array_length if "checks" in b.features else CELLS
+        return (tree.Copy(source, Const(0), target, Const(0), Const(count)),)
+    return (tree.Copy(source, _extent(b, _MAX_START), target, _extent(b, _MAX_START), _extent(b, CELLS - _MAX_START)),)
+
+
+@STATEMENTS.add("arrays")
+def adjacent_stores(b: Builder) -> Body:
+    """Stores to neighbouring elements, which a compiler may merge into a wider one."""
+    array, count = b.reference(b.one_of(b.array_types)), b.choose("adjacent stores")
+    first = index(b) if "checks" in b.features and b.chance("unmasked extent") else Const(b.below(CELLS - count + 1))
+    locations = [tree.LoadElement(array, offset(first, n)) for n in range(count)]
+    type = tree.type_of(locations[0])
+    b.in_play["location", type] += locations
+    values = [operand(b, type) for _ in locations]
+    if "counted" in b.features and b.chance("parts of one value"):
+        values = [Binary("shr", values[0], Const(8 * n)) for n in range(count)]
+    stores = tuple(map(store_to, locations, values))
+    return stores[::-1] if b.chance("descending") else stores
+
+
+@STATEMENTS.add("allocation")
+def allocate(b: Builder) -> Body:
+    type = b.one_of(b.reference_types if "arrays" in b.features else ["object"])
+    if type == "object":
+        return (b.assign(tree.New()),)
+    length: Expression = Const(CELLS)
+    match b.choose("new array length"):
+        case "as the pool":
+            length = Const(b.array_length)
+        case "input" if "checks" in b.features:
+            length = offset(b.input(), b.below(CELLS + 1))
+    return (b.assign(tree.NewArray(type, length)),)  # type: ignore[arg-type]
+
+
+@STATEMENTS.add("copy")
+def clone(b: Builder) -> Body:
+    return (b.assign(tree.Clone(b.reference(b.one_of(b.reference_types)))),)
+
+
+@STATEMENTS.add("checks")
+@THROWERS.add("checks")
+def checked_value(b: Builder) -> Body:
+    """A value whose check fails on some inputs. It may be dead, and then the check is all that is left of it."""
+    risky = offset(b.input(), -b.choose("constant index"))
+    value: Expression
+    if "arrays" in b.features and b.chance("bounds check"):
+        value = tree.LoadElement(b.reference(b.one_of(b.array_types)), risky)
+    else:
+        value = Binary("rem" if b.chance("remainder") else "div", operand(b), risky)
+    return (Assign(b.new_local(tree.type_of(value)).name, value) if b.chance("dead value") else b.assign(value),)
+
+
+def _volatile(b: Builder) -> Lvalue:
+    is_field = "object" in b.reference_types and b.chance("volatile is a field")
+    return tree.LoadField(b.reference("object") if is_field else None, Field("v", INT, volatile=True))
+
+
+@STATEMENTS.add("volatile")
+@BARRIERS.add("volatile")
+def volatile_store(b: Builder) -> Body:
+    return store(b, _volatile(b))
+
+
+@STATEMENTS.add("volatile")
+@BARRIERS.add("volatile")
+def volatile_load(b: Builder) -> Body:
+    return (b.assign(_volatile(b)),)
+
+
+@BARRIERS.add("monitors")
+def lock(b: Builder) -> Body:
+    """With a branch inside, the exit is not in the entry's block, and the entry alone holds a read back."""
+    inside = (tree.If(Compare("less", b.input(), Const(1)), ()),) if b.chance("branch in lock") else ()
+    return (tree.Synchronized(monitor(b), inside),)
