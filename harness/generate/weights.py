@@ -63,7 +63,8 @@ WEIGHTS: Final[dict[str, Row]] = {
     "empty construct": (10, 0, 30),
     "construct": {
         "branch": (3, 2, 5, 1), "loop": (2, 0, 3, 5), "switch": (0, 0, 2), "labelled_block": (0, 0, 0, 1),
-        "loop_exit": (0, 0, 1), "counted_loop": (3, 1, 6), "synchronized": (2, 1, 3), "try_catch": (2, 1, 3), "try_finally": (1, 0, 2),
+        "loop_exit": (0, 0, 1), "counted_loop": (3, 1, 6), "synchronized": (2, 1, 3),
+        "try_catch": (2, 1, 3), "try_finally": (1, 0, 2),
     },
     # How much of what is left to build goes inside a construct: for the two outer levels, and for deeper ones.
     "outer share": {"some": 6, "all": 1},
@@ -193,7 +194,10 @@ WEIGHTS: Final[dict[str, Row]] = {
     "second kill": (4,),
     "use precedes kill in loop": (50,),
     "second use": (5, 15),
-    "use": {"argument": (12, 6, 24), "state": 2, "stored": (1, 3), "address": (0, 1), "test": 1, "selector": (0, 0, 1), "result": (2, 3)},
+    "use": {
+        "argument": (12, 6, 24), "state": 2, "stored": (1, 3), "address": (0, 1), "test": 1, "selector": (0, 0, 1),
+        "result": (2, 3),
+    },
     "indirect use": (3, 10),
     "use as a read's address": (50,),
     "unrelated effects": {0: 16, 1: 3, 2: 1, 4: 1},

@@ -66,7 +66,7 @@ def read(b: Builder, location: Lvalue) -> Expression:
         return location
     name = FINAL if b.chance("final read") else location.location
     # It always holds, and ties the read to its branch.
-    guard = Compare("less", *b.leaves(1), Const(2**31 - 1)) if b.chance("guard") else None
+    guard = Compare("less", b.leaves(1)[0], Const(2**31 - 1)) if b.chance("guard") else None
     return tree.Read(name, location.address, guard)
 
 
