@@ -233,7 +233,7 @@ class Builder(Swarm):
     def value(self, type: Type = INT) -> Expression:
         if is_reference(type):
             may_be_null = "checks" in self.features and self.may_alias(type)
-            return tree.Null(type) if may_be_null and self.chance("null") else self.reference(type)  # type: ignore[arg-type]
+            return tree.Null(type) if may_be_null and self.chance("null") else self.reference(type)
         # Only whole values recur, or expressions could double in size with each statement.
         if self.expression_depth:
             return NUMBERS(self, type)

@@ -29,6 +29,6 @@ def finished(b: Builder, body: Body) -> Program:
     if "allocation" in b.features and "objects" not in b.features:
         body = (Assign(b.new_local("object").name, tree.New()), *body)
     if "copy" in b.features and "arrays" not in b.features:
-        array = tree.Shared(b.array_types[0])  # type: ignore[arg-type]
+        array = tree.Shared(b.array_types[0])
         body = (tree.Fill(array, Const(1), Const(CELLS), b.input()), *body)
     return Program(body, tuple(b.helpers), b.array_length)

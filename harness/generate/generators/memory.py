@@ -119,7 +119,7 @@ def allocate(b: Builder) -> Body:
             length = Const(b.array_length)
         case "input" if "checks" in b.features:
             length = offset(b.input(), b.below(CELLS + 1))
-    return (b.assign(tree.NewArray(type, length)),)  # type: ignore[arg-type]
+    return (b.assign(tree.NewArray(type, length)),)
 
 
 @STATEMENTS.add("copy")

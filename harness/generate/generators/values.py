@@ -78,7 +78,7 @@ def operation(b: Builder, type: Type) -> Expression | None:
 
 @REFERENCES.add()
 def pool_member(b: Builder, type: Type) -> Expression:
-    return tree.Shared(type, b.below(min(POOL, b.fixed("references of a type"))))  # type: ignore[arg-type]
+    return tree.Shared(type, b.below(min(POOL, b.fixed("references of a type"))))
 
 
 @REFERENCES.add()
