@@ -21,7 +21,7 @@ from oracles.checks import check_graph, judge_phase
 from oracles.equivalence import Counterexample, find_counterexample
 from oracles.execution import Deoptimized, Unrunnable, execute
 from oracles.graph import Graph, Node
-from oracles.machine import Call, Inconclusive, Machine, Outcome
+from oracles.machine import CallEffect, Inconclusive, Machine, Outcome
 from oracles.ops import Op
 from oracles.values import wrap
 
@@ -66,7 +66,7 @@ def shows_on_random_inputs(program: Program, before: Graph, after: Graph, runs: 
     parameters = {node.index for node in before.nodes.values() if node.index is not None}
 
     def seen(outcome: Outcome, machine: Machine) -> object:
-        calls = [effect for effect in outcome.effects if isinstance(effect, Call)]
+        calls = [effect for effect in outcome.effects if isinstance(effect, CallEffect)]
         heap = machine.heap
         pools = [heap.objects.get(reference) or heap.arrays.get(reference) for reference in heap.pooled]
         return outcome.result, outcome.thrown, calls, outcome.memory, heap.statics, pools

@@ -28,7 +28,7 @@ from oracles.machine import Inconclusive
 from oracles.observer import CALLS, LENGTH, Observer, default_inputs, memory_difference
 from oracles.ops import FIELDS, yielding
 from oracles.types import Value
-from oracles.violations import spelt
+from oracles.violations import source_name
 
 MAX_INPUTS: Final = 400
 # The search also ends after about this many nodes have run, so that large graphs and long loops take bounded time.
@@ -162,7 +162,9 @@ class _Comparison:
             return self._deoptimization_difference(inputs, old, new)
         for location, states in old.machine.states.items():
             for state in sorted(new.machine.states.get(location, states) - states):
-                return f"after the phase a write to {spelt(location)} keeps the state {state}, which none did before"
+                return (
+                    f"after the phase a write to {source_name(location)} keeps the state {state}, which none did before"
+                )
         difference = memory_difference(old.machine.visible_memory(), new.machine.visible_memory())
         return difference and f"when the graph {old}, {difference}"
 
@@ -250,7 +252,7 @@ class _Comparison:
             elif node.op in ("call", "returned", "caught"):
                 names.add(CALLS)
             elif node.location is not None:
-                names.add(re.sub(r"\[.*", "[]", spelt(node.location)))
+                names.add(re.sub(r"\[.*", "[]", source_name(node.location)))
         return sorted(name for name in names if name in self._defaults or (name[0] == "p" and name[1:].isdigit()))
 
 

@@ -7,14 +7,14 @@ from oracles.flow import Flow
 from oracles.graph import FINAL, Graph, Node, killed_by
 from oracles.locations import has_byte_ranges, is_killed, share_bytes
 from oracles.ops import BEGINS, FIELDS, KILLERS, PHIS, PROXIES
-from oracles.view import Effect, Location, Read, View
+from oracles.view import Effect, FloatingRead, Location, View
 
 
 def view_of(graph: Graph) -> View:
     nodes = graph.nodes
     inputs: dict[int, Sequence[int]] = {}
     begins, phis, proxies, optional = [], [], {}, set()
-    reads: dict[int, Read] = {}
+    reads: dict[int, FloatingRead] = {}
     kills: dict[int, tuple[str, ...]] = {}
     target: dict[int, int] = {}
     for id, node in nodes.items():
@@ -40,7 +40,7 @@ def view_of(graph: Graph) -> View:
         elif op in _WITH_MORE_EDGES:
             inputs[id] = _all_inputs(node, nodes)
             if op == "floating_read":
-                reads[id] = Read(node.location, None if node.location == FINAL else node.last_access)
+                reads[id] = FloatingRead(node.location, None if node.location == FINAL else node.last_access)
 
     fixed: dict[int, list[int]] = {}
     edges = []

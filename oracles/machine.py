@@ -26,7 +26,7 @@ Inputs = Mapping[int, int]
 NO_HEAP: Final = Layout()
 
 
-class Write(Struct, frozen=True):
+class WriteEffect(Struct, frozen=True):
     location: str
     cell: int
     value: int
@@ -36,7 +36,7 @@ class Write(Struct, frozen=True):
         return f"writes {self.value} to @{self.location}[{self.cell}]{_with_state(self.state)}"
 
 
-class Call(Struct, frozen=True):
+class CallEffect(Struct, frozen=True):
     arguments: tuple[int, ...]
     state: tuple[int, ...]
     references: tuple[int, ...] = ()
@@ -46,7 +46,7 @@ class Call(Struct, frozen=True):
         return f"calls with ({', '.join(passed)}){_with_state(self.state)}"
 
 
-class Store(Struct, frozen=True):
+class StoreEffect(Struct, frozen=True):
     """A write to the heap: to a static, a field, or elements from an index on."""
 
     reference: int | None
@@ -79,7 +79,7 @@ class Monitor(Struct, frozen=True):
         return f"{self.action} #{self.reference}"
 
 
-Effect = Write | Call | Store | VolatileRead | Monitor
+SideEffect = WriteEffect | CallEffect | StoreEffect | VolatileRead | Monitor
 
 
 def _named(reference: int | None, part: str | int) -> str:
@@ -97,7 +97,7 @@ class Outcome(Struct, frozen=True):
 
     #: The value returned, or the code thrown.
     result: int
-    effects: list[Effect]
+    effects: list[SideEffect]
     #: The locations. The final heap follows from the effects.
     memory: dict[str, list[int]]
     thrown: bool = False
@@ -109,14 +109,14 @@ class Machine:
     def __init__(self, locations: Iterable[str], fuel: int = FUEL, layout: Layout = NO_HEAP) -> None:
         self.memory = {location: initial_cells(location) for location in locations}
         self.heap = Heap(layout)
-        self.effects: list[Effect] = []
+        self.effects: list[SideEffect] = []
         self.reads = 0
         self.calls = 0
         #: What is added to the result of each call.
         self.call_offset = 0
         self.fuel = fuel
 
-    def record(self, effect: Effect) -> None:
+    def record(self, effect: SideEffect) -> None:
         """A write is recorded once it has changed memory, and a call before it does."""
         self.effects.append(effect)
 
@@ -128,7 +128,7 @@ class Machine:
         if location == "any":
             self._clobber_cells((location,), 1000 * (2 + len(self.effects)))
         self.memory[location][address % CELLS] = value
-        self.record(Write(location, address % CELLS, value, state))
+        self.record(WriteEffect(location, address % CELLS, value, state))
 
     def call(
         self,
@@ -142,7 +142,7 @@ class Machine:
 
         One that `throws` does so after that, in place of returning a multiple of 4.
         """
-        self.record(Call(arguments, state, references))
+        self.record(CallEffect(arguments, state, references))
         self.calls += 1
         self.clobber(kills, references, 1000 * self.calls)
         result = wrap(self.calls + self.call_offset + sum(arguments))
@@ -160,7 +160,7 @@ class Machine:
 
     def store_field(self, reference: int | None, field: Field, value: Value) -> None:
         self.heap.fields(reference)[field.name] = value
-        self.record(Store(reference, field.name, (observable(value),), field.volatile))
+        self.record(StoreEffect(reference, field.name, (observable(value),), field.volatile))
 
     def length(self, array: int) -> int:
         self.reads += 1
@@ -173,7 +173,7 @@ class Machine:
     def store_element(self, array: int, index: int, value: Value) -> None:
         elements = self.heap.elements(array, index, 1)
         elements[index] = ELEMENTS[self.heap.types[array]].normalize(value)
-        self.record(Store(array, index, (observable(elements[index]),)))
+        self.record(StoreEffect(array, index, (observable(elements[index]),)))
 
     def copy(self, source: int, source_start: int, target: int, target_start: int, count: int) -> None:
         self._stored(target, target_start, self.heap.copy(source, source_start, target, target_start, count))
@@ -198,7 +198,7 @@ class Machine:
         return None
 
     def _stored(self, array: int, start: int, values: list[Value]) -> None:
-        self.record(Store(array, start, tuple(map(observable, values))))
+        self.record(StoreEffect(array, start, tuple(map(observable, values))))
 
     def lock(self, reference: int) -> None:
         if reference == NULL:

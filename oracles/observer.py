@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from oracles.graph import ANY
 from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, first_element, shared
 from oracles.inputs import Assignment
-from oracles.machine import Call, Effect, Machine, Store, Write
+from oracles.machine import CallEffect, Machine, SideEffect, StoreEffect, WriteEffect
 from oracles.types import ELEMENTS, INT, OBJECT, TYPES, Value, is_array, is_number, is_reference, observable
 from oracles.values import CELLS, initial_cells
-from oracles.violations import spelt
+from oracles.violations import source_name
 
 # Inputs that are no parameter and no location: what is added to each call's result, and the length of arrays. Unless
 # `edges` is 0, the longs and floats in memory are the edge values of their types, such as NaN, from that one on.
@@ -39,7 +39,7 @@ class Event(Struct, frozen=True):
 
 def default_inputs(locations: Iterable[str], layout: Layout) -> dict[str, int]:
     """The inputs that stand for memory, as an ordinary run has them. Each is the first value of its location."""
-    inputs = {spelt(name): initial_cells(name)[0] for name in locations}
+    inputs = {source_name(name): initial_cells(name)[0] for name in locations}
     declared = [field for each in layout.classes.declared for field in each.fields]
     numbers = {f"${field.name}": (field.type, initial_cells(field.name)[POOL]) for field in layout.statics}
     numbers |= {f".{field.name}": (field.type, initial_cells(field.name)[0]) for field in (*layout.fields, *declared)}
@@ -68,16 +68,16 @@ class Observer(Machine):
         self._escaped: dict[int, int] = {}
         self._initialise(changed)
 
-    def record(self, effect: Effect) -> None:
-        if isinstance(effect, Write):
+    def record(self, effect: SideEffect) -> None:
+        if isinstance(effect, WriteEffect):
             self.states.setdefault(effect.location, set()).add(effect.state)
         if is_visible := self._is_visible(effect):
             # A write to `any` clobbers by the number of effects, so only those that no phase may remove are counted.
             super().record(effect)
-            memory = self._snapshot(self._escaped, effect.references if isinstance(effect, Call) else ())
+            memory = self._snapshot(self._escaped, effect.references if isinstance(effect, CallEffect) else ())
             self.events.append(Event(str(self._renumbered(effect)), memory))
         self._remember()
-        if is_visible and not isinstance(effect, (Call, Write)):
+        if is_visible and not isinstance(effect, (CallEffect, WriteEffect)):
             self.clobber((ANY,), (), 1000 * len(self.events))
 
     def clobber(self, kills: Sequence[str], passed: Sequence[int], amount: int) -> None:
@@ -113,24 +113,24 @@ class Observer(Machine):
     def visible_memory(self) -> Memory:
         return self._snapshot(dict(self._escaped), ())
 
-    def _is_visible(self, effect: Effect) -> bool:
-        if isinstance(effect, Call):
+    def _is_visible(self, effect: SideEffect) -> bool:
+        if isinstance(effect, CallEffect):
             return True
-        if isinstance(effect, Write):
+        if isinstance(effect, WriteEffect):
             return effect.location == ANY
-        if isinstance(effect, Store) and not effect.volatile:
+        if isinstance(effect, StoreEffect) and not effect.volatile:
             return False
         if effect.reference is None or effect.reference < FIRST_ALLOCATED:
             return True
         self._snapshot(escaped := dict(self._escaped), ())
         return effect.reference in escaped
 
-    def _renumbered(self, effect: Effect) -> Effect:
-        if isinstance(effect, Call):
+    def _renumbered(self, effect: SideEffect) -> SideEffect:
+        if isinstance(effect, CallEffect):
             return replace(effect, references=tuple([self._escaped.get(each, each) for each in effect.references]))
-        if isinstance(effect, Write):
+        if isinstance(effect, WriteEffect):
             return effect
-        if isinstance(effect, Store):
+        if isinstance(effect, StoreEffect):
             # The value is in the memory of the event, where a reference has its new number.
             effect = replace(effect, values=())
         return replace(effect, reference=effect.reference and self._escaped.get(effect.reference, effect.reference))
@@ -149,7 +149,7 @@ class Observer(Machine):
         def seen(type: Type, value: Value) -> int | str:
             return number(value) if is_reference(type) else observable(value)
 
-        memory: Memory = {spelt(name): [*cells] for name, cells in self.memory.items()}
+        memory: Memory = {source_name(name): [*cells] for name, cells in self.memory.items()}
         for reference in passed:
             number(reference)
         memory |= {f"${field.name}": seen(field.type, heap.statics[field.name]) for field in heap.layout.statics}
@@ -178,8 +178,8 @@ class Observer(Machine):
             return usual
 
         for name, cells in self.memory.items():
-            if spelt(name) in changed:
-                cells[:] = [initial(spelt(name), INT, position, cell) for position, cell in enumerate(cells)]
+            if source_name(name) in changed:
+                cells[:] = [initial(source_name(name), INT, position, cell) for position, cell in enumerate(cells)]
         for field in heap.layout.statics:
             heap.statics[field.name] = initial(f"${field.name}", field.type, 0, heap.statics[field.name])
         for reference in heap.pooled:

@@ -19,7 +19,7 @@ from oracles.violations import Witness
 MAX_FULL_WITNESSES = 100
 
 
-class Hazard(Struct, frozen=True):
+class Interference(Struct, frozen=True):
     """A node that lies between the access and the point, and the blocks from that node to the point."""
 
     node: int
@@ -34,7 +34,7 @@ class Paths:
         # Blocks whose top no hazard reaches. Reads that share an access then share one walk.
         self._clear: dict[tuple[Location, int], set[int]] = {}
 
-    def hazard(self, location: Location, access: int, point: int) -> Hazard | None:
+    def hazard(self, location: Location, access: int, point: int) -> Interference | None:
         """The nearest node with our effect on `location` that can run after `access` and up to `point`."""
         view = self._view
         hazards = self._points.get(location)
@@ -56,7 +56,7 @@ class Paths:
                 # The origin itself is met a second time when the walk goes round a loop.
                 while (route[-1] != origin or len(route) == 1) and route[-1] in came_from:
                     route.append(came_from[route[-1]])
-                return Hazard(view.node_at[hazards[last]], tuple(route))
+                return Interference(view.node_at[hazards[last]], tuple(route))
             if not meets_access and block not in clear:
                 for source in view.flow.predecessors[block]:
                     if source not in came_from:
@@ -65,11 +65,11 @@ class Paths:
         clear.update(came_from.values())
         return None
 
-    def witness(self, read: int, location: Location, access: int, hazard: Hazard) -> Witness:
+    def witness(self, read: int, location: Location, access: int, hazard: Interference) -> Witness:
         lead_in = self.route(self._view.point[access], self._view.point[hazard.node])
         return Witness(read, str(location), access, hazard.node, (*lead_in[:-1], *hazard.route))
 
-    def brief_witness(self, read: int, location: Location, access: int, hazard: Hazard, point: int) -> Witness:
+    def brief_witness(self, read: int, location: Location, access: int, hazard: Interference, point: int) -> Witness:
         view = self._view
         blocks = (view.block_at[each] for each in (view.point[access], view.point[hazard.node], point))
         return Witness(read, str(location), access, hazard.node, tuple(block for block, _ in groupby(blocks)))

@@ -22,7 +22,7 @@ class Effect(Enum):
     UNKNOWN = "unknown"
 
 
-class Read(Struct, frozen=True):
+class FloatingRead(Struct, frozen=True):
     """A floating read. One that nothing can kill has no last access."""
 
     location: Location
@@ -38,7 +38,7 @@ class View:
         inputs: Mapping[int, Sequence[int]],
         phis: Mapping[int, tuple[int, Sequence[int]]],
         proxies: Mapping[int, int],
-        reads: Mapping[int, Read],
+        reads: Mapping[int, FloatingRead],
         accesses: Collection[int],
         effect: Callable[[int, Location], Effect],
         terminators: Collection[int],

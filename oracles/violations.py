@@ -47,7 +47,7 @@ def leading(violations: Iterable[Violation]) -> Violation:
     return min(violations, key=lambda violation: KINDS.index(violation.kind))
 
 
-def spelt(location: str) -> str:
+def source_name(location: str) -> str:
     """As programs write it. The names of heap locations have marks of their own."""
     return location if location.startswith((".", "$")) or location.endswith("]") else f"@{location}"
 
@@ -127,7 +127,7 @@ class WrongLastAccess(Violation, frozen=True):
     def message(self) -> str:
         w = self.witness
         return (
-            f"the memory graph gives read {w.read} of {spelt(w.location)} the last access {w.last_access}, "
+            f"the memory graph gives read {w.read} of {source_name(w.location)} the last access {w.last_access}, "
             f"but node {w.killer} kills it later, on the path {w.route}"
         )
 
@@ -263,7 +263,7 @@ class StaleRead(Violation, frozen=True):
     def message(self) -> str:
         w = self.witness
         return (
-            f"read {w.read} of {spelt(w.location)} must see its last access {w.last_access}, "
+            f"read {w.read} of {source_name(w.location)} must see its last access {w.last_access}, "
             f"but runs after node {w.killer} has killed it, on the path {w.route}"
         )
 

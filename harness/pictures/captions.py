@@ -23,7 +23,7 @@ from oracles.violations import (
     Timeout,
     Violation,
     WrongLastAccess,
-    spelt,
+    source_name,
 )
 
 _REMARKS: Final[Mapping[type[Violation], str]] = {
@@ -46,7 +46,7 @@ def caption_of(violation: Violation, labels: Mapping[int, str]) -> str:
     if not isinstance(violation, (StaleRead, WrongLastAccess)):
         return f"Wrong ({violation.kind}): {violation.message}."
     witness = violation.witness
-    killer, location = labels[witness.killer], spelt(witness.location)
+    killer, location = labels[witness.killer], source_name(witness.location)
     if isinstance(violation, WrongLastAccess):
         fault = (
             f"Wrong: the memory graph says that nothing changes {location} on the way from (1) to (3), but "
@@ -64,8 +64,8 @@ def approval(location: str | None) -> str:
     if location is None:
         return "Right: no violation was found."
     if location == FINAL:
-        return f"Right: nothing ever overwrites {spelt(location)}."
-    return f"Right: nothing can overwrite {spelt(location)} between the last access and the read."
+        return f"Right: nothing ever overwrites {source_name(location)}."
+    return f"Right: nothing can overwrite {source_name(location)} between the last access and the read."
 
 
 def faults_of(violation: Violation) -> dict[int, str]:

@@ -9,7 +9,7 @@ from typing import Final
 from msgspec import Struct
 
 from harness.pictures.panel import Panel
-from harness.pictures.rows import Row, marks_of, rows_of
+from harness.pictures.rows import NodeRow, marks_of, rows_of
 from oracles.bounds import Bounds
 from oracles.flow import Flow
 
@@ -21,7 +21,7 @@ _EXCERPT_BLOCKS: Final = 14
 class Box(Struct, frozen=True):
     #: None for the nodes that are in no block.
     block: int | None
-    rows: list[Row]
+    rows: list[NodeRow]
     bounds: list[str] = []
     on_path: bool = False
     invented: bool = False
@@ -106,14 +106,14 @@ def _excerpt(flow: Flow, important: list[int], path: list[int]) -> list[int]:
 
 
 def _arrows(panel: Panel, shown: list[int], path: list[int]) -> Iterator[Arrow]:
-    flow, place = panel.view.flow, {block: place for place, block in enumerate(shown)}
-    steps = list(pairwise(block for block in path if block in place))
+    flow, index = panel.view.flow, {block: index for index, block in enumerate(shown)}
+    steps = list(pairwise(block for block in path if block in index))
     for source in shown:
-        for target in _next_shown(flow, source, place):
+        for target in _next_shown(flow, source, index):
             edge = source, target
             taken = [number for number, step in enumerate(steps, 1) if step == edge]
             skips = target not in flow.successors[source]
-            yield Arrow(source, target, panel.branches.get(edge, ""), taken, place[target] <= place[source], skips)
+            yield Arrow(source, target, panel.branches.get(edge, ""), taken, index[target] <= index[source], skips)
 
 
 def _next_shown(flow: Flow, source: int, shown: Collection[int]) -> Iterator[int]:

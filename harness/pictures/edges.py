@@ -8,7 +8,7 @@ from oracles.ops import OPS
 
 
 def inputs_of(graph: Graph) -> dict[int, list[Input]]:
-    """The graph must have passed `shape`. Constants are left out, since their users' labels spell them."""
+    """The graph must have passed `shape`. Constants are left out, since their users' labels include them."""
     guards = _used_as_guards(graph)
     return {
         id: [each for each in _inputs(graph, node, id in guards) if graph.nodes[each.source].op != "const"]

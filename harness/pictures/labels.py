@@ -9,7 +9,7 @@ from oracles.graph_view import view_of
 from oracles.operations import INT_OPERATORS
 from oracles.ops import ADDRESSES
 from oracles.types import STRING, TYPES
-from oracles.violations import spelt
+from oracles.violations import source_name
 
 # Conditions and addresses are written out in the labels of their users.
 _INLINE: Final = {
@@ -76,7 +76,7 @@ def _with_joins(graph: Graph, schedule: Mapping[int, Sequence[int]]) -> dict[int
 def _label(graph: Graph, node: Node, is_used: bool) -> str:
     operands = [_operand(graph, source) for source in node.inputs]
     listed, result = ", ".join(operands), f"v{node.id} = "
-    memory = f"memory {spelt(node.location)}" if node.location else "memory"
+    memory = f"memory {source_name(node.location)}" if node.location else "memory"
     guard = "" if node.guard is None else f" guard #{node.guard}"
     match node.op:
         case "read" | "floating_read" | "volatile_read":

@@ -9,7 +9,7 @@ from msgspec import Struct
 from harness.pictures.panel import Panel
 from harness.text import counted
 from oracles.view import Effect
-from oracles.violations import spelt
+from oracles.violations import source_name
 
 Mark = Literal["plain", "access", "killer", "kill", "read", "wrong-read", "origin", "fault", "gap"]
 
@@ -17,7 +17,7 @@ Mark = Literal["plain", "access", "killer", "kill", "read", "wrong-read", "origi
 _MAX_ROWS: Final = 12
 
 
-class Row(Struct, frozen=True):
+class NodeRow(Struct, frozen=True):
     node: int | None
     text: str
     mark: Mark = "plain"
@@ -26,20 +26,20 @@ class Row(Struct, frozen=True):
     badge: str = ""
 
 
-def marks_of(panel: Panel) -> dict[int, Row]:
+def marks_of(panel: Panel) -> dict[int, NodeRow]:
     """The rows that must be shown, by node."""
     view, witness = panel.view, panel.witness
-    marks: dict[int, Row] = {}
+    marks: dict[int, NodeRow] = {}
 
     def put(node: int, mark: Mark, note: str, badge: str = "") -> None:
-        marks[node] = Row(node, panel.labels.get(node, "?"), mark, note, badge)
+        marks[node] = NodeRow(node, panel.labels.get(node, "?"), mark, note, badge)
 
     if panel.read is not None and panel.read in view.reads:
         if (access := view.reads[panel.read].last_access) is not None:
             put(access, "access", "last access of the read")
         put(panel.read, "read", "the read")
     if witness:
-        location = spelt(witness.location)
+        location = source_name(witness.location)
         if panel.wrong_last_access:
             what = "last access" if witness.last_access in marks else "the last access leads here"
             put(witness.last_access, "access", f"{what}: wrong, it misses the killer", "1")
@@ -59,23 +59,23 @@ def marks_of(panel: Panel) -> dict[int, Row]:
     return marks
 
 
-def rows_of(panel: Panel, block: int, marks: dict[int, Row]) -> list[Row]:
+def rows_of(panel: Panel, block: int, marks: dict[int, NodeRow]) -> list[NodeRow]:
     view = panel.view
     listed = list(panel.schedule.get(block, ()))
     # A schedule need not list phis, and a broken one can lose any node.
     for node in marks:
         is_at_home = node in view.point and view.block_at[view.point[node]] == block
         if is_at_home and not any(node in nodes for nodes in panel.schedule.values()):
-            listed.insert(_place_after(panel, listed, view.point[node]), node)
+            listed.insert(_index_after(panel, listed, view.point[node]), node)
     rows = [marks.get(node) or unmarked(panel, node) for node in listed]
     if panel.origin is not None and view.block_at[panel.origin] == block and _has_moved(panel):
         badge = "3" if panel.witness and panel.wrong_last_access else ""
-        origin = Row(None, "(the program has the read here)", "origin", badge=badge)
-        rows.insert(_place_after(panel, listed, panel.origin), origin)
+        origin = NodeRow(None, "(the program has the read here)", "origin", badge=badge)
+        rows.insert(_index_after(panel, listed, panel.origin), origin)
     return rows if len(rows) <= _MAX_ROWS else _abridged(rows)
 
 
-def unmarked(panel: Panel, node: int) -> Row:
+def unmarked(panel: Panel, node: int) -> NodeRow:
     view, text = panel.view, panel.labels.get(node, "?")
     # The entry counts as a kill of everything, but never comes between an access and a read.
     if panel.read is not None and panel.read in view.reads and node in view.accesses and node != view.flow.entry:
@@ -83,12 +83,12 @@ def unmarked(panel: Panel, node: int) -> Row:
         effect = view.effect(node, location)
         if effect is not Effect.SPARES:
             note = (
-                f"may overwrite {spelt(str(location))}"
+                f"may overwrite {source_name(str(location))}"
                 if effect is Effect.KILLS
-                else f"unknown effect on {spelt(str(location))}"
+                else f"unknown effect on {source_name(str(location))}"
             )
-            return Row(node, text, "kill", note)
-    return Row(node, text)
+            return NodeRow(node, text, "kill", note)
+    return NodeRow(node, text)
 
 
 def _has_moved(panel: Panel) -> bool:
@@ -99,20 +99,20 @@ def _has_moved(panel: Panel) -> bool:
     listed = panel.schedule.get(panel.view.block_at[panel.origin], ())
     if panel.read not in listed:
         return True
-    here, there = sorted((listed.index(panel.read), _place_after(panel, listed, panel.origin)))
+    here, there = sorted((listed.index(panel.read), _index_after(panel, listed, panel.origin)))
     return any(node in point for node in listed[here:there])
 
 
-def _place_after(panel: Panel, listed: Sequence[int], point: int) -> int:
+def _index_after(panel: Panel, listed: Sequence[int], point: int) -> int:
     points = panel.view.point
-    return max((place + 1 for place, node in enumerate(listed) if points.get(node, point + 1) <= point), default=0)
+    return max((index + 1 for index, node in enumerate(listed) if points.get(node, point + 1) <= point), default=0)
 
 
-def _abridged(rows: list[Row]) -> list[Row]:
-    marked = [place for place, row in enumerate(rows) if row.mark not in ("plain", "kill")][:_MAX_ROWS]
-    kept = {place + step for place in (0, *marked, len(rows) - 1) for step in (-1, 0, 1)}
+def _abridged(rows: list[NodeRow]) -> list[NodeRow]:
+    marked = [index for index, row in enumerate(rows) if row.mark not in ("plain", "kill")][:_MAX_ROWS]
+    kept = {index + step for index in (0, *marked, len(rows) - 1) for step in (-1, 0, 1)}
     shown = []
     for is_kept, group in groupby(range(len(rows)), kept.__contains__):
-        run = [rows[place] for place in group]
-        shown += run if is_kept or len(run) == 1 else [Row(None, f"… {counted(len(run), 'more node')}", "gap")]
+        run = [rows[index] for index in group]
+        shown += run if is_kept or len(run) == 1 else [NodeRow(None, f"… {counted(len(run), 'more node')}", "gap")]
     return shown

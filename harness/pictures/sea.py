@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.pictures.panel import Carried, Panel
-from harness.pictures.rows import Row, marks_of, unmarked
+from harness.pictures.rows import NodeRow, marks_of, unmarked
 from oracles.view import View
 
 # Beyond this the edges cross so often that no eye can follow one.
@@ -21,15 +21,15 @@ _THREAD_NODES: Final = 5
 
 
 class Bubble(Struct, frozen=True):
-    row: Row
+    row: NodeRow
     is_fixed: bool
 
 
 class Link(Struct, frozen=True):
     source: int
     target: int
-    #: `place` ties a phi or proxy to the top of its block. `missing` is the order that the fault broke.
-    sort: Literal[Carried, "control", "place", "missing"]
+    #: `owner` ties a phi or proxy to the top of its block. `missing` is the order that the fault broke.
+    sort: Literal[Carried, "control", "owner", "missing"]
     words: str = ""
     goes_back: bool = False
 
@@ -45,7 +45,7 @@ class Sea(Struct, frozen=True):
 def seas_of(panels: Sequence[Panel]) -> list[Sea]:
     """Two schedulers get the same graph, which is then drawn once."""
     graphs = [(panel.labels, panel.inputs) for panel in panels]
-    distinct = [panel for place, panel in enumerate(panels) if graphs.index(graphs[place]) == place]
+    distinct = [panel for index, panel in enumerate(panels) if graphs.index(graphs[index]) == index]
     # What a title has in parentheses is about the schedule.
     return [_sea(panel, f": {panel.title.partition(' (')[0]}" if len(distinct) > 1 else "") for panel in distinct]
 
@@ -133,7 +133,7 @@ def _dependences(panel: Panel, shown: Collection[int]) -> Iterator[Link]:
             if source in shown:
                 yield Link(source, node, carried, goes_back=source in from_back_edges)
         if (node in view.phis or node in view.proxies) and (top := view.node_at[view.point[node]]) in shown:
-            yield Link(top, node, "place")
+            yield Link(top, node, "owner")
 
 
 def _missing(panel: Panel, shown: Collection[int]) -> Iterator[Link]:

@@ -113,7 +113,7 @@ def required(role: Role, name: str) -> BuiltIn:
 
 
 def name_of(base: str, repairs: Iterable[Defect]) -> str:
-    """The one spelling of a built-in subject."""
+    """The canonical name of a built-in subject."""
     chosen = set(repairs)
     everything = correctness_repairs(base)
     if everything and chosen.issuperset(everything):

@@ -6,7 +6,7 @@ from harness.language.evaluator import evaluate, machine_for
 from harness.subjects.analysis.locations import with_calls_killing_any
 from oracles.checks import check_schedule
 from oracles.execution import Deoptimized, Unrunnable, difference, execute
-from oracles.machine import Call, Inconclusive, Machine, Outcome, Write
+from oracles.machine import CallEffect, Inconclusive, Machine, Outcome, WriteEffect
 from tests.oracles.samples import INPUTS, each_batch, edited, extended, sample, samples
 from tests.oracles.worked_example import floated, schedule
 
@@ -69,7 +69,7 @@ def test_a_state_shows_neither_its_owner_nor_a_write():
     graph = extended(floated(), "6 call kills=a inputs=1 state=60 next=7\n60 frame_state inputs=6,2,31")
     graph = extended(graph, "16 if inputs=61 next=17,19\n61 less inputs=30,30")
     outcome = run_example(graph, {**schedule(), 13: [13, 14, 15, 38, 61, 16]}, p0=0)
-    assert outcome.effects[:2] == [Write("a", 0, 1, (970,)), Call((970,), (1,))]
+    assert outcome.effects[:2] == [WriteEffect("a", 0, 1, (970,)), CallEffect((970,), (1,))]
 
 
 def test_a_failed_guard_deoptimizes():
@@ -125,7 +125,7 @@ def test_an_unused_phi_needs_no_inputs_even_if_a_user_is_listed(inputs):
     assert run_example(graph, listed) == run_example(floated(), schedule())
 
 
-WRITE, CALL = Write("a", 1, 2, (3, 4)), Call((5, 6), ())
+WRITE, CALL = WriteEffect("a", 1, 2, (3, 4)), CallEffect((5, 6), ())
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,8 @@ WRITE, CALL = Write("a", 1, 2, (3, 4)), Call((5, 6), ())
         ),
         ((7, [], {}), (7, [CALL], {}), "as effect 1 the program does nothing and the schedule calls with (5, 6)"),
         (
-            (7, [Call((), (1,))], {}),
-            (7, [Call((), (2,))], {}),
+            (7, [CallEffect((), (1,))], {}),
+            (7, [CallEffect((), (2,))], {}),
             "as effect 1 the program calls with () in state (1) and the schedule calls with () in state (2)",
         ),
         (

@@ -2,7 +2,7 @@
 
 from oracles.graph_view import view_of
 from oracles.ops import FIXED
-from oracles.view import Read
+from oracles.view import FloatingRead
 from tests.oracles.samples import edited
 from tests.oracles.worked_example import floated, schedule
 
@@ -19,4 +19,4 @@ def test_the_owner_of_a_state_needs_its_other_inputs_and_the_state_itself_nothin
 
 
 def test_a_final_read_has_no_last_access_even_if_it_names_one():
-    assert view_of(edited(floated(), 3, location="final")).reads[3] == Read("final", None)
+    assert view_of(edited(floated(), 3, location="final")).reads[3] == FloatingRead("final", None)

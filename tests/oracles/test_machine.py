@@ -3,7 +3,7 @@
 import pytest
 
 from oracles.locations import is_killed
-from oracles.machine import CELLS, FUEL, Call, Inconclusive, Machine, Outcome, Write, initial_cells, wrap
+from oracles.machine import CELLS, FUEL, CallEffect, Inconclusive, Machine, Outcome, WriteEffect, initial_cells, wrap
 from oracles.operations import ARITHMETIC
 
 LOCATIONS = ("a", "b", "final", "Point.x", "größe")
@@ -40,7 +40,9 @@ def test_a_write_changes_one_cell_and_addresses_go_round():
     machine.write("a", CELLS + 2, 5, (7,))
     assert [machine.read("a", address) for address in (1, 2, 2 - CELLS)] == [971, 5, 5]
     assert machine.reads == 3
-    assert machine.finish(9) == Outcome(9, [Write("a", 2, 5, (7,))], {"a": [970, 971, 5, 973, 974, 975, 976, 977]})
+    assert machine.finish(9) == Outcome(
+        9, [WriteEffect("a", 2, 5, (7,))], {"a": [970, 971, 5, 973, 974, 975, 976, 977]}
+    )
 
 
 @pytest.mark.parametrize("kills", [(), ("a",), ("b", "a"), ("any",), ("final",), ("final", "b"), ("unread",)])
@@ -72,7 +74,7 @@ def test_calls_are_counted_so_that_no_two_are_alike():
     machine = Machine(["a"])
     assert [machine.call(("a",), (10, 20), (3,)) for _ in range(2)] == [31, 32]
     assert machine.read("a", 0) == 970 + 1000 + 2000
-    assert machine.effects == [Call((10, 20), (3,))] * 2
+    assert machine.effects == [CallEffect((10, 20), (3,))] * 2
 
 
 def test_fuel_counts_back_edges():

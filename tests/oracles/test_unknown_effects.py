@@ -4,7 +4,7 @@ import pytest
 
 from oracles.flow import Flow
 from oracles.schedule_judge import ScheduleJudge
-from oracles.view import Effect, Read, View
+from oracles.view import Effect, FloatingRead, View
 from oracles.violations import InputAfterUse, StaleRead, Witness
 
 KILLS, SPARES, UNKNOWN = Effect.KILLS, Effect.SPARES, Effect.UNKNOWN
@@ -21,7 +21,7 @@ def judge_with(effects):
         | {30: [KEPT], 31: [IMMUTABLE, EARLY, LATE], IMMUTABLE: (), EARLY: [0], LATE: [1], KEPT: ()},
         phis={},
         proxies={},
-        reads={IMMUTABLE: Read("length", None), EARLY: Read("x", 0), LATE: Read("x", 1)},
+        reads={IMMUTABLE: FloatingRead("length", None), EARLY: FloatingRead("x", 0), LATE: FloatingRead("x", 1)},
         accesses=effects,
         effect=lambda node, location: effects[node] if location == "x" else SPARES,
         terminators={2, 12, 22, 31},

@@ -2,7 +2,7 @@
 
 from harness.subjects.analysis.rewrite import any_first
 from harness.subjects.defects import Defect, Repairs
-from harness.subjects.phases.lazy import LazyPhase, State
+from harness.subjects.phases.lazy import LazyPhase, MemoryState
 from oracles.graph import ANY, Graph, Node
 
 
@@ -11,14 +11,14 @@ def float_reads(graph: Graph, repairs: Repairs) -> Graph:
 
 
 class _Draft(LazyPhase):
-    def checkpoint(self, node: Node, state: State) -> None:
+    def checkpoint(self, node: Node, state: MemoryState) -> None:
         """The loop stack stays, so an absent location will still be looked for at the header."""
         if node.op == "write":
             state.map.clear()
         hidden = self.locations if state.loops and Defect.CALL_HIDDEN_IN_LOOP in self.repairs else ()
         state.map = dict.fromkeys((ANY, *state.map, *hidden), node.id)
 
-    def merge(self, merge: Node, state: State, others: list[State]) -> None:
+    def merge(self, merge: Node, state: MemoryState, others: list[MemoryState]) -> None:
         if Defect.MERGE_DROPS_LOCATION in self.repairs:
             for location in sorted({location for other in others for location in other.map}):
                 state.map[location] = self.arm_value(state, location, state.map[ANY])

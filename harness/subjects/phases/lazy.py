@@ -16,7 +16,7 @@ from harness.subjects.defects import Defect, Repairs
 from oracles.graph import ANY, FINAL, Graph, Node
 
 
-class State:
+class MemoryState:
     __slots__ = ("loops", "map")
 
     def __init__(self, map: dict[str, int], loops: tuple["LoopRecord", ...]) -> None:
@@ -26,16 +26,16 @@ class State:
 
 
 class LoopRecord:
-    def __init__(self, header: int, state: State) -> None:
+    def __init__(self, header: int, state: MemoryState) -> None:
         self.header = header
         self.state = state
         self.any_on_entry = state.map[ANY]
         #: The phis that still lack their back edges' inputs, with their locations.
         self.open_phis: dict[int, str] = {}
-        self.ends: list[State] | None = None
+        self.ends: list[MemoryState] | None = None
 
 
-class LazyPhase(NodeIterator[State]):
+class LazyPhase(NodeIterator[MemoryState]):
     def __init__(self, graph: Graph, repairs: Repairs) -> None:
         self.graph = graph
         self.repairs = repairs
@@ -43,17 +43,17 @@ class LazyPhase(NodeIterator[State]):
         self.locations = graph.derived(mutable_locations)
 
     @abstractmethod
-    def checkpoint(self, node: Node, state: State) -> None:
+    def checkpoint(self, node: Node, state: MemoryState) -> None:
         """Handles `start`, a call, or a write to `any`."""
 
     def run(self) -> Graph:
-        self.walk(self.graph, State({}, ()))
+        self.walk(self.graph, MemoryState({}, ()))
         return self.rewrite.finish()
 
-    def clone(self, state: State) -> State:
-        return State(dict(state.map), state.loops)
+    def clone(self, state: MemoryState) -> MemoryState:
+        return MemoryState(dict(state.map), state.loops)
 
-    def visit(self, node: Node, state: State) -> None:
+    def visit(self, node: Node, state: MemoryState) -> None:
         if node.op == "read" and node.location is not None:
             self.rewrite.float_read(node, None if node.location == FINAL else self.look_up(state, node.location))
         elif node.op == "write" and node.location is not None and node.location != ANY:
@@ -68,17 +68,17 @@ class LazyPhase(NodeIterator[State]):
                     state.map[location] = self.rewrite.proxy(node.id, state.map[location])
             state.loops = state.loops[:-1]
 
-    def loop_begin(self, header: Node, state: State) -> None:
+    def loop_begin(self, header: Node, state: MemoryState) -> None:
         record = LoopRecord(header.id, state)
         for location in any_first(state.map):
             self.make_loop_phi(record, location, state.map[location])
         state.loops += (record,)
 
-    def loop_ends(self, header: Node, state: State, ends: list[State]) -> None:
+    def loop_ends(self, header: Node, state: MemoryState, ends: list[MemoryState]) -> None:
         state.loops[-1].ends = ends
         self.finish_loop_phis(state.loops[-1])
 
-    def look_up(self, state: State, location: str) -> int:
+    def look_up(self, state: MemoryState, location: str) -> int:
         if location not in state.map:
             if not state.loops:
                 state.map[location] = state.map[ANY]
@@ -90,11 +90,11 @@ class LazyPhase(NodeIterator[State]):
                 self.finish_loop_phis(record)
         return state.map[location]
 
-    def look_up_all(self, state: State) -> None:
+    def look_up_all(self, state: MemoryState) -> None:
         for location in self.locations:
             self.look_up(state, location)
 
-    def arm_value(self, state: State, location: str, any_state: int) -> int:
+    def arm_value(self, state: MemoryState, location: str, any_state: int) -> int:
         """What an arm brings to a merge."""
         if Defect.MERGE_SKIPS_LOOP_PHI in self.repairs and state.loops:
             return self.look_up(state, location)

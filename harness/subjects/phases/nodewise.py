@@ -6,7 +6,7 @@ absent location is then found at the checkpoint.
 
 from harness.subjects.analysis.rewrite import any_first
 from harness.subjects.defects import Defect, Repairs
-from harness.subjects.phases.lazy import LazyPhase, State
+from harness.subjects.phases.lazy import LazyPhase, MemoryState
 from oracles.graph import ANY, Graph, Node
 
 
@@ -15,11 +15,11 @@ def float_reads(graph: Graph, repairs: Repairs) -> Graph:
 
 
 class _Nodewise(LazyPhase):
-    def checkpoint(self, node: Node, state: State) -> None:
+    def checkpoint(self, node: Node, state: MemoryState) -> None:
         state.map = dict.fromkeys((ANY, *state.map), node.id)
         state.loops = ()
 
-    def merge(self, merge: Node, state: State, others: list[State]) -> None:
+    def merge(self, merge: Node, state: MemoryState, others: list[MemoryState]) -> None:
         arms = [state, *others]
         shortest = min(len(arm.loops) for arm in arms)
         cuts = any(len(arm.loops) > shortest for arm in arms)

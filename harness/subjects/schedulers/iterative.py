@@ -38,7 +38,7 @@ class _Iterative:
             raise Tripped("any-read: a block was asked whether it kills `any`")
         if not any(matches(killed, read.location) for read in reads):
             return listed
-        out = _Output(self, set(listed[1:]), listed[:1])
+        out = _BlockList(self, set(listed[1:]), listed[:1])
         for read in filter(is_mutable_read, reads):
             assert read.last_access is not None
             access = self.nodes[read.last_access]
@@ -113,7 +113,7 @@ class _Iterative:
     def final_order(self, block: Block, floating: list[int]) -> list[int]:
         if not floating:
             return [node.id for node in self.cfg.fixed[block]]
-        out = _Output(self, set(floating), [])
+        out = _BlockList(self, set(floating), [])
         sunk = [self.nodes[id] for id in floating if self.early.block_of[id] is not block]
         out.watched += filter(is_mutable_read, sunk)
         for proxy in self.cfg.joins.get(block, ()) if block.op == "loop_exit" else ():
@@ -136,7 +136,7 @@ class _Iterative:
         return [*out.listed, last]
 
 
-class _Output:
+class _BlockList:
     """A block's list as it is built: the nodes still `waiting` for their place, and the watch list."""
 
     def __init__(self, scheduler: _Iterative, waiting: set[int], listed: list[int]) -> None:

@@ -13,7 +13,7 @@ from harness.terminal import add_row, console, plain, say, table
 from harness.text import first_lines, printable, quoted
 from oracles.graph import Graph
 from oracles.graph_view import view_of
-from oracles.violations import spelt
+from oracles.violations import source_name
 
 # Beyond this, a listing hides the result.
 _MAX_LINES = 60
@@ -66,7 +66,7 @@ def _blocks(graph: Graph) -> Iterator[str]:
     for block in view.flow.order:
         nodes = [graph.nodes[id] for id in view.fixed[block]]
         shown = [
-            f"{n.id} {n.op}{f' {spelt(n.location)}' if n.location else ''}"
+            f"{n.id} {n.op}{f' {source_name(n.location)}' if n.location else ''}"
             for n in nodes
             if n.op not in ("begin", "end")
         ]
@@ -85,7 +85,7 @@ def _reads(comparison: SideBySide) -> Iterator[Table]:
                     (judged, row)
                 )
     for (read, location), subjects in sorted(by_read.items())[:_MAX_LINES]:
-        title = f"Read {read} of {spelt(location)} (! wrong, ~ not the best block)"
+        title = f"Read {read} of {source_name(location)} (! wrong, ~ not the best block)"
         made = table(title, "subject", "upperbound", "earliest", "latest", *(f"chose under\n{s}" for s in strategies))
         for name, entries in subjects.items():
             cells = dict.fromkeys(strategies, plain("-"))

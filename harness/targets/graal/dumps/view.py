@@ -13,7 +13,7 @@ from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode
 from harness.targets.graal.dumps.kills import SINGLE_KILL, DumpLocation, effect_on, killed_by, location_of
 from oracles.bounds import Bounds
 from oracles.flow import Flow
-from oracles.view import Effect, Location, Read, View
+from oracles.view import Effect, FloatingRead, Location, View
 
 FLOATING_READ: Final = "FloatingReadNode"
 _BEGINS: Final = ("begin", "merge")
@@ -140,12 +140,12 @@ def _only(node: DumpNode, edge: str) -> int:
     return (node.inputs.get(edge) or (NO_NODE,))[0]
 
 
-def _read(node: DumpNode, graph: DumpGraph) -> Read:
+def _read(node: DumpNode, graph: DumpGraph) -> FloatingRead:
     """A read that nothing can kill still waits for the last access that it names, which stays among its inputs."""
     location, access = location_of(node.properties.get("location"), node, graph), _only(node, "lastLocationAccess")
     if node.properties.get("noAntiDependency") is True:
         location = replace(location, trusted=True)
-    return Read(location, access if location.is_mutable and access != NO_NODE else None)
+    return FloatingRead(location, access if location.is_mutable and access != NO_NODE else None)
 
 
 def ends_of_merges(nodes: Nodes) -> dict[int, list[int]]:
