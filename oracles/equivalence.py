@@ -162,9 +162,7 @@ class _Comparison:
             return self._deoptimization_difference(inputs, old, new)
         for location, states in old.machine.states.items():
             for state in sorted(new.machine.states.get(location, states) - states):
-                return (
-                    f"after the phase a write to {source_name(location)} keeps the state {state}, which none did before"
-                )
+                return f"a write to {source_name(location)} keeps the state {state}, which none did before the phase"
         difference = memory_difference(old.machine.visible_memory(), new.machine.visible_memory())
         return difference and f"when the graph {old}, {difference}"
 

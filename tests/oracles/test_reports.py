@@ -1,4 +1,4 @@
-"""Records paraphrased from public bug reports get their right verdicts, and so does a wrong variant of each right one."""
+"""Records paraphrased from public bug reports get their right verdicts, and so do wrong variants of them."""
 
 import json
 from pathlib import Path

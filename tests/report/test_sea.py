@@ -58,7 +58,7 @@ def test_memory_goes_round_a_loop_and_out_through_a_proxy():
         ("memory_proxy", "floating_read", False),
     }
     assert ops("guard") >= {("loop_exit", "guard", False), ("guard", "floating_read", False)}
-    assert ops("place") >= {("loop_begin", "memory_phi", False), ("loop_exit", "memory_proxy", False)}
+    assert ops("owner") >= {("loop_begin", "memory_phi", False), ("loop_exit", "memory_proxy", False)}
     assert ("loop_end", "loop_begin", True) in ops("control")
 
 
@@ -68,7 +68,7 @@ def test_sorts_differ_in_more_than_colour():
     looks = {
         edge.attr["class"]: [edge.attr[key] for key in ("style", "penwidth", "arrowhead")] for edge in drawn.edges()
     }
-    assert looks.keys() == {"control", "data", "memory", "guard", "place", "missing"}
+    assert looks.keys() == {"control", "data", "memory", "guard", "owner", "missing"}
     assert len(set(map(tuple, looks.values()))) == len(looks)
 
 
