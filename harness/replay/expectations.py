@@ -20,7 +20,7 @@ class Fails(Struct, frozen=True):
     defects: tuple[str, ...] = ()
 
 
-class Placement(Struct, frozen=True):
+class ReadInBlock(Struct, frozen=True):
     """The read stands in this block. None if it stands nowhere."""
 
     variant: Variant
@@ -35,7 +35,7 @@ class Diverges(Struct, frozen=True):
     cls: str | None
 
 
-Expectation = Clean | Fails | Placement | Diverges
+Expectation = Clean | Fails | ReadInBlock | Diverges
 
 
 class NotChecked(Exception):
@@ -79,7 +79,7 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
             Fails(s.variant, s.what.kind, s.what.defects): s.explanation for s in seen if isinstance(s.what, Failure)
         }
 
-    if isinstance(expected, Placement):
+    if isinstance(expected, ReadInBlock):
         places = checked(Job(program, expected.variant, explain=True)).places
         return replace(expected, block=places.get(expected.read)), ""
     if isinstance(expected, Diverges):

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Final, assert_never
 
-from harness.replay.expectations import Clean, Diverges, Expectation, Fails, Placement
+from harness.replay.expectations import Clean, Diverges, Expectation, Fails, ReadInBlock
 from harness.subjects.defects import Defect
 from harness.targets.table import DEFAULT, KINDS, kind_of
 from harness.targets.target import CLASSES, Variant
@@ -24,7 +24,7 @@ def format_expectation(expectation: Expectation) -> str:
             words["outcome"] = "clean"
         case Fails(_, kind, defects):
             words |= {"outcome": kind, "cause": ",".join(defects)} if defects else {"outcome": kind}
-        case Placement(_, read, block):
+        case ReadInBlock(_, read, block):
             words |= {"read": read, "block": "none" if block is None else f"B{block}"}
         case Diverges(_, cls):
             words["divergence"] = cls or "none"
@@ -50,7 +50,7 @@ def parse_expectation(text: str) -> Expectation:
         return Diverges(variant, None if cls == "none" else cls)
     if sort == "block":
         block = None if words[sort] == "none" else _id("block", words[sort].removeprefix("B"))
-        return Placement(variant, _id("read", words.get("read", "")), block)
+        return ReadInBlock(variant, _id("read", words.get("read", "")), block)
     if target == DEFAULT or not re.fullmatch("[a-z-]+", words[sort]):
         one_of("outcome", words[sort], ("clean", *violations.KINDS, *kind_of(DEFAULT).meanings))
     if words[sort] == "clean":

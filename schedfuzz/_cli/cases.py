@@ -15,7 +15,7 @@ _File = Annotated[Path, Argument(metavar="FILE", help="A case, a bare program, o
 @options.grouped
 def compare(
     file: _File,
-    matrix: options.Matrix,
+    matrix: options.PipelineOptions,
     fail_on: options.FailOn = "violation",
     as_json: options.Json = False,
     write: Annotated[
@@ -61,7 +61,7 @@ def compare(
 @options.grouped
 def reduce(
     file: _File,
-    matrix: options.Matrix,
+    matrix: options.PipelineOptions,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="By default standard output.")] = None,
     time: Annotated[
         str | None, Option(metavar="DURATION", help="By default 30s for built-in subjects, and no limit for others.")
@@ -93,7 +93,7 @@ def reduce(
 @options.grouped
 def draw(
     file: Annotated[Path, Argument(metavar="FILE", help="A case, a graph, a record with a schedule, or a BGV dump.")],
-    matrix: options.Matrix,
+    matrix: options.PipelineOptions,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="By default standard output.")] = None,
     format: Annotated[
         str | None, Option(metavar="NAME", help="svg, png or dot. By default --out's suffix, or svg.")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class _Run(options.Matrix):
+class _Run(options.PipelineOptions):
     """What `fuzz` and `nightly` both take."""
 
     seed: Annotated[int | None, Option(min=0, max=2**63 - 1, metavar="N", help="By default a fresh one.")] = None

@@ -74,8 +74,8 @@ class Subjects:
 
 
 @dataclass(kw_only=True)
-class Matrix(Subjects):
-    """And the ways in which the pipeline runs it."""
+class PipelineOptions(Subjects):
+    """What is under test, and the strategies and forms under which the pipeline runs it."""
 
     strategy: Annotated[Names, Option(metavar="NAME", help=f"earliest, latest or latest-out-of-loops. {_ALL}")] = None
     form: Annotated[Names, Option(metavar="NAME", help=f"open, memory-proxies or closed. {_ALL}")] = None

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.replay.corpus import bundled, read_corpus
-from harness.replay.expectations import Fails, Placement
+from harness.replay.expectations import Fails, ReadInBlock
 from harness.subjects import catalogue
 from harness.subjects.analysis.block_iterator import BlockIterator
 from harness.subjects.defects import STORIES, Tripped
@@ -52,7 +52,9 @@ def test_the_corpus_has_a_case_for_each_defect_of_each_subject():
     expectations = [each for case in read_corpus([bundled()]).values() for each in case.expectations]
     expectations = [each for each in expectations if each.variant.target == "pipeline"]
     shown = {(sides_of(each.variant)[0].name, *each.defects) for each in expectations if isinstance(each, Fails)}
-    shown |= {tuple(sides_of(each.variant)[0].name.split("+")) for each in expectations if isinstance(each, Placement)}
+    shown |= {
+        tuple(sides_of(each.variant)[0].name.split("+")) for each in expectations if isinstance(each, ReadInBlock)
+    }
     assert {(subject, defect) for defect, story in STORIES.items() for subject in story.subjects} <= shown
 
 
