@@ -15,8 +15,7 @@ from oracles.classes import NO_CLASSES, Hierarchy
 from oracles.classes import Field as Field
 from oracles.operations import Operation
 from oracles.preconditions import NonNegative
-from oracles.types import ELEMENTS, OBJECT, TYPES, Value, from_text, is_number, is_reference, scaled
-from oracles.types import REFERENCE_TYPES as ALL_REFERENCE_TYPES
+from oracles.types import ELEMENTS, OBJECT, REFERENCE_TYPES, TYPES, Value, from_text, is_number, is_reference, scaled
 from oracles.types import Type as Type
 from oracles.values import (
     CELLS,
@@ -29,13 +28,9 @@ from oracles.values import (
     initial_cells,
 )
 
-# Those of `objects` and `arrays` alone.
-REFERENCE_TYPES: Final = tuple([type for type in ALL_REFERENCE_TYPES if not TYPES[type].feature])
-ARRAY_TYPES: Final = REFERENCE_TYPES[1:]
-
 NULL: Final = 0
 POOL: Final = 3
-FIRST_ALLOCATED: Final = 1 + POOL * len(ALL_REFERENCE_TYPES)
+FIRST_ALLOCATED: Final = 1 + POOL * len(REFERENCE_TYPES)
 # Elements that one run may allocate. It keeps a wild length from filling memory, here or in a compiler under test.
 MAX_ALLOCATED: Final = 1 << 20
 #: The ints behind a pooled array's elements rise by this, which is large enough to give narrow elements both signs.
@@ -74,7 +69,7 @@ class Layout(Struct, frozen=True):
 
 def shared(type: Type, member: int) -> int:
     """The reference to a member of a pool."""
-    return 1 + POOL * ALL_REFERENCE_TYPES.index(type) + member
+    return 1 + POOL * REFERENCE_TYPES.index(type) + member
 
 
 def default(type: Type) -> Value:

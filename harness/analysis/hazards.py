@@ -30,6 +30,7 @@ Standing = Literal[
 # A context looks this many constructs outwards. More would make the count of contexts endless.
 CONTEXT_DEPTH: Final = 3
 MARK_BYTES: Final = 4
+_EXTENTS: Final = {"view_address": "bytes", "operation_address": "elements"}
 
 
 class Hazard(Struct, frozen=True, gc=False):
@@ -51,13 +52,16 @@ class Setting(Struct, frozen=True, gc=False):
     descent: int
 
 
-class Context(Struct, frozen=True, gc=False):
-    """What the search tells hazards apart by. It is coarser than their traits, so that its values can run out."""
+class Context(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What the search tells hazards apart by. It is coarse, so that its values can run out."""
 
     killer: str
     #: Among the killers of its block: `only`, `first`, `middle` or `last`.
     place: str
     setting: Setting
+    #: Whether the read and the kill each take some bytes of an array, or every element, and not one location.
+    read_extent: str = ""
+    kill_extent: str = ""
 
 
 @cache
@@ -155,7 +159,13 @@ class Hazards:
             f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
             place,
             setting(self._nests[block], hazard.standing, above, below),
+            self._extent(hazard.read),
+            self._extent(hazard.killer),
         )
+
+    def _extent(self, access: int) -> str:
+        node = self._nodes[access]
+        return _EXTENTS.get(self._nodes[node.inputs[0]].op, "") if node.location else ""
 
     def _use(self, node: int, point: int) -> None:
         view = self._view

@@ -18,6 +18,7 @@ from harness.generate.steering import with_hazards, with_reached_reads
 from harness.language import tree
 from harness.language.features import Feature
 from harness.language.tree import Body, Program, Statement, Term
+from oracles.types import is_int
 
 _JUMPS: Final = (tree.Break, tree.Continue, tree.Return, tree.Throw)
 # A smaller skeleton has too little to inherit, and a larger one is slow for the hazards that fit into it.
@@ -51,7 +52,9 @@ def _bare(body: Body, counters: Collection[str]) -> Body:
     def plain(term: Term) -> Term:
         if isinstance(term, tree.Compare):
             return tree.map_operands(term, plain)
-        if isinstance(term, tree.Const) or (isinstance(term, tree.Local) and term.name in counters):
+        if isinstance(term, tree.Const) or (
+            isinstance(term, tree.Local) and term.name in counters and is_int(term.type)
+        ):
             return term
         return tree.Param(term.index % INT_PARAMETERS if isinstance(term, tree.Param) else 0)
 

@@ -15,26 +15,34 @@ from typing import Any, Concatenate, Final, Generic, ParamSpec, TypeVar, cast
 from msgspec import Struct
 
 from harness.generate.choices import Pick, Policy, Swarm, T
+from harness.generate.terms import Lvalue, applied
 from harness.language import tree
 from harness.language.features import NONE, Feature
-from harness.language.tree import Assign, Body, Compare, Expression, Helper, Local, Param, Statement, Type
-from oracles.heap import ARRAY_TYPES
+from harness.language.tree import Assign, Body, Compare, Expression, Helper, Local, Param, Statement, Term, Type
+from oracles.operations import Operation
+from oracles.types import (
+    ARRAY_TYPES,
+    INT,
+    NUMBER_TYPES,
+    OBJECT,
+    TYPES,
+    VALUE_TYPES,
+    element_of,
+    is_array,
+    is_number,
+    is_reference,
+)
 from oracles.values import CELLS
 
 P = ParamSpec("P")
 G = TypeVar("G", bound=Callable[..., Any])
-# A location is written as the expression that loads it.
-Lvalue = tree.Read | tree.LoadField | tree.LoadElement
-INT: Final = "int"
 INT_PARAMETERS: Final = 4
 # A cell that no program reads: writing it uses a value and kills nothing.
 UNREAD: Final = "e"
 _OUTER_LEVELS: Final = 2
 _HOT: Final = 16
-
-
-def is_reference(type: Type) -> bool:
-    return type != INT
+# Those that are neither numbers nor arrays of them.
+_OTHER_TYPES: Final = [type for type in VALUE_TYPES if not is_number(element_of(type) if is_array(type) else type)]
 
 
 class Hole(Struct, frozen=True):
@@ -109,7 +117,8 @@ BARRIERS: Final = Menu[[], Body]("barrier", "opaque_call")
 JUMPS: Final = Menu[[], Body]("jump", "stay")
 THROWERS: Final = Menu[[], Body]("thrower", "throwing_call")
 #: Locations that overlap none in play.
-LOCATIONS: Final = Menu[[Type], Lvalue]("location", "cell_or_static")
+LOCATIONS: Final = Menu[[Type], Lvalue]("location", "any_location")
+#: Values that are no references: numbers and strings.
 NUMBERS: Final = Menu[[Type], Expression]("number", "constant")
 REFERENCES: Final = Menu[[Type], Expression]("reference", "pool_member")
 CONDITIONS: Final = Menu[[], Compare]("condition", "parameter_test")
@@ -121,19 +130,19 @@ class Builder(Swarm):
     ) -> None:
         """The program may use the `required` features, and a draw of the `allowed` ones."""
         super().__init__(pick, policy)
-        self.features = required
-        if allowed:
-            offered = [feature for feature in self.outcomes("feature") if feature in allowed]
-            self.features |= frozenset(self.sample(offered, self.choose("feature count")))
+        self.features, self.allowed = required, allowed | required
+        if allowed and (wanted := self.choose("feature count")):
+            self.features |= set(self.sample([each for each in self.outcomes("feature") if each in allowed], wanted))
+        #: The generators of each menu, and the operations of each kind, that these features allow.
         self.menus: dict[str, list[str]] = {}
+        self.operations: dict[str, list[Operation]] = {}
         #: Those that a new name must avoid.
         self.names: set[str] = set()
         self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
         self.helpers: list[Helper] = []
-        self.array_types: list[Type] = []
-        if self.has_any("arrays", "copy"):
-            self.array_types += self.sample(ARRAY_TYPES, self.choose("array types"))
+        self.classes: list[tree.Class] = []
         self.array_length: int = self.choose("array length") if self.features >= {"arrays", "counted"} else CELLS
+        self.use_types(self._draw_types())
         #: One location of each alias class so far, by the type of its value.
         self.alias_classes: defaultdict[Type, list[Lvalue]] = defaultdict(list)
         #: How many more back edges the program may take, and how often the statement being made runs.
@@ -143,8 +152,8 @@ class Builder(Swarm):
         self.depth = self.expression_depth = self.tries = 0
         #: The number of holes so far, if this builds a skeleton.
         self.holes: int | None = None
-        self._start_function(self._parameters(), INT)
         self.in_helper = False
+        self._start_function(self._parameters(), INT)
 
     def _start_function(self, parameters: list[Param] | list[Local], result: Type) -> None:
         self.parameters: defaultdict[Type, list[Param | Local]] = defaultdict(list)
@@ -153,6 +162,8 @@ class Builder(Swarm):
         self.result_type = result
         self.targets: list[JumpTarget] = []
         self.counters: list[Induction] = []
+        #: The objects that enclosing branches have tested, each with its class.
+        self.tested: list[tuple[Expression, str]] = []
         #: The locals that hold something.
         self.live: defaultdict[Type, list[Local]] = defaultdict(list)
         #: The locations, values, indexes and conditions so far, by their kind and a key such as their type.
@@ -177,22 +188,40 @@ class Builder(Swarm):
     def has_any(self, *features: Feature) -> bool:
         return not self.features.isdisjoint(features)
 
-    @property
-    def reference_types(self) -> list[Type]:
-        return ["object", *self.array_types] if self.has_any("objects", "allocation") else self.array_types
+    def _draw_types(self) -> set[Type]:
+        """Of the numbers and their arrays a program has only a few, so that its accesses meet."""
+        types = {INT, OBJECT} if self.has_any("objects", "allocation", "references", "classes") else {INT}
+        types.update([type for type in _OTHER_TYPES if TYPES[type].feature in self.features])
+        if numbers := [type for type in NUMBER_TYPES if TYPES[type].feature in self.features]:
+            types.update(self.sample(numbers, self.choose("further number types")))
+        if self.has_any("arrays", "copy", "references", "views", "intrinsics"):
+            offered = [array for array in ARRAY_TYPES if is_number(element_of(array)) and element_of(array) in types]
+            types.update(self.sample(offered, self.choose("array types")))
+        return types
+
+    def use_types(self, types: set[Type]) -> None:
+        self.value_types = [type for type in VALUE_TYPES if type in types]
+        self.number_types = list(filter(is_number, self.value_types))
+        self.integer_types = [type for type in self.number_types if TYPES[type].kind == "integer"]
+        self.reference_types = list(filter(is_reference, self.value_types))
+        self.array_types = list(filter(is_array, self.value_types))
+        linked = list(filter(self.may_alias, self.reference_types)) if "objects" in self.features else []
+        #: What a field or static can hold, and what any location can.
+        self.field_types = self.number_types + linked if OBJECT in types else []
+        self.memory_types = list(dict.fromkeys([INT, *self.field_types, *map(element_of, self.array_types)]))
 
     def may_alias(self, type: Type) -> bool:
-        """Whether references of the type may be parameters, be compared and be kept in memory."""
-        return ("arrays" if type in ARRAY_TYPES else "objects") in self.features
+        """Whether references of the type may be parameters, be compared and be kept in fields."""
+        return ("arrays" if is_array(type) else "objects") in self.features
 
     def number_type(self) -> Type:
-        return INT
+        return self.one_of(self.number_types)
 
     def memory_type(self) -> Type:
-        """A type that some location can hold."""
-        if "objects" in self.features and self.chance("reference in memory"):
-            return self.one_of([type for type in self.reference_types if self.may_alias(type)])
-        return INT
+        if len(self.memory_types) == 1:
+            return INT
+        wants_reference = self.chance("reference in memory")
+        return self.one_of([type for type in self.memory_types if is_reference(type) == wants_reference] or [INT])
 
     # Names and locals
 
@@ -203,6 +232,9 @@ class Builder(Swarm):
 
     def new_local(self, type: Type) -> Local:
         return Local(self.name("r" if is_reference(type) else "x"), type)
+
+    def new_field(self, type: Type, prefix: str = "f") -> tree.Field:
+        return tree.Field(self.name(prefix), type, "volatile" in self.features and self.chance("volatile field"))
 
     def local(self, type: Type) -> Local:
         """A local that is about to be assigned, and is live from here on."""
@@ -216,8 +248,8 @@ class Builder(Swarm):
         """To some local. One that holds a number already mostly keeps it as a term, or that number would be dead."""
         type = tree.type_of(value)
         earlier, local = len(self.live[type]), self.local(type)
-        if len(self.live[type]) == earlier and not is_reference(type) and self.chance("add to local"):
-            value = tree.Binary("add", local, value)
+        if len(self.live[type]) == earlier and is_number(type) and self.chance("add to local"):
+            value = applied("add", local, value)
         return Assign(local.name, value)
 
     # Expressions
@@ -229,6 +261,11 @@ class Builder(Swarm):
             return self.one_of(earlier)
         earlier.append(made := make())
         return made
+
+    def forget(self, is_gone: Callable[[Term], bool]) -> None:
+        """Takes out of play all that holds such a term."""
+        for terms in self.in_play.values():
+            terms[:] = [term for term in terms if not is_gone(term) and not any(map(is_gone, tree.terms(term)))]
 
     def value(self, type: Type = INT) -> Expression:
         if is_reference(type):
@@ -242,6 +279,16 @@ class Builder(Swarm):
     def reference(self, type: Type) -> Expression:
         """A value that is not plainly null."""
         return REFERENCES(self, type)
+
+    def operand(self, type: Type = INT) -> Expression:
+        """A value for use inside an expression."""
+        with self.operands():
+            return self.value(type)
+
+    def base(self, type: Type) -> Expression:
+        """A reference for use inside an expression."""
+        with self.operands():
+            return self.reference(type)
 
     def condition(self) -> Compare:
         return self.reused("condition", None, lambda: CONDITIONS(self))
@@ -324,8 +371,7 @@ class Builder(Swarm):
         if counter:
             # After its loop a counter is out of the range that indexes rely on.
             gone = self.counters.pop().local
-            for terms in self.in_play.values():
-                terms[:] = [term for term in terms if term != gone and gone not in tree.terms(term)]
+            self.forget(lambda term: term == gone)
 
     @property
     def affordable_trips(self) -> int:

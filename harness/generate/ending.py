@@ -1,34 +1,49 @@
-"""What completes any program: a result that depends on what it computed, and its place among the features."""
+"""What completes any program: a result that depends on what it computed, and its declarations."""
 
 from functools import reduce
 from typing import Final
 
-from harness.generate.builder import INT, Builder, is_reference
-from harness.generate.generators.values import to_int
+from msgspec.structs import replace
+
+from harness.generate.builder import Builder
+from harness.generate.generators.classes import hierarchy
+from harness.generate.terms import applied, observed
 from harness.language import tree
+from harness.language.features import Feature, features_of
 from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
-from oracles.values import CELLS
+from oracles.types import INT, OBJECT, is_reference
 
 _MAX_TERMS: Final = 12
+_INTS: Final = tree.Shared(f"{INT}[]")
+# Without `objects` or `arrays`, a program may have plain fields or elements only if it uses one of these features.
+_EXAMPLES: Final[dict[Feature, Expression]] = {
+    "allocation": tree.New(),
+    "copy": tree.Clone(_INTS),
+    "references": tree.Shared(f"{OBJECT}[]"),
+    "views": applied("get_int", _INTS, Const(0)),
+    "intrinsics": applied("hash", _INTS),
+}
 
 
 def result(b: Builder) -> Expression:
-    """It folds in the live numbers, and the locations behind locals, since no digest sees what does not escape."""
+    """It folds in the live values, and the locations behind locals, since no digest sees what does not escape."""
     values: list[Expression] = []
-    for type in sorted({INT, *b.live, *b.alias_classes}):
+    for type in b.value_types:
         if not is_reference(type):
             values += [local for local in b.live[type] if b.chance("local in result")]
-            behind = [each for each in b.in_play["location", type] if isinstance(next(tree.terms(each), None), Local)]
-            values += [each for each in behind if not isinstance(each, tree.Read)]
-    terms = [to_int(b, value) for value in list(dict.fromkeys(values))[:_MAX_TERMS]] or [Const(0)]
+            values += [each for each in b.in_play["location", type] if _is_behind_local(each)]
+    terms = [observed(value) for value in list(dict.fromkeys(values))[:_MAX_TERMS]] or [Const(0)]
     return reduce(lambda total, term: Binary(b.choose("result operator"), total, term), terms)
 
 
+def _is_behind_local(location: Expression) -> bool:
+    return any(isinstance(term, Local) and is_reference(term.type) for term in tree.terms(location))
+
+
 def finished(b: Builder, body: Body) -> Program:
-    """Without `objects` a program may have fields only if it allocates. Likewise for `arrays` and a copy."""
-    if "allocation" in b.features and "objects" not in b.features:
-        body = (Assign(b.new_local("object").name, tree.New()), *body)
-    if "copy" in b.features and "arrays" not in b.features:
-        array = tree.Shared(b.array_types[0])
-        body = (tree.Fill(array, Const(1), Const(CELLS), b.input()), *body)
-    return Program(body, tuple(b.helpers), b.array_length)
+    classes = hierarchy(b).declared if "classes" in b.features else ()
+    program = Program(body, tuple(b.helpers), b.array_length, classes)
+    if not b.features or b.allowed >= {"objects", "arrays"} or features_of(program) <= b.allowed:
+        return program
+    examples = [Assign(b.name("x"), value) for feature, value in _EXAMPLES.items() if feature in b.features]
+    return replace(program, body=(*examples, *body))

@@ -1,6 +1,6 @@
 """Whole programs, drawn freely from the builder."""
 
-from harness.generate.builder import INT, Builder
+from harness.generate.builder import Builder
 from harness.generate.choices import Pick, Policy, Swarm
 from harness.generate.ending import finished, result
 from harness.generate.generators import memory
@@ -10,6 +10,7 @@ from harness.generate.weights import POLICY_FEATURES
 from harness.language import tree
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
+from oracles.types import INT
 
 
 def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = ()) -> Program:

@@ -5,19 +5,20 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.generate.builder import JUMPS, Builder, Induction, JumpTarget, Lvalue, Menu
+from harness.generate.builder import JUMPS, Builder, Induction, JumpTarget, Menu
 from harness.generate.choices import Pick, Policy
 from harness.generate.generators.locations import read, some_location
 from harness.generate.generators.loops import INPUT_TRIPS
 from harness.generate.grammar import generate
 from harness.generate.skeleton import Filling
+from harness.generate.terms import Lvalue, location_of
 from harness.language import edits, mentions, tree
 from harness.language.features import NONE, Feature, features_of
 from harness.language.jumps import Scope
 from harness.language.tree import Body, Const, Local, Program, Statement, Term
 from harness.language.validity import is_valid
 from oracles.graph import FINAL
-from oracles.heap import ARRAY_TYPES
+from oracles.types import is_array
 
 #: Each turns a run of statements into another.
 MUTATIONS: Final = Menu[[Body], Body]("mutation", "insert")
@@ -47,12 +48,12 @@ def _mutant(b: Builder, program: Program, donor: Program | None) -> Program:
     which, path = b.one_of([(which, path) for which, body in functions.items() for path in _paths(body)])
     if which is None:
         body = _edited(_adopt_body(b, program.body), program.body, path, donor)
-        return _without_unused_helpers(replace(program, body=body, helpers=tuple(b.helpers)))
+        return _without_unused_helpers(replace(program, body=body, helpers=tuple(b.helpers), classes=tuple(b.classes)))
     helpers = list(program.helpers)
     helper, b.helpers = helpers[which], helpers[:which]
     inner = _adopt_body(b.for_helper(list(helper.parameters), helper.type), helper.body)
     helpers[which] = replace(helper, body=_edited(inner, helper.body, path, donor))
-    return _without_unused_helpers(replace(program, helpers=tuple(helpers)))
+    return _without_unused_helpers(replace(program, helpers=tuple(helpers), classes=tuple(b.classes)))
 
 
 def _paths(body: Body, path: _Path = ()) -> Iterator[_Path]:
@@ -83,17 +84,26 @@ def _adopt_program(b: Builder, program: Program) -> None:
     """The builder goes on with the program's names, types, parameters, helpers and alias classes."""
     layout, signature = mentions.layout(program), mentions.signature(program)
     b.helpers, b.array_length = list(program.helpers), program.array_length
-    if b.array_types:
-        b.array_types = [type for type in ARRAY_TYPES if type in layout.types] or b.array_types
+    b.classes = list(program.classes)
+    own = {tree.type_of(node) for node in tree.nodes(program) if isinstance(node, Term)}
+    b.use_types(own | {type for type in b.value_types if not (is_array(type) and any(map(is_array, own)))})
+    b.names.update([*program.hierarchy.owners, *mentions.locations(program)])
     parameters = [each for helper in program.helpers for each in helper.parameters]
-    for named in (*layout.fields, *layout.statics, *program.helpers, *parameters, *tree.nodes(program)):
+    for named in (
+        *layout.fields,
+        *layout.statics,
+        *program.helpers,
+        *program.classes,
+        *parameters,
+        *tree.nodes(program),
+    ):
         b.names.update([getattr(named, "name", ""), getattr(named, "label", "")])
     taken = {parameter.index for parameter in signature}
-    for own in b.parameters.values():
-        own[:] = [each for each in own if isinstance(each, tree.Param) and each.index not in taken]
+    for drawn in b.parameters.values():
+        drawn[:] = [each for each in drawn if isinstance(each, tree.Param) and each.index not in taken]
     for parameter in signature:
         b.parameters[parameter.type].append(parameter)
-    for location in _locations(tuple(tree.all_statements(program))):
+    for location in _locations(b, tuple(tree.all_statements(program))):
         b.alias_classes[tree.type_of(location)].append(location)
 
 
@@ -104,23 +114,23 @@ def _adopt_body(b: Builder, body: Body) -> Builder:
     for local in dict.fromkeys(map(mentions.assigned, statements)):
         if local and local.name not in counters:
             b.live[local.type].append(local)
-    for location in _locations(statements):
+    for location in _locations(b, statements):
         b.in_play["location", tree.type_of(location)].append(location)
     b.in_play["condition", None] += [each.condition for each in statements if isinstance(each, tree.If)]
     return b
 
 
-def _locations(statements: Body) -> list[Lvalue]:
-    found: list[Statement | Term] = [term for statement in statements for term in tree.terms(statement)]
-    for statement in statements:
-        match statement:
-            case tree.Write():
-                found.append(tree.Read(statement.location, statement.address))
-            case tree.StoreField():
-                found.append(tree.LoadField(statement.object, statement.field))
-            case tree.StoreElement():
-                found.append(tree.LoadElement(statement.array, statement.index))
-    return [each for each in found if isinstance(each, Lvalue) and getattr(each, "location", None) != FINAL]
+def _locations(b: Builder, statements: Body) -> list[Lvalue]:
+    """Those that may be stored to."""
+    finals = {FINAL, *(name for each in b.classes for name in each.finals)}
+    found = [location_of(node) for statement in statements for node in (statement, *tree.terms(statement))]
+    return [each for each in found if each and _name(each) not in finals]
+
+
+def _name(location: Lvalue) -> str | None:
+    if isinstance(location, tree.LoadField):
+        return location.field.name
+    return location.location if isinstance(location, tree.Read) else None
 
 
 def loop_counters(body: Body) -> set[str]:
@@ -150,7 +160,8 @@ def _enter(b: Builder, statement: Statement) -> None:
 def _without_unused_helpers(program: Program) -> Program:
     kept, called = list[tree.Helper](), list(tree.statements(program.body))
     for helper in reversed(program.helpers):
-        if any(isinstance(each, tree.Apply) and each.helper == helper.name for each in called):
+        method = helper.name.rpartition(".")[2]
+        if any(isinstance(each, tree.Apply | tree.Dispatch) and each.helper == method for each in called):
             kept.insert(0, helper)
             called += tree.statements(helper.body)
     return replace(program, helpers=tuple(kept))
@@ -209,6 +220,6 @@ def replace_term(b: Builder, run: Body) -> Body | None:
     if isinstance(old, tree.Compare):
         new = b.condition()
     else:
-        new = read(b, some_location(b, type)) if isinstance(old, Lvalue) else b.value(type)
+        new = read(b, some_location(b, type)) if location_of(old) and type in b.memory_types else b.value(type)
     variants = list(edits.term_variants(run[0], lambda term: [new] if term is old else []))
     return (b.one_of(variants), *run[1:])

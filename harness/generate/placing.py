@@ -11,15 +11,17 @@ from typing import Final
 from msgspec import Struct
 
 from harness.analysis.hazards import Setting
-from harness.generate.builder import BARRIERS, KILLS, UNREAD, Builder, Lvalue
+from harness.generate.builder import BARRIERS, KILLS, UNREAD, Builder
 from harness.generate.choices import Swarm
 from harness.generate.ending import finished, result
 from harness.generate.generators.locations import alias, new_location, read
-from harness.generate.generators.values import offset, to_int
+from harness.generate.generators.operations import reading_operation
 from harness.generate.skeleton import Filling, Skeleton, members
+from harness.generate.terms import Lvalue, array_of, converted, observed, offset
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
 from oracles.graph import FINAL
+from oracles.types import INT, OBJECT
 
 # Statements that share a hole are ordered by a rank that is drawn from this many.
 _RANKS: Final = 16
@@ -51,7 +53,7 @@ class Placer:
     def __init__(self, b: Builder, skeleton: Skeleton) -> None:
         self.b, self.skeleton = b, skeleton
         b.names.update([counter.name for counter in skeleton.counters])
-        b.in_play["index", None] += skeleton.counters
+        b.in_play["index", None] += [converted(counter, INT) for counter in skeleton.counters]
         self._ranked: defaultdict[int, list[tuple[int, Body]]] = defaultdict(list)
         self._arguments: defaultdict[int, list[Expression]] = defaultdict(list)
         self._filling = Filling()
@@ -119,8 +121,11 @@ class Placer:
         b, location = self.b, alias(self.b, location)
         if isinstance(location, tree.Read):
             location = tree.Read(location.location, offset(location.address, number))
-        local = b.new_local(tree.type_of(location))
-        self.put(hole, (Assign(local.name, read(b, location)),), rank)
+        value = read(b, location)
+        if array_of(location) and b.chance("read through an operation"):
+            value = reading_operation(b, location) or value
+        local = b.new_local(tree.type_of(value))
+        self.put(hole, (Assign(local.name, value),), rank)
         return local
 
     def _unrelated(self) -> Body:
@@ -128,14 +133,14 @@ class Placer:
         b, body = self.b, list[tree.Statement]()
         for _ in range(b.choose("unrelated effects")):
             if "allocation" in b.features and b.chance("unrelated allocation"):
-                body.append(Assign(b.new_local("object").name, tree.New()))
+                body.append(Assign(b.new_local(OBJECT).name, tree.New()))
             else:
                 body += KILLS(b, tree.Read(UNREAD))
         return tuple(body)
 
     def _use(self, hole: int, rank: int, value: Expression) -> None:
         """Each way in which a fixed node or a phi can need a value."""
-        b, value = self.b, to_int(self.b, value)
+        b, value = self.b, observed(value)
         if b.chance("indirect use"):
             value = tree.Read(FINAL, value) if b.chance("use as a read's address") else offset(value, 1)
         match b.choose("use"):

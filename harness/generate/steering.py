@@ -36,6 +36,7 @@ class _Offer(Struct, frozen=True):
     skeleton: Skeleton
     sites: Sequence[Site]
     features: frozenset[Feature]
+    allowed: frozenset[Feature]
     policy: Policy
 
 
@@ -63,7 +64,7 @@ def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
     outer = Builder(pick, ("skeleton", "reached reads"), features)
     skeleton, policy = draw_skeleton(outer), ("hazards", "reached reads")
     b = Builder(
-        pick, policy if outer.chance("reached reads with calls") else (*policy, "no calls"), NONE, outer.features
+        pick, policy if outer.chance("reached reads with calls") else (*policy, "no calls"), features, outer.features
     )
     placer = Placer(b, skeleton)
     # Past a conditional barrier, some paths keep their last accesses and others lose them.
@@ -79,7 +80,7 @@ def _offer(pick: Pick, features: frozenset[Feature], policy: Policy, skeleton: S
     policy = (*Swarm(pick, policy).choose("skeleton policy"), *policy)
     b = Builder(pick, ("skeleton", *policy), features)
     skeleton = skeleton or draw_skeleton(b)
-    return _Offer(skeleton, [draw_site(b, skeleton, kill) for kill in skeleton.holes], b.features, policy)
+    return _Offer(skeleton, [draw_site(b, skeleton, kill) for kill in skeleton.holes], b.features, features, policy)
 
 
 @lru_cache(maxsize=2 * _ROUND)
@@ -98,7 +99,7 @@ def _settings(seed: int, skeletons: int, features: frozenset[Feature]) -> Counte
 
 
 def _filled(offer: _Offer, pick: Pick, policy: Policy, seen: Mapping[Setting, int]) -> Program:
-    placer = Placer(Builder(pick, ("hazards", *offer.policy, *policy), NONE, offer.features), offer.skeleton)
+    placer = Placer(Builder(pick, ("hazards", *offer.policy, *policy), offer.allowed, offer.features), offer.skeleton)
     placer.place_hazards(_rarest_first(placer.b, offer.sites, seen))
     return placer.program()
 

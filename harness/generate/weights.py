@@ -31,8 +31,9 @@ WEIGHTS: Final[dict[str, Row]] = {
     "feature count": {1: 2, 2: 3, 3: 4, 4: 3, 5: 2, 7: 1, 15: 1, 0: 1},
     "feature": {
         "objects": 3, "allocation": 2, "arrays": 3, "copy": 2, "volatile": 2, "monitors": 2, "exceptions": 2,
-        "checks": 2, "counted": 4, "helpers": 2,
+        "checks": 2, "counted": 4, "helpers": 2, "wide": 2, "references": 2, "classes": 2, "views": 2, "intrinsics": 2,
     },
+    "further number types": {1: 3, 2: 1},
     "array types": {1: 3, 2: 1},
     "array length": {8: 1, 24: 1, 64: 2, 130: 1},
     "references of a type": {2: 2, 1: 1, 3: 1},
@@ -46,7 +47,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "far read": (98,),
     "far read is late": (50,),
     "result operator": {"add": 1, "xor": 1},
-    "local in result": (85,),
+    "local in result": (95,),
 
     # The bias towards what is already in play, which makes independent constructs meet.
     "reuse location": (50, 20, 66, 85),
@@ -64,7 +65,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "construct": {
         "branch": (3, 2, 5, 1), "loop": (2, 0, 3, 5), "switch": (0, 0, 2), "labelled_block": (0, 0, 0, 1),
         "loop_exit": (0, 0, 1), "counted_loop": (3, 1, 6), "synchronized": (2, 1, 3),
-        "try_catch": (2, 1, 3), "try_finally": (1, 0, 2),
+        "try_catch": (2, 1, 3), "try_finally": (1, 0, 2), "type_test": (4, 2),
     },
     # How much of what is left to build goes inside a construct: for the two outer levels, and for deeper ones.
     "outer share": {"some": 6, "all": 1},
@@ -103,9 +104,12 @@ WEIGHTS: Final[dict[str, Row]] = {
         "accumulate": (0, 0, 2), "select": (0, 0, 2), "harmless_call": (0, 0, 1), "point": (2, 0, 4),
         "allocate": (2, 4), "clone": (2, 0), "adjacent_stores": (0, 0, 2, 4), "array_loop": (0, 2, 4),
         "may_throw": (2, 0, 4), "checked_value": (2, 4), "call_helper": (4, 2, 6), "volatile_store": (1, 2),
-        "volatile_load": (1, 2),
+        "volatile_load": (1, 2), "keep_operation": (2, 4), "load_through_operation": (2, 4), "construct": (2, 4),
     },
-    "kill": {"store": (6, 3), "listing_call": (0, 0, 3, 6), "fill": (3, 0, 6), "copy": (3, 6), "store_in_helper": 1},
+    "kill": {
+        "store": (6, 3), "listing_call": (0, 0, 3, 6), "fill": (3, 0, 6), "copy": (3, 6), "store_in_helper": 1,
+        "writing_operation": (3, 6),
+    },
     "barrier": {"opaque_call": (2, 1, 4), "volatile_store": 3, "volatile_load": 3, "lock": 2},
     "update": {"in memory": 4, "from an alias": 1, "through a local": 2},
     "add to local": (70,),
@@ -140,9 +144,23 @@ WEIGHTS: Final[dict[str, Row]] = {
     "helper size": {1: 1, 2: 1, 3: 1, 4: 1},
     "helper takes type": (70,),
 
+    "method": (70,),
+    "overrides": {1: 1, 2: 1},
+
+    # Classes.
+    "classes": {1: 1, 2: 3, 3: 2},
+    "subclass": (60,),
+    "fields of a class": {1: 2, 2: 3, 0: 1, 3: 1},
+    "final field": (40,),
+    "risky cast": (50,),
+
     # Locations.
-    "location": {"cell": (1, 1, 4), "static": 2, "field": 6, "element": 8},
-    "reference in memory": (0, 0, 25),
+    "location": {"cell": (1, 1, 4), "static": 2, "field": 6, "element": 8, "view": 6, "class_field": 6},
+    "reference in memory": (0, 10, 35),
+    "alias is near": (60,),
+    "alias is a view": (30,),
+    "view of an array in use": (100,),
+    "aligned view": (50, 100),
     "volatile field": (15,),
     "final read": (0, 0, 0, 0, 30),
     "guard": (0, 0, 0, 50),
@@ -160,15 +178,16 @@ WEIGHTS: Final[dict[str, Row]] = {
     # Values and conditions.
     "expression depth": {1: 2, 2: 3, 3: 1},
     "number": {
-        "constant": 5, "parameter": 3, "local": 7, "counter": 8, "operation": (0, 6), "loaded": (0, 0, 3),
-        "returned": (0, 0, 0, 1), "edge_constant": (0, 1), "length": 1,
+        "constant": 5, "parameter": 3, "local": 7, "counter": 8, "arithmetic": (0, 6), "loaded": (0, 0, 3),
+        "returned": (0, 0, 0, 1), "edge_constant": (0, 1), "length": 1, "operation": (1, 4), "final_field": 4,
+        "is_instance": 1, "made_from_array": 12,
     },
     "constant": {1: 2, 2: 1, 3: 1, 5: 1, 7: 1, 8: 1, 9: 1, 0: 1},
-    "operator": {
-        "add": 12, "xor": 4, "sub": 4, "mul": 4, "and": 1, "or": 1, "shl": 1, "shr": 1, "ushr": 1, "div": 1, "rem": 1,
-    },
+    "addition": (40,),
+    "effect": {"pure": 3, "reads": 2, "allocates": 1},
+    "risky operation": (30,),
     "constant divisor": (50,),
-    "reference": {"pool_member": 2, "reference_parameter": 4, "reference_local": 10, "link": (0, 0, 5)},
+    "reference": {"pool_member": 2, "parameter": 4, "local": 10, "loaded": (0, 2, 5), "final_field": 1},
     "null": (0, 0, 20),
     "condition": {"parameter_test": 6, "value_test": (0, 4), "counter_test": 6, "reference_test": 1},
     "comparison": {"<": 3, "==": 2, "!=": 1, ">": 1, ">=": 1, "<=": 1},
@@ -201,6 +220,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "indirect use": (3, 10),
     "use as a read's address": (50,),
     "unrelated effects": {0: 16, 1: 3, 2: 1, 4: 1},
+    "read through an operation": (30,),
     "unrelated allocation": (25,),
     "conditional barrier": (75,),
     "reached reads with calls": (15,),
@@ -241,14 +261,16 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         },
         "size": {4: 2, 5: 3, 6: 3, 8: 4, 10: 3, 12: 2, 16: 1},
         "depth": {2: 2, 3: 1},
+        "construct instead of statement": (40, 55),
+        "trips": {"few": 1, "square root": 2, "most": 5},
         "outer share": {1: 3, "some": 2},
         "inner share": {1: 3, "some": 1},
     },
     # Escape analysis needs objects and arrays that are allocated here, reached through locals and seldom passed on.
     "local objects": {
         "open with allocation": (100,),
-        "reference": {"pool_member": 1, "reference_parameter": 1, "reference_local": 30},
-        "location": {"static": 1, "field": 8, "element": 8},
+        "reference": {"pool_member": 1, "parameter": 1, "local": 30},
+        "location": {"static": 1, "field": 8, "element": 8, "view": 2, "class_field": 4},
         "index": {"constant_index": 12, "parameter_index": 1, "counter_index": 1},
         "reference escapes": (12,),
     },
@@ -291,8 +313,11 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # Accesses that touch their own location and no other, in every form that they can take.
     "hazards": {
+        "feature count": {0: 1},
         "array types": {4: 1},
-        "location": {"cell": 6, "static": 1, "field": 3, "element": 6},
+        "view of an array in use": (0,),
+        "risky operation": (0,),
+        "location": {"cell": 6, "static": 1, "field": 3, "element": 6, "view": 3, "class_field": 2},
         "volatile field": (0,),
         "final read": (0,),
         "guard": (5, 15, 30),
@@ -300,7 +325,9 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "index": {"constant_index": 1, "parameter_index": 6, "loaded_index": 1},
         "reuse index": (30,),
         "unmasked index that may not fit": (0,),
-        "kill": {"store": 6, "listing_call": (6, 3, 12), "fill": 6, "copy": 6, "store_in_helper": 1},
+        "kill": {
+            "store": 6, "listing_call": (6, 3, 12), "fill": 6, "copy": 6, "store_in_helper": 1, "writing_operation": 12,
+        },
         "barrier": {"opaque_call": 3, "volatile_store": 2, "volatile_load": 2, "lock": 3},
         "frame state": (15, 35, 60),
         "list kills others in play": (0,),
@@ -309,7 +336,8 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "reference escapes": (10,),
         "number": {"constant": 2, "parameter": 1},
         "constant": {1: 1},
-        "reference": {"pool_member": 1, "reference_parameter": 1},
+        "expression depth": {1: 1},
+        "reference": {"pool_member": 1, "parameter": 1},
         "null": (0,),
         "condition": {"parameter_test": 1},
         "reuse value": (0,),
@@ -346,7 +374,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # To some phases each call kills everything, and so hides the kills before it.
     "no calls": {
-        "kill": {"store": 1, "fill": 1, "copy": 1},
+        "kill": {"store": 1, "fill": 1, "copy": 1, "writing_operation": 2},
         "use": {"stored": 3, "state": (0, 1), "test": (0, 1), "result": (0, 1)},
         "index": {"constant_index": 1, "parameter_index": 6},
     },

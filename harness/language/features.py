@@ -15,7 +15,7 @@ from oracles.types import Feature as Feature
 from oracles.values import CELLS
 
 FEATURES: Final[tuple[Feature, ...]] = get_args(Feature)
-ALL: Final[frozenset[Feature]] = frozenset(FEATURES[:10])
+ALL: Final[frozenset[Feature]] = frozenset(FEATURES)
 NONE: Final[frozenset[Feature]] = frozenset()
 #: What version 2 of a case or a graph can hold, and version 1 of the tree's JSON.
 VERSION_2: Final = ALL - {"wide", "references", "classes", "views", "intrinsics"}
@@ -41,7 +41,7 @@ def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]
     chosen = default if words[0].startswith("-") else NONE
     for word in words:
         name = one_of("feature", word.removeprefix("-"), (*FEATURES, "all", "none"))
-        named = frozenset(feature for feature in FEATURES if name == feature or (name == "all" and feature in ALL))
+        named = frozenset(feature for feature in FEATURES if name in (feature, "all"))
         chosen = chosen - named if word.startswith("-") else chosen | named
     return chosen
 

@@ -75,7 +75,8 @@ def test_offspring_are_valid_and_keep_to_the_features(features):
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_only_the_features_asked_for_are_used(feature):
-    asked, used = frozenset({feature}), set()
+    # A wide location is a field or an element.
+    asked, used = frozenset({feature, "objects"} if feature == "wide" else {feature}), set()
     for number in range(14):
         for program in (with_hazards(seeded(number), asked, {}), with_reached_reads(seeded(number), asked)):
             validate(program)
@@ -96,3 +97,10 @@ def test_the_kills_of_the_features_have_contexts():
     killers = {context.killer for program in programs for context in contexts(floated(program))}
     wanted = {"write", "call", "copy", "fill", "invoke", "volatile_read", "volatile_write", "monitor_enter"}
     assert wanted <= {killer.removesuffix(" of any") for killer in killers}
+
+
+def test_views_and_whole_array_reads_meet_each_other_and_elements_in_hazards():
+    features = frozenset({"views", "intrinsics"})
+    programs = [with_hazards(seeded(number), features, {}, ("opening",)) for number in range(80)]
+    met = {(c.read_extent, c.kill_extent) for program in programs for c in contexts(floated(program))}
+    assert met == set(product(("", "bytes", "elements"), ("", "bytes")))

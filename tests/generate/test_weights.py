@@ -10,11 +10,11 @@ from harness.engines.random import Random
 from harness.generate import builder, mutate
 from harness.generate.builder import Menu
 from harness.generate.choices import seeded
-from harness.generate.generators import locations, loops
+from harness.generate.generators import indexes, loops
 from harness.generate.grammar import generate
 from harness.generate.weights import POLICIES, WEIGHTS
 from harness.language import tree
-from harness.language.features import ALL
+from harness.language.features import ALL, FEATURES
 from harness.language.validity import validate
 from tests.support import ROOT
 
@@ -62,12 +62,12 @@ def test_each_row_is_used_and_each_name_has_a_row():
     assert asked == set(WEIGHTS)
     for rows in POLICIES.values():
         assert all(type(row) is type(WEIGHTS[name]) for name, row in rows.items())
-    assert set(WEIGHTS["feature"]) == ALL
+    assert set(WEIGHTS["feature"]) == set(FEATURES)
 
 
 def test_each_generator_has_a_weight():
     menus = {
-        menu for module in (builder, mutate, locations, loops) for menu in vars(module).values() if type(menu) is Menu
+        menu for module in (builder, mutate, indexes, loops) for menu in vars(module).values() if type(menu) is Menu
     }
     assert len(menus) > 10
     for menu in menus:

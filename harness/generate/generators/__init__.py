@@ -1,5 +1,5 @@
 """The generators. Importing a module adds its own to the builder's menus."""
 
-from harness.generate.generators import calls, control, locations, loops, memory, values
+from harness.generate.generators import calls, classes, control, indexes, locations, loops, memory, operations, values
 
-__all__ = ["calls", "control", "locations", "loops", "memory", "values"]
+__all__ = ["calls", "classes", "control", "indexes", "locations", "loops", "memory", "operations", "values"]

@@ -1,18 +1,21 @@
-"""Opaque calls, which no compiler can see into, and calls of helpers, which it may inline."""
+"""Opaque calls, which no compiler can see into, and direct and virtual calls of helpers, which it may inline."""
 
 from collections.abc import Callable
 from typing import Final
 
-from harness.generate.builder import BARRIERS, INT, KILLS, NUMBERS, STATEMENTS, THROWERS, UNREAD, Builder, Lvalue
+from harness.generate.builder import BARRIERS, KILLS, NUMBERS, STATEMENTS, THROWERS, UNREAD, Builder
+from harness.generate.generators.classes import hierarchy
 from harness.generate.generators.locations import alias
 from harness.generate.generators.memory import frame_state, store
+from harness.generate.terms import Lvalue
 from harness.language import tree
 from harness.language.tree import Body, Call, Expression, Helper, Type
 from oracles.graph import ANY
+from oracles.types import INT, OBJECT, is_int
 
 # Nothing reads these, so they can stand in any list of kills.
 _UNREAD: Final = (UNREAD, "u", "v", "w")
-_MAX_HELPERS: Final = 3
+_MAX_HELPERS: Final = 4
 
 
 def _call(b: Builder, kills: tuple[str, ...]) -> Call:
@@ -55,7 +58,7 @@ def harmless_call(b: Builder) -> Body | None:
 
 @NUMBERS.add()
 def returned(b: Builder, type: Type) -> Expression | None:
-    return _call(b, (ANY,)) if type == INT and b.may_nest and b.may_call() else None
+    return _call(b, (ANY,)) if is_int(type) and b.may_nest and b.may_call() else None
 
 
 @THROWERS.add("exceptions")
@@ -64,32 +67,44 @@ def throwing_call(b: Builder) -> Body:
 
 
 def _define(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
-    types = [INT, *(type for type in (b.number_type(), *b.reference_types) if b.chance("helper takes type"))]
-    parameters, result = [b.new_local(type) for type in types], b.one_of(types)
-    inner = b.for_helper(parameters, result)
-    body = (*make_body(inner), tree.Return(inner.value(result)))
-    b.fuel = inner.fuel
-    b.helpers.append(Helper(b.name("helper"), tuple(parameters), body, result))
-    return b.helpers[-1]
+    """A new helper. With `classes` it is often a method, which some of them override."""
+    name, types = b.name("helper"), [INT, *(type for type in b.value_types if b.chance("helper takes type"))]
+    names = [name]
+    if "classes" in b.features and b.chance("method"):
+        types.insert(0, OBJECT)
+        names += [f"{each.name}.{name}" for each in b.sample(hierarchy(b).declared, b.choose("overrides"))]
+    parameters, result, made = [b.new_local(type) for type in types], b.one_of(types), []
+    for each in names:
+        inner = b.for_helper(parameters, result)
+        made.append(Helper(each, tuple(parameters), (*make_body(inner), tree.Return(inner.value(result))), result))
+        b.fuel = inner.fuel
+    b.helpers += made
+    return made[0]
 
 
 def _apply(b: Builder, helper: Helper) -> Body:
-    arguments = tuple([b.value(parameter.type) for parameter in helper.parameters])
+    is_virtual = any(each.name.endswith(f".{helper.name}") for each in b.helpers)
+    arguments = [b.value(parameter.type) for parameter in helper.parameters]
+    if is_virtual:
+        arguments[0] = b.reference(OBJECT)
     name = b.local(helper.type).name if b.chance("helper's result is used") else None
-    return (tree.Apply(helper.name, arguments, name, helper.type),)
+    return ((tree.Dispatch if is_virtual else tree.Apply)(helper.name, tuple(arguments), name, helper.type),)
 
 
-def _has_loop(helper: Helper) -> bool:
-    return any(isinstance(statement, (tree.Loop, tree.Apply)) for statement in tree.statements(helper.body))
+def _may_loop(b: Builder, name: str) -> bool:
+    bodies = [helper.body for helper in b.helpers if helper.name.rpartition(".")[2] == name]
+    return any(
+        isinstance(each, tree.Loop | tree.Apply | tree.Dispatch) for body in bodies for each in tree.statements(body)
+    )
 
 
 @STATEMENTS.add("helpers")
 def call_helper(b: Builder) -> Body | None:
     # The loops of a helper were charged to the budget of trips for its first call alone.
-    callable = [helper for helper in b.helpers if b.trips == 1 or not _has_loop(helper)]
+    known = [each for each in b.helpers if "." not in each.name and (b.trips == 1 or not _may_loop(b, each.name))]
     may_define = not b.in_helper and len(b.helpers) < _MAX_HELPERS
-    if callable and (not may_define or b.chance("reuse helper")):
-        return _apply(b, b.one_of(callable))
+    if known and (not may_define or b.chance("reuse helper")):
+        return _apply(b, b.one_of(known))
     return _apply(b, _define(b, lambda inner: inner.block(b.choose("helper size")))) if may_define else None
 
 

@@ -1,9 +1,10 @@
 """Branches, labelled blocks, locks, exception handlers, and the jumps out of them."""
 
-from harness.generate.builder import CONSTRUCTS, INT, JUMPS, STATEMENTS, THROWERS, Builder, JumpTarget
+from harness.generate.builder import CONSTRUCTS, JUMPS, STATEMENTS, THROWERS, Builder, JumpTarget
 from harness.generate.generators.memory import monitor
 from harness.language import tree
 from harness.language.tree import Body
+from oracles.types import INT
 
 
 def _arms(b: Builder, count: int, size: int) -> tuple[Body, ...]:

@@ -1,33 +1,23 @@
-"""Locations: cells, statics, fields and elements, and the indexes that pick them.
+"""Locations: cells, statics, fields, elements and views.
 
 An optimizer goes wrong where two locations are one at run time and it cannot tell, or where it can tell and acts on
 that. So a program has few alias classes, and its bases and indexes come from sources that the inputs make equal or not.
 """
 
-from typing import Final, assert_never
+from typing import Final
 
-from harness.generate.builder import INT, LOCATIONS, NUMBERS, REFERENCES, Builder, Lvalue, Menu
-from harness.generate.generators.values import offset
+from harness.generate.builder import LOCATIONS, NUMBERS, REFERENCES, Builder
+from harness.generate.generators.classes import hierarchy, instance
+from harness.generate.generators.indexes import address, element_at
+from harness.generate.generators.operations import first_byte, rows, some_operation
+from harness.generate.terms import Lvalue, array_of
 from harness.language import tree
-from harness.language.features import masked
-from harness.language.tree import Binary, Compare, Const, Expression, Field, Local, Param, Statement, Type
+from harness.language.tree import Compare, Const, Expression, Type
 from oracles.graph import FINAL
-from oracles.values import CELLS
+from oracles.types import OBJECT, element_of, is_int
 
-INDEXES: Final = Menu[[], Expression]("index", "constant_index")
 # `e` and the last letters are left to the cells that nothing reads.
-_CELL_NAMES: Final = "abcdfghijklmnopq"
-
-
-def store_to(location: Lvalue, value: Expression, state: tuple[Expression, ...] | None = None) -> Statement:
-    match location:
-        case tree.Read():
-            return tree.Write(location.location, location.address, value, state)
-        case tree.LoadField():
-            return tree.StoreField(location.object, location.field, value)
-        case tree.LoadElement():
-            return tree.StoreElement(location.array, location.index, value)
-    assert_never(location)
+_CELL_NAMES: Final = "abcdfghijklmnopqrst"
 
 
 def some_location(b: Builder, type: Type) -> Lvalue:
@@ -49,15 +39,21 @@ def new_location(b: Builder, type: Type) -> Lvalue:
 
 
 def alias(b: Builder, location: Lvalue) -> Lvalue:
-    """A location of the same alias class. It takes nothing from the other that may be out of scope."""
-    match location:
-        case tree.Read():
-            return tree.Read(location.location, address(b))
-        case tree.LoadField():
-            return tree.LoadField(location.object and _base(b, tree.type_of(location.object)), location.field)
-        case tree.LoadElement():
-            return element_of(b, _base(b, tree.type_of(location.array)))
-    assert_never(location)
+    """A location of the same alias class and type. It takes nothing from the other that may be out of scope."""
+    if isinstance(location, tree.Read):
+        return tree.Read(location.location, address(b))
+    if isinstance(location, tree.LoadField):
+        if location.object is None:
+            return location
+        owner = b.classes and hierarchy(b).owners.get(location.field.name)
+        return tree.LoadField(instance(b, owner) if owner else b.base(OBJECT), location.field)
+    array, at = tree.operands(location)
+    base, type = b.base(tree.type_of(array)), tree.type_of(location)
+    is_near = isinstance(at, Const) and b.chance("alias is near")
+    if isinstance(location, tree.LoadElement) and not ("views" in b.features and b.chance("alias is a view")):
+        return element_at(b, base, at if is_near and isinstance(at, Const) else None)
+    made = _view(b, base, type, first_byte(location) if is_near else None)
+    return made or (element_at(b, base) if isinstance(location, tree.LoadElement) else location)
 
 
 def read(b: Builder, location: Lvalue) -> Expression:
@@ -70,23 +66,29 @@ def read(b: Builder, location: Lvalue) -> Expression:
     return tree.Read(name, location.address, guard)
 
 
-def _base(b: Builder, type: Type) -> Expression:
-    with b.operands():
-        return b.reference(type)
+def _view(b: Builder, array: Expression, type: Type, near: int | None = None) -> tree.Op | None:
+    wanted = tree.type_of(array), type
+    views = [row for row in rows(b, "reads") if row.access and (row.parameters[0], row.result) == wanted]
+    made = some_operation(b, views, [array], near)
+    return made if isinstance(made, tree.Op) else None
 
 
-def _field(b: Builder, prefix: str, type: Type) -> Field:
-    return Field(b.name(prefix), type, "volatile" in b.features and b.chance("volatile field"))
+def _unused_arrays(b: Builder) -> list[Type]:
+    used = [array_of(each) for locations in b.alias_classes.values() for each in locations]
+    taken = {tree.type_of(array) for array in used if array}
+    return [array for array in b.array_types if array not in taken]
 
 
 @LOCATIONS.add()
-def cell_or_static(b: Builder, type: Type) -> Lvalue | None:
-    return cell(b, type) or static(b, type)
+def any_location(b: Builder, type: Type) -> Lvalue:
+    """There is one for each of the builder's types of memory, though an element may overlap others."""
+    arrays = [array for array in b.array_types if element_of(array) == type]
+    return cell(b, type) or static(b, type) or element_at(b, b.base(b.one_of(arrays)))
 
 
 @LOCATIONS.add()
 def cell(b: Builder, type: Type) -> Lvalue | None:
-    if type != INT:
+    if not is_int(type):
         return None
     name = next((name for name in _CELL_NAMES if name not in b.names), None) or b.name("a")
     b.names.add(name)
@@ -95,93 +97,29 @@ def cell(b: Builder, type: Type) -> Lvalue | None:
 
 @LOCATIONS.add()
 def static(b: Builder, type: Type) -> Lvalue | None:
-    return tree.LoadField(None, _field(b, "s", type)) if "object" in b.reference_types else None
+    return tree.LoadField(None, b.new_field(type, "s")) if type in b.field_types else None
 
 
 @LOCATIONS.add()
 def field(b: Builder, type: Type) -> Lvalue | None:
-    return tree.LoadField(_base(b, "object"), _field(b, "f", type)) if "object" in b.reference_types else None
+    return tree.LoadField(b.base(OBJECT), b.new_field(type)) if type in b.field_types else None
 
 
 @LOCATIONS.add()
 def element(b: Builder, type: Type) -> Lvalue | None:
-    used = [tree.type_of(each.array) for each in b.alias_classes[type] if isinstance(each, tree.LoadElement)]
-    arrays = [array for array in b.array_types if type == INT and array not in used]
-    return element_of(b, _base(b, b.one_of(arrays))) if arrays else None
+    arrays = [array for array in _unused_arrays(b) if element_of(array) == type] if b.array_types else []
+    return element_at(b, b.base(b.one_of(arrays))) if arrays else None
+
+
+@LOCATIONS.add("views")
+def view(b: Builder, type: Type) -> Lvalue | None:
+    arrays = b.array_types if b.chance("view of an array in use") else _unused_arrays(b)
+    return _view(b, b.base(b.one_of(arrays)), type) if arrays else None
 
 
 @NUMBERS.add()
+@REFERENCES.add()
 def loaded(b: Builder, type: Type) -> Expression | None:
-    return read(b, some_location(b, type)) if b.may_nest else None
-
-
-@REFERENCES.add("objects")
-def link(b: Builder, type: Type) -> Expression | None:
-    return some_location(b, type) if b.may_nest and b.may_alias(type) else None
-
-
-def address(b: Builder) -> Expression:
-    return index(b) if b.chance("computed address") else Const(0)
-
-
-def index(b: Builder) -> Expression:
-    """An int that may be out of any array's bounds."""
-    return b.reused("index", None, lambda: INDEXES(b))
-
-
-def element_of(b: Builder, array: Expression, at: Expression | None = None) -> tree.LoadElement:
-    """The index is masked, unless the program may have checks that fail."""
-    at = at or (index(b) if "arrays" in b.features else constant_index(b))
-    if isinstance(at, Const) and 0 <= at.value < CELLS:
-        return tree.LoadElement(array, at)
-    if "checks" in b.features:
-        fits = _fits(b, at)
-        if b.chance("unmasked index that fits") if fits else b.tries and b.chance("unmasked index that may not fit"):
-            return tree.LoadElement(array, at)
-    mask = b.choose("mask")
-    if mask != "length":
-        return tree.LoadElement(array, Binary("and", at, Const(mask)))
-    is_steady = isinstance(array, (Local, Param, tree.Shared))
-    return tree.LoadElement(array, masked(array, at) if is_steady else Binary("and", at, Const(CELLS - 1)))
-
-
-def _fits(b: Builder, at: Expression) -> bool:
-    """Whether the index is within the pool's arrays on most inputs."""
-    by = 0
-    match at:
-        case Binary("add" | "sub" as op, left, Const(value)):
-            at, by = left, value if op == "add" else -value
-    for counter in b.counters:
-        if counter.local == at:
-            return counter.low + by >= 0 and counter.high + by < b.array_length
-    return at in b.parameters[INT] and by >= 0
-
-
-@INDEXES.add()
-def constant_index(b: Builder) -> Expression:
-    return Const(b.choose("constant index"))
-
-
-@INDEXES.add()
-def parameter_index(b: Builder) -> Expression:
-    return offset(b.input(), abs(b.choose("index offset")))
-
-
-@INDEXES.add("counted")
-def counter_index(b: Builder) -> Expression | None:
-    if not b.counters:
+    if type not in b.memory_types or not b.may_nest:
         return None
-    counter = b.counters[-1] if b.chance("innermost counter") else b.one_of(b.counters)
-    at = offset(counter.local, b.choose("index offset"))
-    return Binary("add", at, b.input()) if b.chance("invariant offset") else at
-
-
-@INDEXES.add()
-def local_index(b: Builder) -> Expression | None:
-    return b.one_of(b.live[INT]) if b.live[INT] else None
-
-
-@INDEXES.add()
-def loaded_index(b: Builder) -> Expression:
-    """It keeps the access below a read or a call, which kills nothing."""
-    return tree.Call(()) if b.chance("index from a call") else tree.Read(FINAL)
+    return read(b, some_location(b, type))

@@ -5,15 +5,16 @@ from typing import Final
 
 from harness.generate.builder import CONSTRUCTS, STATEMENTS, Builder, Induction, Menu
 from harness.generate.generators.control import break_
-from harness.generate.generators.locations import element_of, store_to
-from harness.generate.generators.values import combined, offset, operand
+from harness.generate.generators.indexes import element_at
+from harness.generate.generators.operations import combined
+from harness.generate.terms import applied, converted, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local
+from oracles.types import TYPES, element_of, is_int, is_number
 
 LOOPS: Final = Menu[[int], Body]("loop", "repeat")
 # A loop whose bound is an input runs about this often.
 INPUT_TRIPS: Final = 3
-_GREATEST: Final = 2**31 - 1
 
 
 @CONSTRUCTS.add()
@@ -26,7 +27,7 @@ def _bound(b: Builder) -> Expression:
         case "constant":
             return Const(b.choose("few trips"))
         case "data":
-            return Binary("add", b.input(), Binary("mul", operand(b), Const(0)))
+            return Binary("add", b.input(), Binary("mul", b.operand(), Const(0)))
     return b.input()
 
 
@@ -98,25 +99,26 @@ def _trips(b: Builder) -> int:
 @CONSTRUCTS.add("counted")
 def counted_loop(b: Builder, size: int) -> Body:
     trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
-    span, counter = max(0, trips - 1) * abs(step), Local(b.name("k"))
+    type = b.one_of(b.integer_types)
+    span, counter, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
     low = {
-        "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": _GREATEST - span - abs(step),
-        "from the least": -_GREATEST - 1 + abs(step),
+        "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
+        "from the least": abs(step) - limit,
     }[b.choose("counter range")]  # fmt: skip
     high = low + span
     start, stop = (low, high + (trips > 0)) if step > 0 else (high, low - (trips > 0))
-    bound: Expression = Const(stop)
+    bound = number(type, stop)
     if form == "parameter" and low in (0, 1):
-        bound = Binary("sub" if step > 0 else "add", bound, b.input())
+        bound = applied("sub" if step > 0 else "add", bound, converted(b.input(), type))
     elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
         start, step, low, high, trips = 0, abs(step), 0, b.array_length - 1, b.array_length
-        bound = tree.Length(b.reference(b.one_of(b.array_types)))
+        bound = converted(tree.Length(b.base(b.one_of(b.array_types))), type)
     with b.loop(trips, Induction(counter, low, high)) as target:
         body = b.block(size)
-    if form == "test at the bottom" and step == 1:
+    if form == "test at the bottom" and step == 1 and is_int(type):
         stepped, stays = Assign(counter.name, offset(counter, 1)), Compare("less", counter, Const(high))
         return Assign(counter.name, Const(low - 1)), tree.DoWhile(stays, (stepped, *body), target.needed_label)
-    return (tree.For(counter.name, Const(start), bound, step, body, target.needed_label),)
+    return (tree.For(counter.name, number(type, start), bound, step, body, target.needed_label),)
 
 
 @STATEMENTS.add("counted", "arrays")
@@ -125,18 +127,18 @@ def array_loop(b: Builder) -> Body | None:
     lanes, counter = b.choose("unrolled by hand"), Local(b.name("k"))
     distances = abs(b.choose("index offset")), abs(b.choose("index offset"))
     trips = min(b.affordable_trips, (b.array_length - max(distances)) // lanes)
-    if trips <= 1:
+    arrays = [array for array in b.array_types if is_number(element_of(array))]
+    if trips <= 1 or not arrays:
         return None
-    source, target = b.reference(b.one_of(b.array_types)), b.reference(b.one_of(b.array_types))
-    last, type = (trips - 1) * lanes, tree.type_of(tree.LoadElement(source, counter))
+    last = (trips - 1) * lanes
     with b.loop(trips, Induction(counter, 0, last)):
-        other = operand(b, type)
-        total = b.local(type) if b.chance("array loop reduces") else None
-        read, written = (
-            element_of(b, array, offset(counter, by)) for array, by in zip((source, target), distances, strict=True)
-        )
-        value = combined(b, read, other)
-        lane = Assign(total.name, combined(b, total, value)) if total else store_to(written, value)
+        source, target = (element_at(b, b.reference(b.one_of(arrays)), offset(counter, by)) for by in distances)
+        value = combined(b, source)
+        if b.chance("array loop reduces"):
+            total = b.local(tree.type_of(value))
+            lane: tree.Statement = Assign(total.name, combined(b, total, value))
+        else:
+            lane = store_to(target, converted(value, tree.type_of(target)))
     body = tuple([_shifted(lane, counter, n) for n in range(lanes)])
     if b.chance("descending"):
         return (tree.For(counter.name, Const(last), Const(-1), -lanes, body),)

@@ -2,11 +2,14 @@
 
 from typing import Final
 
-from harness.generate.builder import BARRIERS, INT, KILLS, STATEMENTS, THROWERS, Builder, Lvalue, is_reference
-from harness.generate.generators.locations import alias, index, read, some_location, store_to
-from harness.generate.generators.values import combined, offset, operand
+from harness.generate.builder import BARRIERS, KILLS, STATEMENTS, THROWERS, Builder
+from harness.generate.generators.indexes import index
+from harness.generate.generators.locations import alias, read, some_location
+from harness.generate.generators.operations import array_length, combined, reading_operation
+from harness.generate.terms import Lvalue, applied, array_of, converted, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Field, Local
+from oracles.types import ELEMENTS, INT, OBJECT, element_of, is_array, is_reference
 from oracles.values import CELLS
 
 # Of a copy or a fill. It is a mask as well.
@@ -18,7 +21,7 @@ def frame_state(b: Builder) -> tuple[Expression, ...] | None:
 
 
 def monitor(b: Builder) -> Expression:
-    return b.reference(b.one_of(b.reference_types or ["object"]))
+    return b.reference(b.one_of(b.reference_types or [OBJECT]))
 
 
 @STATEMENTS.add()
@@ -27,6 +30,12 @@ def load(b: Builder) -> Body:
     assignment = b.assign(read(b, location))
     b.in_play["held value", location].append(Local(assignment.name, type))
     return (assignment,)
+
+
+@STATEMENTS.add()
+def load_through_operation(b: Builder) -> Body | None:
+    value = reading_operation(b, some_location(b, b.memory_type())) if b.has_any("views", "intrinsics") else None
+    return (b.assign(value),) if value else None
 
 
 @STATEMENTS.add()
@@ -48,9 +57,9 @@ def update(b: Builder) -> Body | None:
     locals = [held for held in b.in_play["held value", location] if held in b.live[type]] or b.live[type]
     if way == "through a local" and locals:
         local: Local = b.one_of(locals)
-        return Assign(local.name, combined(b, local, operand(b, type))), store_to(location, local)
+        return Assign(local.name, combined(b, local)), store_to(location, local)
     old = alias(b, location) if way == "from an alias" else location
-    return (store_to(location, combined(b, old, operand(b, type))),)
+    return (store_to(location, combined(b, old)),)
 
 
 @KILLS.add()
@@ -71,9 +80,9 @@ def _extent(b: Builder, most: int) -> Expression:
 
 @KILLS.add("copy")
 def fill(b: Builder, location: Lvalue) -> Body | None:
-    if not isinstance(location, tree.LoadElement):
+    if not (array := array_of(location)):
         return None
-    array, value = location.array, b.value(tree.type_of(location))
+    value = b.value(element_of(tree.type_of(array)))
     if not b.chance("whole array"):
         return (tree.Fill(array, _extent(b, _MAX_START), Const(CELLS - b.below(CELLS - _MAX_START + 1)), value),)
     return (
@@ -83,9 +92,8 @@ def fill(b: Builder, location: Lvalue) -> Body | None:
 
 @KILLS.add("copy")
 def copy(b: Builder, location: Lvalue) -> Body | None:
-    if not isinstance(location, tree.LoadElement):
+    if not (target := array_of(location)):
         return None
-    target = location.array
     source = target if b.chance("copy within one array") else b.reference(tree.type_of(target))
     if b.chance("whole array"):
         count = b.array_length if "checks" in b.features else CELLS
@@ -101,25 +109,21 @@ def adjacent_stores(b: Builder) -> Body:
     locations = [tree.LoadElement(array, offset(first, n)) for n in range(count)]
     type = tree.type_of(locations[0])
     b.in_play["location", type] += locations
-    values = [operand(b, type) for _ in locations]
-    if "counted" in b.features and b.chance("parts of one value"):
-        values = [Binary("shr", values[0], Const(8 * n)) for n in range(count)]
+    values = [b.operand(type) for _ in locations]
+    row = ELEMENTS[tree.type_of(array)]
+    if "counted" in b.features and row.kind == "integer" and b.chance("parts of one value"):
+        whole = b.operand(b.one_of(b.integer_types))
+        values = [converted(applied("shr", whole, Const(8 * row.size * n)), type) for n in range(count)]
     stores = tuple(map(store_to, locations, values))
     return stores[::-1] if b.chance("descending") else stores
 
 
 @STATEMENTS.add("allocation")
 def allocate(b: Builder) -> Body:
-    type = b.one_of(b.reference_types if "arrays" in b.features else ["object"])
-    if type == "object":
-        return (b.assign(tree.New()),)
-    length: Expression = Const(CELLS)
-    match b.choose("new array length"):
-        case "as the pool":
-            length = Const(b.array_length)
-        case "input" if "checks" in b.features:
-            length = offset(b.input(), b.below(CELLS + 1))
-    return (b.assign(tree.NewArray(type, length)),)
+    """A new array of references is all null."""
+    arrays = [type for type in b.array_types if "checks" in b.features or not is_reference(element_of(type))]
+    type = b.one_of([OBJECT, *arrays]) if "arrays" in b.features else OBJECT
+    return (b.assign(tree.NewArray(type, array_length(b)) if is_array(type) else tree.New()),)
 
 
 @STATEMENTS.add("copy")
@@ -136,13 +140,13 @@ def checked_value(b: Builder) -> Body:
     if "arrays" in b.features and b.chance("bounds check"):
         value = tree.LoadElement(b.reference(b.one_of(b.array_types)), risky)
     else:
-        value = Binary("rem" if b.chance("remainder") else "div", operand(b), risky)
+        value = Binary("rem" if b.chance("remainder") else "div", b.operand(), risky)
     return (Assign(b.new_local(tree.type_of(value)).name, value) if b.chance("dead value") else b.assign(value),)
 
 
 def _volatile(b: Builder) -> Lvalue:
-    is_field = "object" in b.reference_types and b.chance("volatile is a field")
-    return tree.LoadField(b.reference("object") if is_field else None, Field("v", INT, volatile=True))
+    is_field = OBJECT in b.reference_types and b.chance("volatile is a field")
+    return tree.LoadField(b.reference(OBJECT) if is_field else None, Field("v", INT, volatile=True))
 
 
 @STATEMENTS.add("volatile")
