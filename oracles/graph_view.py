@@ -1,11 +1,11 @@
 """The oracles' view of one of our own graphs, which must have passed `shape`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from oracles.flow import Flow
-from oracles.graph import FINAL, Graph, Node, killed_by
-from oracles.locations import has_byte_ranges, is_killed, share_bytes
+from oracles.graph import ANY, FINAL, Graph, Node, killed_by
+from oracles.locations import extent_of, has_byte_ranges, is_killed, share_bytes
 from oracles.ops import BEGINS, FIELDS, KILLERS, PHIS, PROXIES
 from oracles.view import Effect, FloatingRead, Location, View
 
@@ -64,6 +64,16 @@ def view_of(graph: Graph) -> View:
             return Effect.KILLS
         return Effect.SPARES
 
+    killers: dict[Location, list[int]] = {}
+    for id, names in kills.items():
+        for name in names:
+            killers.setdefault(name, []).append(id)
+
+    def candidates(location: Location) -> Collection[int]:
+        if location == ANY or (has_ranges and extent_of(str(location))):
+            return kills
+        return {*killers.get(location, ()), *killers.get(ANY, ())}
+
     return View(
         _flow(entry, tuple(edges)),
         fixed=fixed,
@@ -75,6 +85,7 @@ def view_of(graph: Graph) -> View:
         effect=effect,
         terminators=terminators,
         optional=optional,
+        candidates=candidates,
     )
 
 

@@ -40,7 +40,7 @@ class Paths:
         hazards = self._points.get(location)
         if hazards is None:
             hazards = self._points[location] = sorted(
-                view.point[node] for node in view.accesses if view.effect(node, location) is self._effect
+                view.point[node] for node in view.candidates(location) if view.effect(node, location) is self._effect
             )
         stop = view.point[access]
         origin = view.block_at[point]

@@ -43,6 +43,7 @@ class View:
         effect: Callable[[int, Location], Effect],
         terminators: Collection[int],
         optional: Collection[int],
+        candidates: Callable[[Location], Collection[int]] | None = None,
     ) -> None:
         self.flow = flow
         #: Each block's fixed nodes in control order, its beginning node first.
@@ -57,6 +58,8 @@ class View:
         #: The fixed nodes whose `effect` can be other than sparing.
         self.accesses = accesses
         self.effect = effect
+        #: The accesses that need not spare a location. A view that can name fewer than all saves time.
+        self.candidates = candidates or (lambda location: accesses)
         #: The fixed nodes after which nothing of their block runs.
         self.terminators = terminators
         #: The floating nodes that a schedule may leave out though they are used.

@@ -8,13 +8,19 @@ from oracles.graph import Form, Graph, Node
 from oracles.ops import FIXED, PHIS
 
 
+class _CleanGraph(Graph):
+    """One that is known to have no unused node."""
+
+    __slots__ = ()
+
+
 def clean_up(graph: Graph) -> Graph:
     """Drops trivial phis and unused floating nodes, and merges equal floating nodes. Proxies stay."""
     return _simplified(_live(graph.nodes), {})
 
 
 def without_unused(graph: Graph) -> Graph:
-    live = _live(graph.nodes)
+    live = graph.nodes if isinstance(graph, _CleanGraph) else _live(graph.nodes)
     return graph if len(live) == len(graph.nodes) else Graph(live)
 
 
@@ -52,25 +58,40 @@ def _final(id: int, replacements: Mapping[int, int]) -> int:
 
 
 def _simplified(nodes: dict[int, Node], replacements: dict[int, int]) -> Graph:
-    # A replacement can make an earlier loop phi trivial, hence the rounds.
-    settled = -1
-    while settled != len(replacements):
-        settled = len(replacements)
-        numbered: dict[Node, int] = {}
-        for id, node in list(nodes.items()):
-            if replacements and (node.inputs or node.state is not None):
-                node = nodes[id] = redirected(node, replacements)
-            if node.op in FIXED:
-                continue
-            if node.op in PHIS and len(others := set(node.inputs) - {id}) == 1:
-                replacements[id] = others.pop()
-            elif (first := numbered.setdefault(replace(node, id=0, replaces=()), id)) != id:
+    is_settled = False
+    while not is_settled:
+        _number_values(nodes, replacements)
+        # A replacement can reach an earlier node, and make it a trivial phi or equal to another. Hence the rounds.
+        is_settled = True
+        for id, node in nodes.items() if replacements else ():
+            if (node.inputs or node.state is not None) and (new := redirected(node, replacements)) is not node:
+                nodes[id] = new
+                is_settled &= node.op in FIXED
+    return _CleanGraph(_live(nodes) if replacements else nodes)
+
+
+def _number_values(nodes: dict[int, Node], replacements: dict[int, int]) -> None:
+    """Deletes each trivial phi and each floating node that equals an earlier one, and notes what replaces it."""
+    # Few nodes agree in these fields, so whole nodes are seldom compared.
+    alike: dict[tuple[object, ...], list[int]] = {}
+    for node in [node for node in nodes.values() if node.op not in FIXED]:
+        id = node.id
+        if replacements and node.inputs:
+            node = nodes[id] = redirected(node, replacements)
+        if node.op in PHIS and len(others := set(node.inputs) - {id}) == 1:
+            replacements[id] = others.pop()
+            del nodes[id]
+            continue
+        key = node.op, node.inputs, node.location, node.last_access, node.guard, node.value, node.index, node.name
+        earlier = alike.setdefault((*key, node.text, node.merge, node.exit, node.anchor), [])
+        for first in earlier:
+            if replace(nodes[first], id=id, replaces=node.replaces) == node:
                 replacements[id] = first
                 nodes[first] = replace(nodes[first], replaces=nodes[first].replaces + node.replaces)
-            else:
-                continue
-            del nodes[id]
-    return Graph(_live(nodes) if replacements else nodes)
+                del nodes[id]
+                break
+        else:
+            earlier.append(id)
 
 
 def _live(nodes: Mapping[int, Node]) -> dict[int, Node]:
