@@ -38,6 +38,7 @@ def test_commands_exit_and_print_as_shown(page, tmp_path):
         done = subprocess.run(
             command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
         )
+        assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == command.endswith("# exits 1"), command + done.stdout + done.stderr
         assert [line for line in shown if line not in done.stdout] == [], done.stdout
 
