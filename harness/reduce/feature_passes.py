@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import permutations
 from typing import Any, Final
 
@@ -146,6 +146,48 @@ def _with_new_row(node: tree.Op | tree.OpStatement, types: dict[tree.Type, tree.
     if key not in OPERATIONS:
         return node.operands[0] if isinstance(node, tree.Op) else node
     return tree.operation(OPERATIONS[key], node.operands) if isinstance(node, tree.Op) else replace(node, op=key)
+
+
+def erase_types(problem: Problem[Program]) -> None:
+    """All at once, every value becomes an int, every access one of `@a`, and every other kill a call.
+
+    A reference and its uses can change only together, which no other pass does.
+    """
+
+    def candidates(program: Program) -> Iterator[Program]:
+        if features_of(program) and not program.helpers:
+            yield Program(edits.splice(edits.map_program(program, _erased), _unlocked).body)
+
+    problem.offer_each(candidates)
+
+
+def _erased(node: _Node) -> _Node:
+    operands = [each for each in tree.operands(node) if not isinstance(each, (Const, tree.Compare))]
+    joined = reduce(partial(tree.Binary, "add"), operands) if operands else Const(0)
+    match node:
+        case Local(name):
+            return Local(name)
+        case Param(index):
+            return Param(index)
+        case tree.LoadField(field=Field(volatile=True)):
+            return tree.Call(arguments=tuple(operands))
+        case tree.LoadField() | tree.LoadElement():
+            return tree.Read("a", joined)
+        case tree.Op(op) if OPERATIONS[op].effect == "reads":
+            return tree.Read("a", joined)
+        case tree.StoreField() | tree.StoreElement() | tree.Copy() | tree.Fill() | tree.OpStatement():
+            return tree.Write("a", Const(0), joined)
+        case tree.Null() | tree.Shared() | tree.TypedConst() | tree.New() | tree.NewArray() | tree.Clone():
+            return joined
+        case tree.Op() | tree.Length() | tree.Construct() | tree.Cast() | tree.InstanceOf():
+            return joined
+    return node
+
+
+def _unlocked(statement: Statement) -> Body:
+    if not isinstance(statement, tree.Synchronized):
+        return (statement,)
+    return tree.Invoke(tree.Call(arguments=(statement.lock,))), *statement.body
 
 
 def simplify_everywhere(problem: Problem[Program]) -> None:

@@ -9,8 +9,10 @@ from harness.reduce.problem import Problem
 from harness.subjects.analysis.cleanup import clean_up, redirected
 from oracles.checks import check_graph
 from oracles.graph import Graph, Node
-from oracles.heap import Type
+from oracles.heap import default
+from oracles.operations import OPERATIONS
 from oracles.ops import ADDRESSES, FIXED, OPS, PHIS, PROXIES, yielding
+from oracles.types import INT, OBJECT, TYPES, Type, element_of, is_array, is_int, is_reference, to_text
 
 _Nodes = dict[int, Node]
 # Hashable, so that the problem can tell what it has tried.
@@ -33,7 +35,9 @@ def reduce_graph(graph: Graph, keeps: Callable[[Graph], bool], deadline: float |
         return lambda problem: problem.offer_each(lambda best: _tidied(edits(Graph(best).nodes)))
 
     problem = Problem(tuple(graph.nodes.values()), valid_and_keeps, sort_key, deadline)
-    return Graph(problem.solve([as_pass(edits) for edits in (cut_branches, delete_effects, simplify_values)]))
+    return Graph(
+        problem.solve([as_pass(edits) for edits in (cut_branches, cut_jumps, delete_effects, simplify_values)])
+    )
 
 
 def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
@@ -47,6 +51,15 @@ def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
                 yield _pruned(edited, split.id)
                 if len(split.next) > 2:
                     yield _pruned({**nodes, split.id: replace(split, next=tuple(n for n in split.next if n != way))})
+
+
+def cut_jumps(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
+    """An edge into a merge or back into a loop becomes a `return`."""
+    for node in nodes.values():
+        if len(node.next) == 1 and nodes[node.next[0]].op in ("end", "loop_end"):
+            edited, zero = _with_constant(nodes, INT)
+            leaving = Node(max(edited) + 1, "return", (zero,))
+            yield _pruned({**edited, node.id: replace(node, next=(leaving.id,)), leaving.id: leaving})
 
 
 def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
@@ -68,13 +81,19 @@ def simplify_values(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
             type = _type_of(nodes, node.id)
             edited, plain = _with_constant(nodes, type)
             for substitute in dict.fromkeys((plain, *node.inputs)):
-                if substitute != node.id and _type_of(edited, substitute) == type:
+                if (
+                    substitute != node.id
+                    and edited[substitute].op not in ADDRESSES
+                    and _type_of(edited, substitute) == type
+                ):
                     yield {id: redirected(user, {node.id: substitute}) for id, user in edited.items()}
         elif node.inputs and node.op in ("call", "invoke"):
             yield {**nodes, node.id: replace(node, inputs=(), references=None)}
         elif node.inputs and OPS[node.op].takes == "value" and node.op not in ("frame_state", *PROXIES):
-            edited, zero = _with_constant(nodes, "int")
-            inputs = tuple([zero if _type_of(nodes, id) == "int" else id for id in node.inputs])
+            edited, zero = _with_constant(nodes, INT)
+            inputs = tuple(
+                [zero if nodes[id].op not in ADDRESSES and is_int(_type_of(nodes, id)) else id for id in node.inputs]
+            )
             yield {**edited, node.id: replace(node, inputs=inputs)}
         if node.guard is not None or node.state is not None:
             yield {**nodes, node.id: replace(node, guard=None, state=None)}
@@ -109,8 +128,12 @@ def _pruned(nodes: _Nodes, former_split: int | None = None) -> _Nodes:
             renamed[node.id] = node.inputs[0]
 
     nodes = {id: node for id, node in nodes.items() if id in reached or node.op not in FIXED}
+    arms = {id for node in nodes.values() if len(node.next) > 1 for id in node.next}
     for id in idle:
-        _bypass(nodes, id)
+        if id in arms:
+            nodes[id] = Node(id, "begin", next=nodes[id].next)
+        else:
+            _bypass(nodes, id)
     # An exit that is now the only way on stays, and the graph is refused unless its loop has gone too.
     return {id: redirected(node, renamed) for id, node in _unhooked(nodes).items() if id not in renamed}
 
@@ -150,25 +173,37 @@ def _moved(user: Node, gone: int, state: int, value: int) -> Node:
     return redirected(user, {gone: state if user.op in ("memory_phi", "memory_proxy") else value})
 
 
-def _type_of(nodes: Mapping[int, Node], id: int) -> Type | None:
-    """The type of a node's value, so that a reference gives way only to another. None for an address."""
-    node, seen = nodes[id], set()
-    while node.op in ("phi", "proxy", "clone") and node.inputs and node.id not in seen:
+def _type_of(nodes: Mapping[int, Node], id: int) -> Type:
+    """The type of a node's value, or of what an address holds, so that a value gives way only to one like it."""
+    node, seen, is_element = nodes[id], set(), False
+    while node.inputs and node.id not in seen:
+        if node.op not in ("phi", "proxy", "clone", "element_address") and not _reads_heap(nodes, node):
+            break
         seen.add(node.id)
+        is_element |= node.op == "element_address"
         node = nodes[node.inputs[0]]
-    if node.op in ADDRESSES:
-        return None
-    if OPS[node.op].addresses:
-        address = nodes[node.inputs[0]]
-        return address.type or "int" if address.op in ADDRESSES else "int"
-    return "object" if node.op == "new" else node.type or "int"
+    if node.op in ("operation", "operation_address", "new_array_from"):
+        type = OPERATIONS[str(node.name)].result or INT
+    elif node.op == "view_address":
+        type = TYPES[str(node.name)].promoted
+    else:
+        type = OBJECT if node.op in ("new", "construct") else node.type or INT
+    return element_of(type) if is_element and is_array(type) else type
 
 
-def _with_constant(nodes: Mapping[int, Node], type: Type | None) -> tuple[_Nodes, int]:
+def _reads_heap(nodes: Mapping[int, Node], node: Node) -> bool:
+    return bool(OPS[node.op].addresses) and nodes[node.inputs[0]].op in ADDRESSES
+
+
+def _with_constant(nodes: Mapping[int, Node], type: Type) -> tuple[_Nodes, int]:
     """With 0, or the first member of the type's pool."""
-    plain = Node(-1, "const", value=0) if type == "int" else Node(-1, "const", value=1, type=type)
+    plain = Node(-1, "const", value=0)
+    if is_reference(type):
+        plain = Node(-1, "const", value=1, type=type)
+    elif not is_int(type):
+        plain = Node(-1, "typed_const", type=type, text=to_text(type, default(type)))
     id = next(
-        (id for id, node in nodes.items() if node.op == "const" and replace(node, id=-1) == plain), max(nodes) + 1
+        (id for id, node in nodes.items() if node.op == plain.op and replace(node, id=-1) == plain), max(nodes) + 1
     )
     return {**nodes, id: replace(plain, id=id)}, id
 

@@ -15,7 +15,13 @@ from harness.language import edits, mentions, tree
 from harness.language.tree import Body, Program, Statement, Term
 from harness.language.validity import is_valid
 from harness.reduce.class_passes import remove_classes
-from harness.reduce.feature_passes import remove_helpers, round_constants, simplify_everywhere, simplify_memory
+from harness.reduce.feature_passes import (
+    erase_types,
+    remove_helpers,
+    round_constants,
+    simplify_everywhere,
+    simplify_memory,
+)
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_statements, simpler_terms
 from harness.reduce.simpler import sort_key as sort_key
@@ -28,7 +34,7 @@ def reduce_program(program: Program, keeps: Callable[[Program], bool], deadline:
     """The smallest program found for which `keeps` still holds. `deadline` is a `time.time()`."""
     passes = [
         *(delete_runs, unwrap, remove_helpers, remove_classes, simplify_memory, simplify_statements, simplify_terms),
-        *(unify_names, simplify_everywhere, round_constants, rearrange, delete_pairs),
+        *(unify_names, simplify_everywhere, round_constants, rearrange, erase_types, delete_pairs),
     ]
     reduced = Problem(program, keeps, sort_key, deadline, is_valid).solve(passes)
     tidy = edits.renamed(reduced)

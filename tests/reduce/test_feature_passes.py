@@ -76,3 +76,11 @@ def test_types_classes_and_operations_go_where_nothing_needs_them(text):
 def test_a_result_that_needs_no_wide_type_or_class_loses_them(text):
     small = reduce_program(parse(text), lambda case: evaluate(case, {}).result == 42)
     assert features_of(small).isdisjoint({"wide", "classes"}), render_inline(small)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["$s: int[]; $t: volatile int[]; $s[0] = $t[0];", "r = object[]#0[0]; call(); synchronized (r) { }"],
+)
+def test_a_reference_and_its_uses_become_ints_together(text):
+    assert not features_of(reduce_program(parse(text), fools_the_control))

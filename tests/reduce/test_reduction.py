@@ -99,3 +99,18 @@ def test_the_size_of_a_batch_changes_no_result(size):
         return failure_of(case, SETUPS[0]) == failure
 
     assert reduce_program(program, InBatches(lambda batch: map(keeps, batch), size)) == reduce_program(program, keeps)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$s: long; x = $s * 3L + to_long(p0); call(); $s = x + 1L;",
+        "p0: object[]; r = p0[1]; n = hash(byte[]#0) + get_short(int[]#1, 2); call(); r.f = n;",
+    ],
+)
+def test_a_graph_keeps_its_types_while_it_is_reduced(text):
+    graph, setup = lower(parse(text)), Setup(scheduler="unaware")
+    small = reduced(graph, setup).source
+    assert check_graph(small) == []
+    assert len(small.nodes) < len(graph.nodes) - 2
+    assert failure_of(small, setup).kind == "stale-read"

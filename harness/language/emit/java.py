@@ -39,6 +39,13 @@ _LOADERS: Final = {
     "java.util.Objects": "java.util.Objects.hashCode(null)",
     **{name: f"{name}.class" for name in ("Double", "Float", "Math", "RuntimeException", "String", "System")},
 }
+_FAILED_FILLS: Final = [
+    "// Until the two checks of `fill` have failed once, a JVM compiles them as traps.",
+    "static {",
+    "    for (int from = -1; from <= 1; from += 2)",
+    "        try { java.util.Arrays.fill(new int[0], from, 0, 0); } catch (RuntimeException e) { }",
+    "}",
+]
 _UNSAFE: Final = [
     "static final sun.misc.Unsafe UNSAFE = unsafe();",
     "static sun.misc.Unsafe unsafe() {",
@@ -184,7 +191,8 @@ class _Class:
         for each in self._program.classes:
             zeros = ["null" if is_reference(field.type) else "0" for field in layout.classes.fields(each.name)]
             used.append(f"new {class_name(each.name)}({', '.join(zeros)})")
-        return [f"static final Object[] LOADED = {{{', '.join(used)}}};"] if used else []
+        lines = [f"static final Object[] LOADED = {{{', '.join(used)}}};"] if used else []
+        return lines + (_FAILED_FILLS if "java.util.Arrays.fill" in tested else [])
 
     def _exceptions(self) -> Iterator[Lines]:
         throws = self._writer.throws
