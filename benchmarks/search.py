@@ -16,6 +16,7 @@ from benchmarks.running import SCHEDFUZZ
 from harness.campaign.plan import Plan
 from harness.collector import collect_rarely
 from harness.engines.random import Random
+from harness.language.features import VERSION_2
 from harness.subjects.defects import STORIES
 from harness.targets.pipeline import protocol
 from harness.targets.pipeline.compilation import Compilation
@@ -49,13 +50,17 @@ def rare(faults: str = "a", graphs: int = 5000, seeds: int = 3) -> None:
         print(f"seed {seed}: {len(first)} of {len(names)} exposed: {cells}", flush=True)
 
 
-def reads(release: Path, cases: int = 1500, release_cases: int = 6000) -> None:
-    """Movable reads judged in a CPU second by `fuzz --scheduler reference --jobs 1`, start-up included."""
-    flags = ["--scheduler", "reference", "--seed", "1", "--cases"]
+def reads(
+    release: Path, cases: int = 2500, release_cases: int = 5000, features: str = ",".join(sorted(VERSION_2))
+) -> None:
+    """Movable reads judged in a CPU second by `fuzz --scheduler reference --jobs 1`, start-up included.
+
+    Reads that test nothing new are cheap, so the contexts reached stand beside them. They compare if the times do.
+    """
+    flags = ["--scheduler", "reference", "--features", features, "--seed", "1", "--cases"]
     runs = {
         "release": ([str(release)], [*flags, str(release_cases)]),
         "this version": (SCHEDFUZZ, [*flags, str(cases)]),
-        "this version, --features none": (SCHEDFUZZ, [*flags, str(cases), "--features", "none"]),
     }
     rates = {}
     for name, (summary, seconds, _) in zip(runs, _side_by_side(list(runs.values())), strict=True):
@@ -63,6 +68,7 @@ def reads(release: Path, cases: int = 1500, release_cases: int = 6000) -> None:
         rates[name] = reach["movable_reads"] / seconds
         shape = f"{reach['nodes'] / count:.0f} nodes and {reach['movable_reads'] / count:.1f} movable reads a case"
         print(f"{name}: {rates[name]:,.0f} a CPU second, {rates[name] / rates['release']:.2f} times ({shape})")
+        print(f"    {reach['contexts']['reached']:,} contexts in {seconds:.1f} CPU seconds")
 
 
 def defects(release: Path, seeds: int = 9, cases: int = 200, release_cases: int = 1000) -> None:

@@ -8,7 +8,7 @@ only then is a scheduler that overlooks it sure to go wrong.
 
 import zlib
 from collections.abc import Sized
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, Literal
 
 from msgspec import Struct, json
@@ -72,7 +72,11 @@ def mark(context: Context) -> bytes:
 
 def setting(nest: tuple[Construct, ...], standing: Standing, above: Sized, below: Sized) -> Setting:
     """`above` and `below` are the loops around the last access and around the use."""
-    descent = (len(below) > len(above)) - (len(below) < len(above))
+    return _setting(nest, standing, (len(below) > len(above)) - (len(below) < len(above)))
+
+
+@lru_cache(maxsize=1024)
+def _setting(nest: tuple[Construct, ...], standing: Standing, descent: int) -> Setting:
     return Setting(tuple(map(_named, nest[:CONTEXT_DEPTH])), standing, descent)
 
 

@@ -32,7 +32,7 @@ from harness.targets.sessions import Sessions
 from harness.targets.target import Job, Result
 from oracles.errors import InputError
 
-_MAX_INPUT_BYTES: Final = 16_000
+_MAX_INPUT_BYTES: Final = 64_000
 # Contexts share this many of libFuzzer's counters. Version 1 of the language has some tens of thousands.
 _COUNTERS: Final = 1 << 17
 

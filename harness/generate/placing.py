@@ -14,10 +14,11 @@ from harness.analysis.hazards import Setting
 from harness.generate.builder import BARRIERS, KILLS, UNREAD, Builder
 from harness.generate.choices import Swarm
 from harness.generate.ending import finished, result
+from harness.generate.generators.indexes import address
 from harness.generate.generators.locations import alias, new_location, read
 from harness.generate.generators.operations import reading_operation
 from harness.generate.skeleton import Filling, Skeleton, members
-from harness.generate.terms import Lvalue, array_of, converted, observed, offset
+from harness.generate.terms import Lvalue, converted, observed, offset
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
 from oracles.graph import FINAL
@@ -41,6 +42,8 @@ def draw_site(swarm: Swarm, skeleton: Skeleton, kill: int) -> Site:
     above = [hole for hole in skeleton.holes if skeleton.below[hole] >> kill & allowed >> hole & 1] or [kill]
     # The constructs between read and kill are what a scheduler must see through.
     read = above[0] if swarm.chance("read is highest") else swarm.one_of(above)
+    # A use beside each kill would keep every kill from being the last effect of its block.
+    allowed &= -1 if swarm.chance("use beside the kill") else ~(1 << kill)
     exposed = members(skeleton.exposed(read, kill) & allowed) or [kill]
     uses = [exposed.pop()] if swarm.chance("use is lowest") else []
     uses += swarm.sample(exposed, swarm.choose("reads of a kill") - len(uses))
@@ -78,7 +81,8 @@ class Placer:
         self.put(kill, KILLS(b, location))
         for number in range(b.choose("reads of a kill")):
             hole, rank = b.one_of(reached), b.below(_RANKS)
-            self._use(b.one_of(members(skeleton.below[hole])), rank, self._read(hole, rank, location, number))
+            value = self._keep(hole, rank, self._load(location, number))
+            self._use(b.one_of(members(skeleton.below[hole])), rank, value)
 
     def put(self, hole: int, body: Body, rank: int | None = None) -> None:
         self._ranked[hole].append((self.b.below(_RANKS) if rank is None else rank, body))
@@ -96,35 +100,46 @@ class Placer:
         return bool(self.skeleton.exposed(site.read, barrier.kill) >> site.uses[0] & 1)
 
     def _hazard(self, site: Site, by_barrier: bool) -> None:
+        b = self.b
+        location, ranks = new_location(b, b.memory_type()), sorted([b.below(_RANKS), b.below(_RANKS), b.below(_RANKS)])
+        self._reads(site, location, *ranks)
+        # Barriers are few to a program, so each holds back reads of several locations, from different last accesses.
+        for _ in range(b.choose("further locations of a barrier") if by_barrier else 0):
+            self._reads(draw_site(b, self.skeleton, site.kill), new_location(b, b.memory_type()), *ranks)
+        kill = BARRIERS(b) if by_barrier else KILLS(b, location)
+        self.put(site.kill, self._unrelated() + kill + self._unrelated(), ranks[1])
+        if b.chance("second kill"):
+            self.put(b.one_of(site.uses), KILLS(b, alias(b, location)))
+
+    def _reads(self, site: Site, location: Lvalue, read_rank: int, kill_rank: int, use_rank: int) -> None:
         b, holes = self.b, self.skeleton.holes
-        location = new_location(b, b.memory_type())
-        read_rank, kill_rank, use_rank = sorted([b.below(_RANKS), b.below(_RANKS), b.below(_RANKS)])
         # Without a last access of its own, a read rises to the start, or to the phi of a loop around its kill.
         if (where := b.choose("last access")) != "none":
             hole = site.read if where == "beside the read" else b.one_of(holes[: holes.index(site.read) + 1])
             self.put(hole, KILLS(b, alias(b, location)), read_rank)
-        values = [self._read(site.read, read_rank, location, number) for number in range(len(site.uses))]
-        kill = BARRIERS(b) if by_barrier else KILLS(b, location)
-        self.put(site.kill, self._unrelated() + kill + self._unrelated(), kill_rank)
-        if b.chance("second kill"):
-            self.put(b.one_of(site.uses), KILLS(b, alias(b, location)))
+        # The reads for one hole differ in their form, and in how they are needed.
+        uses = site.uses * (b.choose("reads for a hole") if isinstance(location, tree.Read) else 1)
+        # Equal loads would become one, which no longer sinks to either use.
+        loads = {self._load(location, number): use for number, use in reversed(list(enumerate(uses)))}
         # Round a loop, a kill holds back a read that is used ahead of it.
         in_loop = self.skeleton.entered(site.read, site.kill) is not None
-        for value, use in zip(values, site.uses, strict=True):
+        for load, use in loads.items():
+            value = self._keep(site.read, read_rank, load)
             is_ahead = in_loop and use == site.kill and b.chance("use precedes kill in loop")
             self._use(use, kill_rank - 1 if is_ahead else use_rank, value)
             if b.chance("second use"):
                 self._use(b.one_of(site.uses), use_rank, value)
 
-    def _read(self, hole: int, rank: int, location: Lvalue, number: int) -> Local:
-        """The reads of one location differ in their addresses where they can, or they would become one."""
-        b, location = self.b, alias(self.b, location)
+    def _load(self, location: Lvalue, number: int) -> Expression:
+        """Some load that a kill of the location holds back. Those of a cell differ in their addresses."""
+        b = self.b
         if isinstance(location, tree.Read):
-            location = tree.Read(location.location, offset(location.address, number))
-        value = read(b, location)
-        if array_of(location) and b.chance("read through an operation"):
-            value = reading_operation(b, location) or value
-        local = b.new_local(tree.type_of(value))
+            return read(b, tree.Read(location.location, offset(address(b), number)))
+        other = alias(b, location)
+        return (b.chance("read through an operation") and reading_operation(b, other)) or other
+
+    def _keep(self, hole: int, rank: int, value: Expression) -> Local:
+        local = self.b.new_local(tree.type_of(value))
         self.put(hole, (Assign(local.name, value),), rank)
         return local
 

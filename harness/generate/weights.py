@@ -18,7 +18,7 @@ Row = tuple[int, ...] | dict[Any, int | tuple[int, ...]]
 WEIGHTS: Final[dict[str, Row]] = {
     # The search. Engines have their shares of a night by how much they expose in that time.
     "engine": {"random": 10, "atheris": 5, "exhaustive": 3, "hypothesis": 2},
-    "case": {"hazards": 5, "reached reads": 1, "free": 2},
+    "case": {"hazards": 6, "reached reads": 1, "free": 2},
     "offspring": {"free": 1, "reached reads": 1, "hazards": 2, "mutant": 1, "mutated skeleton": 3},
     "enumerated skeleton": {"executed": 1, "judged": 30},
     "avoid accepted bugs": (75,),
@@ -70,6 +70,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     # How much of what is left to build goes inside a construct: for the two outer levels, and for deeper ones.
     "outer share": {"some": 6, "all": 1},
     "inner share": {"some": 1},
+    "last arm": (45,),
     "stray into another arm": (35,),
     "switch arms": {3: 3, 2: 1, 4: 2, 5: 1},
     "arm leaves": (0, 20, 45),
@@ -207,14 +208,17 @@ WEIGHTS: Final[dict[str, Row]] = {
     "kills": {16: 1, 12: 1, 20: 1},
     "barriers": {0: 7, 1: 1},
     "reads of a kill": {8: 1, 6: 1, 10: 1},
-    "read is highest": (60,),
+    "reads for a hole": {2: 1},
+    "further locations of a barrier": {2: 1, 3: 1},
+    "use beside the kill": (35,),
+    "read is highest": (65,),
     "use is lowest": (50,),
     "last access": {"none": 6, "beside the read": 3, "earlier": 1},
     "second kill": (4,),
     "use precedes kill in loop": (50,),
-    "second use": (5, 15),
+    "second use": (3, 10),
     "use": {
-        "argument": (12, 6, 24), "state": 2, "stored": (1, 3), "address": (0, 1), "test": 1, "selector": (0, 0, 1),
+        "argument": (18, 9, 36), "state": 2, "stored": (1, 3), "address": (0, 1), "test": 1, "selector": (0, 0, 1),
         "result": (2, 3),
     },
     "indirect use": (3, 10),
@@ -239,12 +243,18 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "case": {"hazards": 3, "reached reads": 3, "free": 1},
         "constructs": {2: 1, 3: 1},
         "reads of a kill": {2: 1},
+        "further locations of a barrier": {0: 1},
+        "reads for a hole": {1: 1},
         "kills": {8: 1},
     },
     # A whole compiler has far more to get wrong than where a read goes, and a case of hazards costs it five others.
     "vm": {
         "case": {"hazards": 1, "free": 39},
         "offspring": {"free": 4, "mutant": 8, "hazards": 1},
+        "kills": {8: 1},
+        "further locations of a barrier": {0: 1},
+        "reads of a kill": {3: 1},
+        "reads for a hole": {1: 1},
         "one hazard": (5,),
         "end with a construct": (10,),
         "far read": (30,),
@@ -276,13 +286,13 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # Control flow alone, which depends on nothing but the inputs.
     "skeleton": {
-        # The checks and barriers of the features crowd other hazards out.
-        "feature count": {0: 8, 1: 2, 2: 2, 3: 2, 5: 1, 15: 1},
+        "feature count": {0: 6, 1: 3, 2: 1},
+        "feature": {"counted": 2, "exceptions": 2, "monitors": 1, "checks": 1},
         "depth": {9: 1},
         "construct instead of statement": (100,),
         "empty construct": (100,),
         "construct": {
-            "branch": (6, 4, 8), "loop": (6, 4, 8), "loop_exit": (4, 2), "switch": (4, 2, 6),
+            "branch": (6, 4, 8), "loop": (6, 4, 8), "loop_exit": (4, 2), "switch": (6, 3, 8),
             "labelled_block": (0, 0, 0, 1),
             "counted_loop": 2, "synchronized": (0, 0, 0, 1), "try_catch": (0, 3), "try_finally": (0, 0, 1),
         },
@@ -313,14 +323,14 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # Accesses that touch their own location and no other, in every form that they can take.
     "hazards": {
-        "feature count": {0: 1},
+        "feature count": {0: 7, 2: 1, 4: 2, 7: 1},
         "array types": {4: 1},
         "view of an array in use": (0,),
         "risky operation": (0,),
         "location": {"cell": 6, "static": 1, "field": 3, "element": 6, "view": 3, "class_field": 2},
         "volatile field": (0,),
         "final read": (0,),
-        "guard": (5, 15, 30),
+        "guard": (5, 10, 25),
         "computed address": (10, 25, 50),
         "index": {"constant_index": 1, "parameter_index": 6, "loaded_index": 1},
         "reuse index": (30,),
@@ -351,18 +361,27 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # A barrier hides every other kill near it. So these skeletons are a row of separate nests, each with its own.
     "barriers": {
+        "feature count": {0: 1, 1: 2, 3: 1},
+        "feature": {"volatile": 1, "monitors": 1, "exceptions": 1},
         "constructs": {9: 1, 12: 1},
         "outer share": {2: 1},
         "inner share": {0: 1},
         "stray into another arm": (0,),
         "hazard within one construct": (100,),
         "barriers": {12: 1},
+        "kills": {8: 1},
+        "read is highest": (35,),
+        "last access": {"none": 2, "beside the read": 3, "earlier": 1},
+        "reads for a hole": {1: 1},
     },
     "one hazard": {
         "barriers": {0: 1, 1: 1},
+        "further locations of a barrier": {0: 1},
         "constructs": {1: 3, 2: 3, 3: 2, 4: 1},
         "kills": {1: 3, 2: 1},
         "reads of a kill": {1: 1},
+        "reads for a hole": {1: 1},
+        "feature count": {0: 1, 2: 2, 4: 1},
         "use": {"result": 4, "argument": 1, "state": 1, "stored": 2, "address": 1, "test": 1},
     },
     # Kills that reach reads round loops, through merges and out of exits, which is what a phase must get right.

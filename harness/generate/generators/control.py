@@ -7,10 +7,14 @@ from harness.language.tree import Body
 from oracles.types import INT
 
 
+def _some_arm(b: Builder, count: int) -> int:
+    return count - 1 if b.chance("last arm") else b.below(count - 1)
+
+
 def _arms(b: Builder, count: int, size: int) -> tuple[Body, ...]:
-    sizes, main = [0] * count, b.below(count)
+    sizes, main = [0] * count, _some_arm(b, count)
     for _ in range(size):
-        sizes[b.below(count) if b.chance("stray into another arm") else main] += 1
+        sizes[_some_arm(b, count) if b.chance("stray into another arm") else main] += 1
     # If all arms leave, what follows is dead. At the end of a loop, nothing does.
     stays = None if b.targets and b.chance("last arm leaves") else b.below(count)
     arms = []
