@@ -82,18 +82,17 @@ def agreement(java_home: Path, programs: int = 1000, seed: int = 0) -> None:
     from harness.generate.choices import seeded
     from harness.generate.grammar import generate
     from harness.language.features import ALL
-    from harness.targets.graal.compiler import Compiler
-    from harness.targets.graal.vm import OPTIMIZATIONS
+    from harness.targets.graal.target import Graal
+    from harness.targets.target import Job
     from tests.graal.agreement import verdicts
 
     found = Counter[tuple[str, str]]()
     drawn = [generate(seeded(seed, index), ALL) for index in range(programs)]
-    with closing(Compiler(find_graal(java_home))) as compiler, compiler.bytecode(drawn) as bytecode:
-        for index, program in enumerate(drawn):
-            compiled = compiler.compile(bytecode[program], OPTIMIZATIONS[index % 2])
-            found += (these := verdicts(compiled.dump) if compiled.dump else Counter())
-            if compiled.violation or not compiled.dump or any(verdict == "unexplained" for _, verdict in these):
-                print(f"program {index}: {compiled.violation or compiled.bailout or dict(these)}", flush=True)
+    with closing(Graal(name="graal", vm=find_graal(java_home)).open()) as session:
+        for index, result in enumerate(session.run([Job(each, number=n) for n, each in enumerate(drawn)])):
+            found += (these := verdicts(session.driver.dump) if session.driver.dump else Counter())
+            if result.status != "passed" or any(verdict == "unexplained" for _, verdict in these):
+                print(f"program {index}: {result.observations or result.reason or dict(these)}", flush=True)
     for (role, verdict), count in sorted(found.items()):
         total = sum(reads for (other, _), reads in found.items() if other == role)
         print(f"{role}: {verdict}: {count:,} of {total:,} reads, {count / total:.1%}")

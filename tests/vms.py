@@ -1,6 +1,7 @@
 """The VMs that tests may use. A test skips without its VM, or fails if SCHEDFUZZ_REQUIRE_VMS=1."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def graalvm_home():
 
 def node():
     return shutil.which("node") or _missing("put node on PATH")
+
+
+def started(pattern):
+    """The children of this process whose command line matches."""
+    pids = [pid for file in Path("/proc/self/task").glob("*/children") for pid in file.read_text().split()]
+    return [int(pid) for pid in pids if re.search(pattern, Path(f"/proc/{pid}/cmdline").read_text())]
 
 
 def _missing(reason):

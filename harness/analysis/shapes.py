@@ -1,8 +1,10 @@
-"""The shapes that the generator reached, read off the lowered graph, alone and in pairs."""
+"""The shapes that the generator reached, read off the lowered graph or the tree, alone and in pairs."""
 
 from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
 
-from harness.language import features
+from harness.language import features, tree
 from oracles.graph import ANY, FINAL, Graph
 from oracles.graph_view import view_of
 from oracles.loops import Loops
@@ -15,6 +17,8 @@ SHAPES = (
 # The keys of a summary's `reach.features`.
 FEATURES = (*SHAPES, *features.FEATURES)
 _BY_OP = {"if": "branch", "switch": "switch", "guard": "guard", "frame_state": "frame state", "write": "write"}
+_IN_LOOP: dict[type, str] = {tree.Read: "read in loop", tree.Write: "kill in loop", tree.Call: "kill in loop"}
+_IN_LOOP |= dict.fromkeys(get_args(tree.Loop), "nested loop")
 
 
 def features_of(graph: Graph) -> frozenset[str]:
@@ -46,6 +50,33 @@ def features_of(graph: Graph) -> frozenset[str]:
         elif op == "return" and (returns := returns + 1) > 1:
             found.add("early return")
     return frozenset(found)
+
+
+def shapes_of_program(program: tree.Program) -> frozenset[str]:
+    """Those that show in the tree, for a target that lowers nothing. Merges, back edges and exits do not."""
+    found: set[str] = set()
+    for node in tree.nodes(program):
+        if isinstance(node, (tree.Read, tree.Write, tree.Call)):
+            found.update(_shapes_of_access(node))
+        elif isinstance(node, (tree.If, tree.Switch)):
+            found.add("branch" if isinstance(node, tree.If) else "switch")
+        elif isinstance(node, tree.Loop):
+            inside = [each for statement in tree.statements(node.body) for each in (statement, *tree.terms(statement))]
+            found.update(["loop"], (_IN_LOOP[type(each)] for each in inside if type(each) in _IN_LOOP))
+        elif isinstance(node, tree.Return) and (node,) != program.body[-1:]:
+            found.add("early return")
+    return frozenset(found)
+
+
+def _shapes_of_access(node: tree.Read | tree.Write | tree.Call) -> Iterator[str]:
+    if isinstance(node, tree.Call):
+        yield "call of any" if ANY in node.kills else "call with list"
+    elif not isinstance(node.address, tree.Const):
+        yield "computed address"
+    if isinstance(node, tree.Read):
+        yield from ["final read"] * (node.location == FINAL) + ["guard"] * (node.guard is not None)
+    else:
+        yield from ["write"] * isinstance(node, tree.Write) + ["frame state"] * (node.state is not None)
 
 
 class FeatureCounter:

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Final
 
+from harness.dedup.signature import Signature
 from harness.subjects.defects import Tripped
 from oracles.errors import InputError
 
@@ -14,6 +15,8 @@ _debugs_next_crash: Final = ContextVar("debugs_next_crash", default=False)
 _PYTHON_FRAME: Final = re.compile(r'File "(.*)", line \d+,? in (.*)\n(?: {4}(.*)\n)?')
 # The innermost frame of a Java or JavaScript stack trace is its first.
 _OTHER_FRAME: Final = re.compile(r"^\s+at ([^\s(]+) ?\(", re.MULTILINE)
+# How `process.Child` words a death.
+_DEATH: Final = re.compile(r"it (?:died of |(?=exited))(.*?) without answering(?:: (.*))?", re.DOTALL)
 
 
 def describe_error(error: BaseException) -> str:
@@ -45,12 +48,24 @@ def error_outline(message: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in general[:100]).split())
 
 
-def crash_traits(message: str, log: str) -> frozenset[str]:
-    """The error's type and place if the log has a traceback, or else its outline. A line's number would not last."""
-    outline, place = error_outline(message), ""
+def crash_signature(message: str, log: str) -> Signature:
+    """The error's type and the innermost frame if the log has a traceback, or else the message without its details.
+
+    A signal and an exit code are kept. A line's number is not, since it would not last.
+    """
+    frame = ""
     if frames := _PYTHON_FRAME.findall(log):
         file, function, line = frames[0 if "most recent call first" in log else -1]
-        place = f"in {function} of {Path(file).name}: {line.strip()[:100]}"
-    elif frame := _OTHER_FRAME.search(log):
-        place = f"in {frame[1][:100]}"
-    return frozenset([outline.partition(":")[0], place] if place else [outline])
+        frame = f"{function} of {Path(file).name}: {line.strip()[:100]}".removesuffix(": ")
+    elif other := _OTHER_FRAME.search(log):
+        frame = other[1][:100]
+    if message.startswith("it answered nonsense"):
+        return Signature("it answered nonsense")
+    if death := _DEATH.fullmatch(message):
+        return Signature(f"{death[1]}: {error_outline(death[2])}" if death[2] and not frame else death[1], frame)
+    return Signature(error_outline(message).partition(":")[0] if frame else error_outline(message), frame)
+
+
+def crash_traits(message: str, log: str) -> frozenset[str]:
+    signature = crash_signature(message, log)
+    return frozenset([signature.error, f"in {signature.frame}"] if signature.frame else [signature.error])

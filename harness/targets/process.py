@@ -2,23 +2,39 @@
 
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from tempfile import mkdtemp
+from typing import Final, TypeVar
+
+from msgspec import Struct
 
 from oracles.errors import MAX_JSON_BYTES
 
 _CHUNK: Final = 1 << 16
 _KEPT_OUTPUT: Final = 16_000
-# A helper of the child's may hold its pipes open after it has gone, so silence is broken this often for a look.
-_LOOK_SECONDS: Final = 0.25
+# A process that the child started may hold its pipes open after it has gone, so its state is polled this often.
+_POLL_SECONDS: Final = 0.25
 # It leads the child's process group, and kills the group once its input closes. That is when we end, however we do.
 _WATCHDOG: Final = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+# Likewise for a folder. The second try is for files that a dying child wrote during the first.
+_CLEANER: Final = ("/bin/sh", "-c", 'read line; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }')
+# No program gets these by a fault of its own. A shell or a JVM that gets one exits with 128 plus its number.
+_SENT_FROM_OUTSIDE: Final = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_SIGNALS: Final = {-each: each.name for each in signal.Signals}
+_TRIES: Final = 3
+
+T = TypeVar("T")
+
+
+class MachineFault(Exception):
+    """Something outside the subject went wrong, so the same request may well succeed."""
 
 
 class NoAnswer(Exception):
@@ -33,8 +49,40 @@ class Died(NoAnswer):
     pass
 
 
+class Killed(Died, MachineFault):
+    """By a signal from outside, such as that of a machine that is short of memory."""
+
+
 class Hung(NoAnswer):
     pass
+
+
+class Exit(Struct, frozen=True):
+    #: None if it did not end in time.
+    code: int | None
+    output: str
+
+
+def retrying(action: Callable[[], T]) -> T:
+    """Tries again after a fault of the machine, a full disk among them. The last try may raise anything."""
+    for _ in range(_TRIES - 1):
+        with suppress(MachineFault, OSError):
+            return action()
+    return action()
+
+
+class WorkFolder:
+    """A temporary folder that is removed even if this process is killed."""
+
+    def __init__(self, purpose: str) -> None:
+        self.path, void = Path(mkdtemp(prefix=f"schedfuzz-{purpose}-")).absolute(), subprocess.DEVNULL
+        command = [*_CLEANER, str(self.path)]
+        self._cleaner = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=void, stderr=void, process_group=0)
+
+    def close(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        with self._cleaner:
+            self._cleaner.kill()
 
 
 class Child:
@@ -55,6 +103,7 @@ class Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._answers: deque[bytes] = deque()
         self._unsent, self._partial, self._output = bytearray(), bytearray(), bytearray()
+        self._seconds_left, self._kept, self._pauses = 0.0, _KEPT_OUTPUT, _TRIES
 
     @property
     def is_running(self) -> bool:
@@ -81,14 +130,14 @@ class Child:
 
     def receive(self, seconds: float) -> bytes:
         """The next answer, without mark or line end. Raises `Died` or `Hung`, and after any exception it is stopped."""
-        deadline = time.monotonic() + seconds
+        self._seconds_left = seconds
         try:
             while not self._answers:
-                if not self._exchange(deadline - time.monotonic()):
-                    raise Died(f"it {self._ending()} without answering", self.take_output())
+                if not self._exchange():
+                    raise self._death()
                 if len(self._partial) > MAX_JSON_BYTES:
                     raise Died(f"its answer is over {MAX_JSON_BYTES:,} bytes long", self.take_output())
-                if time.monotonic() > deadline and not self._answers:
+                if not self._answers and self._is_late(seconds):
                     raise Hung(f"no answer within {seconds:g} s", self.take_output())
         except BaseException:
             self.stop()
@@ -99,7 +148,7 @@ class Child:
         """Raises `Died` if it cannot be started."""
         if self._process:
             return
-        pipe, void = subprocess.PIPE, subprocess.DEVNULL
+        pipe, void, self._pauses = subprocess.PIPE, subprocess.DEVNULL, _TRIES
         self._watchdog = subprocess.Popen(_WATCHDOG, stdin=pipe, stdout=void, stderr=void, process_group=0)
         try:
             self._process = process = subprocess.Popen(
@@ -126,26 +175,38 @@ class Child:
         for pending in (self._answers, self._unsent, self._partial):
             pending.clear()
 
-    def finish(self, seconds: float) -> tuple[int, str]:
-        """Runs it to its end with no input, and gives its exit code and all that it printed. Raises `NoAnswer`."""
+    def finish(self, seconds: float) -> Exit:
+        """Runs it to its end with no input, and gives all that it printed. Raises `Died` if it cannot start."""
         self.start()
         assert self._process and self._process.stdin  # noqa: PT018
         self._process.stdin.close()
-        deadline = time.monotonic() + seconds
+        self._seconds_left, self._kept = seconds, MAX_JSON_BYTES
+        code, printed = None, bytearray()
         try:
-            while self._exchange(deadline - time.monotonic()) or self._exit_code() is None:
+            while code is None and not self._is_late(seconds) and len(printed) + len(self._partial) <= MAX_JSON_BYTES:
+                code = None if self._exchange() else self._exit_code()
                 while self._answers:
-                    self._print(self._answers.popleft() + b"\n")
-                if time.monotonic() > deadline or len(self._partial) > MAX_JSON_BYTES:
-                    raise Hung(f"it did not end within {seconds:g} s", self.take_output())
-            self._print(self._partial)
-            return self._process.returncode, self.take_output()
+                    printed += self._answers.popleft() + b"\n"
+            # Standard error comes first and whole, so that neither stream breaks a line of the other.
+            errors = self.take_output()
+            return Exit(code, errors + "\n" * bool(errors) + (printed + self._partial).decode(errors="replace"))
         finally:
             self.stop()
 
-    def _exchange(self, seconds: float) -> bool:
+    def _is_late(self, seconds: float) -> bool:
+        """A child that was paused meanwhile is continued, and gets its time again, but only so often."""
+        assert self._process is not None
+        if self._seconds_left <= 0 and hasattr(os, "waitid"):
+            with suppress(ChildProcessError, ProcessLookupError):
+                if os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WCONTINUED | os.WNOHANG) and self._pauses:
+                    os.killpg(self._watchdog.pid, signal.SIGCONT)
+                    self._seconds_left, self._pauses = seconds, self._pauses - 1
+        return self._seconds_left <= 0
+
+    def _exchange(self) -> bool:
         """Writes and reads what it can. False once there will be no more to read."""
         assert self._process is not None
+        began = time.monotonic()
         if self._unsent:
             try:
                 with suppress(BlockingIOError):
@@ -154,7 +215,7 @@ class Child:
                 self._unsent.clear()
         if unsent := bool(self._unsent):
             self._selector.register(self._stdin, selectors.EVENT_WRITE)
-        ready = self._selector.select(min(seconds, _LOOK_SECONDS))
+        ready = self._selector.select(max(0, min(self._seconds_left, _POLL_SECONDS)))
         if unsent:
             self._selector.unregister(self._stdin)
         is_open = bool(ready) or self._process.poll() is None
@@ -166,6 +227,8 @@ class Child:
                 self._print(chunk)
             else:
                 self._take_lines(chunk)
+        # If this took much longer than the poll, then this process was paused, and that time does not count.
+        self._seconds_left -= min(time.monotonic() - began, 2 * _POLL_SECONDS)
         return is_open
 
     def _take_lines(self, chunk: bytes) -> None:
@@ -180,22 +243,60 @@ class Child:
 
     def _print(self, text: bytes | bytearray) -> None:
         self._output += text
-        del self._output[:-_KEPT_OUTPUT]
+        del self._output[: -self._kept]
 
     def _exit_code(self) -> int | None:
         assert self._process is not None
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(2 * _LOOK_SECONDS)
-        self._exchange(0)  # Its last words.
+            self._process.wait(2 * _POLL_SECONDS)
+        if self._selector.select(0):
+            self._exchange()  # What it printed last.
         return self._process.returncode
 
-    def _ending(self) -> str:
+    def _death(self) -> Died:
         code = self._exit_code()
         if code is None:
-            return "closed its output"
-        return f"died of signal {-code}" if code < 0 else f"exited with code {code}"
+            return Died("it closed its output without answering", self.take_output())
+        ending = f"died of {_SIGNALS.get(code, f'signal {-code}')}" if code < 0 else f"exited with code {code}"
+        kind = Killed if (-code if code < 0 else code - 128) in _SENT_FROM_OUTSIDE else Died
+        return kind(f"it {ending} without answering", self.take_output())
+
+
+class Server:
+    """A VM that stays up between requests, and prints one answer of its own accord when it is ready.
+
+    It is started on demand, and anew after `lifetime` requests. Its start does not count against a request's time.
+    """
+
+    _START_SECONDS: Final = 180
+
+    def __init__(self, child: Child, lifetime: int | None = None) -> None:
+        self._child, self._lifetime, self._requests = child, lifetime, 0
+
+    def start(self) -> None:
+        """Raises `MachineFault`: a VM that has passed its check and then does not start says nothing of a program."""
+        if not self._child.is_running:
+            try:
+                self._child.start()
+                self._child.receive(self._START_SECONDS)
+            except NoAnswer as failure:
+                raise MachineFault(f"the VM does not start: {failure}: {failure.output.strip()}") from None
+            self._requests = 0
+
+    def ask(self, line: bytes, seconds: float) -> bytes:
+        """Raises `NoAnswer` or `MachineFault`."""
+        if self._requests == self._lifetime:
+            self.stop()
+        self.start()
+        self._requests += 1
+        self._child.take_output()
+        return self._child.ask(line, seconds)
+
+    def stop(self) -> None:
+        self._child.stop()
 
 
 def describe(failure: NoAnswer) -> str:
-    """What happened, with the child's last line."""
-    return ": ".join([str(failure), *failure.output.strip().splitlines()[-1:]])
+    """What happened, with the last line of a child that ended without an answer."""
+    last = failure.output.strip().splitlines()[-1:] if type(failure) in (Died, Killed, Hung) else []
+    return ": ".join([str(failure), *last])

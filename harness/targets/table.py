@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.language.features import ALL, Feature, parse_features
+from harness.language.features import ALL, VERSION_2, Feature, parse_features
 from harness.targets.target import Options, Target
 from oracles.errors import InputError, one_of
 
@@ -65,9 +65,19 @@ def other_builds(targets: Sequence[Target], spelling: str, options: Options) -> 
 
 
 def features_for(targets: Sequence[Target], asked: str | None) -> frozenset[Feature]:
-    """What the generator draws from: by default what all the targets take."""
+    """What the generator draws from: by default what all the targets take. Raises `InputError`.
+
+    An outside subject gets a feature beyond version 2 of the language only if it declares it, even with `all`.
+    """
     common = ALL.intersection(*(target.features for target in targets))
-    return common if asked is None else parse_features(asked, common)
+    chosen = common if asked is None else parse_features(asked, common)
+    for target in targets:
+        if any(subject.outside for subject in target.subjects):
+            undeclared = chosen - VERSION_2 - target.features
+            if named := sorted(undeclared.intersection(map(str.strip, (asked or "").split(",")))):
+                raise InputError(f"to get {named[0]!r}, each outside subject must list it under `supports`")
+            chosen -= undeclared
+    return chosen
 
 
 def _target(spelling: str, options: Options) -> Target:

@@ -22,7 +22,7 @@ from tests.support import ROOT, SCHEDFUZZ, cli, fuzz, generated, mock, write
         (mock("die"), "crash", "exited with code 1 without answering: out of luck"),
         (mock("hang"), "timeout", "no answer within 0.5 s"),
         (mock("nonsense"), "crash", "answered nonsense"),
-        (mock("empty"), "crash", "expected a schedule"),
+        (mock("empty"), "crash", "expected `schedule`"),
         (mock("error"), "crash", "first"),
         (mock("no-blocks"), "placement", "is in no block"),
     ],

@@ -5,7 +5,7 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from harness.targets.graal.vm import Vm
+from harness.targets.graal.vm import GraalVm
 
 MODULE = "jdk.internal.vm.compiler"
 # The class, a pattern that matches once in its source, and what takes the place of the match.
@@ -16,7 +16,7 @@ FAULTS = {
 }
 
 
-def patch_option(vm: Vm, fault: str, folder: Path) -> str:
+def patch_option(vm: GraalVm, fault: str, folder: Path) -> str:
     """Builds the faulty class in `folder`, and returns the JVM option that puts it into the compiler."""
     java, (name, pattern, replacement) = Path(vm.jdk.java), FAULTS[fault]
     with zipfile.ZipFile(java.resolve().parents[1] / "lib" / "src.zip") as archive:

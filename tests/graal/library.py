@@ -1,17 +1,18 @@
 """Dumps of JDK library methods, and schedules made wrong by moving a read past a kill."""
 
 import random
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from harness.targets.graal.driver import GraalDriver
 from harness.targets.graal.dumps.bgv import DumpNode
 from harness.targets.graal.dumps.check import DumpReport, judgements
 from harness.targets.graal.dumps.freshness import is_fresh
 from harness.targets.graal.dumps.judgement import Judgement
-from harness.targets.graal.jvm import Jvm
-from harness.targets.graal.vm import Vm
+from harness.targets.graal.vm import GraalVm
 from oracles.schedule_judge import ScheduleJudge
 
 CLASSES = (
@@ -26,11 +27,12 @@ CLASSES = (
 )
 
 
-def dump_library(vm: Vm, folder: Path, classes: Sequence[str], methods_each: int) -> list[Path]:
+def dump_library(vm: GraalVm, folder: Path, classes: Sequence[str], methods_each: int) -> list[Path]:
     """One dump for each method, made with Graal's default optimizations."""
-    with closing(Jvm(vm, "default", folder)) as jvm:
+    with closing(GraalDriver(vm, 600)) as driver:
         for name in classes:
-            jvm.ask("library", name, str(methods_each), seconds=600)
+            assert driver.jvm("default").ask(f"library\t{name}\t{methods_each}".encode(), 600).startswith(b"ok")
+        shutil.move(driver.work / "dumps", folder)
     return sorted(folder.glob("dumps/*.bgv"))
 
 

@@ -24,8 +24,9 @@ def home_of(vm):
 
 
 def run_as_its_header_says(vm, source, without=None):
-    command = re.search(r"//\s+java (.*)THIS_FILE", source.read_text(), re.DOTALL)[1].replace("\\\n//", "")
-    arguments = [vm.jdk.java, *(word for word in shlex.split(command) if word != without), source]
+    command = re.search(r"//\s+java (.*? Reproducer)\n", source.read_text(), re.DOTALL)[1].replace("\\\n//", "")
+    subprocess.run([home_of(vm) / "bin/javac", "-d", ".", source], cwd=source.parent, check=True)
+    arguments = [vm.jdk.java, *(word for word in shlex.split(command) if word != without)]
     return subprocess.run(arguments, cwd=source.parent, capture_output=True, text=True, timeout=300)
 
 
@@ -94,7 +95,7 @@ def test_a_jdk_without_graal_is_told_how_to_get_one(tmp_path):
 
 
 def test_from_graal_24_options_have_one_spelling_and_dumps_go_to_files():
-    options = FROM_24.options_for("few", "Case*", ["-Dgraal.LoopPeeling=true", "-Dgraal.PrintGraph=Network"])
+    options = FROM_24.options_for(["LoopPeeling"], "Case*", ["-Dgraal.LoopPeeling=true", "-Dgraal.PrintGraph=Network"])
     settings = dict(option.split("=") for option in options if option.startswith("-D"))
     assert {name.rpartition(".")[0] for name in settings} == {"-Djdk.graal"}
     assert (settings["-Djdk.graal.LoopPeeling"], settings["-Djdk.graal.PrintGraph"]) == ("true", "File")

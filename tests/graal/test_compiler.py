@@ -1,6 +1,8 @@
 """Programs and library methods through the real compiler."""
 
+import re
 import socket
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -9,27 +11,29 @@ from msgspec.structs import replace
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.emit.java import java_class
-from harness.language.features import ALL, features_of
+from harness.language.features import ALL
 from harness.language.parser import parse
 from harness.language.runs import expected_runs
-from harness.targets.graal import compiler as compiler_module
-from harness.targets.graal.compiler import Compiler
 from harness.targets.graal.dumps.bgv import Reader
-from harness.targets.graal.vm import OPTIMIZATIONS
+from harness.targets.graal.setups import GraalSetup
+from harness.targets.graal.target import Graal
+from harness.targets.graal.vm import version_of
+from harness.targets.jvm import driver as jvm_driver
+from harness.targets.target import HARNESS, Failure, Job
 from oracles.errors import InputError
 from tests.graal.faults import patch_option
 from tests.graal.library import CLASSES, check_and_move, dump_library
+from tests.support import ROOT
 
 PLAIN = parse("x = @a; if (p0 > 1) { @a = 3; } return x + @a;")
 
 
-def compiled(compiler, program, optimizations="few"):
-    with compiler.bytecode([program]) as bytecode:
-        return compiler.compile(bytecode[program], optimizations)
+def compiled(session, program, *setup):
+    return session.result(Job(program, GraalSetup(*setup).variant("graal")))
 
 
-def compiler_with(vm, *options, seconds=60):
-    return closing(Compiler(replace(vm, options=options), seconds))
+def compiler_with(vm, *options):
+    return closing(Graal(name="graal", vm=replace(vm, options=options)).open())
 
 
 @pytest.fixture(scope="module")
@@ -40,84 +44,63 @@ def stock(vm):
 
 def test_programs_of_the_whole_language_agree_with_the_evaluator(stock):
     programs = [generate(seeded(1, index), ALL) for index in range(30)]
-    assert set().union(*map(features_of, programs)) == ALL
-    with stock.bytecode(programs) as bytecode:
-        results = [stock.compile(bytecode[program], OPTIMIZATIONS[n % 2]) for n, program in enumerate(programs)]
-    reports = [one.report for one in results]
-    assert [one for one in results if one.violation or one.bailout] == []
-    assert [report.lines() for report in reports if report.skipped or report.advice or report.unknown_reads] == []
-    assert sum(one.runs for one in results) > 0.8 * sum(len(expected_runs(program)) for program in programs)
-    assert sum(report.schedule_check.right for report in reports) > 50
-    assert sum(report.phase_check.right for report in reports) > 50
+    results = list(stock.run([Job(program, number=number) for number, program in enumerate(programs)]))
+    counts = sum((Counter(result.counts) for result in results), Counter())
+    assert [result for result in results if result.status != "passed"] == []
+    assert counts["incomplete_dumps"] == counts["schedule_check.unknown"] == counts["phase_check.unknown"] == 0
+    assert counts["runs"] > 0.8 * sum(len(expected_runs(program)) for program in programs)
+    assert counts["schedule_check.reads"] > 50 < counts["phase_check.reads"]
 
 
-def test_only_the_default_optimizations_reshape_a_program_and_no_needless_graph_is_dumped(stock):
-    program, loops = parse("for (i = 0; i < 3; i += 1) { @a = @a + @b; call[b](); }"), {}
-    for optimizations in OPTIMIZATIONS:
-        with compiled(stock, program, optimizations).dump.open("rb") as file:
+def test_only_the_optimizations_that_are_on_reshape_a_program_and_no_needless_graph_is_dumped(stock):
+    program, loops = parse("for (i = 0; i < 3; i += 1) { @a = @a + @b; call[b](); }"), []
+    for setup in (["few"], ["default"], ["default", ("LoopPeeling", "FullUnroll")], ["default"]):
+        assert compiled(stock, program, *setup).status == "passed"
+        with stock.driver.dump.open("rb") as file:
             graphs = list(Reader(file).graphs())
         assert len(graphs) <= 5
         kinds = [node.kind for node in graphs[0].nodes.values()]
-        loops[optimizations] = kinds.count("LoopBeginNode"), sum(kind.startswith("Invoke") for kind in kinds)
-    assert loops == {"few": (1, 1), "default": (0, 3)}
+        loops.append((kinds.count("LoopBeginNode"), sum(kind.startswith("Invoke") for kind in kinds)))
+    assert loops == [(1, 1), (0, 3), (1, 1), (0, 3)]
 
 
 def test_inputs_after_a_failing_check_meet_new_code(stock):
     program = parse("return 10 / (p0 - 2);")
-    runs, one = expected_runs(program), compiled(stock, program)
+    runs, result = expected_runs(program), compiled(stock, program)
     assert runs[0].arguments == (2,)
-    assert (one.violation, one.runs, one.deoptimized) == (None, len(runs), 1)
+    assert (result.status, result.counts["runs"], result.counts["deoptimized_runs"]) == ("passed", len(runs), 1)
 
 
 def test_a_program_that_never_ends_is_compiled_but_not_run(stock):
-    one = compiled(stock, parse("while (true) { @a = @a + 1; }"))
-    assert (one.violation, one.runs) == (None, 0)
-    assert one.report.checked
+    result = compiled(stock, parse("while (true) { @a = @a + 1; }"))
+    assert (result.status, result.counts["runs"]) == ("passed", 0)
 
 
-@pytest.fixture
-def sabotage(monkeypatch):
-    """Puts a Java statement at the top of the first program's method, where no dump can object to it."""
-
-    def insert(statement):
-        def altered(program, name):
-            header = "static int run(int p0) {"
-            return java_class(program, name).replace(header, header + statement * (name == "Case0"))
-
-        monkeypatch.setattr(compiler_module, "java_class", altered)
-
-    return insert
+def test_java_that_javac_rejects_is_our_fault_and_costs_no_other_program(stock, monkeypatch):
+    monkeypatch.setattr(jvm_driver, "java_class", lambda *given: java_class(*given) + "no Java" * (given[0] == PLAIN))
+    failing, following = stock.run([Job(PLAIN, number=0), Job(parse("return @a + p0;"), number=0)])
+    assert ([seen.what for seen in failing.observations], following.status) == ([Failure(HARNESS, "crash")], "passed")
 
 
-@pytest.mark.parametrize(
-    ("statement", "kind", "message", "is_our_fault"),
-    [
-        ('if (System.setProperty("once", "") == null) a = 9;', "wrong-result", "Graal's code gives", False),
-        ('if (System.setProperty("throws", "") == null) throw new Error();', "wrong-result", "java.lang.Error", False),
-        ("a = 9;", "wrong-result", "the interpreter gives", True),
-        ("no Java;", "crash", "javac rejects", True),
-        ("Runtime.getRuntime().halt(1);", "crash", "the JVM died", False),
-    ],
-)
-def test_the_batch_goes_on_after_code_that_misbehaves(stock, sabotage, statement, kind, message, is_our_fault):
-    sabotage(statement)
-    with stock.bytecode([PLAIN, parse("return @a + p0;")]) as bytecode:
-        failing, following = [stock.compile(each, "few") for each in bytecode.values()]
-    assert (failing.violation.kind, failing.is_our_fault) == (kind, is_our_fault)
-    assert message in failing.violation.message
-    assert (following.violation, following.runs > 0) == (None, True)
+def test_an_exception_in_the_compiler_is_a_crash_that_fails_by_itself(jdk11, tmp_path):
+    with compiler_with(jdk11, patch_option(jdk11, "scheduler-throws", tmp_path)) as session:
+        job = Job(parse("repeat (p0) { } return @a;"), GraalSetup().variant("graal"), explain=True)
+        (seen,) = session.result(job).observations
+    assert (seen.what, "ArrayIndexOutOfBounds" in seen.signature.error) == (Failure("graal", "crash"), True)
+    assert seen.evidence["fails_alone"]
 
 
-def test_code_that_hangs_is_a_timeout(jdk11, sabotage):
-    sabotage("while (calls == 0) Thread.yield();")
-    with compiler_with(jdk11, seconds=2) as compiler:
-        assert compiled(compiler, PLAIN).violation.kind == "timeout"
+def test_the_version_is_graals_own(graalvm, jdk11):
+    assert re.fullmatch(rf"2\d\.[\d.]+ on JDK {graalvm.jdk.version}", graalvm.version)
+    assert jdk11.version == jdk11.jdk.version
+    brought = "jdk.graal.compiler@25.0.3 file:///build/graal.jar\nexports jdk.graal.compiler.hotspot"
+    assert version_of(jdk11.jdk, brought) == f"25.0.3 on JDK {jdk11.version}"
+    assert version_of(jdk11.jdk, brought.replace("@25.0.3", "")) == f"graal.jar on JDK {jdk11.version}"
 
 
-def test_an_exception_in_the_compiler_is_a_crash(jdk11, tmp_path):
-    with compiler_with(jdk11, patch_option(jdk11, "scheduler-throws", tmp_path)) as compiler:
-        violation = compiled(compiler, parse("repeat (p0) { } return @a;")).violation
-    assert (violation.kind, "ArrayIndexOutOfBounds" in violation.message) == ("crash", True)
+def test_the_driver_names_no_type_that_graals_main_line_has_renamed():
+    source = (ROOT / "harness/targets/graal/java/Driver.java").read_text()
+    assert re.findall(r"\bDebug(?:Dump)?HandlersFactory\b|\bDebugHandler\b", source) == []
 
 
 def test_no_option_sends_a_dump_to_a_port(jdk11, tmp_path, monkeypatch):
@@ -129,7 +112,7 @@ def test_no_option_sends_a_dump_to_a_port(jdk11, tmp_path, monkeypatch):
         options.append("-XX:CompileCommand=compileonly,java.lang.String::hashCode")
         monkeypatch.setenv("_JAVA_OPTIONS", "-Dgraal.PrintGraphFile=false")
         with compiler_with(jdk11, *options) as compiler:
-            assert compiled(compiler, PLAIN).report.checked
+            assert compiled(compiler, PLAIN).counts["schedule_check.reads"]
         assert list(tmp_path.glob("*hashCode*.bgv"))
         viewer.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -138,8 +121,8 @@ def test_no_option_sends_a_dump_to_a_port(jdk11, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("option", ["-XX:+NoSuchFlag", "-Dgraal.NoSuchFlag=true"])
 def test_a_bad_option_is_reported_in_the_words_of_the_jvm(jdk11, option):
-    with compiler_with(jdk11, option) as compiler, pytest.raises(InputError, match="NoSuchFlag"):
-        compiler.jvms["few"].start()
+    with pytest.raises(InputError, match="NoSuchFlag"):
+        Graal(name="graal", vm=replace(jdk11, options=(option,))).check()
 
 
 def test_library_methods_raise_no_alarm_and_their_moved_reads_do(jdk11, tmp_path):

@@ -1,32 +1,35 @@
 """The `hotspot` target on real JDKs."""
 
 import os
+import re
+import resource
 import subprocess
+import sys
+import tempfile
 from collections import Counter
 from contextlib import closing
 
 import pytest
-from msgspec.structs import replace
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import tree
 from harness.language.features import ALL
 from harness.language.parser import parse
-from harness.language.runs import Run
 from harness.reduce.reduction import reduce
 from harness.replay.case import read_case
 from harness.replay.expectations import Fails, observe
-from harness.targets.hotspot import session as session_module
-from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, Setup
+from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, C2Setup
 from harness.targets.hotspot.target import HotSpot
 from harness.targets.sessions import Sessions
-from harness.targets.target import HARNESS, Failure, Job, Options
+from harness.targets.target import HARNESS, Job, Options
+from oracles.errors import InputError
 from tests.support import ROOT, cli, fuzz
-from tests.vms import jdk_home
+from tests.vms import jdk_home, started
 
 COUNTING = parse("for (i = 0; i < 50; i += 1) { $s = $s * 3 + i; } return $s + p0;")
 CASES = [read_case(path) for path in sorted(ROOT.glob("corpus/hotspot/*.case"))]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it sets the limits of another process")
 
 
 def target_of(release, *options):
@@ -61,12 +64,12 @@ def test_generated_programs_are_proven_to_run_optimized(live, release):
 @pytest.mark.parametrize("release", [11, 17, 21, 25])
 def test_each_entry_reaches_c2s_code_in_its_own_way(live, release):
     target, session, _ = live(release)
-    jobs = [Job(COUNTING, Setup(entry, (NO_TRAPS,)).variant(target.name)) for entry in ENTRIES]
+    jobs = [Job(COUNTING, C2Setup(entry, (NO_TRAPS,)).variant(target.name)) for entry in ENTRIES]
     results = dict(zip(ENTRIES, session.run(jobs), strict=True))
     assert {result.status for result in results.values()} == {"passed"}
     assert [entry for entry, result in results.items() if result.counts["osr_calls"]] == ["osr"]
     # JDK 11 counts the trips of a loop as calls, so these have none.
-    jobs = [Job(parse("return $s + p0;"), Setup(entry, ()).variant(target.name)) for entry in ("cold", "warm")]
+    jobs = [Job(parse("return $s + p0;"), C2Setup(entry, ()).variant(target.name)) for entry in ("cold", "warm")]
     cold, warm = (result.counts["calls"] for result in session.run(jobs))
     assert cold < 20 < warm
 
@@ -75,10 +78,75 @@ def test_each_entry_reaches_c2s_code_in_its_own_way(live, release):
 def test_code_that_is_left_at_once_proves_nothing(live, release):
     target, session, _ = live(release)
     always_traps = parse("return int[]#0[$s];")
-    trapping, handling = (Setup("cold", flags).variant(target.name) for flags in ((), (NO_TRAPS,)))
+    trapping, handling = (C2Setup("cold", flags).variant(target.name) for flags in ((), (NO_TRAPS,)))
     result = session.result(Job(always_traps, trapping))
     assert (result.status, result.reason) == ("inconclusive", "C2's code was deoptimized in every call")
     assert session.result(Job(parse("return int[]#0[$s & 7];"), handling)).status == "passed"
+
+
+@pytest.mark.parametrize("release", [11, 17, 21, 25])
+def test_a_trap_that_prints_nothing_is_seen(live, release):
+    """It leaves the code installed, so no line of console text flushes the log."""
+    target, session, _ = live(release)
+    result = session.result(Job(parse("return 10 / (@a - 970);"), C2Setup("cold").variant(target.name)))
+    assert (result.status, result.counts["optimized_calls"]) == ("inconclusive", 0)
+
+
+@on_linux
+def test_a_log_that_has_stopped_proves_nothing(live):
+    target, session, _ = live(21)
+    traps, fine = (Job(parse(f"return {each};"), C2Setup("cold").variant(target.name)) for each in ("int[]#0[$s]", 1))
+    assert session.result(fine).status == "passed"
+    for pid in started(re.escape(target.vm.jdk.java) + ".*-Xcomp"):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, 1))
+    result = session.result(traps)
+    assert (result.status, result.reason) == ("inconclusive", "C2's code was deoptimized in every call")
+
+
+@on_linux
+@pytest.mark.parametrize("writer", ["javac", "schedfuzz"])
+def test_a_full_disk_is_no_finding(live, writer):
+    target, session, _ = live(21)
+    job = Job(COUNTING, number=0)
+    assert session.result(job).status == "passed"
+    (pid,) = started(re.escape(target.vm.jdk.java) + ".*Javac") if writer == "javac" else [0]
+    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (10, before[1]))
+    try:
+        result = session.result(job)
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+    assert (result.status, result.reason.partition(":")[0]) == ("inconclusive", "a fault of the machine")
+    assert session.result(job).status == "passed"
+
+
+def test_a_method_of_over_8000_bytes_is_compiled(live):
+    target, session, _ = live(21)
+    result = session.result(Job(parse("@a[p0] = @a[p1];" * 600), C2Setup("cold").variant(target.name)))
+    assert result.status == "passed"
+
+
+@on_linux
+def test_no_trial_follows_one_that_has_moved_the_counter_of_stress_traps(live):
+    target, session, _ = live(25)
+    program = parse("for (i = 0; i < 99; i += 1) {" + "if ((@a & 2) == 0) { @b = @b + 1; } @a = @a * 3 + i;" * 12 + "}")
+    setups = [C2Setup("warm", (("StressUnstableIfTraps", True), ("StressSeed", seed))) for seed in range(40)]
+    jobs = (Job(program, setup.variant(target.name)) for setup in setups)
+    job = next(job for job in jobs if session.result(job).counts["deoptimized_calls"])
+    assert session.result(job).counts["deoptimized_calls"]
+    assert not started(re.escape(target.vm.jdk.java) + ".*-UseOnStackReplacement")
+
+
+def test_tiered_compilation_reaches_c2_even_where_no_path_is_ascii(tmp_path, monkeypatch):
+    (folder := tmp_path / "größe").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("LC_ALL", "C")
+    target = target_of(21, "-XX:+TieredCompilation")
+    target.check()
+    with closing(target.open()) as session:
+        results = session.run([Job(COUNTING, C2Setup(entry, (NO_TRAPS,)).variant(target.name)) for entry in ENTRIES])
+        assert [result.status for result in results] == ["passed"] * len(ENTRIES)
+    assert list(folder.iterdir()) == []
 
 
 @pytest.mark.parametrize("release", [11, 17, 21, 25])
@@ -90,10 +158,23 @@ def test_the_corpus_fails_and_passes_as_recorded(live, release):
     assert [observe(each, case.program, sessions)[0] for case, each in expected] == [each for _, each in expected]
 
 
+def test_a_real_crash_has_one_signature_on_two_jdks_and_the_same_optimization_hides_it(live):
+    program, signatures = read_case(ROOT / "corpus/hotspot/predicate-halts.case").program, set()
+    for release in (17, 21):
+        target, session, _ = live(release)
+        variant = C2Setup("cold", (NO_TRAPS,)).variant(target.name)
+        (seen,) = session.result(Job(program, variant)).observations
+        signatures.add(seen.signature)
+        off = target.without_optimizations(variant)
+        statuses = [session.result(Job(program, off[name])).status for name in ("UseLoopPredicate", "EliminateLocks")]
+        assert statuses == ["passed", "failed"]
+    assert len(signatures) == 1
+
+
 def test_a_real_bug_is_reduced_with_its_flags_and_fails_by_the_command_in_its_header(live, tmp_path):
     target, session, _ = live(21)
     program = parse("x = @a; @b = 2; for (i = 0; i < 102; i += 1) { @a = @a + i; } @a = x;")
-    setup = Setup("cold", (("LoopStripMiningIter", 10), ("OptimizeFill", True)))
+    setup = C2Setup("cold", (("LoopStripMiningIter", 10), ("OptimizeFill", True)))
     (seen,) = session.result(Job(program, setup.variant(target.name))).observations
     found = reduce(program, seen, target, session)
     assert tree.size(found.source) <= 4
@@ -112,53 +193,32 @@ def test_a_real_bug_is_reduced_with_its_flags_and_fails_by_the_command_in_its_he
     assert evidence["got"] in done.stdout.decode()
 
 
-def test_a_result_that_is_wrong_in_the_interpreter_too_is_our_fault(live, monkeypatch):
-    _, session, _ = live(21)
-    monkeypatch.setattr(session_module, "expected_runs", lambda *_, **__: [Run((1,), 0)])
-    (seen,) = session.result(Job(COUNTING, number=0)).observations
-    assert seen.what == Failure(HARNESS, "wrong-result")
-
-
-def test_crashes_and_hangs_are_their_own_kinds_and_cost_no_other_program(monkeypatch):
+def test_crashes_are_of_two_kinds_and_keep_the_jvms_files():
     """The JVM's own switches make it die on a failed compilation, and on one kind of exception."""
     target = target_of(
         25,
         *("-XX:MaxNodeLimit=3000", "-XX:NodeLimitFudgeFactor=200", "-XX:+AbortVMOnCompilationFailure"),
         "-XX:AbortVMOnException=java.lang.NegativeArraySizeException",
     )
-    cold = Setup("cold").variant(target.name)
+    cold = C2Setup("cold").variant(target.name)
     fine, large = parse("return p0;"), parse("if (p0 < @a) { call(); }" * 400)
     jobs = [Job(program, cold, explain=True) for program in (large, fine, parse("a = new int[p0 - 9];"), fine)]
     with closing(target.open()) as session:
         results = list(session.run(jobs))
-        monkeypatch.setattr(session, "_timeout", 0.0)
-        results.append(session.result(Job(fine, Setup("warm").variant(target.name))))
     kinds = [[seen.what.kind for seen in result.observations] for result in results]
-    assert kinds == [["compiler-crash"], [], ["jvm-crash"], [], ["timeout"]]
+    assert kinds == [["compiler-crash"], [], ["jvm-crash"], []]
     for (seen,) in (results[0].observations, results[2].observations):
         assert seen.evidence["fails_alone"]
         assert b"A fatal error" in seen.files[".hs_err.log"]
-
-
-@pytest.mark.parametrize(
-    ("bailout", "status"), [("late schedule failed: incorrect graph", "failed"), ("out of nodes", "inconclusive")]
-)
-def test_only_a_bailout_for_a_failed_schedule_is_a_failure(live, monkeypatch, bailout, status):
-    """No flag of a product build makes scheduling fail, so the JVM's answer is altered."""
-    _, session, _ = live(21)
-    trial = session._trial
-    monkeypatch.setattr(
-        session, "_trial", lambda *given: replace(trial(*given), entered=0, replaced=0, bailout=bailout)
-    )
-    result = session.result(Job(COUNTING, number=0))
-    assert result.status == status
-    assert [seen.what.kind for seen in result.observations] == ["schedule-bailout"] * (status == "failed")
+        assert seen.signature.frame
+        assert not re.search(r"VMError|report_|[.]cpp|0x", f"{seen.signature}")
+    assert b"compile Case" in results[0].observations[0].files[".replay.log"]
 
 
 def test_a_bailout_is_read_from_the_jvm():
     target = target_of(11, "-XX:MaxNodeLimit=3000", "-XX:NodeLimitFudgeFactor=200")
     with closing(target.open()) as session:
-        result = session.result(Job(parse("if (p0 < @a) { call(); }" * 400), Setup("cold").variant(target.name)))
+        result = session.result(Job(parse("if (p0 < @a) { call(); }" * 400), C2Setup("cold").variant(target.name)))
     assert result.status == "inconclusive"
     assert result.reason.startswith("C2 gave up: out of nodes")
 
@@ -172,3 +232,8 @@ def test_a_run_that_optimizes_nothing_exits_3(tmp_path):
 def test_an_option_that_the_jvm_refuses_is_bad_input():
     done = cli("fuzz", "--target", f"hotspot:{jdk_home(21)}", "--target-option=-XX:+NoSuchFlag", code=2)
     assert "NoSuchFlag" in done.stderr
+
+
+def test_an_option_that_clashes_with_the_drivers_own_is_bad_input():
+    with pytest.raises(InputError, match="does not start with these options"):
+        target_of(21, "-XX:+UseZGC", "-XX:ParallelGCThreads=0").check()

@@ -2,10 +2,10 @@
 const {imul} = Math;
 const fault = process.env.PLANTED;
 Math.imul = function (x, y) {
-    if (fault === "always") return 1;
     if (%IsBeingInterpreted()) return imul(x, y);
     if (fault === "crash") process.kill(process.pid, "SIGSEGV");
     if (fault === "deoptimization") return %DeoptimizeNow(), imul(x, y);
+    if (fault === "throws") throw new Error("planted");
     while (fault === "hang");
-    return imul(x, y) ^ 1;
+    return imul(x, y) ^ (fault === "wrong");
 };

@@ -1,7 +1,10 @@
 """The `run` target, and `export`."""
 
 import json
+import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -11,14 +14,16 @@ import pytest
 
 import schedfuzz
 from examples.simple import printer
+from harness.language.features import VERSION_2
 from harness.language.parser import parse
 from harness.language.runs import expected_runs
-from harness.targets.source.session import request_for
-from harness.targets.table import targets_of
+from harness.targets.pipeline.runner import Runner
+from harness.targets.source.protocol import request_for
+from harness.targets.table import features_for, targets_of
 from harness.targets.target import Job, Options
 from oracles.errors import InputError
 from tests.support import ROOT, cli, fuzz, write
-from tests.vms import jdk_home, node
+from tests.vms import jdk_home, node, started
 
 SEVEN, OTHER = parse("return 7;"), parse("return -8;")
 
@@ -49,7 +54,7 @@ def test_each_way_to_fail_is_a_finding_and_costs_no_other_program(behaviour, kin
     (seen,) = bad.observations
     assert seen.what.kind == kind
     assert words in seen.explanation
-    assert seen.files[".log"] == b"compiling a seven\n"
+    assert seen.files[".log"].startswith(b"compiling a seven\n")
     assert json.loads(seen.files[".request"]) == {"program": schedfuzz.program_to_json(SEVEN), "inputs": [[]]}
 
 
@@ -95,9 +100,9 @@ def test_a_row_has_a_place_for_each_parameter_by_its_number():
     program = parse("p7: int[]; return p7[p3] - p5;")
     runs = expected_runs(program)
     request = request_for(program, runs, "js")
-    sent = schedfuzz.program_from_json(request.program)
-    assert [schedfuzz.digest(sent, row) for row in request.inputs] == [run.digest for run in runs]
-    assert "function digest(p0, p1, p2)" in request.source
+    sent = schedfuzz.program_from_json(request["program"])
+    assert [schedfuzz.digest(sent, row) for row in request["inputs"]] == [run.digest for run in runs]
+    assert "function digest(p0, p1, p2)" in request["source"]
 
 
 def moody(program, inputs, source=None):
@@ -118,6 +123,74 @@ def test_a_function_may_print_decline_and_raise(monkeypatch, in_process):
     assert (declined.status, right.status) == ("unsupported", "passed")
     assert raised.observations[0].explanation.startswith("ZeroDivisionError")
     assert b"static void main" in raised.observations[0].files[".java"]
+
+
+def declaring(program, inputs):
+    return [schedfuzz.digest(program, row) for row in inputs]
+
+
+declaring.supports = {"features": ["wide"]}
+
+
+def test_a_new_feature_goes_only_to_a_compiler_that_declares_it(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    programs = parse("return to_int(5L);"), parse("return object#0.f;")
+    old, new = f"run:{__name__}:asserting", f"run:{__name__}:declaring"
+    assert [result.status for result in results(old, *programs, features="all")] == ["unsupported", "passed"]
+    assert [result.status for result in results(new, *programs)] == ["passed", "unsupported"]
+    assert features_for(targets_of(Options(targets=[new])), "wide") == {"wide"}
+
+
+@pytest.mark.parametrize("outside", [{"targets": [mock("wrong")]}, {"schedulers": ["tests.mock_subject:right"]}])
+def test_all_features_are_for_an_outside_subject_those_that_it_could_have_known(monkeypatch, outside):
+    monkeypatch.chdir(ROOT)
+    targets = targets_of(Options(features="all", **outside))
+    assert features_for(targets, "all") == VERSION_2
+    with pytest.raises(InputError, match="must list it under `supports`"):
+        features_for(targets, "objects,wide")
+    with closing(targets[0].open()) as session:
+        assert session.result(Job(parse("return to_int(5L);"), number=0)).status == "unsupported"
+
+
+def asserting(program, inputs):
+    assert program != SEVEN
+    assert program != OTHER
+    return [schedfuzz.digest(program, row) for row in inputs]
+
+
+def test_two_assertions_are_two_signatures(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    first, second = (each.observations[0].signature for each in results(f"run:{__name__}:asserting", SEVEN, OTHER))
+    assert (first.error, first.frame) == ("AssertionError", "asserting of test_source.py: assert program != SEVEN")
+    assert first != second
+
+
+def reading(graph, strategy):
+    assert sys.stdin.read() == ""
+    return schedfuzz.schedule(graph, strategy=strategy)
+
+
+def test_a_scheduler_that_reads_standard_input_does_not_hang(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    with Runner(timeout=30) as runner:
+        assert runner.schedule(f"{__name__}:reading", schedfuzz.float_reads(schedfuzz.lower(SEVEN)), "latest")
+
+
+def test_a_scheduler_that_is_killed_from_outside_is_asked_again(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    graph = schedfuzz.float_reads(schedfuzz.lower(SEVEN))
+    with Runner(timeout=30) as runner:
+        before = runner.schedule(f"{__name__}:reading", graph, "latest")
+        (pid,) = started("pipeline.protocol")
+        os.kill(pid, signal.SIGKILL)
+        assert runner.schedule(f"{__name__}:reading", graph, "latest") == before
+
+
+def test_the_example_for_javascript_runs_optimized_code(tmp_path):
+    request = json.dumps(request_for(program := parse("return @a + p0;"), expected_runs(program), "js"))
+    command = [node(), "--trace-opt", "--no-concurrent-recompilation", "--no-turbo-inlining", "examples/run_js.js"]
+    output = subprocess.check_output(command, input=request + "\n", cwd=ROOT, text=True)
+    assert re.search(r"completed (compiling|optimizing) .*<JSFunction run .*TURBOFAN", output)
 
 
 def test_the_example_for_javascript_takes_every_feature(monkeypatch):

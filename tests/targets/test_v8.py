@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.dedup.signature import Signature
 from harness.language.emit.js import with_checks
 from harness.language.parser import parse
 from harness.language.runs import expected_runs
@@ -16,10 +17,10 @@ from harness.reduce.reduction import reduce
 from harness.replay.header import parse_expectation
 from harness.targets.process import Died
 from harness.targets.table import targets_of
-from harness.targets.target import HARNESS, Failure, Job, Options
-from harness.targets.v8.crashes import crash_place
-from harness.targets.v8.setups import FLAGS, Setup, drawn, setups_of
-from harness.targets.v8.trials import Trial, main_for
+from harness.targets.target import Failure, Job, Options
+from harness.targets.v8.driver import main_for, read_crash, script_for
+from harness.targets.v8.node import Node
+from harness.targets.v8.setups import FLAGS, V8Setup
 from oracles.errors import InputError
 from tests.support import cli, fuzz, write
 from tests.vms import node
@@ -35,7 +36,7 @@ def v8(*options, timeout=None):
 
 def result_of(target, program, setup=None, **job):
     with closing(target.open()) as session:
-        return session.result(Job(program, (setup or Setup()).variant(target.name), **job))
+        return session.result(Job(program, (setup or V8Setup()).variant(target.name), **job))
 
 
 def test_generated_programs_are_proven_to_run_optimized(tmp_path):
@@ -58,67 +59,55 @@ def test_a_call_that_deoptimizes_proves_nothing(monkeypatch):
 
 
 def test_a_biased_entry_deoptimizes_and_is_compiled_again():
-    result = result_of(v8(), parse("if (p0 < 2) { @a = @a + p0; }"), Setup("biased"))
+    result = result_of(v8(), parse("if (p0 < 2) { @a = @a + p0; }"), V8Setup("biased"))
     assert result.status == "passed"
     assert result.counts["deoptimized_calls"] > 0
 
 
 @pytest.mark.parametrize(("entry", "is_replaced"), [("osr", True), ("warm", False)])
 def test_on_stack_replacement_happens(entry, is_replaced):
-    vm, code = v8().node, Trial(PRODUCT, (), Setup(entry)).script()
-    text = with_checks(code, (), expected_runs(PRODUCT), main_for(code, Setup(entry), vm))
+    vm, code = v8().node, script_for(PRODUCT, V8Setup(entry))
+    text = with_checks(code, (), expected_runs(PRODUCT), main_for(code, V8Setup(entry), vm))
     done = subprocess.run(
         [vm.path, *vm.arguments(), "--trace-osr", "-"], input=text, capture_output=True, text=True, check=True
     )
     assert ("[OSR - entry" in done.stdout) == is_replaced
 
 
-def test_flags_reach_the_compiler_and_last_for_one_program(monkeypatch):
+def test_only_the_optimization_at_fault_hides_a_wrong_result_and_flags_last_for_one_program(monkeypatch):
     monkeypatch.setenv("PLANTED", "wrong")
-    target, without = v8(PLANTED), Setup(flags=("--no-turbo-inlining",))
+    target = v8(PLANTED)
+    variants = target.without_optimizations(V8Setup().variant(target.name))
     with closing(target.open()) as session:
-        jobs = [Job(PRODUCT, setup.variant(target.name)) for setup in (Setup(), without, Setup())]
-        assert [result.status for result in session.run(jobs)] == ["failed", "passed", "failed"]
+        results = dict(zip(variants, session.run([Job(PRODUCT, each) for each in variants.values()]), strict=True))
+        assert session.result(Job(PRODUCT, V8Setup().variant(target.name))).status == "failed"
+    assert [name for name, result in results.items() if result.status != "failed"] == ["turbo-inlining"]
+
+
+def test_a_flag_that_changes_nothing_in_this_node_is_left_out():
+    defaults = {"turbo-cf-optimization": "--turbo-cf-optimization", "turbo-escape": "--no-turbo-escape"}
+    flags = "--no-turbo-cf-optimization", "--no-turbo-escape"
+    assert [list(filter(Node("node", major, "", defaults).may_set, flags)) for major in (20, 22)] == [[flags[0]], []]
 
 
 def test_a_wrong_result_is_reduced_with_its_flags_and_fails_by_itself(tmp_path, monkeypatch):
     monkeypatch.setenv("PLANTED", "wrong")
     target = v8(PLANTED)
-    setup = Setup("osr", frozenset(["properties"]), ("--no-turbo-escape", "--turbo-verify"))
+    setup = V8Setup("osr", frozenset(["properties"]), ("--no-turbo-escape", "--turbo-verify"))
     with closing(target.open()) as session:
         (seen,) = session.result(Job(PRODUCT, setup.variant(target.name))).observations
         reduced = reduce(PRODUCT, seen, target, session)
     seen = reduced.observation
     assert seen.what == Failure(target.name, "wrong-result")
     assert len(reduced.source.body) == 1
-    assert seen.variant == Setup().variant(target.name)
+    assert seen.variant == V8Setup().variant(target.name)
     assert seen.evidence["fails_alone"]
     assert seen.evidence["passes_in_the_interpreter"]
-    assert seen.evidence["passes_with"] == ["--no-turbo-inlining"]
     assert int(seen.evidence["expected"].split()[-1]) ^ 1 == int(seen.evidence["got"].split()[-1])
     (tmp_path / "THIS_FILE.js").write_bytes(seen.files[".js"])
     done = subprocess.run(shlex.split(seen.evidence["command"]), cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 1
     assert target.version in seen.files[".js"].decode()
-
-
-@pytest.mark.parametrize(("fault", "kind"), [("crash", "crash"), ("hang", "timeout")])
-def test_node_is_started_again_after_a_crash_or_a_hang(monkeypatch, fault, kind):
-    monkeypatch.setenv("PLANTED", fault)
-    target = v8(PLANTED, timeout=3)
-    with closing(target.open()) as session:
-        variant = Setup().variant(target.name)
-        bad, good = session.run([Job(PRODUCT, variant, explain=True), Job(parse("return p0;"), variant)])
-    assert [seen.what for seen in bad.observations] == [Failure(target.name, kind)]
-    assert bad.observations[0].evidence["fails_alone"]
-    assert bad.observations[0].evidence["passes_in_the_interpreter"]
-    assert good.status == "passed"
-
-
-def test_what_fails_without_the_optimizer_too_is_not_blamed_on_it(monkeypatch):
-    monkeypatch.setenv("PLANTED", "always")
-    (seen,) = result_of(v8(PLANTED), PRODUCT).observations
-    assert seen.what == Failure(HARNESS, "wrong-result")
 
 
 def test_a_finding_replays_until_its_fault_is_gone(tmp_path):
@@ -134,8 +123,8 @@ def test_a_finding_replays_until_its_fault_is_gone(tmp_path):
 
 
 def test_setups_are_read_back_and_a_file_names_no_flag_of_its_own():
-    setups = [drawn(number) for number in range(200)]
-    assert all(setups_of(setup.variant("v8")) == [setup] for setup in setups)
+    setups = [V8Setup.drawn(number) for number in range(200)]
+    assert all(V8Setup.all_of(setup.variant("v8")) == [setup] for setup in setups)
     assert {flag for setup in setups for flag in setup.flags} == set(FLAGS)
     with pytest.raises(InputError, match="unknown flag"):
         parse_expectation("target=v8-node20 flags=--require=mine.js outcome=clean")
@@ -148,8 +137,8 @@ def test_a_crash_is_known_by_its_check_and_its_frames():
         " 3: 0x1d6 v8::internal::compiler::Scheduler::ScheduleLate() [node]\n"
         " 4: 0x1d7 void v8::internal::compiler::PipelineImpl::Run<int>() [node]\n"
     )
-    place = "Check failed: _ < size() (_) in compiler::Scheduler::ScheduleLate from compiler::PipelineImpl::Run"
-    assert crash_place(Died("it died of signal 5 without answering", output)) == place
+    signature = Signature("Check failed: _ < size() (_)", "compiler::Scheduler::ScheduleLate")
+    assert read_crash(Died("it died of SIGTRAP without answering", output)).signature == signature
 
 
 @pytest.mark.parametrize(

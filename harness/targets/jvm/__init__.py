@@ -1,1 +1,1 @@
-"""What the targets that run on a JVM share: finding a JDK, and javac."""
+"""What the targets that run on a JVM share: finding a JDK, javac, crash reports and the standalone class."""

@@ -9,19 +9,14 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.targets.jvm.jdk import Jdk, java_environment
-from harness.targets.process import Child, NoAnswer, describe
+from harness.targets.jvm.jdk import Jdk
+from harness.targets.process import Killed, MachineFault, NoAnswer, describe
 from oracles.errors import InputError
-
-#: What our Java programs put before an answer, since a JVM writes to the same stream.
-MARK: Final = b"@schedfuzz\t"
-#: Without it, a JVM that is killed leaves a file in the system's temporary folder.
-NO_PERF_DATA: Final = "-XX:-UsePerfData"
 
 _PROGRAM: Final = Path(__file__).parent / "java" / "Javac.java"
 # The top tier would cost more time than it saves.
-_OPTIONS: Final = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn192m", "-Xss16m", NO_PERF_DATA)
-_PATIENCE_SECONDS: Final = 180
+_OPTIONS: Final = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn192m", "-Xss16m")
+_TIMEOUT: Final = 180
 
 
 class Classes(Struct, frozen=True):
@@ -36,29 +31,31 @@ class Javac:
 
     def __init__(self, jdk: Jdk, work: Path) -> None:
         self._jdk, self._work = jdk, work
-        command = [jdk.java, *_OPTIONS, str(_PROGRAM), "."]
-        self._child = Child(command, mark=MARK, environment=java_environment(), folder=work)
+        self._server = jdk.server([*_OPTIONS, str(_PROGRAM)], work)
 
-    def compile(self, sources: Mapping[str, str]) -> Classes:
+    def compile(self, sources: Mapping[str, str], folder: Path) -> Classes:
         """`sources` maps the name of a class to its source. Raises `InputError` if javac itself breaks down."""
-        folder = Path(mkdtemp(prefix="classes", dir=self._work))
         for name, source in sources.items():
             (folder / f"{name}.java").write_text(source, encoding="utf-8")
         try:
-            answer = self._child.ask(folder.name.encode(), _PATIENCE_SECONDS)
+            answer = self._server.ask(folder.name.encode(), _TIMEOUT)
+        except Killed as killed:
+            raise MachineFault(f"javac was killed: {killed}") from None
         except NoAnswer as failure:
             raise InputError(f"the javac of {self._jdk.java} broke down: {describe(failure)}") from None
-        _, *fields = answer.decode(errors="replace").split("\t")
+        status, *fields = answer.decode(errors="replace").split("\t")
+        if status != "ok":
+            raise MachineFault("javac cannot write its classes")
         return Classes(folder, {Path(file).stem: error for file, error in zip(fields[::2], fields[1::2], strict=True)})
 
     @contextmanager
     def batch(self, sources: Mapping[str, str]) -> Iterator[Classes]:
-        """`compile`, with the classes removed afterwards."""
-        classes = self.compile(sources)
+        """`compile`, in a folder that is removed afterwards."""
+        folder = Path(mkdtemp(prefix="classes", dir=self._work))
         try:
-            yield classes
+            yield self.compile(sources, folder)
         finally:
-            shutil.rmtree(classes.folder, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
-        self._child.stop()
+        self._server.stop()

@@ -1,23 +1,28 @@
-"""Finds a JDK, and asks it what it is."""
+"""Finds a JDK, asks it what it is, and starts its JVMs."""
 
 import os
 import re
 import shutil
-import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
 from msgspec import Struct
 
+from harness.targets.process import Child, Died, Exit, Server
 from oracles.errors import InputError
 
 OLDEST_RELEASE: Final = 11
 UNLOCK: Final = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions")
+# What our Java programs put before an answer, since a JVM writes to the same stream.
+_MARK: Final = b"@schedfuzz\t"
+# Without these, a JVM that is killed or crashes leaves files outside its own folder.
+_TIDY: Final = ("-XX:-UsePerfData", "-XX:-CreateCoredumpOnCrash")
 _HOW_TO_GET_ONE: Final = "To install one: micromamba create -y -p DIR -c conda-forge openjdk"
 _HOME_VARIABLES: Final = ("SCHEDFUZZ_JAVA_HOME", "JAVA_HOME")
 # The JVM takes options from these too, and those of `_JAVA_OPTIONS` would win over the command line.
 _OPTION_VARIABLES: Final = ("_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
-_PATIENCE_SECONDS: Final = 60
+_TIMEOUT: Final = 60
 _FLAG: Final = re.compile(r"^ *\w+ (\w+) +:?= (\S*)", re.MULTILINE)
 _PROPERTY: Final = re.compile(r"^ +([\w.]+) = (.*)$", re.MULTILINE)
 
@@ -34,13 +39,15 @@ class Jdk(Struct, frozen=True):
     flags: frozenset[str]
     enabled: frozenset[str]
 
-    def has_package(self, module: str, package: str, *options: str) -> bool:
-        """A module's name proves nothing: OpenJDK 17 keeps Graal's module, but empty."""
-        return package in _output_of(self.java, *options, "--describe-module", module).split()
+    def child(self, arguments: Sequence[str], folder: Path | None = None) -> Child:
+        return _child(self.java, arguments, folder)
 
+    def server(self, arguments: Sequence[str], folder: Path | None, lifetime: int | None = None) -> Server:
+        return Server(_child(self.java, arguments, folder, _MARK), lifetime)
 
-def java_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _OPTION_VARIABLES}
+    def ask(self, *arguments: str, folder: Path | None = None) -> Exit:
+        """For a JVM that only prints something and exits. Raises `InputError`."""
+        return _ask(self.java, arguments, folder)
 
 
 def find_jdk(home: str | Path | None = None) -> Jdk:
@@ -55,7 +62,7 @@ def find_jdk(home: str | Path | None = None) -> Jdk:
 
 
 def _describe(java: str) -> Jdk:
-    output = _output_of(java, *UNLOCK, "-XX:+PrintFlagsFinal", "-XshowSettings:properties", "--list-modules")
+    output = _ask(java, [*UNLOCK, "-XX:+PrintFlagsFinal", "-XshowSettings:properties", "--list-modules"]).output
     properties = dict(_PROPERTY.findall(output))
     release = properties.get("java.specification.version", "")
     if not release.isdecimal() or int(release) < OLDEST_RELEASE:
@@ -74,16 +81,17 @@ def _describe(java: str) -> Jdk:
     )
 
 
-def _output_of(java: str, *arguments: str) -> str:
+def _child(java: str, arguments: Sequence[str], folder: Path | None, mark: bytes = b"") -> Child:
+    environment = {name: value for name, value in os.environ.items() if name not in _OPTION_VARIABLES}
+    # A JVM decodes paths by its locale, so in the locale C it cannot open one that is not ASCII.
+    return Child([java, *_TIDY, *arguments], mark=mark, environment=environment | {"LC_ALL": "C.UTF-8"}, folder=folder)
+
+
+def _ask(java: str, arguments: Sequence[str], folder: Path | None = None) -> Exit:
     try:
-        finished = subprocess.run(
-            [java, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=_PATIENCE_SECONDS,
-            env=java_environment(),
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
+        ended = _child(java, arguments, folder).finish(_TIMEOUT)
+    except Died as error:
         raise InputError(f"{java} does not run: {error}. {_HOW_TO_GET_ONE}") from None
-    return f"{finished.stderr}\n{finished.stdout}"
+    if ended.code is None:
+        raise InputError(f"{java} does not run: it did not end within {_TIMEOUT} s. {_HOW_TO_GET_ONE}")
+    return ended

@@ -11,7 +11,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.language.features import ALL, NONE, Feature
+from harness.language.features import NONE, VERSION_2, Feature
 from harness.subjects import catalogue
 from harness.subjects.catalogue import (
     OPEN_FORM_ONLY,
@@ -58,8 +58,9 @@ class Selection(Struct, frozen=True):
 
     def features_of(self, role: Role, name: str) -> frozenset[Feature]:
         declared = next((o.supports.features for o in self.described if (o.role, o.name) == (role, name)), None)
-        limits = [limit for limit in (declared, self.features) if limit is not None]
-        return features_of_subject(role, name, ALL.intersection(*limits) if limits else NONE)
+        # A subject that was written for an earlier language gets what is newer only if it says so.
+        known, default = (VERSION_2, NONE) if declared is None else (declared, declared)
+        return features_of_subject(role, name, default if self.features is None else known & self.features)
 
     @property
     def supported_strategies(self) -> list[Strategy]:

@@ -1,38 +1,23 @@
 """Outside subjects: how they are spelt and started, and what they say that they support."""
 
 import re
-import shlex
-import shutil
-import sys
-from typing import Any, Final
+from typing import Final
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.language.features import Feature
 from harness.subjects import catalogue
 from harness.subjects.catalogue import Role, built_in
+from harness.targets import host
+from harness.targets.connection import Connection, NotStarted, Supports, split_command, supports_of
 from harness.targets.pipeline import protocol
-from harness.targets.process import Child, Died, NoAnswer, describe
+from harness.targets.process import describe
 from oracles.errors import InputError, unknown_name
-from oracles.graph import FORMS, STRATEGIES, Form, Graph, Node, Strategy
-from oracles.serialization import decode_json, graph_to_json
+from oracles.graph import Graph, Node
+from oracles.serialization import graph_to_json
 
-# A JVM or a large import is no hang, so a new process first gets a trivial request, and this much longer for it.
 STARTUP_SECONDS: Final = 5.0
-_IMPORT_SECONDS: Final = 60
 _TRIVIAL: Final = Graph([Node(0, "start", next=(2,)), Node(1, "const", value=0), Node(2, "return", (1,))])
-
-
-class Supports(Struct, frozen=True):
-    """The `supports` of a subject's first answer."""
-
-    #: If it does not say, it gets those of `--features`.
-    features: frozenset[Feature] | None = None
-    strategies: tuple[Strategy, ...] = STRATEGIES
-    forms: tuple[Form, ...] = FORMS
-    #: False if it only chooses blocks, and leaves the order within them to us.
-    order: bool = True
 
 
 class Outsider(Struct, frozen=True):
@@ -76,51 +61,21 @@ def name_and_spelling(role: Role, flag: str) -> tuple[str, str]:
 
 def greeted(role: Role, name: str, spelling: str, timeout: float) -> Outsider:
     """Starts it once, to hear what it supports. Raises `InputError` if it cannot be started."""
+    outsider = Outsider(role, name, spelling)
     if built_in(role, spelling):
-        return Outsider(role, name, spelling)
-    words, is_python = command(role, spelling), not spelling.startswith("exec:")
-    if not words or not shutil.which(words[0]):
-        raise InputError(f"the {role} {spelling!r} names no program that can be run")
-    child = Child(words)
+        return outsider
     try:
-        line = child.ask(greeting(role), timeout + (_IMPORT_SECONDS if is_python else STARTUP_SECONDS))
-    except NoAnswer as failure:
-        if is_python and isinstance(failure, Died) and protocol.NOT_LOADED in failure.output:
-            why = failure.output.rpartition(protocol.NOT_LOADED)[2].strip()
-            raise InputError(f"the {role} {spelling!r} cannot be loaded: {why}") from None
-        return Outsider(role, name, spelling, silence=describe(failure))
-    finally:
-        child.stop()
-    try:
-        answer = decode_json(line)
-    except InputError:
-        return Outsider(role, name, spelling, silence="its first line was no answer")
-    return Outsider(
-        role, name, spelling, supports_of(name, answer.get("supports") if isinstance(answer, dict) else None)
-    )
+        declared = connect(role, spelling, timeout).supports(f"the {role} {spelling!r}", is_function=outsider.is_python)
+    except NotStarted as not_started:
+        return replace(outsider, silence=describe(not_started.failure))
+    return replace(outsider, supports=supports_of(name, declared))
 
 
-def supports_of(name: str, declared: Any) -> Supports:
-    try:
-        supports = msgspec.convert(declared or {}, Supports)
-    except msgspec.ValidationError as error:
-        raise InputError(f"what {name} says that it supports cannot be used: {error}") from None
-    if not supports.strategies or not supports.forms:
-        raise InputError(f"{name} says that it supports no strategy, or no form")
-    return supports
-
-
-def greeting(role: Role) -> bytes:
-    """An ordinary request, since a subject may refuse keys that it does not know."""
-    request = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if role == "scheduler" else {})}
-    return msgspec.json.encode(request)
-
-
-def command(role: Role, spelling: str) -> list[str]:
-    if not spelling.startswith("exec:"):
-        # -P keeps a `harness` folder of the user's own from hiding ours.
-        return [sys.executable, "-P", "-m", protocol.__name__, role, spelling]
-    try:
-        return shlex.split(spelling.removeprefix("exec:"))
-    except ValueError as error:
-        raise InputError(f"the {role} {spelling!r} cannot be split into words: {error}") from None
+def connect(role: Role, spelling: str, timeout: float, startup: float = STARTUP_SECONDS) -> Connection:
+    if spelling.startswith("exec:"):
+        command = split_command(spelling.removeprefix("exec:"), f"the {role} {spelling!r}")
+    else:
+        command = host.command(protocol.__name__, role, spelling)
+    # An ordinary request, since a subject may refuse keys that it does not know.
+    handshake = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if role == "scheduler" else {})}
+    return Connection(command, handshake, ("schedule", "graph"), timeout, startup)

@@ -1,6 +1,7 @@
 """Runs a subject by name, whatever it is, and turns every way of not answering into a violation."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Final, Self, TypeVar
 
 import msgspec
@@ -8,15 +9,15 @@ import msgspec
 from harness.subjects import catalogue
 from harness.subjects.catalogue import Role, built_in
 from harness.subjects.defects import Tripped
+from harness.targets.connection import Connection, NotStarted
 from harness.targets.errors import describe_error, traceback_of
 from harness.targets.pipeline import protocol
 from harness.targets.pipeline.ordering import ordered
-from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, command, greeting
-from harness.targets.process import Child, Hung, NoAnswer, describe
-from oracles.errors import InputError, TooLarge
+from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, connect
+from harness.targets.process import Hung, NoAnswer, describe, retrying
+from oracles.errors import TooLarge
 from oracles.graph import Graph, Schedule, Strategy
 from oracles.serialization import (
-    decode_json,
     graph_to_json,
     schedule_from_json,
     schedule_to_json,
@@ -25,8 +26,6 @@ from oracles.serialization import (
 from oracles.violations import Crash, Timeout, Violation
 
 DEFAULT_TIMEOUT: Final = 2.0
-_KEPT_TRACEBACK: Final = 16_000
-_ANSWER_KEYS: Final = ("schedule", "graph", "error", "supports")
 
 T = TypeVar("T")
 
@@ -49,9 +48,7 @@ class Runner:
         self._timeout = timeout
         self._functions = functions or {}
         self._outsiders = {(each.role, each.name): each for each in outsiders}
-        self._children: dict[tuple[Role, str], Child] = {}
-        # One that never answers is given the allowance for its start only once.
-        self._never_started = {key for key, each in self._outsiders.items() if each.silence}
+        self._connections: dict[tuple[Role, str], Connection] = {}
         #: What each subject printed over its latest request, with its traceback if it raised.
         self.logs: dict[tuple[Role, str], str] = {}
 
@@ -62,8 +59,8 @@ class Runner:
         self.close()
 
     def close(self) -> None:
-        for child in self._children.values():
-            child.stop()
+        for connection in self._connections.values():
+            connection.close()
 
     def float_reads(self, name: str, graph: Graph) -> Graph:
         """Raises `SubjectFailed`. The result of an outside phase may have any shape."""
@@ -100,40 +97,19 @@ class Runner:
             raise SubjectFailed(Crash(None, describe_error(error))) from None
 
     def _ask(self, key: tuple[Role, str], request: dict[str, Any], wanted: str, decode: Callable[[Any], T]) -> T:
-        if key not in self._children:
-            self._children[key] = Child(command(key[0], self._spelling(key)))
-        child, line = self._children[key], b""
+        if key not in self._connections:
+            # One that gave no answer when it was first started gets no extra time again.
+            startup = 0 if key in self._outsiders and self._outsiders[key].silence else STARTUP_SECONDS
+            self._connections[key] = connect(key[0], self._spelling(key), self._timeout, startup)
+        ask = partial(self._connections[key].ask, request, lambda answer: decode(answer.get(wanted)))
         try:
-            if not child.is_running:
-                allowance = 0 if key in self._never_started else STARTUP_SECONDS
-                self._never_started.add(key)
-                _answer_in(line := child.ask(greeting(key[0]), self._timeout + allowance), child)
-                self._never_started.remove(key)
-            answer = _answer_in(line := child.ask(msgspec.json.encode(request), self._timeout), child)
-            self.logs[key] = child.take_output() + str(answer.get("traceback") or "")[-_KEPT_TRACEBACK:]
-            if answer.get("error") is not None:
-                raise SubjectFailed(Crash(None, str(answer["error"])[:2000]))
-            return decode(answer.get(wanted))
-        except NoAnswer as failure:
+            answer, self.logs[key] = retrying(ask)
+        except (NotStarted, NoAnswer) as error:
+            failure = error.failure if isinstance(error, NotStarted) else error
             self.logs[key] = failure.output
             is_late = isinstance(failure, Hung)
             raise SubjectFailed(Timeout(None, self._timeout) if is_late else Crash(None, describe(failure))) from None
-        except InputError as error:
-            child.stop()  # It may be out of step with the requests.
-            shown = line[:_KEPT_TRACEBACK].decode(errors="replace")
-            self.logs[key] = f"{child.take_output()}{shown}\n"
-            raise SubjectFailed(Crash(None, f"it answered nonsense ({error}): {shown[:60].strip()!r}")) from None
-
-
-def _answer_in(line: bytes, child: Child) -> dict[str, Any]:
-    answer = decode_json(line)
-    if not isinstance(answer, dict):
-        raise InputError("not an object")
-    if answer.keys().isdisjoint(_ANSWER_KEYS):
-        raise InputError("expected a schedule, a graph or an error")
-    if child.has_answer:
-        raise InputError("more than one line")
-    return answer
+        return answer
 
 
 def _copy(graph: Graph) -> Graph:

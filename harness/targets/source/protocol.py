@@ -1,79 +1,42 @@
-"""The lines of the `run` target. As a program, it serves one of the user's Python functions."""
+"""The requests of the `run` target. As a program, it serves one of the user's Python functions."""
 
-import faulthandler
-import os
 import sys
-import traceback
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, Final
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.language.emit.json import program_from_json
-from harness.targets.errors import describe_error
-
-#: From a program, its rows of inputs and perhaps a `source`, to a digest for each row.
-Compiler = Callable[..., Iterable[int]]
-_LONGEST_ERROR: Final = 2000
+from harness.language import edits, mentions, tree
+from harness.language.emit.json import program_from_json, program_to_json
+from harness.language.emit.table import SOURCE_LANGUAGES
+from harness.language.runs import Run
+from harness.language.tree import Program
+from harness.targets import host
 
 
-class Request(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    program: dict[str, Any]
-    source: str | None = None
-    inputs: list[tuple[int, ...]]
+def request_for(program: Program, runs: Sequence[Run], language: str | None) -> dict[str, Any]:
+    """Parameters are numbered without gaps, so that item `n` of a row is `pn`. Raises `InputError` past a limit."""
+    numbers = {index: number for number, index in enumerate(mentions.parameters(program))}
+    if any(index != number for index, number in numbers.items()):
+        program = edits.map_program(
+            program, lambda node: replace(node, index=numbers[node.index]) if isinstance(node, tree.Param) else node
+        )
+    source = {"source": SOURCE_LANGUAGES[language].definitions(program)} if language else {}
+    return {"program": program_to_json(program), **source, "inputs": [run.arguments for run in runs]}
 
 
-class Answer(Struct, frozen=True, omit_defaults=True):
-    results: list[int] | None = None
-    error: str | None = None
-    unsupported: str | None = None
+def handle(compiler: host.Function, request: dict[str, Any]) -> Callable[[], dict[str, Any]]:
+    program = program_from_json(request["program"])
+    source = {"source": request["source"]} if "source" in request else {}
 
+    def call() -> dict[str, Any]:
+        try:
+            return {"results": list(compiler(program, request["inputs"], **source))}
+        except NotImplementedError as error:
+            return {"unsupported": str(error).encode(errors="replace").decode()}
 
-def load(name: str) -> Compiler:
-    """What `module:attribute` names. The module may be in the current folder."""
-    sys.path.insert(0, str(Path.cwd()))
-    compiler: Compiler = resolve_name(name)
-    if not callable(compiler):
-        raise TypeError(f"it is a {type(compiler).__name__}, not a function")
-    return compiler
-
-
-def answer(compiler: Compiler, line: bytes) -> bytes:
-    request = msgspec.json.decode(line, type=Request)
-    program, inputs = program_from_json(request.program), [list(row) for row in request.inputs]
-    source = {} if request.source is None else {"source": request.source}
-    try:
-        return msgspec.json.encode(Answer(list(compiler(program, inputs, **source))))
-    except NotImplementedError as error:
-        return msgspec.json.encode(Answer(unsupported=_sendable(str(error))))
-    except Exception as error:
-        traceback.print_exc()
-        return msgspec.json.encode(Answer(error=_sendable(describe_error(error))))
-    finally:
-        sys.stdout.flush()  # What it printed belongs to this request.
-
-
-def _sendable(text: str) -> str:
-    return text[:_LONGEST_ERROR].encode(errors="replace").decode()
-
-
-def _host(name: str) -> None:
-    # Neither the function nor a program that it starts may read a request, or print what passes for an answer.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    faulthandler.enable()
-    try:
-        compiler = load(name)
-    except (Exception, SystemExit) as error:
-        sys.exit(f"{type(error).__name__}: {error}")
-    for line in requests:
-        answers.write(answer(compiler, line) + b"\n")
-        answers.flush()
+    return call
 
 
 if __name__ == "__main__":
-    _host(sys.argv[1])
+    host.main(handle, "compiler", sys.argv[1])

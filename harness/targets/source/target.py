@@ -1,29 +1,30 @@
 """`run:COMMAND` and `run:module:attribute`: what is known of them before anything runs."""
 
 import re
-import shlex
-import shutil
-import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar, Final, Self
 
+from msgspec.structs import replace
+
 from harness.language.emit.table import SOURCE_LANGUAGES
-from harness.language.features import ALL, NONE, Feature
+from harness.language.features import NONE, VERSION_2, Feature
 from harness.language.runs import expected_runs
 from harness.language.tree import Const, Program, Return
-from harness.targets.process import Child, NoAnswer, describe
+from harness.targets import host
+from harness.targets.connection import Connection, NotStarted, split_command, supports_of
+from harness.targets.jit.target import JitTarget
 from harness.targets.source import protocol
-from harness.targets.source.connection import Function, Process
-from harness.targets.source.session import SourceSession, request_for
-from harness.targets.target import Options, Session, Target
+from harness.targets.source.driver import ANSWER_KEYS, InProcess, SourceDriver
+from harness.targets.target import Options
 from oracles.errors import InputError, one_of
 
 _FUNCTION: Final = re.compile(r"[\w.]+:[\w.]+")
 _TRIVIAL: Final = Program((Return(Const(0)),))
-_IMPORT_SECONDS: Final = 60
+_STARTUP_SECONDS: Final = 20.0
 
 
-class FromSource(Target, frozen=True, kw_only=True):
+class FromSource(JitTarget, frozen=True, kw_only=True):
     kind: ClassVar[str] = "run"
 
     timeout: float = 10.0
@@ -31,46 +32,42 @@ class FromSource(Target, frozen=True, kw_only=True):
     #: As `module:attribute`, if the command only serves that.
     function: str | None = None
     language: str | None = None
+    #: The features that it says it supports, if it does.
+    declared: frozenset[Feature] | None = None
 
     @classmethod
     def from_options(cls, argument: str | None, options: Options) -> Self:
         language = None if options.language is None else one_of("language", options.language, SOURCE_LANGUAGES)
-        if argument and _FUNCTION.fullmatch(argument):
-            if options.target_options:
-                raise InputError(f"{argument} is a function, and takes no --target-option")
-            # -P keeps a `harness` folder of the user's own from hiding ours.
-            host = sys.executable, "-P", "-m", protocol.__name__, argument
-            return cls(name=cls.kind, command=host, function=argument, language=language)
-        try:
-            words = shlex.split(argument or "")
-        except ValueError as error:
-            raise InputError(f"the command {argument!r} cannot be split into words: {error}") from None
-        if not words:
+        if not argument or not argument.strip():
             raise InputError("say what to run, as in --target run:COMMAND or --target run:module:attribute")
-        if not shutil.which(words[0]):
-            raise InputError(f"the command {argument!r} names no program that can be run")
-        return cls(name=cls.kind, command=(*words, *options.target_options), language=language)
+        function = argument if _FUNCTION.fullmatch(argument) else None
+        if function and options.target_options:
+            raise InputError(f"{argument} is a function, and takes no --target-option")
+        if function:
+            command = host.command(protocol.__name__, function)
+        else:
+            command = [*split_command(argument, f"the command {argument!r}"), *options.target_options]
+        target = cls(name=cls.kind, command=tuple(command), function=function, language=language)
+        with suppress(NotStarted):
+            declared = target._connection(options.timeout).supports(argument, is_function=bool(function))
+            return replace(target, declared=supports_of(argument, declared).features)
+        return target
 
-    def check(self) -> None:
-        if not self.function:
-            return
-        try:
-            code, output = Child(self.command).finish(_IMPORT_SECONDS)
-        except NoAnswer as failure:
-            raise InputError(f"{self.function} cannot be loaded: {describe(failure)}") from None
-        if code:
-            raise InputError(f"{self.function} cannot be loaded: " + output.strip().rpartition("\n")[2])
+    def driver(self, in_process: bool) -> SourceDriver:
+        function = self.function if in_process else None
+        connection = InProcess(host.load("compiler", function)) if function else self._connection()
+        # A printer that was written for an earlier language could misprint what is newer, without an error.
+        known = VERSION_2 if self.declared is None else self.declared
+        return SourceDriver(connection, self.language, known, self.timeout)
 
-    def open(self, in_process: bool = False) -> Session:
-        if in_process and self.function:
-            return SourceSession(self.name, Function(protocol.load(self.function)), self.language)
-        greeting = request_for(_TRIVIAL, expected_runs(_TRIVIAL), self.language)
-        return SourceSession(self.name, Process(self.command, greeting, self.timeout), self.language)
+    def _connection(self, timeout: float | None = None) -> Connection:
+        handshake = protocol.request_for(_TRIVIAL, expected_runs(_TRIVIAL), self.language)
+        return Connection(self.command, handshake, ANSWER_KEYS, timeout or self.timeout, _STARTUP_SECONDS)
 
     @property
     def features(self) -> frozenset[Feature]:
-        """Whoever prints the tree starts with the least of it."""
-        return ALL if self.language else NONE
+        """Without `--language` there are none by default, so that a first printer can be small."""
+        return self.declared if self.declared is not None else VERSION_2 if self.language else NONE
 
     @property
     def modules(self) -> Sequence[str]:

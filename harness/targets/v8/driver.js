@@ -1,4 +1,4 @@
-// Runs programs for schedfuzz, one JSON line each way. `trials.py` has the fields.
+// Runs programs for schedfuzz, one JSON line each way. `driver.py` has the fields.
 "use strict";
 const fs = require("fs");
 const readline = require("readline");
@@ -54,6 +54,7 @@ function trial({script, main, runs}) {
     return answer;
 }
 
+fs.writeSync(1, `\n${MARK}ready\n`);
 readline.createInterface({input: process.stdin}).on("line", (line) => {
     const request = JSON.parse(line);
     request.flags.forEach(v8.setFlagsFromString);

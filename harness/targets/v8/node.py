@@ -9,11 +9,11 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.targets.process import Child, NoAnswer, describe
+from harness.targets.process import Child, Died
 from oracles.errors import InputError
 
 OLDEST: Final = 8
-_PATIENCE_SECONDS: Final = 60
+_TIMEOUT: Final = 60
 _FLAG: Final = re.compile(r"^  --([\w-]+) \(.*\n +type: \w+ +default: (\S*)", re.MULTILINE)
 _VERSIONS: Final = re.compile(r"node (([0-9]+)\S*), V8 (\S+)")
 _ASK_VERSIONS: Final = "`node ${process.versions.node}, V8 ${process.versions.v8}`"
@@ -22,6 +22,9 @@ _ALWAYS: Final = (
     "--allow-natives-syntax", "--turbo-filter=run", "--no-concurrent-recompilation", "--no-lazy-feedback-allocation",
     "--no-maglev",
 )  # fmt: skip
+# From node 22 on, machine lowering and all after it are Turboshaft's. This flag is still listed, but its phase is gone.
+_TURBOSHAFT_FROM: Final = 22
+_GONE_WITH_TURBOSHAFT: Final = "turbo-cf-optimization"
 NO_OPTIMIZER: Final = "--no-opt"
 
 
@@ -39,8 +42,10 @@ class Node(Struct, frozen=True):
         return [*filter(self.may_set, _ALWAYS), *flags, *self.options]
 
     def may_set(self, flag: str) -> bool:
-        """Whether V8 has the flag, and the user has left it alone."""
+        """Whether the flag changes anything in this V8, and the user has left it alone."""
         name = flag_name(flag)
+        if self.defaults.get(name) == flag or (name == _GONE_WITH_TURBOSHAFT and self.major >= _TURBOSHAFT_FROM):
+            return False
         return name in self.defaults and name not in map(flag_name, self.options)
 
     def child(self, arguments: Sequence[str], mark: bytes = b"") -> Child:
@@ -74,22 +79,11 @@ def flag_name(flag: str) -> str:
 
 def _defaults(path: str) -> dict[str, str]:
     defaults = {}
-    for name, value in _FLAG.findall(_listing(path)):
+    for name, value in _FLAG.findall(_output(path, ["--v8-options"], "is no node program")):
         name = name.replace("_", "-")
         older = {"true": f"--{name}", "false": f"--no-{name}"}.get(value, f"--{name}={value}")
         defaults[name] = value if value.startswith("--") else older
     return defaults
-
-
-def _listing(path: str) -> str:
-    """It is longer than the output that a `Child` keeps, so it is taken as answers."""
-    child, lines = _child(path, ["--v8-options"]), []
-    try:
-        child.start()
-        while True:
-            lines.append(child.receive(_PATIENCE_SECONDS).decode(errors="replace"))
-    except NoAnswer:
-        return "\n".join(lines)
 
 
 def _child(path: str, arguments: Sequence[str], mark: bytes = b"") -> Child:
@@ -100,9 +94,10 @@ def _child(path: str, arguments: Sequence[str], mark: bytes = b"") -> Child:
 
 def _output(path: str, arguments: Sequence[str], otherwise: str) -> str:
     try:
-        code, output = _child(path, arguments).finish(_PATIENCE_SECONDS)
-    except NoAnswer as failure:
-        raise InputError(f"{path} {otherwise}: {describe(failure)}") from None
-    if code:
-        raise InputError(f"{path} {otherwise}: {' '.join(output.split())[:400] or f'it exited with code {code}'}")
-    return output
+        ended = _child(path, arguments).finish(_TIMEOUT)
+    except Died as failure:
+        raise InputError(f"{path} {otherwise}: {failure}") from None
+    if ended.code != 0:
+        ending = f"it exited with code {ended.code}" if ended.code else f"it did not end within {_TIMEOUT} s"
+        raise InputError(f"{path} {otherwise}: {' '.join(ended.output.split())[:400] or ending}")
+    return ended.output

@@ -1,18 +1,19 @@
 """A node's TurboFan as a target: what is known of it before anything runs."""
 
 import re
-from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from harness.targets.target import Options, Session, Target, Variant
-from harness.targets.v8.node import Node, find_node
-from harness.targets.v8.session import V8Session
-from harness.targets.v8.setups import setups_of
+from harness.targets.jit.target import JitTarget
+from harness.targets.target import Options
+from harness.targets.v8.driver import V8Driver
+from harness.targets.v8.node import Node, find_node, flag_name
+from harness.targets.v8.setups import FLAGS, V8Setup
 from oracles.errors import InputError
 
 
-class V8(Target, frozen=True, kw_only=True):
+class V8(JitTarget, frozen=True, kw_only=True):
     kind: ClassVar[str] = "v8"
+    setups: ClassVar[type[V8Setup]] = V8Setup
 
     node: Node
 
@@ -26,13 +27,10 @@ class V8(Target, frozen=True, kw_only=True):
     def check(self) -> None:
         self.node.check()
 
-    def open(self, in_process: bool = False) -> Session:
-        return V8Session(self.name, self.node, self.timeout)
+    def driver(self, in_process: bool) -> V8Driver:
+        return V8Driver(self.node, self.timeout)
 
-    def simpler(self, variant: Variant) -> Iterator[Variant]:
-        return (setup.variant(self.name) for setup in setups_of(variant)[0].simpler())
-
-    @classmethod
-    def checked(cls, variant: Variant, may_be_general: bool) -> Variant:
-        setups = setups_of(variant)
-        return setups[0].variant(variant.target) if len(setups) == 1 else variant
+    def switched_off(self, setup: V8Setup) -> dict[str, V8Setup]:
+        """An optimization is on if its `--no-` flag is absent, or its other flag present."""
+        on = [flag for flag in FLAGS if flag.startswith("--no-") != (flag in setup.flags)]
+        return {flag_name(flag): setup.toggled(flag) for flag in on if self.node.may_set(flag)}

@@ -29,7 +29,9 @@ import org.graalvm.compiler.hotspot.CompilationTask;
 import org.graalvm.compiler.hotspot.HotSpotCompilationIdentifier;
 import org.graalvm.compiler.hotspot.HotSpotGraalCompiler;
 import org.graalvm.compiler.hotspot.HotSpotGraalRuntimeProvider;
+import org.graalvm.compiler.options.OptionKey;
 import org.graalvm.compiler.options.OptionValues;
+import org.graalvm.compiler.options.OptionsParser;
 
 /**
  * Compiles methods with Graal on request. Its arguments are a dump filter and the folder for dumps. Where Graal's
@@ -48,8 +50,8 @@ public final class Driver {
 
     private final HotSpotJVMCIRuntime runtime = HotSpotJVMCIRuntime.runtime();
     private final HotSpotGraalCompiler graal = (HotSpotGraalCompiler) runtime.getCompiler();
-    private final OptionValues dumping;
-    private final OptionValues silent;
+    private final String dumpFilter;
+    private final String dumps;
 
     private static final class NotCompiled extends Exception {
         NotCompiled(String message) {
@@ -58,16 +60,29 @@ public final class Driver {
     }
 
     private Driver(String dumpFilter, String dumps) {
-        dumping = options(dumpFilter, dumps);
-        silent = options(null, dumps);
+        this.dumpFilter = dumpFilter;
+        this.dumps = dumps;
     }
 
-    private OptionValues options(String dumpFilter, String dumps) {
+    /** `off` names the boolean options that are to be false, between spaces. */
+    private OptionValues options(boolean isDumping, String off) throws NotCompiled {
         var forced = OptionValues.newOptionMap();
-        forced.put(DebugOptions.Dump, dumpFilter);
+        for (String name : off.isEmpty() ? new String[0] : off.split(" ")) {
+            forced.put(optionNamed(name), false);
+        }
+        forced.put(DebugOptions.Dump, isDumping ? dumpFilter : null);
         forced.put(DebugOptions.DumpPath, dumps);
         forced.put(DebugOptions.MethodFilter, null);
         return new OptionValues(graal.getGraalRuntime().getOptions(), forced);
+    }
+
+    private static OptionKey<?> optionNamed(String name) throws NotCompiled {
+        for (var descriptors : OptionsParser.getOptionsLoader()) {
+            if (descriptors.get(name) != null) {
+                return descriptors.get(name).getOptionKey();
+            }
+        }
+        throw new NotCompiled("it has no option " + name);
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -99,18 +114,18 @@ public final class Driver {
         // With a loader of its own, nothing is left of an earlier request for the same class.
         try (var loader = new URLClassLoader(new URL[] {Path.of(request.get(1)).toUri().toURL()})) {
             Class<?> type = Class.forName(request.get(2), true, loader);
-            List<String> inputs = request.subList(3, request.size());
-            return request.get(0).equals("run") ? run(type, inputs) : interpret(type, inputs);
+            List<String> inputs = request.subList(4, request.size());
+            return request.get(0).equals("run") ? run(type, request.get(3), inputs) : interpret(type, inputs);
         }
     }
 
     /** How many calls were deoptimized, and then the digest for each input that met Graal's code of `run`. */
-    private List<String> run(Class<?> type, List<String> inputs) throws Exception {
+    private List<String> run(Class<?> type, String off, List<String> inputs) throws Exception {
         for (Method mayBeInlined : type.getDeclaredMethods()) {
             loadNamedClasses(mayBeInlined);
         }
         Method run = named(type, "run");
-        InstalledCode code = compile(run, dumping, true);
+        InstalledCode code = compile(run, options(true, off), true);
         List<String> answer = new ArrayList<>();
         int deoptimized = 0;
         for (String input : inputs) {
@@ -118,7 +133,7 @@ public final class Driver {
                 if (deoptimized == COMPILATIONS) {
                     break;
                 }
-                code = compile(run, silent, true);
+                code = compile(run, options(false, off), true);
             }
             answer.add(digest(type, input));
             deoptimized += code.isValid() ? 0 : 1;
@@ -140,7 +155,7 @@ public final class Driver {
         try {
             return named(type, "digest").invoke(null, arguments).toString();
         } catch (InvocationTargetException thrown) {
-            return thrown.getCause().toString();
+            return thrown.getCause().getClass().getName();
         }
     }
 
@@ -153,7 +168,7 @@ public final class Driver {
             // Shorter methods are mostly accessors and delegates, with nothing to schedule.
             if (compiled.size() < limit && resolved(method).getCodeSize() >= 40) {
                 loadNamedClasses(method);
-                compile(method, dumping, false);
+                compile(method, options(true, ""), false);
                 compiled.add(method.toString());
             }
         }

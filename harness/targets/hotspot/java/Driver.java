@@ -12,8 +12,8 @@ import jdk.test.whitebox.WhiteBox;
  * Calls a class's `digest` as the `main` of its exported form would, and watches whether C2's code for `run` runs.
  * It never asks for a compilation: the JVM's flags bring that about, so that the exported class meets the same ones.
  *
- * Its arguments are the work folder and the JVM's log. A request and its answer are a line each, of fields joined by
- * tabs; jvm.py describes them. All of this is interpreted, so it keeps clear of streams, lambdas and patterns.
+ * Its argument is the JVM's log. A request and its answer are a line each, of fields joined by
+ * tabs; driver.py describes them. All of this is interpreted, so it keeps clear of streams, lambdas and patterns.
  */
 public final class Driver {
     private static final String MARK = "\n@schedfuzz\t";
@@ -21,22 +21,20 @@ public final class Driver {
 
     private final WhiteBox vm = new WhiteBox();
     private final Flags flags = new Flags(vm);
-    private final File work;
     private final VmLog log;
 
-    private Driver(File work, VmLog log) {
-        this.work = work;
-        this.log = log;
+    private Driver(String logFile) throws IOException {
+        log = new VmLog(logFile, vm);
         // Set on the command line, this would also make each compiler thread write a long log of its own into /tmp.
         vm.setBooleanVMFlag("LogCompilation", true);
     }
 
     public static void main(String[] arguments) throws Exception {
-        Driver driver = new Driver(new File(arguments[0]), new VmLog(arguments[1]));
+        Driver driver = new Driver(arguments[0]);
+        System.out.print(MARK + "ready\n");
         var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = requests.readLine()) != null; ) {
-            String answer = line.isEmpty() ? "ok" : driver.serve(line.split("\t", -1));
-            System.out.print(MARK + answer + "\n");
+            System.out.print(MARK + driver.serve(line.split("\t", -1)) + "\n");
         }
     }
 
@@ -48,13 +46,15 @@ public final class Driver {
                     return "refused\t" + settings[i] + "=" + settings[i + 1];
                 }
             }
-            Class<?> type = Class.forName(request[1], true, new Loader(new File(work, request[0])));
+            Class<?> type = Class.forName(request[1], true, new Loader(new File(request[0])));
             Object[][] inputs = new Object[request.length - 5][];
             for (int i = 0; i < inputs.length; i++) {
                 inputs[i] = numbers(request[5 + i]);
             }
             Integer[] plan = numbers(request[3]);
             return new Trial(type, inputs, numbers(request[4])).run(plan[0], plan[1]);
+        } catch (VmLog.Stopped stopped) {
+            return "unlogged";
         } finally {
             flags.restore();
         }
@@ -94,7 +94,6 @@ public final class Driver {
 
         /** Warms up on the first input, then takes all in turn until C2's code has met each of them. */
         String run(int warmUp, int rounds) throws Exception {
-            log.read();
             for (int i = 0; i < warmUp && wrong == null; i++) {
                 call(0);
             }
@@ -114,6 +113,7 @@ public final class Driver {
                     break;
                 }
             }
+            log.endTrial();
             String counts = calls + " " + entered + " " + replaced + " " + deoptimized;
             return "ran\t" + counts + "\t" + bailout + (wrong == null ? "" : "\t" + wrong);
         }
@@ -128,7 +128,7 @@ public final class Driver {
                 got = thrown.getCause().getClass().getName();
             }
             calls++;
-            log.read();
+            log.endCall(compiled);
             if (compiled && !log.deoptimized) entered++;
             if (log.replacedOnStack) replaced++;
             if (log.deoptimized) deoptimized++;

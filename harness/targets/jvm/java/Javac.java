@@ -18,8 +18,8 @@ import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
 
 /**
- * Keeps javac warm. A request is a line that names a folder of sources, inside the folder that is this program's
- * argument. The answer is "ok", then the name and the first error of each file that javac rejects, all joined by tabs.
+ * Keeps javac warm. A request is a line that names a folder of sources. The answer is "ok", then the name and the
+ * first error of each file that javac rejects, all joined by tabs. If a class cannot be written, it is "unwritten".
  */
 public final class Javac {
     private static final String MARK = "\n@schedfuzz\t";
@@ -30,14 +30,17 @@ public final class Javac {
 
     public static void main(String[] arguments) throws IOException {
         Javac javac = new Javac();
+        System.out.println(MARK + "ready");
         var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = requests.readLine()) != null; ) {
-            var answer = new StringBuilder("ok");
-            if (!line.isEmpty()) {
-                javac.compile(new File(arguments[0], line)).forEach(
+            var answer = new StringBuilder();
+            try {
+                javac.compile(new File(line)).forEach(
                     (name, error) -> answer.append('\t').append(name).append('\t').append(error));
+                System.out.println(MARK + "ok" + answer);
+            } catch (IOException full) {
+                System.out.println(MARK + "unwritten");
             }
-            System.out.println(MARK + answer);
         }
     }
 
@@ -54,13 +57,16 @@ public final class Javac {
                 break;
             }
             for (var diagnostic : diagnostics.getDiagnostics()) {
+                if (diagnostic.getCode().endsWith("cant.write")) {
+                    throw new IOException(diagnostic.toString());
+                }
                 if (diagnostic.getKind() == Diagnostic.Kind.ERROR && diagnostic.getSource() != null) {
                     String message = diagnostic.getMessage(Locale.ROOT).replaceAll("\\s+", " ");
                     errors.putIfAbsent(new File(diagnostic.getSource().getName()).getName(), message);
                 }
             }
             if (!sources.removeIf(source -> errors.containsKey(source.getName()))) {
-                throw new IOException("javac failed, and blames no file: " + diagnostics.getDiagnostics());
+                throw new IllegalStateException("javac failed, and blames no file: " + diagnostics.getDiagnostics());
             }
         }
         return errors;

@@ -1,0 +1,160 @@
+"""Drives C2 through `java/Driver.java`, in one JVM for each way of entry.
+
+    request   FOLDER  CLASS  FLAG VALUE ...  WARM_CALLS ROUNDS  DIGEST ...  INPUT  INPUT ...
+    answer    ran  CALLS ENTERED REPLACED DEOPTIMIZED  BAILOUT  [INPUT'S_POSITION  WHAT_IT_GAVE]
+              refused  FLAG=VALUE
+              unlogged
+
+Fields are joined by tabs, and the words of a field by spaces. ENTERED counts the calls that began in C2's code, and
+REPLACED those that went into it from a running loop, if they stayed there to the end.
+"""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Final
+
+from harness.dedup.signature import Signature
+from harness.language.runs import Run, expected_runs
+from harness.language.tree import Program
+from harness.targets.errors import error_outline
+from harness.targets.hotspot.flags import COUNTS_TRAPS, NO_TRAPS, SEED, C2Setup, Entry, Flag, has_loop
+from harness.targets.hotspot.vm import INTERPRETER_OPTIONS, C2Vm, Calls, calls_for
+from harness.targets.jit.driver import Failed, Outcome, Passed, Reproducer, Unit, Unproven, wrong_result
+from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
+from harness.targets.process import MachineFault, Server, WorkFolder
+from oracles.errors import InputError
+
+_SOURCES: Final = Path(__file__).parent / "java"
+_WHITE_BOX_MOVED_IN: Final = 17
+# Without its own log, a JVM tells nobody of a deoptimization. The rest keeps it small.
+_DRIVER_OPTIONS: Final = (
+    *("-XX:+WhiteBoxAPI", "-XX:+LogVMOutput", "-XX:-DisplayVMOutput", "-XX:+PrintCompilation", *crash_options(Path())),
+    *("-XX:ParallelGCThreads=1", "-XX:ConcGCThreads=1", "-Xbootclasspath/a:driver"),
+    # Reflection would otherwise generate a class for each method that it calls often, at more than C2's own cost.
+    *("-Djdk.reflect.useNativeAccessorOnly=true", "-Dsun.reflect.inflationThreshold=2147483647"),
+)
+# A JVM's log only grows, so it is started anew after this many trials.
+_LIFETIME: Final = 5000
+# More programs find more than further runs of one, which cost as much in the evaluator as all else together.
+_ROWS: Final = 6
+_BUDGET: Final = 600
+_FUEL: Final = 2500
+_OTHER_SEEDS: Final = (1, 2, 3, 4)
+_TRAPPED: Final = "C2's code was deoptimized in every call"
+_BAILOUT: Final = "schedule-bailout"
+
+
+def check(vm: C2Vm) -> None:
+    """Whether a JVM starts with the user's options beside the driver's own. Raises `InputError`."""
+    with closing(WorkFolder("c2")) as folder:
+        for entry in ("cold", "osr") if vm.options else ():
+            ended = vm.jdk.ask(*_options(vm, entry, "log"), "-XX:+DisplayVMOutput", "-version", folder=folder.path)
+            if ended.code:
+                said = " ".join(ended.output.split())[:400]
+                raise InputError(f"{vm.jdk.java} does not start with these options: {said}")
+
+
+def _options(vm: C2Vm, entry: Entry | None, log: str) -> list[str]:
+    """Without an entry, those of the interpreter."""
+    ours = [*_DRIVER_OPTIONS, f"-XX:LogFile={log}"]
+    if entry is None:
+        return [*INTERPRETER_OPTIONS, *ours]
+    # A compiler thread that started later would write a log of its own. Each tier needs one.
+    ours.append(f"-XX:CICompilerCount={2 if vm.switches.get('TieredCompilation') else 1}")
+    # A JVM takes the seed that the driver sets only if its command line has one.
+    return vm.options_for(entry, CASES, [*ours, *([f"-XX:{SEED}=0"] if SEED in vm.jdk.flags else [])])
+
+
+class C2Driver(JvmDriver[C2Setup]):
+    compiler = "C2"
+
+    def __init__(self, vm: C2Vm, timeout: float) -> None:
+        super().__init__(vm.jdk, timeout)
+        self._vm, self._settable, self._enabled = vm, vm.settable(), vm.enabled
+        self._jvms: dict[Entry | None, Server] = {}
+
+    def runs(self, program: Program) -> Sequence[Run]:
+        return expected_runs(program, _FUEL, _ROWS, _BUDGET)
+
+    def draw(self, number: int, program: Program) -> C2Setup:
+        return C2Setup.drawn(number, has_loop(program), self._enabled)
+
+    def fit(self, setup: C2Setup) -> C2Setup:
+        return self._vm.fit(setup, self._settable)
+
+    def reseeded(self, setup: C2Setup) -> Sequence[C2Setup]:
+        return [self.fit(setup.changed({SEED: seed})) for seed in _OTHER_SEEDS if self._vm.is_stressed(setup)]
+
+    def fallback(self, setup: C2Setup, unproven: Unproven) -> C2Setup | None:
+        return self.fit(setup.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
+
+    def run(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
+        jvm = self._jvm("warm" if setup.entry == "biased" else setup.entry)  # They differ only in their calls.
+        try:
+            answer = self._ask(jvm, unit, setup.implied_flags(), calls_for(setup.entry, len(unit.runs)))
+        finally:
+            if (COUNTS_TRAPS, True) in setup.flags or COUNTS_TRAPS in self._enabled:
+                jvm.stop()
+        return outcome_of(answer, unit.runs, setup.entry)
+
+    def interpret(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
+        return outcome_of(self._ask(self._jvm(None), unit, (), Calls(0, 1)), unit.runs, setup.entry)
+
+    def reproducer(self, unit: Unit[Bytecode], setup: C2Setup, failed: Failed) -> Reproducer:
+        calls, is_bailout = calls_for(setup.entry, len(unit.runs)), failed.kind == _BAILOUT
+        flags = [*setup.options(), *(["-XX:+PrintCompilation"] if is_bailout else [])]
+        options = self._vm.options_for(setup.entry, f"{STANDALONE}*", flags)
+        message = "COMPILE SKIPPED" if is_bailout else None
+        return self._standalone(unit, options, warm_up=calls.warm_up, rounds=calls.rounds, message=message)
+
+    def _ask(self, jvm: Server, unit: Unit[Bytecode], flags: Sequence[Flag], calls: Calls) -> str:
+        fields = [
+            *(unit.code.folder.name, unit.code.name, " ".join([f"{flag} {value:d}" for flag, value in flags])),
+            *(f"{calls.warm_up} {calls.rounds}", " ".join([str(run.digest) for run in unit.runs])),
+            *(" ".join(map(str, run.arguments)) for run in unit.runs),
+        ]
+        answer = jvm.ask("\t".join(fields).encode(), self.timeout).decode(errors="replace")
+        if answer == "unlogged":
+            jvm.stop()
+            raise MachineFault("the JVM cannot write its log")
+        return answer
+
+    def _jvm(self, entry: Entry | None) -> Server:
+        if entry not in self._jvms:
+            log = f"{entry or 'interpreter'}.log"
+            arguments = [*_options(self._vm, entry, log), self._driver_class, log]
+            self._jvms[entry] = self._vm.jdk.server(arguments, self.work, _LIFETIME)
+            self._closers.append(self._jvms[entry].stop)
+        return self._jvms[entry]
+
+    @cached_property
+    def _driver_class(self) -> str:
+        package = "jdk.test.whitebox" if self._vm.jdk.release >= _WHITE_BOX_MOVED_IN else "sun.hotspot"
+        files = _SOURCES.glob("*.java")
+        sources = {file.stem: file.read_text("utf-8").replace("jdk.test.whitebox", package) for file in files}
+        (self.work / "driver").mkdir(exist_ok=True)
+        if errors := self.javac.compile(sources, self.work / "driver").errors:
+            raise InputError(f"the javac of {self._vm.jdk.java} rejects the driver: {errors}")
+        return "Driver"
+
+
+def outcome_of(answer: str, runs: Sequence[Run], entry: Entry) -> Outcome:
+    word, *fields = answer.split("\t")
+    if word == "refused":
+        return Unproven(f"the JVM refuses the flag {fields[0]}")
+    numbers, bailout, *wrong = fields
+    calls, entered, replaced, deoptimized = map(int, numbers.split())
+    counts = {f"entry.{entry}": 1, "calls": calls, "optimized_calls": entered + replaced, "osr_calls": replaced}
+    counts |= {"deoptimized_calls": deoptimized, "bailouts": int(bool(bailout))}
+    if wrong:
+        return wrong_result(runs[int(wrong[0])], wrong[1], counts)
+    # So C2 says when code motion finds no place for a node, or a block no order. A debug build asserts there.
+    if "schedul" in bailout:
+        return Failed(_BAILOUT, f"C2 gave up: {bailout}", Signature(error_outline(bailout)), counts)
+    if entered + replaced:
+        return Passed(counts)
+    if bailout:
+        return Unproven(f"C2 gave up: {error_outline(bailout)}", counts)
+    return Unproven(_TRAPPED if deoptimized else "it stayed in the interpreter", counts)

@@ -1,0 +1,109 @@
+"""A JDK with C2, and the options with which C2 compiles a program in the driver and in the standalone class alike."""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from msgspec import Struct
+
+from harness.targets.hotspot.flags import SEED, C2Setup, Entry
+from harness.targets.jvm.jdk import Jdk
+
+# C2 trusts the profile of a branch once it has been met 40 times.
+_THRESHOLD: Final = 48
+_PROFILED: Final = ("-Xbatch", f"-XX:CompileThreshold={_THRESHOLD}", "-XX:Tier0InvokeNotifyFreqLog=4")
+_AT_THE_START: Final = (*_PROFILED, "-XX:-UseOnStackReplacement")
+_ENTRY_OPTIONS: Final[dict[Entry, tuple[str, ...]]] = {
+    "cold": ("-Xcomp",),
+    "warm": _AT_THE_START,
+    "biased": _AT_THE_START,
+    "osr": (*_PROFILED, "-XX:Tier0BackedgeNotifyFreqLog=4"),
+}
+# Before JDK 17, an interpreter that profiles looks at a loop's counter only on every 1,024th trip.
+_ONE_POLICY_FROM: Final = 17
+_EARLY_OSR: Final = ("-XX:-ProfileInterpreter", "-XX:OnStackReplacePercentage=40")
+# Tiered compilation has thresholds of its own. With these C1 profiles at once, and C2 follows as it would without.
+_TIERED: Final = (
+    *("-XX:Tier3InvocationThreshold=1", "-XX:Tier3BackEdgeThreshold=16"),
+    *("-XX:Tier3InvokeNotifyFreqLog=4", "-XX:Tier3BackedgeNotifyFreqLog=4"),
+    *(f"-XX:Tier4InvocationThreshold={_THRESHOLD}", "-XX:Tier4BackEdgeThreshold=64"),
+)
+# The JVM looks at a method's counters only on every 16th call, and counts from when it began to profile.
+_CALLS_TO_COMPILE: Final = _THRESHOLD + 32
+# Each trap can cost a compilation, and C2 stops relying on a kind of trap only after several.
+_COMPILATIONS: Final = 4
+_COLLECTOR: Final = re.compile(r"-XX:\+Use\w+GC")
+_WITHOUT_STRIP_MINING: Final = re.compile(r"-XX:\+Use(Serial|Parallel|ConcMarkSweep)GC")
+_STRIP_MINING: Final = ("UseCountedLoopSafepoints", "LoopStripMiningIter")
+INTERPRETER_OPTIONS: Final = ("-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions")
+
+
+class Calls(Struct, frozen=True):
+    """A class's `digest` is called so often on the first input, and then for so many rounds on each."""
+
+    warm_up: int
+    rounds: int
+
+
+def calls_for(entry: Entry, inputs: int) -> Calls:
+    if entry == "cold":
+        return Calls(0, 2)
+    return Calls(_CALLS_TO_COMPILE if entry == "biased" else 0, _COMPILATIONS * _CALLS_TO_COMPILE // inputs + 1)
+
+
+class C2Vm(Struct, frozen=True):
+    """A JDK, and the user's options for it. They come last, and so win over ours."""
+
+    jdk: Jdk
+    options: tuple[str, ...] = ()
+
+    @property
+    def switches(self) -> dict[str, bool]:
+        """Those that the user has set."""
+        return {found[2]: found[1] == "+" for each in self.options if (found := re.fullmatch(r"-XX:([+-])(\w+)", each))}
+
+    @property
+    def enabled(self) -> frozenset[str]:
+        """The switches that are on unless a setup changes them. G1 makes counted loops keep their safepoints."""
+        switches = dict.fromkeys([*self.jdk.enabled, "UseCountedLoopSafepoints"], True) | self.switches
+        return frozenset(name for name, is_on in switches.items() if is_on)
+
+    def settable(self) -> frozenset[str]:
+        """The flags that it has and the user has left alone."""
+        named = {match[1] for option in self.options if (match := re.match(r"-XX:[+-]?(\w+)", option))}
+        if not named.isdisjoint(_STRIP_MINING) or any(map(_WITHOUT_STRIP_MINING.fullmatch, self.options)):
+            named.update(_STRIP_MINING)
+        return self.jdk.flags - named
+
+    def is_stressed(self, setup: C2Setup) -> bool:
+        return setup.is_stressed or any(is_on and name.startswith("Stress") for name, is_on in self.switches.items())
+
+    def options_for(self, entry: Entry, classes: str, more: Sequence[str]) -> list[str]:
+        """With these, C2 compiles only the program and its helpers, in the classes that match the pattern."""
+        has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
+        return [
+            *(*_ENTRY_OPTIONS[entry], "-XX:-TieredCompilation", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions"),
+            *(_TIERED if self.switches.get("TieredCompilation") and entry != "cold" else ()),
+            *(_EARLY_OSR if entry == "osr" and self.jdk.release < _ONE_POLICY_FROM else ()),
+            # On one processor the default collector is the serial one, with which C2 does no strip mining.
+            *([] if has_collector else ["-XX:+UseG1GC"]),
+            *(["-XX:-UseJVMCICompiler"] if "UseJVMCICompiler" in self.jdk.enabled else []),
+            # By default, a method of over 8,000 bytes stays in the interpreter.
+            "-XX:-DontCompileHugeMethods",
+            "-XX:CompileCommand=quiet",
+            f"-XX:CompileCommand=compileonly,{classes}::run*",
+            f"-XX:CompileCommand=dontinline,{classes}::call*",
+            # C2 would decide by how often they have been called, which in the driver depends on earlier programs.
+            "-XX:CompileCommand=inline,java.util.Arrays::*",
+            # No other method gets hot, so none has a profile, and none is put up for compilation again and again.
+            "-XX:CompileCommand=option,*::*,double,CompileThresholdScaling,1000000.0",
+            f"-XX:CompileCommand=option,{classes}::run*,double,CompileThresholdScaling,1.0",
+            *more,
+            *self.options,
+        ]
+
+    def fit(self, setup: C2Setup, settable: frozenset[str]) -> C2Setup:
+        """A stress flag always comes with a seed, since a JVM would pick one of its own. No other setup has one."""
+        setup = C2Setup(setup.entry, ((SEED, 0),)).changed(dict(setup.flags))
+        setup = setup.without([name for name, _ in setup.flags if name not in settable])
+        return setup if self.is_stressed(setup) else setup.without([SEED])

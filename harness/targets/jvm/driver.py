@@ -1,0 +1,127 @@
+"""The part of a driver that is the same for every compiler in a JVM: a work folder, classes, and crash reports."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Final
+
+from msgspec import Struct
+
+from harness.language.emit.java import java_class, standalone
+from harness.language.tree import Program
+from harness.targets.jit.driver import Declined, Driver, Failed, Rejected, Reproducer, Setup, Unit
+from harness.targets.jvm.crashes import read_crash
+from harness.targets.jvm.javac import Javac
+from harness.targets.jvm.jdk import Jdk
+from harness.targets.process import Died, Exit, WorkFolder
+from oracles.errors import InputError
+
+#: The classes of a search, as a pattern for `CompileCommand`, and the standalone class.
+CASES: Final = "Case*"
+STANDALONE: Final = "Reproducer"
+_REPORT: Final = "crash.log"
+_REPLAY: Final = "replay.log"
+
+
+class Bytecode(Struct, frozen=True):
+    #: Directly inside the work folder.
+    folder: Path
+    name: str
+
+
+class JvmDriver(Driver[Bytecode, Setup]):
+    def __init__(self, jdk: Jdk, timeout: float) -> None:
+        super().__init__(timeout)
+        self._jdk = jdk
+        self._closers: list[Callable[[], None]] = []
+
+    @cached_property
+    def work(self) -> Path:
+        folder = WorkFolder(self.compiler.lower())
+        self._closers.append(folder.close)
+        return folder.path
+
+    @cached_property
+    def javac(self) -> Javac:
+        javac = Javac(self._jdk, self.work)
+        self._closers.append(javac.close)
+        return javac
+
+    def close(self) -> None:
+        while self._closers:
+            self._closers.pop()()
+
+    @contextmanager
+    def prepare(self, programs: Sequence[Program]) -> Iterator[dict[Program, Bytecode | Rejected]]:
+        """They share one run of javac, which costs little more for a hundred than for one."""
+        prepared: dict[Program, Bytecode | Rejected] = {}
+        names, sources = {program: f"Case{number}" for number, program in enumerate(programs)}, {}
+        for program, name in names.items():
+            try:
+                sources[name] = java_class(program, name)
+            except InputError:
+                prepared[program] = Declined("it cannot be written as a Java method")
+        with self.javac.batch(sources) as classes:
+            for program, name in names.items():
+                if "too large" in (error := classes.errors.get(name, "")):
+                    prepared[program] = Declined("it cannot be written as a Java method")
+                elif error:
+                    prepared[program] = Failed("crash", f"javac rejects our Java: {error}", is_ours=True)
+                elif name in sources:
+                    prepared[program] = Bytecode(classes.folder, name)
+            yield prepared
+
+    def crashed(self, died: Died) -> Failed:
+        report, replay = self._take_crash_files()
+        if 'Exception in thread "main"' in died.output and not report:
+            return Failed("crash", f"our driver failed: {died.output[-500:]}", is_ours=True)
+        crash = read_crash(report.decode(errors="replace"), died)
+        crash.files.update({".replay.log": replay} if replay else {})
+        return crash
+
+    def _take_crash_files(self) -> list[bytes]:
+        """The JVM's report and its replay file, either of which may be empty."""
+        files = [self.work / name for name in (_REPORT, _REPLAY)]
+        contents = [file.read_bytes() if file.exists() else b"" for file in files]
+        for file in files:
+            file.unlink(missing_ok=True)
+        return contents
+
+    def _standalone(
+        self,
+        unit: Unit[Bytecode],
+        options: Sequence[str],
+        *,
+        warm_up: int = 0,
+        rounds: int,
+        message: str | None = None,
+        inspect: Callable[[Path], str] = lambda folder: "",
+    ) -> Reproducer:
+        """`inspect` gets the folder in which the class has run, and adds to its output."""
+
+        def source(header: Sequence[str]) -> str:
+            return standalone(unit.program, STANDALONE, header, unit.runs, warm_up=warm_up, rounds=rounds)
+
+        def run(arguments: Sequence[str], seconds: float) -> Exit:
+            with self.javac.batch({STANDALONE: source([])}) as classes:
+                ended = self._jdk.child(["-cp", ".", *arguments], classes.folder).finish(seconds)
+                return Exit(ended.code, ended.output + inspect(classes.folder))
+
+        return Reproducer(
+            suffix=".java",
+            source=source,
+            vm=self._jdk.build,
+            commands=["javac -d . THIS_FILE.java", shlex.join(["java", *options, STANDALONE])],
+            unoptimized="-Xint",
+            run=lambda seconds: run([*options, STANDALONE], seconds),
+            interpret=lambda seconds: run(["-Xint", STANDALONE, "show"], seconds),
+            message=message,
+        )
+
+
+def crash_options(work: Path) -> list[str]:
+    """With these, a JVM leaves its reports where `crashed` looks. In their paths a percent sign is special."""
+    folder = str(work).replace("%", "%%")
+    return [f"-XX:ErrorFile={folder}/{_REPORT}", f"-XX:ReplayDataFile={folder}/{_REPLAY}"]
