@@ -11,7 +11,7 @@ from collections.abc import Sized
 from functools import cache, lru_cache
 from typing import Final, Literal
 
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
 from harness.analysis.nesting import Construct, nests
 from oracles.checks import judge_of
@@ -42,7 +42,7 @@ class Hazard(Struct, frozen=True, gc=False):
     gate: int | None
 
 
-class Setting(Struct, frozen=True, gc=False):
+class ControlContext(Struct, frozen=True, gc=False):
     """The part of a context that control flow decides."""
 
     #: Those around the kill, from the inside out.
@@ -53,12 +53,15 @@ class Setting(Struct, frozen=True, gc=False):
 
 
 class Context(Struct, frozen=True, gc=False, omit_defaults=True):
-    """What the search tells hazards apart by. It is coarse, so that its values can run out."""
+    """What the search tells hazards apart by. It is coarse, so that its values can run out.
+
+    Summaries hold hashes of its JSON, so the names there stay.
+    """
 
     killer: str
     #: Among the killers of its block: `only`, `first`, `middle` or `last`.
-    place: str
-    setting: Setting
+    order: str = field(name="place")
+    control: ControlContext = field(name="setting")
     #: Whether the read and the kill each take some bytes of an array, or every element, and not one location.
     read_extent: str = ""
     kill_extent: str = ""
@@ -70,14 +73,14 @@ def mark(context: Context) -> bytes:
     return zlib.crc32(json.encode(context)).to_bytes(MARK_BYTES)
 
 
-def setting(nest: tuple[Construct, ...], standing: Standing, above: Sized, below: Sized) -> Setting:
+def control_context(nest: tuple[Construct, ...], standing: Standing, above: Sized, below: Sized) -> ControlContext:
     """`above` and `below` are the loops around the last access and around the use."""
-    return _setting(nest, standing, (len(below) > len(above)) - (len(below) < len(above)))
+    return _control_context(nest, standing, (len(below) > len(above)) - (len(below) < len(above)))
 
 
 @lru_cache(maxsize=1024)
-def _setting(nest: tuple[Construct, ...], standing: Standing, descent: int) -> Setting:
-    return Setting(tuple(map(_named, nest[:CONTEXT_DEPTH])), standing, descent)
+def _control_context(nest: tuple[Construct, ...], standing: Standing, descent: int) -> ControlContext:
+    return ControlContext(tuple(map(_named, nest[:CONTEXT_DEPTH])), standing, descent)
 
 
 def hazards(graph: Graph) -> list[Hazard]:
@@ -154,15 +157,15 @@ class Hazards:
         block = view.block_at[point]
         killers = self.killers[block]
         if point == killers[0]:
-            place = "only" if len(killers) == 1 else "first"
+            order = "only" if len(killers) == 1 else "first"
         else:
-            place = "last" if point == killers[-1] else "middle"
+            order = "last" if point == killers[-1] else "middle"
         above = self._loops[view.block_at[view.point[access]]]
         below = self._loops[view.block_at[self.limit[hazard.read]]]
         return Context(
             f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
-            place,
-            setting(self._nests[block], hazard.standing, above, below),
+            order,
+            control_context(self._nests[block], hazard.standing, above, below),
             self._extent(hazard.read),
             self._extent(hazard.killer),
         )

@@ -15,7 +15,7 @@ from typing import Final
 
 import atheris
 
-from harness.analysis.hazards import Context, Setting, contexts, mark
+from harness.analysis.hazards import Context, ControlContext, contexts, mark
 from harness.collector import collect_rarely
 from harness.engines.atheris import MARK, decode, encode
 from harness.engines.engine import SLICE_SECONDS, Tried
@@ -50,7 +50,7 @@ class FuzzTarget:
         self._parsed = lru_cache(maxsize=4096)(self._parse)
         # atheris has no public way to report coverage. These two are what its instrumented code calls.
         self._counters = [atheris._reserve_counter() for _ in range(_COUNTERS)]
-        self._seen: Counter[Setting] = Counter()
+        self._seen: Counter[ControlContext] = Counter()
 
     def fuzz(self) -> None:
         collect_rarely()
@@ -89,7 +89,7 @@ class FuzzTarget:
             (results,) = self._sessions.run([Job(program, number=zlib.crc32(data))])
             self._send(Tried(index, program, results))
             for context in _contexts(program, results):
-                self._seen[context.setting] += 1
+                self._seen[context.control] += 1
                 atheris._trace_branch(self._counters[int.from_bytes(mark(context)) % _COUNTERS])
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:

@@ -1,14 +1,14 @@
 """New programs from those that a guided search has kept.
 
 What is rare about a program is mostly its control flow. So that is what its offspring inherit: it is stripped bare,
-mutated, and filled afresh with the hazards whose settings the search has seen least.
+mutated, and filled afresh with the hazards whose control contexts the search has seen least.
 """
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import Final
 
-from harness.analysis.hazards import Setting
+from harness.analysis.hazards import ControlContext
 from harness.generate.builder import INT_PARAMETERS, hole
 from harness.generate.choices import Pick, Policy, Swarm
 from harness.generate.grammar import generate
@@ -26,7 +26,11 @@ _HOLES: Final = range(6, 60)
 
 
 def offspring(
-    parent: Program | None, pick: Pick, features: frozenset[Feature], seen: Mapping[Setting, int], policy: Policy = ()
+    parent: Program | None,
+    pick: Pick,
+    features: frozenset[Feature],
+    seen: Mapping[ControlContext, int],
+    policy: Policy = (),
 ) -> Program:
     """Many are fresh, since mutation alone drifts towards what the corpus already holds."""
     way = Swarm(pick, policy).choose("offspring")

@@ -16,19 +16,13 @@ from msgspec import Struct
 
 from harness.generate.choices import Pick, Policy, Swarm, T
 from harness.generate.terms import Lvalue, applied
+from harness.generate.types import draw_types
 from harness.language import tree
 from harness.language.features import NONE, Feature
 from harness.language.tree import Assign, Body, Compare, Expression, Helper, Local, Param, Statement, Term, Type
 from oracles.operations import Operation
 from oracles.types import (
-    ARRAY_TYPES,
     INT,
-    NUMBER_TYPES,
-    OBJECT,
-    TYPES,
-    VALUE_TYPES,
-    element_of,
-    is_array,
     is_number,
     is_reference,
 )
@@ -41,8 +35,6 @@ INT_PARAMETERS: Final = 4
 UNREAD: Final = "e"
 _OUTER_LEVELS: Final = 2
 _HOT: Final = 16
-# Those that are neither numbers nor arrays of them.
-_OTHER_TYPES: Final = [type for type in VALUE_TYPES if not is_number(element_of(type) if is_array(type) else type)]
 
 
 class Hole(Struct, frozen=True):
@@ -142,7 +134,7 @@ class Builder(Swarm):
         self.helpers: list[Helper] = []
         self.classes: list[tree.Class] = []
         self.array_length: int = self.choose("array length") if self.features >= {"arrays", "counted"} else CELLS
-        self.use_types(self._draw_types())
+        self.types = draw_types(self, self.features)
         #: One location of each alias class so far, by the type of its value.
         self.alias_classes: defaultdict[Type, list[Lvalue]] = defaultdict(list)
         #: How many more back edges the program may take, and how often the statement being made runs.
@@ -171,7 +163,7 @@ class Builder(Swarm):
 
     def _parameters(self) -> list[Param]:
         parameters = [Param(index) for index in range(INT_PARAMETERS)]
-        for type in filter(self.may_alias, self.reference_types):
+        for type in self.types.aliased:
             nullable = "checks" in self.features and self.chance("nullable parameter")
             parameters += Param(len(parameters), type), Param(len(parameters) + 1, type, nullable)
         return parameters
@@ -188,40 +180,14 @@ class Builder(Swarm):
     def has_any(self, *features: Feature) -> bool:
         return not self.features.isdisjoint(features)
 
-    def _draw_types(self) -> set[Type]:
-        """Of the numbers and their arrays a program has only a few, so that its accesses meet."""
-        types = {INT, OBJECT} if self.has_any("objects", "allocation", "references", "classes") else {INT}
-        types.update([type for type in _OTHER_TYPES if TYPES[type].feature in self.features])
-        if numbers := [type for type in NUMBER_TYPES if TYPES[type].feature in self.features]:
-            types.update(self.sample(numbers, self.choose("further number types")))
-        if self.has_any("arrays", "copy", "references", "views", "intrinsics"):
-            offered = [array for array in ARRAY_TYPES if is_number(element_of(array)) and element_of(array) in types]
-            types.update(self.sample(offered, self.choose("array types")))
-        return types
-
-    def use_types(self, types: set[Type]) -> None:
-        self.value_types = [type for type in VALUE_TYPES if type in types]
-        self.number_types = list(filter(is_number, self.value_types))
-        self.integer_types = [type for type in self.number_types if TYPES[type].kind == "integer"]
-        self.reference_types = list(filter(is_reference, self.value_types))
-        self.array_types = list(filter(is_array, self.value_types))
-        linked = list(filter(self.may_alias, self.reference_types)) if "objects" in self.features else []
-        #: What a field or static can hold, and what any location can.
-        self.field_types = self.number_types + linked if OBJECT in types else []
-        self.memory_types = list(dict.fromkeys([INT, *self.field_types, *map(element_of, self.array_types)]))
-
-    def may_alias(self, type: Type) -> bool:
-        """Whether references of the type may be parameters, be compared and be kept in fields."""
-        return ("arrays" if is_array(type) else "objects") in self.features
-
     def number_type(self) -> Type:
-        return self.one_of(self.number_types)
+        return self.one_of(self.types.numbers)
 
     def memory_type(self) -> Type:
-        if len(self.memory_types) == 1:
+        if len(self.types.in_memory) == 1:
             return INT
         wants_reference = self.chance("reference in memory")
-        return self.one_of([type for type in self.memory_types if is_reference(type) == wants_reference] or [INT])
+        return self.one_of([type for type in self.types.in_memory if is_reference(type) == wants_reference] or [INT])
 
     # Names and locals
 
@@ -269,7 +235,7 @@ class Builder(Swarm):
 
     def value(self, type: Type = INT) -> Expression:
         if is_reference(type):
-            may_be_null = "checks" in self.features and self.may_alias(type)
+            may_be_null = "checks" in self.features and type in self.types.aliased
             return tree.Null(type) if may_be_null and self.chance("null") else self.reference(type)
         # Only whole values recur, or expressions could double in size with each statement.
         if self.expression_depth:

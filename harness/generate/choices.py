@@ -73,7 +73,8 @@ class Swarm:
         return outcomes
 
     def choose(self, name: str) -> Any:
-        return self.one_of(self.outcomes(name))
+        """If a policy has switched every outcome off, they are all equally likely."""
+        return self.one_of(self.outcomes(name) or list(self._rows[name]))
 
     def fixed(self, name: str) -> Any:
         """An outcome that is chosen once for the whole program."""

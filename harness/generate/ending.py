@@ -28,7 +28,7 @@ _EXAMPLES: Final[dict[Feature, Expression]] = {
 def result(b: Builder) -> Expression:
     """It folds in the live values, and the locations behind locals, since no digest sees what does not escape."""
     values: list[Expression] = []
-    for type in b.value_types:
+    for type in b.types.all:
         if not is_reference(type):
             values += [local for local in b.live[type] if b.chance("local in result")]
             values += [each for each in b.in_play["location", type] if _is_behind_local(each)]

@@ -12,6 +12,7 @@ from harness.generate.generators.loops import INPUT_TRIPS
 from harness.generate.grammar import generate
 from harness.generate.skeleton import Filling
 from harness.generate.terms import Lvalue, location_of
+from harness.generate.types import ProgramTypes
 from harness.language import edits, mentions, tree
 from harness.language.features import NONE, Feature, features_of
 from harness.language.jumps import Scope
@@ -86,7 +87,8 @@ def _adopt_program(b: Builder, program: Program) -> None:
     b.helpers, b.array_length = list(program.helpers), program.array_length
     b.classes = list(program.classes)
     own = {tree.type_of(node) for node in tree.nodes(program) if isinstance(node, Term)}
-    b.use_types(own | {type for type in b.value_types if not (is_array(type) and any(map(is_array, own)))})
+    drawn_types = {type for type in b.types.all if not (is_array(type) and any(map(is_array, own)))}
+    b.types = ProgramTypes(own | drawn_types, b.features)
     b.names.update([*program.hierarchy.owners, *mentions.locations(program)])
     parameters = [each for helper in program.helpers for each in helper.parameters]
     for named in (
@@ -220,6 +222,6 @@ def replace_term(b: Builder, run: Body) -> Body | None:
     if isinstance(old, tree.Compare):
         new = b.condition()
     else:
-        new = read(b, some_location(b, type)) if location_of(old) and type in b.memory_types else b.value(type)
+        new = read(b, some_location(b, type)) if location_of(old) and type in b.types.in_memory else b.value(type)
     variants = list(edits.term_variants(run[0], lambda term: [new] if term is old else []))
     return (b.one_of(variants), *run[1:])

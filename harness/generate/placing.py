@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.analysis.hazards import Setting
+from harness.analysis.hazards import ControlContext
 from harness.generate.builder import BARRIERS, KILLS, UNREAD, Builder
 from harness.generate.choices import Swarm
 from harness.generate.ending import finished, result
@@ -34,7 +34,7 @@ class Site(Struct, frozen=True, gc=False):
     read: int
     kill: int
     uses: tuple[int, ...]
-    settings: tuple[Setting, ...]
+    contexts: tuple[ControlContext, ...]
 
 
 def draw_site(swarm: Swarm, skeleton: Skeleton, kill: int) -> Site:
@@ -47,7 +47,7 @@ def draw_site(swarm: Swarm, skeleton: Skeleton, kill: int) -> Site:
     exposed = members(skeleton.exposed(read, kill) & allowed) or [kill]
     uses = [exposed.pop()] if swarm.chance("use is lowest") else []
     uses += swarm.sample(exposed, swarm.choose("reads of a kill") - len(uses))
-    return Site(read, kill, tuple(uses), tuple([skeleton.setting(read, kill, use) for use in uses]))
+    return Site(read, kill, tuple(uses), tuple([skeleton.control_context(read, kill, use) for use in uses]))
 
 
 class Placer:

@@ -9,7 +9,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.analysis.hazards import Setting, Standing, setting
+from harness.analysis.hazards import ControlContext, Standing, control_context
 from harness.analysis.nesting import nests
 from harness.generate.builder import Builder, Hole
 from harness.generate.generators.loops import loop
@@ -89,7 +89,7 @@ class Skeleton:
         loops = self._loops[self.block[kill]]
         return self._ahead_top[loops[0]] if loops else self.ahead[kill]
 
-    def setting(self, read: int, kill: int, use: int) -> Setting:
+    def control_context(self, read: int, kill: int, use: int) -> ControlContext:
         """That of the hazard, if the read's last access stands beside the read."""
         block, header = self.block, self.entered(read, kill)
         standing: Standing = "before a merge on the path"
@@ -100,7 +100,7 @@ class Skeleton:
             standing = "in the block of the last access and the use" if same else "in the block of the last access"
         elif self.below[kill] >> use & 1:
             standing = "in the block of the use" if block[kill] == block[use] else "on the path"
-        return setting(self._nests[block[kill]], standing, self._loops[block[read]], self._loops[block[use]])
+        return control_context(self._nests[block[kill]], standing, self._loops[block[read]], self._loops[block[use]])
 
 
 class Filling:

@@ -1,7 +1,7 @@
 """Skeletons filled with the hazards whose contexts a run has seen least.
 
 Each skeleton offers some sites, and a program is the likelier to take one, the more seldom the run's earlier
-skeletons have offered its setting. The rest of a context, the killer and its position, is chosen freely.
+skeletons have offered its control context. The rest of a context, the killer and its position, is chosen freely.
 
 Those earlier skeletons are fixed by the program's number, and any worker can draw them again. So a program depends on
 the seed and its number alone, and nothing that a subject does changes it.
@@ -14,7 +14,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.analysis.hazards import Setting
+from harness.analysis.hazards import ControlContext
 from harness.generate.builder import BARRIERS, Builder
 from harness.generate.choices import Pick, Policy, Swarm, seeded
 from harness.generate.placing import Placer, Site, draw_site
@@ -25,7 +25,7 @@ from harness.language.tree import Program
 # Skeletons come in rounds of this many, and each round is filled this many times. The first round has small ones.
 _ROUND: Final = 64
 _FILLINGS: Final = 2
-# The count of settings stops at this many skeletons, since each worker must make it for itself.
+# The count of control contexts stops at this many skeletons, since each worker must make it for itself.
 _COUNTED: Final = 256
 _LONGEST_WAIT: Final = 1 << 10
 
@@ -44,14 +44,14 @@ def steered(seed: int, number: int, features: frozenset[Feature] = NONE, policy:
     rounds, position = divmod(number, _ROUND)
     which = rounds // _FILLINGS * _ROUND + position
     # A power of two, so that there are few different counts to make.
-    seen = _settings(seed, min(1 << which.bit_length() >> 1, _COUNTED), features)
+    seen = _counts(seed, min(1 << which.bit_length() >> 1, _COUNTED), features)
     return _filled(_numbered(seed, which, features), seeded(seed, f"filling {number}"), policy, seen)
 
 
 def with_hazards(
     pick: Pick,
     features: frozenset[Feature],
-    seen: Mapping[Setting, int],
+    seen: Mapping[ControlContext, int],
     policy: Policy = (),
     skeleton: Skeleton | None = None,
 ) -> Program:
@@ -89,25 +89,25 @@ def _numbered(seed: int, which: int, features: frozenset[Feature]) -> _Offer:
 
 
 @lru_cache(maxsize=32)
-def _settings(seed: int, skeletons: int, features: frozenset[Feature]) -> Counter[Setting]:
-    """How often the first skeletons offer each setting."""
+def _counts(seed: int, skeletons: int, features: frozenset[Feature]) -> Counter[ControlContext]:
+    """How often the first skeletons offer each control context."""
     if not skeletons:
         return Counter()
-    earlier = _settings(seed, skeletons // 2, features)
+    earlier = _counts(seed, skeletons // 2, features)
     sites = [site for which in range(skeletons // 2, skeletons) for site in _numbered(seed, which, features).sites]
-    return earlier + Counter([setting for site in sites for setting in site.settings])
+    return earlier + Counter([each for site in sites for each in site.contexts])
 
 
-def _filled(offer: _Offer, pick: Pick, policy: Policy, seen: Mapping[Setting, int]) -> Program:
+def _filled(offer: _Offer, pick: Pick, policy: Policy, seen: Mapping[ControlContext, int]) -> Program:
     placer = Placer(Builder(pick, ("hazards", *offer.policy, *policy), offer.allowed, offer.features), offer.skeleton)
     placer.place_hazards(_rarest_first(placer.b, offer.sites, seen))
     return placer.program()
 
 
-def _rarest_first(swarm: Swarm, sites: Sequence[Site], seen: Mapping[Setting, int]) -> list[Site]:
-    """Each site draws a wait, the shorter the rarer its settings are."""
+def _rarest_first(swarm: Swarm, sites: Sequence[Site], seen: Mapping[ControlContext, int]) -> list[Site]:
+    """Each site draws a wait, the shorter the rarer its control contexts are."""
 
     def wait(site: Site) -> float:
-        return swarm.below(_LONGEST_WAIT) / sum([1 / (1 + seen.get(setting, 0)) for setting in site.settings])
+        return swarm.below(_LONGEST_WAIT) / sum([1 / (1 + seen.get(each, 0)) for each in site.contexts])
 
     return sorted(sites, key=wait)

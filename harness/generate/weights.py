@@ -35,6 +35,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     },
     "further number types": {1: 3, 2: 1},
     "array types": {1: 3, 2: 1},
+    "array of a further type": (50,),
     "array length": {8: 1, 24: 1, 64: 2, 130: 1},
     "references of a type": {2: 2, 1: 1, 3: 1},
     "nullable parameter": (30,),
@@ -102,7 +103,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     # Statements.
     "statement": {
         "load": (4, 2, 8), "kill": (6, 2, 4, 10), "barrier": (0, 2, 4, 6), "compute": (0, 0, 2), "update": (2, 0, 4, 8),
-        "accumulate": (0, 0, 2), "select": (0, 0, 2), "harmless_call": (0, 0, 1), "point": (2, 0, 4),
+        "accumulate": (0, 2, 4), "select": (0, 0, 2), "harmless_call": (0, 0, 1), "point": (2, 0, 4),
         "allocate": (2, 4), "clone": (2, 0), "adjacent_stores": (0, 0, 2, 4), "array_loop": (0, 2, 4),
         "may_throw": (2, 0, 4), "checked_value": (2, 4), "call_helper": (4, 2, 6), "volatile_store": (1, 2),
         "volatile_load": (1, 2), "keep_operation": (2, 4), "load_through_operation": (2, 4), "construct": (2, 4),
@@ -112,7 +113,7 @@ WEIGHTS: Final[dict[str, Row]] = {
         "writing_operation": (3, 6),
     },
     "barrier": {"opaque_call": (2, 1, 4), "volatile_store": 3, "volatile_load": 3, "lock": 2},
-    "update": {"in memory": 4, "from an alias": 1, "through a local": 2},
+    "update from an alias": (20,),
     "add to local": (70,),
     "scaled sum": (50,),
     "volatile is a field": (50,),
@@ -144,7 +145,6 @@ WEIGHTS: Final[dict[str, Row]] = {
     "helper's result is used": (60,),
     "helper size": {1: 1, 2: 1, 3: 1, 4: 1},
     "helper takes type": (70,),
-
     "method": (70,),
     "overrides": {1: 1, 2: 1},
 
@@ -247,7 +247,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "reads for a hole": {1: 1},
         "kills": {8: 1},
     },
-    # A whole compiler has far more to get wrong than where a read goes, and a case of hazards costs it five others.
+    # A whole compiler has far more to get wrong than where a read goes, and a case of hazards costs it several others.
     "vm": {
         "case": {"hazards": 1, "free": 39},
         "offspring": {"free": 4, "mutant": 8, "hazards": 1},
@@ -267,7 +267,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "loops": {
         "construct": {
             "counted_loop": 12, "branch": (1, 3), "loop": (0, 0, 1), "switch": (0, 0, 1), "synchronized": 1,
-            "try_catch": 1,
+            "try_catch": 1, "try_finally": (0, 1), "type_test": 2,
         },
         "size": {4: 2, 5: 3, 6: 3, 8: 4, 10: 3, 12: 2, 16: 1},
         "depth": {2: 2, 3: 1},

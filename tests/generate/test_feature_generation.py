@@ -11,6 +11,7 @@ from harness.generate.generators.operations import keep_operation, writing_opera
 from harness.generate.generators.values import compute
 from harness.generate.grammar import generate
 from harness.generate.mutate import mutate
+from harness.generate.types import ProgramTypes
 from harness.language import mentions, tree
 from harness.language.evaluator import evaluate, machine_for
 from harness.language.features import ALL, FEATURES, NONE, features_of
@@ -37,7 +38,7 @@ def test_every_row_of_the_table_of_operations_is_generated():
     found = set()
     for number in range(60):
         b = Builder(seeded(number), (), NONE, ALL)
-        b.use_types(set(VALUE_TYPES))
+        b.types = ProgramTypes(set(VALUE_TYPES), ALL)
         made = [keep_operation(b) for _ in range(60)] + [compute(b) for _ in range(10)]
         made += [writing_operation(b, tree.LoadElement(tree.Shared(array), tree.Const(1))) for array in ARRAY_TYPES]
         program = finished(b, sum(filter(None, made), ()))

@@ -20,7 +20,7 @@ from harness.language.validity import validate
 from tests.generate.test_hazards import floated
 
 
-def test_a_skeleton_knows_which_placements_are_hazards_and_their_settings():
+def test_a_skeleton_knows_which_placements_are_hazards_and_their_counts():
     (last_access, read), (kill,), (use,) = (parse(text).body for text in ("@a = 0; x = @a;", "@a = 1;", "@e = x;"))
     checked = Counter()
     for number in range(12):
@@ -32,7 +32,7 @@ def test_a_skeleton_knows_which_placements_are_hazards_and_their_settings():
                 filling.contents[hole].append(statement)
             found = contexts(floated(tree.Program(filling.into(skeleton.body))))
             exposed = skeleton.exposed(r, k) >> u & 1
-            assert [context.setting for context in found] == [skeleton.setting(r, k, u)] * exposed
+            assert [context.control for context in found] == [skeleton.control_context(r, k, u)] * exposed
             checked[exposed] += 1
     assert min(checked[0], checked[1]) > 80
 
@@ -45,10 +45,10 @@ def test_any_choices_give_a_valid_program_that_ends():
         evaluate(program, {0: 2, 1: 0, 2: 1, 3: 3})
 
 
-def test_steering_favours_the_settings_seen_least():
+def test_steering_favours_the_counts_seen_least():
     def settings(seen):
         programs = (with_hazards(seeded(number), NONE, seen) for number in range(30))
-        return Counter(context.setting for program in programs for context in contexts(floated(program)))
+        return Counter(context.control for program in programs for context in contexts(floated(program)))
 
     by_chance = settings({})
     common = {setting: 100 for setting in by_chance if len(setting.constructs) < 3}
@@ -58,7 +58,7 @@ def test_steering_favours_the_settings_seen_least():
 
 def test_a_steered_case_does_not_depend_on_those_drawn_before_it():
     in_order = [steered(7, number) for number in range(40)]
-    for cache in (steering._numbered, steering._settings):
+    for cache in (steering._numbered, steering._counts):
         cache.cache_clear()
     assert [steered(7, number) for number in (39, 5, 20)] == [in_order[number] for number in (39, 5, 20)]
 

@@ -12,6 +12,7 @@ from harness.generate.builder import Menu
 from harness.generate.choices import seeded
 from harness.generate.generators import indexes, loops
 from harness.generate.grammar import generate
+from harness.generate.steering import with_hazards
 from harness.generate.weights import POLICIES, WEIGHTS
 from harness.language import tree
 from harness.language.features import ALL, FEATURES
@@ -88,6 +89,15 @@ def test_a_policy_shifts_the_weights_and_can_switch_a_generator_off():
     )
     assert with_loops[tree.For] > 2 * usual[tree.For] > 0
     assert usual[tree.Switch] > without[tree.Switch] == 0
+
+
+def test_anything_can_be_switched_off():
+    names = {
+        outcome for row in WEIGHTS.values() if isinstance(row, dict) for outcome in row if isinstance(outcome, str)
+    }
+    for number, name in enumerate(sorted(names)):
+        validate(with_hazards(seeded(number), ALL, {}, ("one hazard", f"-{name}")))
+        validate(generate(seeded(number), ALL, (f"-{name}",)))
 
 
 def test_a_search_steers_away_from_what_it_avoids_but_not_wholly():

@@ -20,8 +20,8 @@ _MAX_HELPERS: Final = 4
 
 def _call(b: Builder, kills: tuple[str, ...]) -> Call:
     arguments = b.leaves(b.choose("arguments"))
-    if ANY in kills and b.reference_types and b.chance("reference escapes"):
-        arguments += (b.reference(b.one_of(b.reference_types)),)
+    if ANY in kills and b.types.references and b.chance("reference escapes"):
+        arguments += (b.reference(b.one_of(b.types.references)),)
     return Call(kills, arguments, frame_state(b), "exceptions" in b.features and b.chance("call throws"))
 
 
@@ -68,7 +68,7 @@ def throwing_call(b: Builder) -> Body:
 
 def _define(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
     """A new helper. With `classes` it is often a method, which some of them override."""
-    name, types = b.name("helper"), [INT, *(type for type in b.value_types if b.chance("helper takes type"))]
+    name, types = b.name("helper"), [INT, *(type for type in b.types.all if b.chance("helper takes type"))]
     names = [name]
     if "classes" in b.features and b.chance("method"):
         types.insert(0, OBJECT)

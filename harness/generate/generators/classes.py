@@ -13,7 +13,7 @@ from oracles.types import OBJECT, is_int
 def hierarchy(b: Builder) -> Hierarchy:
     """The program's classes, which are declared when they are first needed."""
     for _ in range(0 if b.classes else b.choose("classes")):
-        fields = tuple([b.new_field(b.one_of(b.field_types)) for _ in range(b.choose("fields of a class"))])
+        fields = tuple([b.new_field(b.one_of(b.types.of_fields)) for _ in range(b.choose("fields of a class"))])
         finals = tuple([field.name for field in fields if not field.volatile and b.chance("final field")])
         parent = b.one_of(b.classes).name if b.classes and b.chance("subclass") else None
         b.classes.append(Class(b.name("C"), parent, fields, finals))

@@ -76,13 +76,13 @@ def _view(b: Builder, array: Expression, type: Type, near: int | None = None) ->
 def _unused_arrays(b: Builder) -> list[Type]:
     used = [array_of(each) for locations in b.alias_classes.values() for each in locations]
     taken = {tree.type_of(array) for array in used if array}
-    return [array for array in b.array_types if array not in taken]
+    return [array for array in b.types.arrays if array not in taken]
 
 
 @LOCATIONS.add()
 def any_location(b: Builder, type: Type) -> Lvalue:
     """There is one for each of the builder's types of memory, though an element may overlap others."""
-    arrays = [array for array in b.array_types if element_of(array) == type]
+    arrays = [array for array in b.types.arrays if element_of(array) == type]
     return cell(b, type) or static(b, type) or element_at(b, b.base(b.one_of(arrays)))
 
 
@@ -97,29 +97,29 @@ def cell(b: Builder, type: Type) -> Lvalue | None:
 
 @LOCATIONS.add()
 def static(b: Builder, type: Type) -> Lvalue | None:
-    return tree.LoadField(None, b.new_field(type, "s")) if type in b.field_types else None
+    return tree.LoadField(None, b.new_field(type, "s")) if type in b.types.of_fields else None
 
 
 @LOCATIONS.add()
 def field(b: Builder, type: Type) -> Lvalue | None:
-    return tree.LoadField(b.base(OBJECT), b.new_field(type)) if type in b.field_types else None
+    return tree.LoadField(b.base(OBJECT), b.new_field(type)) if type in b.types.of_fields else None
 
 
 @LOCATIONS.add()
 def element(b: Builder, type: Type) -> Lvalue | None:
-    arrays = [array for array in _unused_arrays(b) if element_of(array) == type] if b.array_types else []
+    arrays = [array for array in _unused_arrays(b) if element_of(array) == type] if b.types.arrays else []
     return element_at(b, b.base(b.one_of(arrays))) if arrays else None
 
 
 @LOCATIONS.add("views")
 def view(b: Builder, type: Type) -> Lvalue | None:
-    arrays = b.array_types if b.chance("view of an array in use") else _unused_arrays(b)
+    arrays = b.types.arrays if b.chance("view of an array in use") else _unused_arrays(b)
     return _view(b, b.base(b.one_of(arrays)), type) if arrays else None
 
 
 @NUMBERS.add()
 @REFERENCES.add()
 def loaded(b: Builder, type: Type) -> Expression | None:
-    if type not in b.memory_types or not b.may_nest:
+    if type not in b.types.in_memory or not b.may_nest:
         return None
     return read(b, some_location(b, type))

@@ -99,7 +99,7 @@ def _trips(b: Builder) -> int:
 @CONSTRUCTS.add("counted")
 def counted_loop(b: Builder, size: int) -> Body:
     trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
-    type = b.one_of(b.integer_types)
+    type = b.one_of(b.types.integers)
     span, counter, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
@@ -112,7 +112,7 @@ def counted_loop(b: Builder, size: int) -> Body:
         bound = applied("sub" if step > 0 else "add", bound, converted(b.input(), type))
     elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
         start, step, low, high, trips = 0, abs(step), 0, b.array_length - 1, b.array_length
-        bound = converted(tree.Length(b.base(b.one_of(b.array_types))), type)
+        bound = converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
     with b.loop(trips, Induction(counter, low, high)) as target:
         body = b.block(size)
     if form == "test at the bottom" and step == 1 and is_int(type):
@@ -127,7 +127,7 @@ def array_loop(b: Builder) -> Body | None:
     lanes, counter = b.choose("unrolled by hand"), Local(b.name("k"))
     distances = abs(b.choose("index offset")), abs(b.choose("index offset"))
     trips = min(b.affordable_trips, (b.array_length - max(distances)) // lanes)
-    arrays = [array for array in b.array_types if is_number(element_of(array))]
+    arrays = [array for array in b.types.arrays if is_number(element_of(array))]
     if trips <= 1 or not arrays:
         return None
     last = (trips - 1) * lanes

@@ -21,7 +21,7 @@ def frame_state(b: Builder) -> tuple[Expression, ...] | None:
 
 
 def monitor(b: Builder) -> Expression:
-    return b.reference(b.one_of(b.reference_types or [OBJECT]))
+    return b.reference(b.one_of(b.types.references or [OBJECT]))
 
 
 @STATEMENTS.add()
@@ -53,13 +53,8 @@ def update(b: Builder) -> Body | None:
     """A new value from an old one."""
     if is_reference(type := b.memory_type()):
         return None
-    location, way = some_location(b, type), b.choose("update")
-    locals = [held for held in b.in_play["held value", location] if held in b.live[type]] or b.live[type]
-    if way == "through a local" and locals:
-        local: Local = b.one_of(locals)
-        return Assign(local.name, combined(b, local)), store_to(location, local)
-    old = alias(b, location) if way == "from an alias" else location
-    return (store_to(location, combined(b, old)),)
+    location = some_location(b, type)
+    return (store_to(location, combined(b, alias(b, location) if b.chance("update from an alias") else location)),)
 
 
 @KILLS.add()
@@ -104,7 +99,7 @@ def copy(b: Builder, location: Lvalue) -> Body | None:
 @STATEMENTS.add("arrays")
 def adjacent_stores(b: Builder) -> Body:
     """Stores to neighbouring elements, which a compiler may merge into a wider one."""
-    array, count = b.reference(b.one_of(b.array_types)), b.choose("adjacent stores")
+    array, count = b.reference(b.one_of(b.types.arrays)), b.choose("adjacent stores")
     first = index(b) if "checks" in b.features and b.chance("unmasked extent") else Const(b.below(CELLS - count + 1))
     locations = [tree.LoadElement(array, offset(first, n)) for n in range(count)]
     type = tree.type_of(locations[0])
@@ -112,7 +107,7 @@ def adjacent_stores(b: Builder) -> Body:
     values = [b.operand(type) for _ in locations]
     row = ELEMENTS[tree.type_of(array)]
     if "counted" in b.features and row.kind == "integer" and b.chance("parts of one value"):
-        whole = b.operand(b.one_of(b.integer_types))
+        whole = b.operand(b.one_of(b.types.integers))
         values = [converted(applied("shr", whole, Const(8 * row.size * n)), type) for n in range(count)]
     stores = tuple(map(store_to, locations, values))
     return stores[::-1] if b.chance("descending") else stores
@@ -121,14 +116,14 @@ def adjacent_stores(b: Builder) -> Body:
 @STATEMENTS.add("allocation")
 def allocate(b: Builder) -> Body:
     """A new array of references is all null."""
-    arrays = [type for type in b.array_types if "checks" in b.features or not is_reference(element_of(type))]
+    arrays = [type for type in b.types.arrays if "checks" in b.features or not is_reference(element_of(type))]
     type = b.one_of([OBJECT, *arrays]) if "arrays" in b.features else OBJECT
     return (b.assign(tree.NewArray(type, array_length(b)) if is_array(type) else tree.New()),)
 
 
 @STATEMENTS.add("copy")
 def clone(b: Builder) -> Body:
-    return (b.assign(tree.Clone(b.reference(b.one_of(b.reference_types)))),)
+    return (b.assign(tree.Clone(b.reference(b.one_of(b.types.references)))),)
 
 
 @STATEMENTS.add("checks")
@@ -138,14 +133,14 @@ def checked_value(b: Builder) -> Body:
     risky = offset(b.input(), -b.choose("constant index"))
     value: Expression
     if "arrays" in b.features and b.chance("bounds check"):
-        value = tree.LoadElement(b.reference(b.one_of(b.array_types)), risky)
+        value = tree.LoadElement(b.reference(b.one_of(b.types.arrays)), risky)
     else:
         value = Binary("rem" if b.chance("remainder") else "div", b.operand(), risky)
     return (Assign(b.new_local(tree.type_of(value)).name, value) if b.chance("dead value") else b.assign(value),)
 
 
 def _volatile(b: Builder) -> Lvalue:
-    is_field = OBJECT in b.reference_types and b.chance("volatile is a field")
+    is_field = OBJECT in b.types.references and b.chance("volatile is a field")
     return tree.LoadField(b.reference(OBJECT) if is_field else None, Field("v", INT, volatile=True))
 
 

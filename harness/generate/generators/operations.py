@@ -26,7 +26,7 @@ for _row in OPERATIONS.values():
 def rows(b: Builder, kind: str) -> list[Operation]:
     """The operators, or the other rows with this effect, that the program's features and types allow."""
     if kind not in b.operations:
-        types = {None, *b.value_types}
+        types = {None, *b.types.all}
         allowed = [row for row in _BY_KIND[kind] if row.features <= b.features]
         b.operations[kind] = [row for row in allowed if row.result in types and types.issuperset(row.parameters)]
     return b.operations[kind]
@@ -125,7 +125,7 @@ def writing_operation(b: Builder, location: Lvalue) -> Body | None:
 
 @NUMBERS.add()
 def arithmetic(b: Builder, type: Type) -> Expression | None:
-    return combined(b, b.operand(type)) if b.may_nest and type in b.number_types else None
+    return combined(b, b.operand(type)) if b.may_nest and type in b.types.numbers else None
 
 
 @NUMBERS.add()
@@ -138,7 +138,7 @@ def operation(b: Builder, type: Type) -> Expression | None:
 @NUMBERS.add()
 def made_from_array(b: Builder, type: Type) -> Expression | None:
     """A value that no location holds, such as a string. It needs no operand of its own type."""
-    if type in b.number_types:
+    if type in b.types.numbers:
         return None
     return some_operation(b, [row for row in rows(b, "reads") if row.result == type and type not in row.parameters])
 

@@ -53,7 +53,7 @@ def counter(b: Builder, type: Type) -> Expression | None:
 
 @NUMBERS.add("arrays")
 def length(b: Builder, type: Type) -> Expression | None:
-    return tree.Length(b.base(b.one_of(b.array_types))) if is_int(type) else None
+    return tree.Length(b.base(b.one_of(b.types.arrays))) if is_int(type) else None
 
 
 @REFERENCES.add()
@@ -95,9 +95,9 @@ def counter_test(b: Builder) -> Compare | None:
 
 @CONDITIONS.add()
 def reference_test(b: Builder) -> Compare | None:
-    if not (types := [type for type in b.reference_types if b.may_alias(type)]):
+    if not b.types.aliased:
         return None
-    type = b.one_of(types)
+    type = b.one_of(b.types.aliased)
     return Compare("equal", b.reference(type), b.value(type), negated=b.chance("references differ"))
 
 
@@ -118,13 +118,13 @@ def accumulate(b: Builder) -> Body:
 
 @STATEMENTS.add()
 def point(b: Builder) -> Body | None:
-    return (b.assign(b.value(b.one_of(b.reference_types))),) if b.reference_types else None
+    return (b.assign(b.value(b.one_of(b.types.references))),) if b.types.references else None
 
 
 @STATEMENTS.add()
 def select(b: Builder) -> Body:
     """One of two values, which makes a phi."""
-    type = b.one_of(b.value_types)
+    type = b.one_of(b.types.all)
     condition, one, other = b.condition(), b.value(type), b.value(type)
     name = b.local(type).name
     return (tree.If(condition, (Assign(name, one),), (Assign(name, other),)),)
