@@ -21,6 +21,7 @@ from harness.replay.case import read_case
 from harness.replay.expectations import Fails, observe
 from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, C2Setup
 from harness.targets.hotspot.target import HotSpot
+from harness.targets.jit.driver import Failed, Unit
 from harness.targets.sessions import Sessions
 from harness.targets.target import HARNESS, Job, Options
 from oracles.errors import InputError
@@ -135,6 +136,24 @@ def test_no_trial_follows_one_that_has_moved_the_counter_of_stress_traps(live):
     job = next(job for job in jobs if session.result(job).counts["deoptimized_calls"])
     assert session.result(job).counts["deoptimized_calls"]
     assert not started(re.escape(target.vm.jdk.java) + ".*-UseOnStackReplacement")
+
+
+@pytest.mark.parametrize("entry", ["cold", "warm"])
+def test_a_library_method_compiles_alike_in_the_standalone_class_and_after_other_programs(live, tmp_path, entry):
+    target, session, _ = live(21)
+    program, setup = parse("fill(int[]#1, p0, 9, p1); return int[]#1[3];"), C2Setup(entry)
+    earlier = parse("fill(int[]#1, p0, 3, p1); fill(int[]#0, 0, p1 * 9, p1);")
+    list(session.run(10 * [Job(earlier, setup.variant(target.name))]))
+    logged = (log := session.driver.work / f"{entry}.log").stat().st_size
+    session.result(Job(program, setup.variant(target.name)))
+    reproducer = session.driver.reproducer(Unit(program, session.driver.runs(program), None), setup, Failed("", ""))
+    (tmp_path / "THIS_FILE.java").write_text(reproducer.source([]))
+    script = " && ".join(f"{jdk_home(21)}/bin/{command}" for command in reproducer.commands)
+    script = script.removesuffix("Reproducer") + "-XX:+LogCompilation -XX:LogFile=log Reproducer"
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+    logs = log.read_bytes()[logged:], (tmp_path / "log").read_bytes()
+    in_the_driver, alone = (re.search(rb"<nmethod [^>]* size='(\d+)'[^>]* run \(", each)[1] for each in logs)
+    assert in_the_driver == alone
 
 
 def test_tiered_compilation_reaches_c2_even_where_no_path_is_ascii(tmp_path, monkeypatch):
