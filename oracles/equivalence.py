@@ -22,15 +22,15 @@ from oracles.extremes import earliest_schedule, latest_schedule
 from oracles.graph import Graph, Schedule
 from oracles.graph_view import view_of
 from oracles.heap_ops import CONSTANTS, cell_locations, constant, layout_of
-from oracles.inputs import Assignment, Distances, InputSearch, input_rows
+from oracles.inputs import Assignment, Distances, InputSearch, double_failures, input_rows
 from oracles.loops import Loops
 from oracles.machine import Inconclusive
 from oracles.observer import CALLS, LENGTH, Observer, default_inputs, memory_difference
 from oracles.ops import FIELDS, yielding
-from oracles.types import Value
+from oracles.types import Value, observable
 from oracles.violations import source_name
 
-MAX_INPUTS: Final = 400
+MAX_INPUTS: Final = 600
 # The search also ends after about this many nodes have run, so that large graphs and long loops take bounded time.
 MAX_STEPS: Final = 1_500_000
 # Back edges for each run, until those that never end have had a third of the steps. Later runs get twice the trips of
@@ -83,7 +83,10 @@ class _Comparison:
 
     def search(self, effort: int) -> Counterexample | int:
         names = [f"p{index}" for index in self._parameters]
-        seeds = [dict(zip(names, row, strict=True)) | self._defaults for row in input_rows(self._parameters)]
+        rows = input_rows(self._parameters)
+        if sum(node.op == "check" for node in self._before.nodes.values()) > 1:
+            rows += islice(double_failures(rows[0]), MAX_INPUTS // 4)
+        seeds = [dict(zip(names, row, strict=True)) | self._defaults for row in rows]
         search = InputSearch(seeds, [_as_int(constant(node)) for node in self._nodes if node.op in CONSTANTS])
         tried: set[tuple[int, ...]] = set()
         agreed, speculated, longest, wasted = 0, None, 0, 0
@@ -103,6 +106,8 @@ class _Comparison:
             if self._counterexample(inputs, old, new):
                 return self._simplest(inputs)
             search.observe(inputs, {**self._distances(self._before, old), **self._distances(self._after, new)})
+            # Where nodes kept their ids, a value that differs already may need only another path to show.
+            search.favour(inputs, [id for id, value in old.values.items() if _differ(value, new.values.get(id, value))])
             if old.ending == "does not end":
                 wasted += self._steps - steps
             if old.ending not in ("returns", "throws"):
@@ -256,6 +261,10 @@ class _Comparison:
 
 def _as_int(value: Value) -> int:
     return 0 if isinstance(value, str) or not math.isfinite(value) else int(value)
+
+
+def _differ(one: Value, other: Value) -> bool:
+    return one != other and observable(one) != observable(other)
 
 
 def _endings(old: _Trace, new: _Trace) -> str:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import combinations, product
 from typing import Final
 
 from oracles.heap import POOL
@@ -36,6 +37,14 @@ def input_rows(parameters: Sequence[int]) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(tuple([_column(index)[row] for index in parameters]) for row in range(ROWS)))
 
 
+def double_failures(row: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """The row with failing values in each pair of its columns."""
+    for columns in combinations(range(len(row)), 2):
+        for values in product(FAILING, repeat=2):
+            failing = dict(zip(columns, values, strict=True))
+            yield tuple([failing.get(column, value) for column, value in enumerate(row)])
+
+
 #: A value for each named input of a graph: its parameters, and what memory holds at the start.
 Assignment = Mapping[str, int]
 #: For each comparison that a run made, the inputs that it depends on, and its left operand less its right.
@@ -53,6 +62,8 @@ class InputSearch:
         self._seeds, self._random = seeds, random.Random(0)
         self._near = sorted({wrap(constant + step) for constant in (0, *constants) for step in (-1, 0, 1)})
         self._corpus: list[Assignment] = []
+        self._favoured: list[Assignment] = []
+        self._marks: set[int] = set()
         self._seen: dict[object, set[int]] = {}
         #: For each comparison, the runs that came to it in a new way.
         self._reaching: dict[object, list[tuple[Assignment, Sequence[str], int]]] = {}
@@ -75,6 +86,12 @@ class InputSearch:
         if is_new:
             self._corpus.append(inputs)
 
+    def favour(self, inputs: Assignment, marks: Sequence[int]) -> None:
+        """Inputs that bring a new mark are mutated as often as all the others together."""
+        if not self._marks.issuperset(marks):
+            self._marks.update(marks)
+            self._favoured.append(inputs)
+
     def _aimed(self) -> Assignment:
         choose = self._random.choice
         least_seen = min(self._random.choices(list(self._reaching), k=2), key=lambda each: len(self._seen[each]))
@@ -84,7 +101,7 @@ class InputSearch:
 
     def _mutated(self) -> Assignment:
         choose = self._random.choice
-        inputs = dict(choose(self._corpus or self._seeds))
+        inputs = dict(choose(choose((self._favoured, self._corpus)) or self._corpus or self._seeds))
         names = list(inputs)
         for _ in range(choose((1, 2, 2, 3, len(names)))):
             pool = choose((self._near, self._near, _SMALL, _SMALL, FAILING, _LARGER, _EXTREME, list(inputs.values())))

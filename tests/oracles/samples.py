@@ -70,10 +70,12 @@ class Sample:
     def machine(self) -> Machine:
         return machine_for(self.program, fuel=30)
 
-    def runs_differently(self, schedule, graph=None) -> bool:
+    def runs_differently(self, schedule, graph=None, *, counts_writes=True) -> bool:
+        """A write that is overwritten unseen matters to a scheduler, and not to a phase."""
         for inputs, expected in self.outcomes:
             try:
-                if difference(expected, execute(graph or self.graph, schedule, inputs, self.machine(), self.lowered)):
+                found = execute(graph or self.graph, schedule, inputs, self.machine(), self.lowered)
+                if difference(expected, found if counts_writes else replace(found, effects=expected.effects)):
                     return True
             except Inconclusive:
                 continue

@@ -272,7 +272,9 @@ def test_mixing_up_reads_is_flagged_whenever_it_changes_a_run(batch):
     for right in samples(batch):
         reads = [read.id for read in with_op(right.floated, "floating_read")]
         for after in (bypassed(right.floated, read, other) for read in reads for other in reads if other != read):
-            if not check_graph(after) and right.runs_differently(reference.schedule(after, "latest"), after):
+            if not check_graph(after) and right.runs_differently(
+                reference.schedule(after, "latest"), after, counts_writes=False
+            ):
                 assert check_phase(right.lowered, after)
                 shown += 1
     assert shown > 5

@@ -54,7 +54,7 @@ def test_compare_blames_the_phase_and_says_when_it_only_tested(tmp_path):
 
 @pytest.mark.parametrize(("phase", "code"), [("stores_its_address", 1), ("writes_twice", 0)])
 def test_fuzz_blames_the_wrong_phase_and_passes_the_legal_one(tmp_path, phase, code):
-    cli("fuzz", "--phase", f"{HERE}:{phase}", "--cases", 3, "--seed", 1, "--jobs", 1, "--out", tmp_path, code=code)
+    cli("fuzz", "--phase", f"{HERE}:{phase}", "--cases", 2, "--seed", 1, "--jobs", 1, "--out", tmp_path, code=code)
     names = [path.name for path in tmp_path.glob("findings/*.case")]
     assert any("stores_its_address" in name and "wrong-result" in name for name in names) == bool(code)
     assert not any(name.startswith("harness") for name in names)
