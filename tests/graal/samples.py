@@ -5,7 +5,6 @@ from io import BufferedReader, BytesIO
 from pathlib import Path
 
 from harness.targets.graal.dumps.bgv import DumpGraph, Reader
-from harness.targets.graal.dumps.check import DumpReport, judgements
 
 SAMPLES = Path(__file__).parent / "dumps"
 COLLECTION = Path(__file__).parents[3] / "shared" / "graal-dumps"
@@ -23,10 +22,3 @@ def sample_bytes(name: str) -> bytes:
 
 def graphs_in(data: bytes) -> list[DumpGraph]:
     return list(Reader(BufferedReader(BytesIO(data))).graphs())
-
-
-def check_bytes(data: bytes) -> DumpReport:
-    report = DumpReport("bytes", len(data))
-    for _ in judgements(BufferedReader(BytesIO(data)), report):
-        pass
-    return report

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.graal.faults import patch_option
 from harness.language import tree
 from harness.language.parser import parse
 from harness.replay.case import read_case
@@ -14,7 +15,6 @@ from harness.targets.graal.target import Graal
 from harness.targets.graal.vm import FROM_24, find_graal
 from harness.targets.target import Job, Options, Variant
 from oracles.errors import InputError
-from tests.graal.faults import patch_option
 from tests.support import cli, fuzz
 from tests.vms import jdk_home
 

@@ -8,6 +8,8 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.graal.faults import patch_option
+from benchmarks.graal.library import CLASSES, check_and_move, dump_library
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.emit.java import java_class
@@ -21,8 +23,6 @@ from harness.targets.graal.vm import version_of
 from harness.targets.jvm import driver as jvm_driver
 from harness.targets.target import HARNESS, Failure, Job
 from oracles.errors import InputError
-from tests.graal.faults import patch_option
-from tests.graal.library import CLASSES, check_and_move, dump_library
 from tests.support import ROOT
 
 PLAIN = parse("x = @a; if (p0 > 1) { @a = 3; } return x + @a;")

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.graal.dumps import check_bytes
+from benchmarks.graal.library import check_and_move
 from harness.targets.graal.dumps.bgv import DumpNode
 from harness.targets.graal.dumps.check import check_dump, is_dump, panels_of_dump
 from harness.targets.graal.dumps.freshness import why_out_of_date
@@ -13,14 +15,12 @@ from harness.targets.graal.dumps.phase_check import judge_floating
 from harness.targets.graal.dumps.schedule_check import judge_schedule
 from harness.targets.graal.dumps.view import FLOATING_READ, UnusableGraph, fixed_nodes, view_of_dump
 from oracles.errors import InputError
-from tests.graal.library import check_and_move
 from tests.graal.samples import (
     AFTER_FLOATING,
     BEFORE_FLOATING,
     COLLECTION,
     PINNING,
     SAMPLES,
-    check_bytes,
     graphs_in,
     sample,
     sample_bytes,

@@ -20,8 +20,8 @@ app = typer.Typer(help=__doc__)
 @app.command()
 def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
     """Dump JDK methods into FOLDER, check them, and move each read past a kill."""
+    from benchmarks.graal.library import CLASSES, check_and_move, dump_library
     from harness.targets.graal.dumps.report import Tally
-    from tests.graal.library import CLASSES, check_and_move, dump_library
 
     folder.mkdir(parents=True)
     dumps = dump_library(find_graal(java_home), folder.resolve(), CLASSES, methods_each)
@@ -65,9 +65,9 @@ def reader(folder: Path) -> None:
 
 @app.command()
 def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 200) -> None:
-    """Fuzz the real compiler with one of the faults of tests/graal/faults.py patched in."""
+    """Fuzz the real compiler with one of the faults of faults.py patched in."""
+    from benchmarks.graal.faults import patch_option
     from benchmarks.running import fuzz
-    from tests.graal.faults import patch_option
 
     with TemporaryDirectory() as scratch:
         option = f"--target-option={patch_option(find_graal(java_home), name, Path(scratch))}"
@@ -79,12 +79,12 @@ def fault(java_home: Path, name: str = "sunk-read-ignores-kills", cases: int = 2
 @app.command()
 def agreement(java_home: Path, programs: int = 1000, seed: int = 0) -> None:
     """Give `modern` the graphs that a GraalVM makes of generated programs, and compare what becomes of each read."""
+    from benchmarks.graal.agreement import verdicts
     from harness.generate.choices import seeded
     from harness.generate.grammar import generate
     from harness.language.features import ALL
     from harness.targets.graal.target import Graal
     from harness.targets.target import Job
-    from tests.graal.agreement import verdicts
 
     found = Counter[tuple[str, str]]()
     drawn = [generate(seeded(seed, index), ALL) for index in range(programs)]
@@ -104,14 +104,14 @@ def fuzz_reader(corpus: Path, seconds: int = 180) -> None:
     import atheris
 
     with atheris.instrument_imports(include=["harness.targets.graal", "oracles"]):
-        from tests.graal.samples import SAMPLES, check_bytes
+        from benchmarks.graal.dumps import check_bytes
 
     def check(data: bytes) -> None:
         report = check_bytes(data)
         json.dumps([report.to_json(), report.lines()])
 
     corpus.mkdir(parents=True, exist_ok=True)
-    for dump in SAMPLES.rglob("*.gz"):
+    for dump in (Path(__file__).parents[2] / "tests/graal/dumps").rglob("*.gz"):
         (corpus / dump.name).write_bytes(dump.read_bytes())
         (corpus / dump.stem).write_bytes(gzip.decompress(dump.read_bytes()))
     flags = [f"-max_total_time={seconds}", "-max_len=40000", "-timeout=10", f"-artifact_prefix={corpus}/"]

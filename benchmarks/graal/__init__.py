@@ -1,0 +1,1 @@
+"""Measurements on a real Graal, and the faults and comparisons that its tests share with them."""
