@@ -5,6 +5,8 @@ from contextlib import closing
 from itertools import product
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from harness.generate import grammar
 from harness.generate.choices import seeded
 from harness.language import evaluator, instrument, lowering, parser, printer
@@ -19,8 +21,9 @@ from harness.language.validity import Invalid, validate
 from harness.reduce.reduction import reduce
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
+from harness.targets.connection import supports_of
 from harness.targets.pipeline.compilation import Compilation, has_floated
-from harness.targets.pipeline.outside import checked_name
+from harness.targets.pipeline.outside import Outsider, checked_name
 from harness.targets.pipeline.protocol import Subject
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
@@ -157,10 +160,17 @@ def assert_correct(
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
     if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
         raise InputError("the graph's reads have already floated, so no phase can run on it")
-    with closing(PipelineSession(target.selection, Runner(functions=functions))) as session:
+    described = [
+        Outsider(role, name, name, supports_of(name, getattr(function, "supports", None)))
+        for (role, name), function in functions.items()
+    ]
+    selection = replace(target.selection, described=tuple(described))
+    with closing(PipelineSession(selection, Runner(functions=functions))) as session:
         for choice in product(target.selection.strategies, target.selection.forms):
             result = session.result(Job(source, variant_of(Setup(*names, *choice))))
             if result.status == "unsupported":
+                if functions:
+                    _reject_example()
                 raise InputError(f"the case is unsupported: {result.reason}")
             for seen in result.observations:
                 if reduced := reduce(source, seen, target, session):
@@ -173,6 +183,14 @@ def assert_correct(
                     f"{failure.subject}: {failure.kind}{cause} under {setup.strategy}, {setup.form} form, on\n\n"
                     f"{shown}\n{seen.explanation}"
                 )
+
+
+def _reject_example() -> None:
+    """Inside a Hypothesis test, a program that the subject does not support is skipped, and is no failure."""
+    from hypothesis import currently_in_test_context, reject
+
+    if currently_in_test_context():
+        reject()
 
 
 def _name(role: Role, subject: Subject | str, functions: dict[tuple[Role, str], Subject]) -> str:

@@ -2,6 +2,7 @@ from typing import get_args
 
 import pytest
 from hypothesis import given, settings
+from hypothesis.strategies import sampled_from
 
 import schedfuzz
 from examples import python_scheduler
@@ -80,3 +81,24 @@ def test_a_compiler_writer_can_generate_walk_and_evaluate_programs():
         schedfuzz.evaluate(tree.Program((tree.Break(),)))
     with pytest.raises(schedfuzz.Inconclusive):
         schedfuzz.digest(schedfuzz.parse("while (true) { }"))
+
+
+def test_a_function_gets_the_newest_features_only_if_it_declares_them():
+    versions = []
+
+    def mine(graph, strategy):
+        versions.append(schedfuzz.graph_to_json(graph)["version"])
+        return schedfuzz.schedule(graph, strategy)
+
+    @settings(database=None, deadline=None)
+    @given(sampled_from(["return @a;", "return to_int(5L);"]))
+    def try_both(text):
+        schedfuzz.assert_correct(text, scheduler=mine)
+
+    try_both()
+    assert set(versions) == {1}
+    with pytest.raises(schedfuzz.InputError, match="unsupported"):
+        schedfuzz.assert_correct("return to_int(5L);", scheduler=mine)
+    mine.supports = {"features": ["wide"]}
+    try_both()
+    assert set(versions) == {1, 3}
