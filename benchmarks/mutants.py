@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.language.features import Feature
+from harness.language.features import FEATURES, Feature
 
 _SCHEDULER = "harness.subjects.schedulers.reference"
 _CFG, _KILLS, _FLOW = (f"harness.subjects.analysis.{name}" for name in ("cfg", "kills", "dataflow"))
@@ -74,6 +74,14 @@ OF_FEATURES: dict[Feature, dict[str, tuple[str, str, str]]] = {
     "helpers": {
         "second_return_unseen": (_SCHEDULER, "blocks_between(block) if", "blocks_between(block) - {block.preds[1] if any(j.op == 'phi' for j in self.cfg.joins.get(block, ())) else None} if"),
     },
+    "wide": {"wide_store_unseen": _unseen(f"node.op == 'write' and ({_ADDRESS}.type or node.location).startswith(('long', 'float', 'double'))")},
+    "references": {"reference_element_unseen": _unseen("node.op == 'write' and node.location.startswith('object[')")},
+    "classes": {
+        "constructed_object_is_private": _unseen(f"node.op == 'write' and {_ADDRESS}.op == 'field_address' and {_BASE} == 'construct'"),
+        "class_field_unguarded": (_FLOW, "if node.guard is not None:", "if node.guard is not None and nodes[inputs[0]].name not in [f.name for c in nodes[cfg.start.id].classes for f in c.fields]:"),
+    },
+    "views": {"other_width_unseen": (_KILLS, "update(killed_by(killer))", "update([killer.location] if ':' in str(killer.location) else killed_by(killer))")},
+    "intrinsics": {"intrinsic_reads_nothing": (_SCHEDULER, "if is_mutable_read(nodes[id]) and (kill", "if is_mutable_read(nodes[id]) and nodes[nodes[id].inputs[0]].op != 'operation_address' and (kill")},
 }  # fmt: skip
 _OF_ANY_FEATURE = {name: change for mutants in OF_FEATURES.values() for name, change in mutants.items()}
 
@@ -100,6 +108,7 @@ def planted(*names: str) -> Callable[..., Any]:
                     source = source.replace(old, new)
             sys.modules[module] = copy = ModuleType(module)
             exec(compile(source, spec.origin, "exec"), copy.__dict__)
+        copy.schedule.supports = {"features": FEATURES}
         return copy.schedule  # type: ignore[no-any-return]
     finally:
         for module, original in originals.items():

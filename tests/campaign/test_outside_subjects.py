@@ -7,7 +7,9 @@ from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.features import ALL
 from harness.subjects.schedulers import reference
+from harness.targets.connection import Supports
 from harness.targets.pipeline.matrix import Selection
+from harness.targets.pipeline.outside import Outsider
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.target import Failure, Job
@@ -81,7 +83,8 @@ def programs():
 
 
 def first_failure(function, programs):
-    selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"), features=ALL)
+    described = (Outsider("scheduler", "m:mutant", "m:mutant", Supports(features=ALL)),)
+    selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"), described=described)
     session = PipelineSession(selection, Runner(functions={("scheduler", "m:mutant"): function}))
     results = (session.result(Job(program, number=7 * n)) for n, program in enumerate(programs))
     return next((seen.what for each in results for seen in each.observations if isinstance(seen.what, Failure)), None)
@@ -97,8 +100,10 @@ def test_each_mutant_of_reference_is_found(name, programs):
 
 @pytest.mark.parametrize(("feature", "name"), [(f, name) for f, names in mutants.OF_FEATURES.items() for name in names])
 def test_each_mutant_that_mishandles_a_feature_is_found(feature, name):
-    programs = (generate(seeded(6, index), frozenset([feature])) for index in range(3000))
-    kinds = ("dominance-chain", "order") if feature == "checks" else ("stale-read",)
+    # Wide values are in memory only with fields or arrays.
+    features = frozenset([feature, "objects"] if feature == "wide" else [feature])
+    programs = (generate(seeded(6, index), features) for index in range(3000))
+    kinds = ("dominance-chain", "order") if name in ("check_not_an_input", "class_field_unguarded") else ("stale-read",)
     assert first_failure(getattr(mutants, name), programs) in [Failure("m:mutant", kind) for kind in kinds]
 
 
