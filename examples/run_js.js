@@ -7,6 +7,14 @@
 const CALLS = 50000;
 const MILLISECONDS = 200;
 
+// Only the first answer needs this. Without it, the engine gets none of the last five.
+const supports = {
+    features: [
+        "objects", "allocation", "arrays", "copy", "volatile", "monitors", "exceptions", "checks", "counted", "helpers",
+        "wide", "references", "classes", "views", "intrinsics",
+    ],
+};
+
 const compile = (source) => new Function(`${source}; return digest;`)();
 
 function digests(digest, inputs) {
@@ -21,7 +29,7 @@ function digests(digest, inputs) {
 require("readline").createInterface({input: process.stdin}).on("line", (line) => {
     const {source, inputs} = JSON.parse(line);
     try {
-        console.log(JSON.stringify({results: digests(compile(source), inputs)}));
+        console.log(JSON.stringify({results: digests(compile(source), inputs), supports}));
     } catch (error) {
         console.log(JSON.stringify({error: String(error)}));
     }

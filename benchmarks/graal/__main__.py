@@ -21,11 +21,11 @@ app = typer.Typer(help=__doc__)
 def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
     """Dump JDK methods into FOLDER, check them, and move each read past a kill."""
     from benchmarks.graal.library import CLASSES, check_and_move, dump_library
-    from harness.targets.graal.dumps.report import Tally
+    from harness.targets.graal.dumps.report import ReadCounts
 
     folder.mkdir(parents=True)
     dumps = dump_library(find_graal(java_home), folder.resolve(), CLASSES, methods_each)
-    schedules, phases, moved, violations, skipped = Tally(), Tally(), Counter[str](), 0, 0
+    schedules, phases, moved, violations, skipped = ReadCounts(), ReadCounts(), Counter[str](), 0, 0
     for dump in dumps:
         report, verdicts = check_and_move(dump)
         schedules.add(report.schedule_check)

@@ -2,14 +2,14 @@
 
 import shlex
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any, Final, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from harness.language.features import Feature
-from harness.targets.host import NOT_LOADED
+from harness.targets.host import NOT_LOADED, InProcess
 from harness.targets.process import Child, Died, Killed, NoAnswer, retrying
 from oracles.errors import InputError
 from oracles.graph import FORMS, STRATEGIES, Form, Strategy
@@ -54,6 +54,10 @@ class Nonsense(Died):
 class Raised(NoAnswer):
     """It answered with an `error`, and is still there."""
 
+    def __init__(self, answer: Answer, output: str) -> None:
+        super().__init__(str(answer["error"])[:_LONGEST_ERROR], output)
+        self.answer = answer
+
 
 class NotStarted(Exception):
     """It failed at the handshake, which says nothing about any program."""
@@ -74,16 +78,16 @@ def split_command(text: str, what: str) -> list[str]:
 
 
 class Connection:
-    """A command, which is started again whenever it is gone or out of step.
+    """To a process, which is started again whenever it is gone or out of step.
 
     A JVM or a large import is no hang, so a new process first gets the trivial request `handshake`, and `startup`
     seconds more to answer that. An answer has `error`, `supports` or one of `keys`.
     """
 
     def __init__(
-        self, command: Sequence[str], handshake: object, keys: Collection[str], timeout: float, startup: float
+        self, child: Child | InProcess, handshake: object, keys: Collection[str], timeout: float, startup: float
     ) -> None:
-        self._child, self._handshake, self._keys = Child(command), handshake, keys
+        self._child, self._handshake, self._keys = child, handshake, keys
         self._timeout, self._startup = timeout, startup
         self._failed_starts: list[NoAnswer] = []
 
@@ -91,21 +95,21 @@ class Connection:
         """The answer as `read` has it, and what was printed meanwhile. Raises `NotStarted` or `NoAnswer`."""
         if not self._child.is_running:
             self._start(self._startup)
-        line = self._child.ask(msgspec.json.encode(request), self._timeout)
-        return self._checked(line, read, raises=True)
+        return self._exchange(request, read, self._timeout)
 
-    def supports(self, what: str, *, is_function: bool) -> Any:
-        """Starts it once, for the `supports` of its first answer. Raises `NotStarted` or `InputError`."""
+    def supports(self, what: str, *, is_function: bool) -> Supports:
+        """Starts it once, to hear. Raises `NotStarted`, or `InputError` with `what` as the subject of its message."""
         try:
-            return retrying(lambda: self._start(_IMPORT_SECONDS if is_function else self._startup)).get("supports")
-        except Killed as killed:
-            raise NotStarted(killed) from None
-        except NotStarted as not_started:
-            if is_function and NOT_LOADED in (output := not_started.failure.output):
-                raise InputError(f"{what} cannot be loaded: {output.rpartition(NOT_LOADED)[2].strip()}") from None
-            raise
+            first = retrying(lambda: self._start(_IMPORT_SECONDS if is_function else self._startup))
+        except (NotStarted, Killed) as error:
+            failure = error.failure if isinstance(error, NotStarted) else error
+            _, is_unloadable, why = failure.output.rpartition(NOT_LOADED)
+            if is_function and is_unloadable:
+                raise InputError(f"{what} cannot be loaded: {why.strip()}") from None
+            raise NotStarted(failure) from None
         finally:
             self.close()
+        return supports_of(what, first.get("supports"))
 
     def close(self) -> None:
         self._child.stop()
@@ -115,9 +119,9 @@ class Connection:
         if len(self._failed_starts) == _FAILED_STARTS:
             raise NotStarted(self._failed_starts[-1])
         try:
-            seconds = self._timeout + (0 if self._failed_starts else startup)
-            line = self._child.ask(msgspec.json.encode(self._handshake), seconds)
-            answer, _ = self._checked(line, dict, raises=False)
+            answer, _ = self._exchange(self._handshake, dict, self._timeout + (0 if self._failed_starts else startup))
+        except Raised as raised:
+            answer = raised.answer
         except Killed:
             raise
         except NoAnswer as failure:
@@ -126,35 +130,22 @@ class Connection:
         self._failed_starts.clear()
         return answer
 
-    def _checked(self, line: bytes, read: Callable[[Answer], T], *, raises: bool) -> tuple[T, str]:
+    def _exchange(self, request: object, read: Callable[[Answer], T], seconds: float) -> tuple[T, str]:
+        """`read` raises `InputError` for an answer that it cannot use."""
+        line, output = self._child.ask(msgspec.json.encode(request), seconds), self._child.take_output()
         try:
-            return checked(line, self._keys, read, self._child.take_output(), self._child.has_answer, raises=raises)
-        except Nonsense:
+            if not isinstance(answer := decode_json(line), dict):
+                raise InputError("not an object")
+            if answer.keys().isdisjoint((*self._keys, "error", "supports")):
+                raise InputError(f"expected {', '.join(f'`{key}`' for key in self._keys)} or `error`")
+            if self._child.has_answer:
+                raise InputError("more than one line")
+            log = output + str(answer.get("traceback") or "")[-_LONGEST_LOG:]
+            if answer.get("error") is not None:
+                raise Raised(answer, log)
+            return read(answer), log
+        except InputError as error:
             self._child.stop()
-            raise
-
-
-def checked(
-    line: bytes,
-    keys: Collection[str],
-    read: Callable[[Answer], T],
-    output: str = "",
-    has_more: bool = False,
-    *,
-    raises: bool = True,
-) -> tuple[T, str]:
-    """`read` raises `InputError` for an answer that it cannot use."""
-    try:
-        if not isinstance(answer := decode_json(line), dict):
-            raise InputError("not an object")
-        if answer.keys().isdisjoint((*keys, "error", "supports")):
-            raise InputError(f"expected {', '.join(f'`{key}`' for key in keys)} or `error`")
-        if has_more:
-            raise InputError("more than one line")
-        log = output + str(answer.get("traceback") or "")[-_LONGEST_LOG:]
-        if raises and answer.get("error") is not None:
-            raise Raised(str(answer["error"])[:_LONGEST_ERROR], log)
-        return read(answer), log
-    except InputError as error:
-        shown = line[:_LONGEST_LOG].decode(errors="replace")
-        raise Nonsense(f"it answered nonsense ({error}): {shown[:_SHOWN].strip()!r}", f"{output}{shown}\n") from None
+            shown = line[:_LONGEST_LOG].decode(errors="replace")
+            message = f"it answered nonsense ({error}): {shown[:_SHOWN].strip()!r}"
+            raise Nonsense(message, f"{output}{shown}\n") from None

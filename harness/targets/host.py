@@ -21,7 +21,7 @@ NOT_LOADED: Final = "The subject cannot be loaded:"
 
 Function = Callable[..., Any]
 #: Reads a request, and gives the call that answers it. Raises `InputError` for a bad request.
-Handler = Callable[[Function, Any], Callable[[], dict[str, Any]]]
+RequestHandler = Callable[[Function, Any], Callable[[], dict[str, Any]]]
 
 
 def installed(role: str) -> dict[str, "EntryPoint"]:
@@ -48,7 +48,7 @@ def command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
-def answer(handler: Handler, function: Function, line: bytes) -> bytes:
+def answer(handler: RequestHandler, function: Function, line: bytes) -> bytes:
     call = None
     try:
         call = handler(function, decode_json(line))
@@ -60,7 +60,25 @@ def answer(handler: Handler, function: Function, line: bytes) -> bytes:
         sys.stdout.flush()  # What the function printed belongs to this request.
 
 
-def serve(handler: Handler, function: Function, requests: IO[bytes], answers: IO[bytes]) -> None:
+class InProcess:
+    """Stands in for the `Child` that would serve a function, for coverage or a debugger."""
+
+    is_running, has_answer = True, False
+
+    def __init__(self, handler: RequestHandler, function: Function) -> None:
+        self._handler, self._function = handler, function
+
+    def ask(self, line: bytes, seconds: float) -> bytes:
+        return answer(self._handler, self._function, line)
+
+    def take_output(self) -> str:
+        return ""
+
+    def stop(self) -> None:
+        pass
+
+
+def serve(handler: RequestHandler, function: Function, requests: IO[bytes], answers: IO[bytes]) -> None:
     # The handshake may ask for what the function does not support, so a function that says what it does is not run.
     declaration = msgspec.json.encode({"supports": function.supports}) if hasattr(function, "supports") else b""
     while line := requests.readline(MAX_JSON_BYTES + 1):
@@ -72,7 +90,7 @@ def serve(handler: Handler, function: Function, requests: IO[bytes], answers: IO
             declaration = b""
 
 
-def main(handler: Handler, role: str, name: str) -> None:
+def main(handler: RequestHandler, role: str, name: str) -> None:
     # Neither the function nor a program that it starts may read a request, or print what passes for an answer.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -93,6 +93,14 @@ def test_a_trap_that_prints_nothing_is_seen(live, release):
     assert (result.status, result.counts["optimized_calls"]) == ("inconclusive", 0)
 
 
+def test_a_search_warms_up_a_program_whose_cold_code_always_traps(live):
+    _, session, _ = live(21)
+    program = parse("return get_int(byte[]#0, 1);")
+    number = next(number for number in range(99) if session.driver.draw(number, program).entry == "cold")
+    result = session.result(Job(program, number=number))
+    assert (result.status, result.counts["entry.cold"], result.counts["entry.warm"]) == ("passed", 1, 1)
+
+
 @on_linux
 def test_a_log_that_has_stopped_proves_nothing(live):
     target, session, _ = live(21)

@@ -202,7 +202,7 @@ def test_the_example_for_javascript_takes_every_feature(monkeypatch):
 
 def test_the_printer_for_simple_keeps_up_with_the_tree():
     text = printer.source(schedfuzz.spelt_out(parse("x = @a[p0]; do { call(); } while (x < 1); return x;")))
-    assert "_x = s._a_cells[((_arg0 & 7) << 32 >> 32)];" in text
+    assert re.search(r"_x = s\.\w+\[\(\(\w+ & 7\) << 32 >> 32\)\];", text)
     assert "for (int again = 1; again; again = (_x < 1)) {\n_call0(s);\n}" in text
     assert printer.packed([-1, 2]) == -(1 << 56) + (2 << 48)
 

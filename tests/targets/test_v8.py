@@ -19,7 +19,7 @@ from harness.targets.process import Died
 from harness.targets.table import targets_of
 from harness.targets.target import Failure, Job, Options
 from harness.targets.v8.driver import main_for, read_crash, script_for
-from harness.targets.v8.node import Node
+from harness.targets.v8.node import NodeJs
 from harness.targets.v8.setups import FLAGS, V8Setup
 from oracles.errors import InputError
 from tests.support import cli, fuzz, write
@@ -87,7 +87,7 @@ def test_only_the_optimization_at_fault_hides_a_wrong_result_and_flags_last_for_
 def test_a_flag_that_changes_nothing_in_this_node_is_left_out():
     defaults = {"turbo-cf-optimization": "--turbo-cf-optimization", "turbo-escape": "--no-turbo-escape"}
     flags = "--no-turbo-cf-optimization", "--no-turbo-escape"
-    assert [list(filter(Node("node", major, "", defaults).may_set, flags)) for major in (20, 22)] == [[flags[0]], []]
+    assert [list(filter(NodeJs("node", major, "", defaults).may_set, flags)) for major in (20, 22)] == [[flags[0]], []]
 
 
 def test_a_wrong_result_is_reduced_with_its_flags_and_fails_by_itself(tmp_path, monkeypatch):

@@ -15,11 +15,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
+from msgspec.structs import replace
+
 from harness.dedup.signature import Signature
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
-from harness.targets.hotspot.flags import COUNTS_TRAPS, NO_TRAPS, SEED, C2Setup, Entry, Flag, has_loop
+from harness.targets.hotspot.flags import COUNTS_TRAPS, NO_TRAPS, SEED, C2Entry, C2Setup, Flag, has_loop
 from harness.targets.hotspot.vm import INTERPRETER_OPTIONS, C2Vm, Calls, calls_for
 from harness.targets.jit.driver import Failed, Outcome, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
@@ -56,7 +58,7 @@ def check(vm: C2Vm) -> None:
                 raise InputError(f"{vm.jdk.java} does not start with these options: {said}")
 
 
-def _options(vm: C2Vm, entry: Entry | None, log: str) -> list[str]:
+def _options(vm: C2Vm, entry: C2Entry | None, log: str) -> list[str]:
     """Without an entry, those of the interpreter."""
     ours = [*_DRIVER_OPTIONS, f"-XX:LogFile={log}"]
     if entry is None:
@@ -73,7 +75,7 @@ class C2Driver(JvmDriver[C2Setup]):
     def __init__(self, vm: C2Vm, timeout: float) -> None:
         super().__init__(vm.jdk, timeout)
         self._vm, self._settable, self._enabled = vm, vm.settable(), vm.enabled
-        self._jvms: dict[Entry | None, Server] = {}
+        self._jvms: dict[C2Entry | None, Server] = {}
 
     def runs(self, program: Program) -> Sequence[Run]:
         return expected_runs(program, _FUEL, _ROWS, _BUDGET)
@@ -88,7 +90,9 @@ class C2Driver(JvmDriver[C2Setup]):
         return [self.fit(setup.changed({SEED: seed})) for seed in _OTHER_SEEDS if self._vm.is_stressed(setup)]
 
     def fallback(self, setup: C2Setup, unproven: Unproven) -> C2Setup | None:
-        return self.fit(setup.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
+        """Cold code also traps at a call that is not linked yet, such as one to a `VarHandle`, whatever the flags."""
+        warmed = replace(setup, entry="warm") if setup.entry == "cold" else setup
+        return self.fit(warmed.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
 
     def run(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
         jvm = self._jvm("warm" if setup.entry == "biased" else setup.entry)  # They differ only in their calls.
@@ -121,7 +125,7 @@ class C2Driver(JvmDriver[C2Setup]):
             raise MachineFault("the JVM cannot write its log")
         return answer
 
-    def _jvm(self, entry: Entry | None) -> Server:
+    def _jvm(self, entry: C2Entry | None) -> Server:
         if entry not in self._jvms:
             log = f"{entry or 'interpreter'}.log"
             arguments = [*_options(self._vm, entry, log), self._driver_class, log]
@@ -140,7 +144,7 @@ class C2Driver(JvmDriver[C2Setup]):
         return "Driver"
 
 
-def outcome_of(answer: str, runs: Sequence[Run], entry: Entry) -> Outcome:
+def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Outcome:
     word, *fields = answer.split("\t")
     if word == "refused":
         return Unproven(f"the JVM refuses the flag {fields[0]}")

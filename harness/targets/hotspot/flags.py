@@ -19,8 +19,8 @@ from oracles.errors import InputError, one_of
 
 #: `cold`: compiled before its first call, with no profile. `warm`: after calls on all inputs. `biased`: after calls
 #: on one input, so that the others meet traps. `osr`: by on-stack replacement in a loop, and later at its start.
-Entry = Literal["cold", "warm", "biased", "osr"]
-ENTRIES: Final[tuple[Entry, ...]] = get_args(Entry)
+C2Entry = Literal["cold", "warm", "biased", "osr"]
+ENTRIES: Final[tuple[C2Entry, ...]] = get_args(C2Entry)
 Flag = tuple[str, int]
 
 SEED: Final = "StressSeed"
@@ -89,7 +89,7 @@ _USUALLY_ENABLED: Final = frozenset(name for name in _SWITCHES if not name.start
 
 
 class C2Setup(Settings, frozen=True):
-    entry: Entry
+    entry: C2Entry
     flags: tuple[Flag, ...] = ()
 
     @classmethod

@@ -6,14 +6,14 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.targets.hotspot.flags import SEED, C2Setup, Entry
+from harness.targets.hotspot.flags import SEED, C2Entry, C2Setup
 from harness.targets.jvm.jdk import Jdk
 
 # C2 trusts the profile of a branch once it has been met 40 times.
 _THRESHOLD: Final = 48
 _PROFILED: Final = ("-Xbatch", f"-XX:CompileThreshold={_THRESHOLD}", "-XX:Tier0InvokeNotifyFreqLog=4")
 _AT_THE_START: Final = (*_PROFILED, "-XX:-UseOnStackReplacement")
-_ENTRY_OPTIONS: Final[dict[Entry, tuple[str, ...]]] = {
+_ENTRY_OPTIONS: Final[dict[C2Entry, tuple[str, ...]]] = {
     "cold": ("-Xcomp",),
     "warm": _AT_THE_START,
     "biased": _AT_THE_START,
@@ -45,7 +45,7 @@ class Calls(Struct, frozen=True):
     rounds: int
 
 
-def calls_for(entry: Entry, inputs: int) -> Calls:
+def calls_for(entry: C2Entry, inputs: int) -> Calls:
     if entry == "cold":
         return Calls(0, 2)
     return Calls(_CALLS_TO_COMPILE if entry == "biased" else 0, _COMPILATIONS * _CALLS_TO_COMPILE // inputs + 1)
@@ -78,7 +78,7 @@ class C2Vm(Struct, frozen=True):
     def is_stressed(self, setup: C2Setup) -> bool:
         return setup.is_stressed or any(is_on and name.startswith("Stress") for name, is_on in self.switches.items())
 
-    def options_for(self, entry: Entry, classes: str, more: Sequence[str]) -> list[str]:
+    def options_for(self, entry: C2Entry, classes: str, more: Sequence[str]) -> list[str]:
         """With these, C2 compiles only the program and its helpers, in the classes that match the pattern."""
         has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
         return [

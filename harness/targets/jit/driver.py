@@ -6,8 +6,8 @@ ends in an `Outcome`. A driver only reports what happened. The loop decides what
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from msgspec import Struct
 
@@ -129,9 +129,9 @@ class Driver(ABC, Generic[Code, Setup]):
     def runs(self, program: Program) -> Sequence[Run]:
         return expected_runs(program)
 
-    @abstractmethod
     def prepare(self, programs: Sequence[Program]) -> AbstractContextManager[Mapping[Program, Code | Rejected]]:
-        """The programs in the form that the compiler takes, which lasts as long as the context."""
+        """The programs in the form that the compiler takes, which lasts as long as the context. By default None."""
+        return nullcontext(cast("dict[Program, Code]", dict.fromkeys(programs)))
 
     @abstractmethod
     def draw(self, number: int, program: Program) -> Setup:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from harness.subjects import catalogue
 from harness.subjects.catalogue import Role, built_in
 from harness.targets import host
-from harness.targets.connection import Connection, NotStarted, Supports, split_command, supports_of
+from harness.targets.connection import Connection, NotStarted, Supports, split_command
 from harness.targets.pipeline import protocol
-from harness.targets.process import describe
+from harness.targets.process import Child, describe
 from oracles.errors import InputError, unknown_name
 from oracles.graph import Graph, Node
 from oracles.serialization import graph_to_json
@@ -65,10 +65,10 @@ def greeted(role: Role, name: str, spelling: str, timeout: float) -> Outsider:
     if built_in(role, spelling):
         return outsider
     try:
-        declared = connect(role, spelling, timeout).supports(f"the {role} {spelling!r}", is_function=outsider.is_python)
+        supports = connect(role, spelling, timeout).supports(f"the {role} {spelling!r}", is_function=outsider.is_python)
     except NotStarted as not_started:
         return replace(outsider, silence=describe(not_started.failure))
-    return replace(outsider, supports=supports_of(name, declared))
+    return replace(outsider, supports=supports)
 
 
 def connect(role: Role, spelling: str, timeout: float, startup: float = STARTUP_SECONDS) -> Connection:
@@ -78,4 +78,4 @@ def connect(role: Role, spelling: str, timeout: float, startup: float = STARTUP_
         command = host.command(protocol.__name__, role, spelling)
     # An ordinary request, since a subject may refuse keys that it does not know.
     handshake = {"graph": graph_to_json(_TRIVIAL), **({"strategy": "earliest"} if role == "scheduler" else {})}
-    return Connection(command, handshake, ("schedule", "graph"), timeout, startup)
+    return Connection(Child(command), handshake, ("schedule", "graph"), timeout, startup)

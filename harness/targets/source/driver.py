@@ -3,10 +3,9 @@
 The protocol has no word on whether code was optimized, so every right answer is a pass.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
-from typing import Final, TypeVar
+from typing import Final
 
 import msgspec
 
@@ -14,55 +13,34 @@ from harness.language import mentions
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.language.features import Feature, features_of
 from harness.language.tree import Program
-from harness.targets import host
-from harness.targets.connection import Answer, Connection, NotStarted, Raised, checked
+from harness.targets.connection import Answer, Connection, NotStarted, Raised
 from harness.targets.errors import crash_signature, error_outline
 from harness.targets.jit.driver import Declined, Driver, Failed, Outcome, Passed, Settings, Unit, Unproven
 from harness.targets.process import Died, describe
-from harness.targets.source.protocol import handle, request_for
+from harness.targets.source.protocol import request_for
 from harness.text import printable, shortened
 from oracles.errors import InputError
 
-ANSWER_KEYS: Final = ("results", "unsupported")
 _LONGEST_ERROR: Final = 2000
 _LONGEST_REASON: Final = 300
-_T = TypeVar("_T")
-
-
-class InProcess:
-    """In place of a `Connection`, for coverage or a debugger."""
-
-    def __init__(self, compiler: host.Function) -> None:
-        self._compiler = compiler
-
-    def ask(self, request: object, read: Callable[[Answer], _T]) -> tuple[_T, str]:
-        return checked(host.answer(handle, self._compiler, msgspec.json.encode(request)), ANSWER_KEYS, read)
-
-    def close(self) -> None:
-        pass
 
 
 class SourceDriver(Driver[None, Settings]):
     compiler = "it"
 
-    def __init__(
-        self, connection: Connection | InProcess, language: str | None, known: frozenset[Feature], timeout: float
-    ) -> None:
+    def __init__(self, connection: Connection, language: str | None, known: frozenset[Feature], timeout: float) -> None:
         super().__init__(timeout)
         self._connection, self._language, self._known = connection, language, known
 
     def close(self) -> None:
         self._connection.close()
 
-    @contextmanager
-    def prepare(self, programs: Sequence[Program]) -> Iterator[dict[Program, Declined | None]]:
-        unknown = Declined("it has features that the compiler has not declared")
-        yield {program: None if features_of(program) <= self._known else unknown for program in programs}
-
     def draw(self, number: int, program: Program) -> Settings:
         return Settings()
 
     def run(self, unit: Unit[None], setup: Settings) -> Outcome:
+        if not features_of(unit.program) <= self._known:
+            return Declined("it has features that the compiler has not declared")
         try:
             request = request_for(unit.program, unit.runs, self._language)
         except InputError:

@@ -12,10 +12,11 @@ from harness.language.features import NONE, VERSION_2, Feature
 from harness.language.runs import expected_runs
 from harness.language.tree import Const, Program, Return
 from harness.targets import host
-from harness.targets.connection import Connection, NotStarted, split_command, supports_of
+from harness.targets.connection import Connection, NotStarted, split_command
 from harness.targets.jit.target import JitTarget
+from harness.targets.process import Child
 from harness.targets.source import protocol
-from harness.targets.source.driver import ANSWER_KEYS, InProcess, SourceDriver
+from harness.targets.source.driver import SourceDriver
 from harness.targets.target import Options
 from oracles.errors import InputError, one_of
 
@@ -49,20 +50,21 @@ class FromSource(JitTarget, frozen=True, kw_only=True):
             command = [*split_command(argument, f"the command {argument!r}"), *options.target_options]
         target = cls(name=cls.kind, command=tuple(command), function=function, language=language)
         with suppress(NotStarted):
-            declared = target._connection(options.timeout).supports(argument, is_function=bool(function))
-            return replace(target, declared=supports_of(argument, declared).features)
+            connection = target._connection(Child(command), options.timeout or target.timeout)
+            return replace(target, declared=connection.supports(argument, is_function=bool(function)).features)
         return target
 
     def driver(self, in_process: bool) -> SourceDriver:
-        function = self.function if in_process else None
-        connection = InProcess(host.load("compiler", function)) if function else self._connection()
+        child: Child | host.InProcess = Child(self.command)
+        if in_process and self.function:
+            child = host.InProcess(protocol.handle, host.load("compiler", self.function))
         # A printer that was written for an earlier language could misprint what is newer, without an error.
         known = VERSION_2 if self.declared is None else self.declared
-        return SourceDriver(connection, self.language, known, self.timeout)
+        return SourceDriver(self._connection(child, self.timeout), self.language, known, self.timeout)
 
-    def _connection(self, timeout: float | None = None) -> Connection:
+    def _connection(self, child: Child | host.InProcess, timeout: float) -> Connection:
         handshake = protocol.request_for(_TRIVIAL, expected_runs(_TRIVIAL), self.language)
-        return Connection(self.command, handshake, ANSWER_KEYS, timeout or self.timeout, _STARTUP_SECONDS)
+        return Connection(child, handshake, ("results", "unsupported"), timeout, _STARTUP_SECONDS)
 
     @property
     def features(self) -> frozenset[Feature]:

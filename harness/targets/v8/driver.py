@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Final
 
@@ -29,7 +29,7 @@ from harness.targets.jit.driver import (
     wrong_result,
 )
 from harness.targets.process import Died, Exit, Server, WorkFolder
-from harness.targets.v8.node import NO_OPTIMIZER, Node, flag_name
+from harness.targets.v8.node import NO_OPTIMIZER, NodeJs, flag_name
 from harness.targets.v8.setups import V8Setup
 from oracles.errors import InputError
 
@@ -62,7 +62,7 @@ class _Answer(Struct, frozen=True):
 class V8Driver(Driver[None, V8Setup]):
     compiler = "TurboFan"
 
-    def __init__(self, node: Node, timeout: float) -> None:
+    def __init__(self, node: NodeJs, timeout: float) -> None:
         super().__init__(timeout)
         self._node = node
         self._optimizing, self._interpreting = (
@@ -73,11 +73,6 @@ class V8Driver(Driver[None, V8Setup]):
     def close(self) -> None:
         self._optimizing.stop()
         self._interpreting.stop()
-
-    @contextmanager
-    def prepare(self, programs: Sequence[Program]) -> Iterator[dict[Program, None]]:
-        """A program's script depends on its setup, so it is written for each trial."""
-        yield dict.fromkeys(programs)
 
     def draw(self, number: int, program: Program) -> V8Setup:
         return V8Setup.drawn(number)
@@ -142,7 +137,7 @@ def script_for(program: Program, setup: V8Setup) -> Script:
     return script(program, setup.style, ["if (replaceOnStack) %OptimizeOsr();"] if setup.entry == "osr" else [])
 
 
-def main_for(code: Script, setup: V8Setup, node: Node) -> Lines:
+def main_for(code: Script, setup: V8Setup, node: NodeJs) -> Lines:
     """The calls that take `run` into TurboFan's code."""
     prepare = ["%PrepareFunctionForOptimization(run);"] if node.major >= _PREPARES_FROM else []
     lines = [f"%NeverOptimizeFunction({name});" for name in ("digest", *code.callees)]

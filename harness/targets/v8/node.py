@@ -28,7 +28,7 @@ _GONE_WITH_TURBOSHAFT: Final = "turbo-cf-optimization"
 NO_OPTIMIZER: Final = "--no-opt"
 
 
-class Node(Struct, frozen=True):
+class NodeJs(Struct, frozen=True):
     path: str
     major: int
     #: Its own and V8's.
@@ -55,7 +55,7 @@ class Node(Struct, frozen=True):
         _output(self.path, [*self.arguments(), "-e", "0"], "does not start with these options")
 
 
-def find_node(argument: str | None, options: Sequence[str]) -> Node:
+def find_node(argument: str | None, options: Sequence[str]) -> NodeJs:
     """`argument` is the program, or the folder that it was installed in. Without one, it is looked for on PATH."""
     where = Path(argument).expanduser() if argument else None
     if where and where.is_dir():
@@ -70,7 +70,7 @@ def find_node(argument: str | None, options: Sequence[str]) -> Node:
         raise InputError(f"{path} is no node program: it does not tell its version")
     if int(versions[2]) < OLDEST:
         raise InputError(f"{path} is node {versions[1]}; TurboFan compiles all of JavaScript from node {OLDEST} on")
-    return Node(path, int(versions[2]), versions[0], _defaults(path), tuple(options))
+    return NodeJs(path, int(versions[2]), versions[0], _defaults(path), tuple(options))
 
 
 def flag_name(flag: str) -> str:

@@ -17,8 +17,8 @@ from oracles.errors import one_of
 
 #: `warm`: compiled after calls on all inputs. `biased`: after calls on one, so that the others deoptimize it, and it
 #: is compiled again. `osr`: first entered by on-stack replacement in a loop, and later at its start.
-Entry = Literal["warm", "biased", "osr"]
-ENTRIES: Final[tuple[Entry, ...]] = get_args(Entry)
+V8Entry = Literal["warm", "biased", "osr"]
+ENTRIES: Final[tuple[V8Entry, ...]] = get_args(V8Entry)
 
 #: How often each is given. V8 reads them all anew for each compilation.
 FLAGS: Final = {
@@ -45,7 +45,7 @@ _SAMPLES: Final = 16
 
 
 class V8Setup(Settings, frozen=True):
-    entry: Entry = "warm"
+    entry: V8Entry = "warm"
     style: Style = DEFAULT_STYLE
     flags: tuple[str, ...] = ()
 

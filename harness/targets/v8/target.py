@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from harness.targets.jit.target import JitTarget
 from harness.targets.target import Options
 from harness.targets.v8.driver import V8Driver
-from harness.targets.v8.node import Node, find_node, flag_name
+from harness.targets.v8.node import NodeJs, find_node, flag_name
 from harness.targets.v8.setups import FLAGS, V8Setup
 from oracles.errors import InputError
 
@@ -15,7 +15,7 @@ class V8(JitTarget, frozen=True, kw_only=True):
     kind: ClassVar[str] = "v8"
     setups: ClassVar[type[V8Setup]] = V8Setup
 
-    node: Node
+    node: NodeJs
 
     @classmethod
     def from_options(cls, argument: str | None, options: Options) -> Self:

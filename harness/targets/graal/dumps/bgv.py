@@ -8,7 +8,7 @@ from typing import Any, Final
 from msgspec import Struct
 
 from harness.targets.graal.dumps.packing import MAGIC
-from harness.targets.graal.dumps.pool import DEFINE, NULL, NodeClass, Pool, Port
+from harness.targets.graal.dumps.pool import DEFINE, NULL, ConstantPool, NodeClass, Port
 from harness.targets.graal.dumps.stream import I32, Stream
 from oracles.errors import MAX_NESTING, MAX_NODES
 
@@ -56,7 +56,7 @@ class Reader:
 
     def __init__(self, file: BufferedReader) -> None:
         self._stream = Stream(file)
-        self._pool = Pool(self._stream)
+        self._pool = ConstantPool(self._stream)
         self._depth = 0
         self.version: tuple[int, int] | None = None
 

@@ -40,7 +40,7 @@ class NodeClass(Struct, frozen=True):
         return self.name
 
 
-class Pool:
+class ConstantPool:
     """Entries other than classes are kept as text. Each text is an object of its own, even if equal."""
 
     def __init__(self, stream: Stream) -> None:

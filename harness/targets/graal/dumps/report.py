@@ -65,7 +65,7 @@ class DumpViolation(Struct, frozen=True):
         ]
 
 
-class Tally(Struct):
+class ReadCounts(Struct):
     reads: int = 0
     wrong: int = 0
     unknown: int = 0
@@ -74,7 +74,7 @@ class Tally(Struct):
     def right(self) -> int:
         return self.reads - self.wrong - self.unknown
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "ReadCounts") -> None:
         self.reads += other.reads
         self.wrong += other.wrong
         self.unknown += other.unknown
@@ -107,8 +107,8 @@ class DumpReport(Struct):
     size: int
     format: str | None = None
     counts: GraphCounts = field(default_factory=GraphCounts)
-    schedule_check: Tally = field(default_factory=Tally)
-    phase_check: Tally = field(default_factory=Tally)
+    schedule_check: ReadCounts = field(default_factory=ReadCounts)
+    phase_check: ReadCounts = field(default_factory=ReadCounts)
     violations: list[DumpViolation] = []
     unknown_reads: list[dict[str, Any]] = []
     skipped: list[str] = []
@@ -122,10 +122,10 @@ class DumpReport(Struct):
         """Whether the dump let anything be called right or wrong."""
         return bool(self.violations or self.schedule_check.right or self.phase_check.right)
 
-    def record(self, judgement: Judgement, tally: Tally) -> None:
+    def record(self, judgement: Judgement, tally: ReadCounts) -> None:
         """Adds the judgement of the graph that was counted last."""
         graph, position = judgement.graph, self.counts.graphs - 1
-        tally.add(Tally(judgement.reads, judgement.wrong_reads, len(judgement.unknown)))
+        tally.add(ReadCounts(judgement.reads, judgement.wrong_reads, len(judgement.unknown)))
         for violation in judgement.violations:
             witness = witness_of(violation)
             named = (witness.read, witness.last_access, witness.killer) if witness else (violation.node,)
