@@ -1,5 +1,6 @@
 """What a program mentions: its locals, parameters and locations, and the heap that it needs."""
 
+from functools import lru_cache
 from typing import Final
 
 from harness.language import tree
@@ -42,6 +43,8 @@ def locations(program: Program) -> list[str]:
     return sorted({node.location for node in nodes(program) if isinstance(node, (tree.Read, tree.Write))})
 
 
+# The evaluator and a writer ask for the same program, a batch apart.
+@lru_cache(maxsize=256)
 def layout(program: Program) -> Layout:
     """The heap that the program needs: a pool for each type that it mentions, and its fields by name."""
     types = {each.type for helper in program.helpers for each in helper.parameters}

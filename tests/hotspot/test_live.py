@@ -93,6 +93,12 @@ def test_a_trap_that_prints_nothing_is_seen(live, release):
     assert (result.status, result.counts["optimized_calls"]) == ("inconclusive", 0)
 
 
+def test_cold_code_does_not_trap_at_a_string_constant(live):
+    target, session, _ = live(21)
+    result = session.result(Job(parse('return length("ab") + p0;'), C2Setup("cold").variant(target.name)))
+    assert (result.status, result.counts["deoptimized_calls"]) == ("passed", 0)
+
+
 def test_a_search_warms_up_a_program_whose_cold_code_always_traps(live):
     _, session, _ = live(21)
     program = parse("return get_int(byte[]#0, 1);")

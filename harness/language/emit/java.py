@@ -185,6 +185,7 @@ class _Class:
         """A JVM compiles a trap in place of all that follows the use of a class that it has not loaded yet."""
         layout = self._parts.statics.layout
         used = [loader for name, loader in _LOADERS.items() if name in tested]
+        used += ["String.class"] if '"' in tested and "String" not in tested else []
         used += ["new Thrown(0)"] if self._writer.throws else []
         used += [f"{java_type(type)}.class" for type in layout.types if is_array(type)]
         used += ["CloneNotSupportedException.class"] if ".clone()" in tested else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from harness.language import tree
-from harness.language.emit.writer import Writer
+from harness.language.emit.writer import COMMONEST_TERMS, Writer
 from harness.language.printer import is_class_test
 from harness.language.statics import Namespace
 from harness.language.tree import Compare, Expression, Local, Statement, Term, Type
@@ -76,6 +76,8 @@ class Java(Writer):
         return self.term(value) if row.name == row.promoted else f"({row.name}) {self.operand(value)}"
 
     def term(self, term: Term) -> str:
+        if term.__class__ in COMMONEST_TERMS:
+            return Writer.term(self, term)
         match term:
             case tree.TypedConst(type, text):
                 if TYPES[type].kind == "string":

@@ -28,6 +28,9 @@ Lines = list[str]
 # An operand in a row's source. Where it stands alone between brackets or commas, it needs no parentheses.
 _OPERAND: Final = re.compile(r"(?:(?<=[(\[])|(?<=, ))\{(\d)\}(?=[),\]])|\{(\d)\}")
 _INNERMOST: Final = re.compile(r"(?<=[\w}])(\([^()]*\)|\[[^\[\]]*\])")
+# A `match` tries each class in turn, which for these would take much of a writer's time.
+_COMMONEST_STATEMENTS: Final = frozenset({tree.Assign, tree.StoreField, tree.StoreElement, tree.Apply})
+COMMONEST_TERMS: Final = frozenset({Local, Const, tree.Binary, tree.LoadField, tree.LoadElement, Compare})
 
 
 class Unsupported(InputError):
@@ -116,6 +119,8 @@ class Writer:
         return lines
 
     def statement(self, statement: Statement) -> Code:
+        if type(statement) in _COMMONEST_STATEMENTS:
+            return Code([f"{self.simple(statement)};"])
         match statement:
             case tree.Return(value):
                 return Code([f"return {self.term(value)};"], False)
@@ -236,18 +241,18 @@ class Writer:
 
     def term(self, term: Term) -> str:
         match term:
-            case Local(name):
-                return name
-            case Const(value):
-                return str(value)
-            case tree.Param(index):
-                return f"p{index}"
+            case Local():
+                return term.name
+            case tree.LoadField():
+                return self.field(term.object, term.field)
+            case Const():
+                return str(term.value)
             case tree.Binary() | tree.Op():
                 return self.operation(term)
             case Compare():
                 return self.comparison(term)
-            case tree.LoadField(holder, field):
-                return self.field(holder, field)
+            case tree.Param(index):
+                return f"p{index}"
             case tree.LoadElement(array, index):
                 return f"{self.operand(array)}[{self.term(index)}]"
             case tree.Length(array):
@@ -270,7 +275,8 @@ class Writer:
         """In parentheses, unless it binds as tightly as a name."""
         text = self.term(term)
         if isinstance(term, (tree.Binary, tree.Op)):
-            return text if self._needs_function(term) or _is_postfix(self.source(term)) else f"({text})"
+            source = self.source(term)
+            return text if _is_postfix(source) or self._needs_function(term, source) else f"({text})"
         return (
             f"({text})"
             if isinstance(term, tree.NewArray) or (text.startswith(("{", "-")) and not isinstance(term, Const))
@@ -288,16 +294,16 @@ class Writer:
         return []
 
     def operation(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
-        operands = tree.operands(node)
-        if self._needs_function(node):
+        operands, source = tree.operands(node), self.source(node)
+        if self._needs_function(node, source):
             return f"{self._operation_function(node)}({self.listed(operands)})"
-        layout, is_bare = _layout(self.source(node))
+        layout, is_bare = _layout(source)
         return layout % tuple(
             [self.term(x) if bare else self.operand(x) for x, bare in zip(operands, is_bare, strict=True)]
         )
 
-    def _needs_function(self, node: tree.Binary | tree.Op | tree.OpStatement) -> bool:
-        return not _is_inline(self.source(node), len(tree.operands(node))) or bool(self.checks(node))
+    def _needs_function(self, node: tree.Binary | tree.Op | tree.OpStatement, source: str) -> bool:
+        return not _is_inline(source, len(tree.row_of(node).parameters)) or bool(self.checks(node))
 
     def _operation_function(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
         row: Operation = tree.row_of(node)
