@@ -10,15 +10,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cache, partial
 from typing import Final, Generic, TypeVar
 
 from msgspec.structs import replace
 
 from harness.analysis.shapes import shapes_of_program
+from harness.language.runs import Run
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
-from harness.targets.jit.driver import Code, Declined, Driver, Failed, Outcome, Passed, Setup, Unit, Unproven
+from harness.targets.jit.driver import Code, Declined, Driver, Failed, Outcome, Passed, Rejected, Setup, Unit, Unproven
 from harness.targets.jit.reproducer import with_reproducer
 from harness.targets.process import Died, Hung, MachineFault, retrying
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Variant
@@ -43,21 +44,30 @@ class JitSession(Session, Generic[Code, Setup]):
             except (MachineFault, OSError) as fault:
                 yield from (_machine_fault(fault) for _ in jobs)
                 return
+            # A search needs the runs of every program, and the evaluator is faster when it has the caches to itself.
+            # An error of its own comes up again in that program's turn.
+            runs_of = cache(self.driver.runs)
+            with suppress(Exception):
+                for job in jobs:
+                    if job.number is not None and isinstance(job.source, Program):
+                        runs_of(job.source)
             for job in jobs:
                 try:
-                    result = self._result(job, prepared)
+                    result = self._result(job, prepared, runs_of)
                 except (MachineFault, OSError) as fault:
                     result = _machine_fault(fault)
                 yield result
 
-    def _result(self, job: Job, prepared: Mapping[Program, Code | Declined | Failed]) -> Result:
+    def _result(
+        self, job: Job, prepared: Mapping[Program, Code | Rejected], runs_of: Callable[[Program], Sequence[Run]]
+    ) -> Result:
         if not isinstance(program := job.source, Program):
             return Result("unsupported", reason=f"{self.driver.compiler} takes programs, not graphs")
         if isinstance(code := prepared[program], Declined):
             return Result("unsupported", reason=code.reason)
         if isinstance(code, Failed):
             return Result("failed", [self._observation(code, Variant(self._name))])
-        if not (runs := self.driver.runs(program)) and not self.driver.checks_graphs:
+        if not (runs := runs_of(program)) and not self.driver.checks_graphs:
             return Result("inconclusive", reason="it ends on none of the inputs")
         result = self._judge(job, Unit(program, runs, code))
         return result if job.number is None else replace(result, shapes=shapes_of_program(program))
