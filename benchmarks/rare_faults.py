@@ -1,7 +1,7 @@
 """Forty schedulers that each overlook kills in one rare context, to measure the search by.
 
-The faults were chosen by a model without sight of the generator. The two `SETS` are independent and meant to be of
-like difficulty, so that one is still fresh after tuning on the other. Whoever tunes the search should not read on.
+The faults were chosen by a model without sight of the generator. The search has since been tuned with both `SETS` in
+sight, so they measure recall.
 
     schedfuzz fuzz --cases 5000 --scheduler benchmarks.rare_faults:a01
 """

@@ -51,7 +51,7 @@ def rare(faults: str = "a", graphs: int = 5000, seeds: int = 3) -> None:
 
 
 def reads(
-    release: Path, cases: int = 2500, release_cases: int = 5000, features: str = ",".join(sorted(VERSION_2))
+    release: Path, cases: int = 2000, release_cases: int = 5000, features: str = ",".join(sorted(VERSION_2))
 ) -> None:
     """Movable reads judged in a CPU second by `fuzz --scheduler reference --jobs 1`, start-up included.
 

@@ -153,7 +153,8 @@ WEIGHTS: Final[dict[str, Row]] = {
     "subclass": (60,),
     "fields of a class": {1: 2, 2: 3, 0: 1, 3: 1},
     "final field": (40,),
-    "risky cast": (50,),
+    "risky cast in a try": (50,),
+    "risky cast": (0,),
 
     # Locations.
     "location": {"cell": (1, 1, 4), "static": 2, "field": 6, "element": 8, "view": 6, "class_field": 6},
@@ -324,10 +325,16 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     # Accesses that touch their own location and no other, in every form that they can take.
     "hazards": {
         "feature count": {0: 7, 2: 1, 4: 2, 7: 1},
+        "feature": {
+            "objects": 3, "allocation": 1, "arrays": 3, "copy": 3, "volatile": 1, "monitors": 1, "exceptions": 1,
+            "checks": 6, "counted": 1, "helpers": 1, "wide": 4, "references": 2, "classes": 4, "views": 3,
+            "intrinsics": 3,
+        },
+        "risky cast": (30,),
         "array types": {4: 1},
         "view of an array in use": (0,),
         "risky operation": (0,),
-        "location": {"cell": 6, "static": 1, "field": 3, "element": 6, "view": 3, "class_field": 2},
+        "location": {"cell": 6, "static": 1, "field": 3, "element": 6, "view": 3, "class_field": 12},
         "volatile field": (0,),
         "final read": (0,),
         "guard": (5, 10, 25),

@@ -34,7 +34,7 @@ def instance(b: Builder, name: str) -> Expression:
     if tested := [each for each, known in b.tested if name in classes.lineage(known)]:
         return Cast(b.one_of(tested), name)
     if "checks" in b.features:
-        if b.tries and b.chance("risky cast"):
+        if b.chance("risky cast in a try" if b.tries else "risky cast"):
             return Cast(b.base(OBJECT), name)
         # The pool's objects after the first are instances of the first classes.
         pooled = [
