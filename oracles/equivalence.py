@@ -54,12 +54,14 @@ class Counterexample(Struct, frozen=True):
 
 class _Trace(Struct, frozen=True):
     ending: Literal["returns", "throws", "fails a guard", "faults at node", "does not end"]
-    #: The result, the code thrown or the node that faulted.
+    #: The result, the code thrown, the node that faulted, or the trips after which it was stopped.
     value: int | None
     machine: Observer
     values: dict[int, Value]
 
     def __str__(self) -> str:
+        if self.ending == "does not end":
+            return f"does not end within {self.value:,} trips"
         return self.ending if self.value is None else f"{self.ending} {self.value}"
 
 
@@ -206,7 +208,7 @@ class _Comparison:
         try:
             outcome = execute(graph, graph.derived(order), arguments, machine, graph, values)
         except Inconclusive:
-            return _Trace("does not end", None, machine, values)
+            return _Trace("does not end", fuel, machine, values)
         except Fault as fault:
             return _Trace("faults at node", fault.node, machine, values)
         finally:

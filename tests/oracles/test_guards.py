@@ -89,7 +89,7 @@ def test_a_phase_that_makes_a_loop_endless_has_a_wrong_result():
         Compilation(program, Runner(functions={("phase", "m:mine"): spins})), Setup("m:mine")
     )
     assert (failure.subject, failure.kind) == ("m:mine", "wrong-result")
-    assert violation.outcome == "the graph returns 3 before the phase, and does not end after it"
+    assert violation.outcome == "the graph returns 3 before the phase, and does not end within 1,008 trips after it"
 
 
 @pytest.mark.parametrize(
