@@ -182,3 +182,89 @@ b20 = Fault(
     lambda h: h.inside("then", "loop", "then") and h.call and h.used_within(h.around[-3]),
     "x = @a; if (p0 < 1) { repeat (p1) { if (p2 < 1) { call(); } } @b = x; }",
 )
+
+# Set C, one construct deep.
+c01 = Fault(
+    lambda h: h.inside("then") and h.listed_at >= 0 and h.result_used and h.read.indexed,
+    "x = @a[p1]; if (p0 < 1) { y = call[a](); } return x + y;",
+)
+c02 = Fault(
+    lambda h: h.inside("case") and h.kills_any and h.effects_after >= 1 and h.used_by("call"),
+    "x = @a; switch (p0) { case 0 { call(); @b = 1; } default { } } call(x);",
+)
+c03 = Fault(
+    lambda h: h.inside("loop") and h.back_edge >= 1 and h.indexed and h.read.guarded,
+    "x = @a[0] guard (p2 < 9); repeat (p0) { @a[p1] = 1; } return x;",
+)
+c04 = Fault(
+    lambda h: h.inside("exit") and h.around[-1].arm == 0 and h.write and h.effects_after >= 1,
+    "x = @a; do { if (p1 < 1) { @a = 1; @b = 1; break; } i = i + 1; } while (i < p0); return x;",
+)
+c05 = Fault(
+    lambda h: h.inside("else") and h.write and h.effects_before >= 1 and h.read.follows == "memory_phi",
+    "if (p1 < 1) { @a = 2; } x = @a; if (p0 < 1) { } else { @b = 1; @a = 1; } return x;",
+)
+
+# Set C, two constructs deep.
+c06 = Fault(
+    lambda h: h.inside("loop", "default") and h.call and h.effects_before >= 1,
+    "x = @a; repeat (p0) { switch (p1) { case 0 { } default { @b = 1; call(); } } } return x;",
+)
+c07 = Fault(
+    lambda h: h.inside("else", "loop") and h.header and h.listed_at >= 0,
+    "x = @a; if (p0 < 1) { } else { do { call[a](); i = i + 1; } while (i < p1); } return x;",
+)
+c08 = Fault(
+    lambda h: h.inside("then", "else") and h.write and h.stateful,
+    "x = @a; if (p0 < 1) { if (p1 < 1) { } else { @a = 1 state(p2); } } return x;",
+)
+c09 = Fault(
+    lambda h: h.inside("case", "loop") and h.exits_of(h.around[-1]) >= 2 and h.write,
+    "x = @a; switch (p0) { case 0 { repeat (p1) { if (p2 < 1) { break; } @a = 1; } } default { } } return x;",
+)
+c10 = Fault(
+    lambda h: h.inside("exit", "switch") and h.call,
+    "x = @a; repeat (p0) { if (p1 < 1) { switch (p2) { case 0 { call(); } default { } } break; } } return x;",
+)
+c11 = Fault(
+    lambda h: h.both_inside("switch") and h.inside("if") and h.write and h.used_by("phi"),
+    "switch (p0) { case 0 { call(); x = @a; if (p1 < 1) { @a = 1; } } default { } } return x;",
+)
+c12 = Fault(
+    lambda h: h.inside("default", "then") and h.kills_any and h.read.follows == "write",
+    "@a[p2] = 1; x = @a; switch (p0) { case 0 { } default { if (p1 < 1) { call(); } } } return x;",
+)
+c13 = Fault(
+    lambda h: h.inside("loop", "loop") and h.call and h.used_within(h.around[-2]) and not h.used_within(h.around[-1]),
+    "x = @a; repeat (p0) { repeat (p1) { call(); } @b = x; }",
+)
+
+# Set C, three constructs deep.
+c14 = Fault(
+    lambda h: h.inside("loop", "loop", "loop") and h.write,
+    "x = @a; repeat (p0) { repeat (p1) { repeat (p2) { @a = 1; } } } return x;",
+)
+c15 = Fault(
+    lambda h: h.inside("if", "else", "case") and h.call,
+    "x = @a; if (p0 < 1) { if (p1 < 1) { } else { switch (p2) { case 0 { call(); } default { } } } } return x;",
+)
+c16 = Fault(
+    lambda h: h.inside("switch", "loop", "then") and h.write,
+    "x = @a; switch (p0) { case 0 { repeat (p1) { if (p2 < 1) { @a = 1; } } } default { } } return x;",
+)
+c17 = Fault(
+    lambda h: h.inside("loop", "if", "exit") and h.around[-1].arm >= 1,
+    "x = @a; repeat (p0) { if (p1 < 1) { repeat (p2) { if (p3 < 1) { @a = 1; break; } } } } return x;",
+)
+c18 = Fault(
+    lambda h: h.both_inside("loop") and h.inside("loop", "else") and h.used_within(h.shared[-1]),
+    "repeat (p0) { x = @a; repeat (p1) { if (p2 < 1) { } else { @a = 1; } } @b = x; }",
+)
+c19 = Fault(
+    lambda h: h.inside("then", "switch", "if") and h.write and h.used_within(h.around[-3]),
+    "x = @a; if (p0 < 1) { switch (p1) { case 0 { if (p2 < 1) { @a = 1; } } default { } } @b = x; }",
+)
+c20 = Fault(
+    lambda h: h.inside("loop", "then", "then") and h.call and h.effects_after == 0,
+    "x = @a; repeat (p0) { if (p1 < 1) { if (p2 < 1) { call(); } } } return x;",
+)
