@@ -1,5 +1,6 @@
 """Whether the graphs of programs with features mean what the programs do, and can expose a scheduler."""
 
+import json
 import subprocess
 import tempfile
 from collections import Counter
@@ -11,9 +12,10 @@ from harness.generate.grammar import generate
 from harness.language import mentions, tree
 from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.emit.java import standalone
+from harness.language.emit.js import script
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
-from harness.language.runs import LONG_FUEL
+from harness.language.runs import LONG_FUEL, expected_runs
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
@@ -23,9 +25,16 @@ from oracles.inputs import input_rows
 from oracles.machine import Inconclusive, Inputs, Outcome
 from oracles.violations import StaleRead
 
+_RUNNER = """
+for (const [text, rows] of JSON.parse(require("fs").readFileSync(0, "utf8"))) {
+    const digest = new Function(text + "; return digest;")();
+    console.log(JSON.stringify(rows.map((row) => digest(...row))));
+}
+"""
+
 
 def digests(java_home: Path, programs: int = 5000, rows: int = 2, seed: int = 1) -> None:
-    """The evaluator's digests against those of `reference`'s schedules and of Java's interpreter, with all features."""
+    """With all features, the evaluator's digests against `reference`'s schedules, Java's interpreter and node's."""
     counts, compared = Counter[str](), list[tree.Program]()
     for index in count():
         program = generate(seeded(seed, index), ALL)
@@ -45,7 +54,21 @@ def digests(java_home: Path, programs: int = 5000, rows: int = 2, seed: int = 1)
             break
     print(f"{programs:,} programs; runs of schedules: {dict(counts)}", flush=True)
     right = sum(_right_in_java(java_home, compared[start : start + 500]) for start in range(0, programs, 500))
-    print(f"{right:,} of them have every digest right under -Xint")
+    print(f"{right:,} of them have every digest right under -Xint", flush=True)
+    right = sum(_right_in_node(compared[start : start + 500]) for start in range(0, programs, 500))
+    print(f"{right:,} of them have every digest right under node --jitless")
+
+
+def _right_in_node(programs: list[tree.Program]) -> int:
+    runs = [expected_runs(program) for program in programs]
+    asked = [
+        (script(program).text, [run.arguments for run in some]) for program, some in zip(programs, runs, strict=True)
+    ]
+    done = subprocess.run(
+        ["node", "--jitless", "-e", _RUNNER], input=json.dumps(asked), capture_output=True, text=True, check=True
+    )
+    answers = map(json.loads, done.stdout.splitlines())
+    return sum(answer == [run.digest for run in some] for answer, some in zip(answers, runs, strict=True))
 
 
 def _right_in_java(home: Path, programs: list[tree.Program]) -> int:

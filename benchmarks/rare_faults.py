@@ -1,14 +1,14 @@
-"""Forty schedulers that each overlook kills in one rare context, to measure the search by.
+"""Sixty schedulers that each overlook kills in one rare context, to measure the search by.
 
-The faults were chosen by a model without sight of the generator. The search has since been tuned with both `SETS` in
-sight, so they measure recall.
+The faults were chosen by a model without sight of the generator. The search has since been tuned with sets A and B in
+sight, so they measure recall. Set C is fresh: whoever tunes the search should not read it.
 
     schedfuzz fuzz --cases 5000 --scheduler benchmarks.rare_faults:a01
 """
 
 from benchmarks.overlooking import Fault
 
-SETS = {name: tuple(f"{name.lower()}{number:02}" for number in range(1, 21)) for name in "AB"}
+SETS = {name: tuple(f"{name.lower()}{number:02}" for number in range(1, 21)) for name in "ABC"}
 
 
 # Set A, one construct deep.

@@ -33,7 +33,7 @@ def violations(scheduler, program, form):
     }
 
 
-@pytest.mark.parametrize("name", [*rare_faults.SETS["A"], *rare_faults.SETS["B"]])
+@pytest.mark.parametrize("name", [name for names in rare_faults.SETS.values() for name in names])
 def test_a_fault_is_exposed_by_its_own_program_and_by_no_plain_one(name):
     fault = getattr(rare_faults, name)
     for form in ("open", "closed"):

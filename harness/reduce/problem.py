@@ -76,7 +76,7 @@ class Problem(Generic[T]):
     def _is_promising(self, candidate: T) -> bool:
         if candidate in self._tried:
             return False
-        if self._sort_key(candidate) < self._best_key and self._is_valid(candidate):
+        if self._is_valid(candidate) and self._sort_key(candidate) < self._best_key:
             return True
         self._tried.add(candidate)
         return False
