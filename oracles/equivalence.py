@@ -25,7 +25,7 @@ from oracles.heap_ops import CONSTANTS, cell_locations, constant, layout_of
 from oracles.inputs import Assignment, Distances, InputSearch, double_failures, input_rows
 from oracles.loops import Loops
 from oracles.machine import Inconclusive
-from oracles.observer import CALLS, LENGTH, Observer, default_inputs, memory_difference
+from oracles.observer import CALLS, LENGTH, Observer, default_inputs, memory_difference, wide_inputs
 from oracles.ops import FIELDS, yielding
 from oracles.types import Value, observable
 from oracles.violations import source_name
@@ -76,7 +76,7 @@ class _Comparison:
         self._nodes = nodes = [*before.nodes.values(), *after.nodes.values()]
         self._locations, self._layout = sorted(cell_locations(before) | cell_locations(after)), layout_of(before, after)
         self._parameters = sorted({node.index for node in nodes if node.index is not None})
-        self._defaults = default_inputs(self._locations, self._layout)
+        self._defaults = default_inputs(self._locations, self._layout, _tested_for_null(before))
         if any(node.op in ("call", "invoke") for node in nodes):
             self._defaults[CALLS] = 0
         self._may_speculate = _guard_depth(after) < _guard_depth(before)
@@ -89,7 +89,8 @@ class _Comparison:
         if sum(node.op == "check" for node in self._before.nodes.values()) > 1:
             rows += islice(double_failures(rows[0]), MAX_INPUTS // 4)
         seeds = [dict(zip(names, row, strict=True)) | self._defaults for row in rows]
-        search = InputSearch(seeds, [_as_int(constant(node)) for node in self._nodes if node.op in CONSTANTS])
+        constants = [_as_int(constant(node)) for node in self._nodes if node.op in CONSTANTS]
+        search = InputSearch(seeds, constants, wide_inputs(self._layout))
         tried: set[tuple[int, ...]] = set()
         agreed, speculated, longest, wasted = 0, None, 0, 0
         for inputs in islice(search.candidates(), 2 * MAX_INPUTS * effort):
@@ -257,8 +258,29 @@ class _Comparison:
             elif node.op in ("call", "returned", "caught"):
                 names.add(CALLS)
             elif node.location is not None:
-                names.add(re.sub(r"\[.*", "[]", source_name(node.location)))
+                names.add(_input_name(node.location))
         return sorted(name for name in names if name in self._defaults or (name[0] == "p" and name[1:].isdigit()))
+
+
+def _input_name(location: str) -> str:
+    return re.sub(r"\[.*", "[]", source_name(location))
+
+
+def _tested_for_null(graph: Graph) -> set[str]:
+    """The locations whose values the graph compares with 0 or null. It may rely on any other never to hold null."""
+    tested: list[int] = []
+    for node in graph.nodes.values():
+        if node.op == "nonzero" or (node.op == "equal" and any(graph.nodes[id].value == 0 for id in node.inputs)):
+            tested += node.inputs
+    names, seen = set(), set()
+    while tested:
+        if (node := graph.nodes[tested.pop()]).id not in seen:
+            seen.add(node.id)
+            if node.op in ("phi", "proxy"):
+                tested += node.inputs
+            elif node.location is not None:
+                names.add(_input_name(node.location))
+    return names
 
 
 def _as_int(value: Value) -> int:

@@ -72,6 +72,14 @@ def shared(type: Type, member: int) -> int:
     return 1 + POOL * REFERENCE_TYPES.index(type) + member
 
 
+def reference_name(reference: int) -> str:
+    """As the language writes a member of a pool. Allocated objects count from `new#0`."""
+    if reference >= FIRST_ALLOCATED:
+        return f"new#{reference - FIRST_ALLOCATED}"
+    type, member = divmod(reference - 1, POOL)
+    return "null" if reference == NULL else f"{REFERENCE_TYPES[type]}#{member}"
+
+
 def default(type: Type) -> Value:
     return _DEFAULTS[type]
 

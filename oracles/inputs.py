@@ -1,7 +1,7 @@
 """The values that programs and graphs are run on: a standard table, and a search that follows a graph's conditions."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations, product
 from typing import Final
@@ -58,9 +58,10 @@ class InputSearch:
     The rest give inputs constants of the graphs and their neighbours, failing or extreme values, or each other's.
     """
 
-    def __init__(self, seeds: Sequence[Assignment], constants: Sequence[int]) -> None:
-        self._seeds, self._random = seeds, random.Random(0)
-        self._near = sorted({wrap(constant + step) for constant in (0, *constants) for step in (-1, 0, 1)})
+    def __init__(self, seeds: Sequence[Assignment], constants: Sequence[int], wide: Container[str]) -> None:
+        """The `wide` inputs are not cut to 32 bits."""
+        self._seeds, self._wide, self._random = seeds, wide, random.Random(0)
+        self._near = sorted({constant + step for constant in (0, *constants) for step in (-1, 0, 1)})
         self._corpus: list[Assignment] = []
         self._favoured: list[Assignment] = []
         self._marks: set[int] = set()
@@ -97,7 +98,7 @@ class InputSearch:
         least_seen = min(self._random.choices(list(self._reaching), k=2), key=lambda each: len(self._seen[each]))
         inputs, names, distance = choose(self._reaching[least_seen])
         name = choose(names)
-        return {**inputs, name: wrap(inputs[name] + choose((distance, -distance)) + choose((-1, 0, 0, 1)))}
+        return self._fitted({**inputs, name: inputs[name] + choose((distance, -distance)) + choose((-1, 0, 0, 1))})
 
     def _mutated(self) -> Assignment:
         choose = self._random.choice
@@ -106,4 +107,7 @@ class InputSearch:
         for _ in range(choose((1, 2, 2, 3, len(names)))):
             pool = choose((self._near, self._near, _SMALL, _SMALL, FAILING, _LARGER, _EXTREME, list(inputs.values())))
             inputs[choose(names)] = choose(pool)
-        return inputs
+        return self._fitted(inputs)
+
+    def _fitted(self, inputs: Assignment) -> Assignment:
+        return {name: value if name in self._wide else wrap(value) for name, value in inputs.items()}

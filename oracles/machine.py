@@ -9,7 +9,7 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from oracles.heap import NULL, Field, Heap, Layout
+from oracles.heap import NULL, Field, Heap, Layout, reference_name
 from oracles.operations import Operation
 from oracles.types import ELEMENTS, Value, is_array, observable
 from oracles.values import CELLS as CELLS
@@ -42,7 +42,7 @@ class CallEffect(Struct, frozen=True):
     references: tuple[int, ...] = ()
 
     def __str__(self) -> str:
-        passed = [*map(str, self.arguments), *(f"#{reference}" for reference in self.references)]
+        passed = [*map(str, self.arguments), *map(reference_name, self.references)]
         return f"calls with ({', '.join(passed)}){_with_state(self.state)}"
 
 
@@ -76,7 +76,7 @@ class Monitor(Struct, frozen=True):
     reference: int
 
     def __str__(self) -> str:
-        return f"{self.action} #{self.reference}"
+        return f"{self.action} {reference_name(self.reference)}"
 
 
 SideEffect = WriteEffect | CallEffect | StoreEffect | VolatileRead | Monitor
@@ -85,7 +85,7 @@ SideEffect = WriteEffect | CallEffect | StoreEffect | VolatileRead | Monitor
 def _named(reference: int | None, part: str | int) -> str:
     if reference is None:
         return f"${part}"
-    return f"#{reference}.{part}" if isinstance(part, str) else f"#{reference}[{part}]"
+    return reference_name(reference) + (f".{part}" if isinstance(part, str) else f"[{part}]")
 
 
 def _with_state(state: tuple[int, ...]) -> str:

@@ -6,14 +6,14 @@ the order in which they escape, so removing an allocation changes nothing. At a 
 thread may have written, so memory changes there as it does in a call.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Final
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, Final
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from oracles.graph import ANY
-from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, first_element, shared
+from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, first_element, reference_name, shared
 from oracles.inputs import Assignment
 from oracles.machine import CallEffect, Machine, SideEffect, StoreEffect, WriteEffect
 from oracles.types import ELEMENTS, INT, OBJECT, TYPES, Value, is_array, is_number, is_reference, observable
@@ -37,19 +37,36 @@ class Event(Struct, frozen=True):
     memory: Memory
 
 
-def default_inputs(locations: Iterable[str], layout: Layout) -> dict[str, int]:
-    """The inputs that stand for memory, as an ordinary run has them. Each is the first value of its location."""
+def default_inputs(locations: Iterable[str], layout: Layout, nullable: Container[str]) -> dict[str, int]:
+    """The inputs that stand for memory, as an ordinary run has them.
+
+    Each is the first value of its location, or for `nullable` references a mask of those that are null.
+    """
     inputs = {source_name(name): initial_cells(name)[0] for name in locations}
-    declared = [field for each in layout.classes.declared for field in each.fields]
-    numbers = {f"${field.name}": (field.type, initial_cells(field.name)[POOL]) for field in layout.statics}
-    numbers |= {f".{field.name}": (field.type, initial_cells(field.name)[0]) for field in (*layout.fields, *declared)}
-    for type in filter(is_array, layout.types):
+    if any(map(is_array, layout.types)):
         inputs[LENGTH] = layout.array_length
-        numbers[type] = ELEMENTS[type].name, ELEMENTS[type].normalize(first_element(0))
-    for name, (type, first) in numbers.items():
+    for name, (type, first) in _heap_locations(layout).items():
         if not is_reference(type):
             inputs |= {name: int(first), EDGES: 0} if TYPES[type].feature else {name: first}
+        elif name in nullable:
+            inputs[name] = 0
     return inputs
+
+
+def wide_inputs(layout: Layout) -> set[str]:
+    """The inputs that may have more than 32 bits."""
+    return {name for name, (type, _) in _heap_locations(layout).items() if type == "long"}
+
+
+def _heap_locations(layout: Layout) -> dict[str, tuple[Type, Any]]:
+    """The type and the first value of each."""
+    declared = [field for each in layout.classes.declared for field in each.fields]
+    found: dict[str, tuple[Type, Any]]
+    found = {f"${field.name}": (field.type, initial_cells(field.name)[POOL]) for field in layout.statics}
+    found |= {f".{field.name}": (field.type, initial_cells(field.name)[0]) for field in (*layout.fields, *declared)}
+    for type in filter(is_array, layout.types):
+        found[type] = ELEMENTS[type].name, ELEMENTS[type].normalize(first_element(0))
+    return found
 
 
 class Observer(Machine):
@@ -66,7 +83,9 @@ class Observer(Machine):
         #: How many values have been copied, which is most of the cost of a run with many events.
         self.copied = self.heap.size // 2
         self._escaped: dict[int, int] = {}
+        self._changed = changed
         self._initialise(changed)
+        self._set_nulls()
 
     def record(self, effect: SideEffect) -> None:
         if isinstance(effect, WriteEffect):
@@ -101,6 +120,7 @@ class Observer(Machine):
                     type, elements = ELEMENTS[heap.types[reference]].name, heap.arrays[reference]
                     elements[:] = [changed(type, element) for element in elements]
                     self.copied += len(elements)
+            self._set_nulls()
         self._remember()
 
     def keep_history(self) -> None:
@@ -147,14 +167,14 @@ class Observer(Machine):
             return escaped.get(reference, reference)
 
         def seen(type: Type, value: Value) -> int | str:
-            return number(value) if is_reference(type) else observable(value)
+            return reference_name(number(value)) if is_reference(type) else observable(value)
 
         memory: Memory = {source_name(name): [*cells] for name, cells in self.memory.items()}
         for reference in passed:
             number(reference)
         memory |= {f"${field.name}": seen(field.type, heap.statics[field.name]) for field in heap.layout.statics}
         for reference in reached:
-            name = f"#{number(reference)}"
+            name = reference_name(number(reference))
             if (elements := heap.arrays.get(reference)) is not None:
                 row = ELEMENTS[heap.types[reference]]
                 memory[name] = [*elements] if row.kind == "integer" else [seen(row.name, each) for each in elements]
@@ -171,7 +191,7 @@ class Observer(Machine):
 
         def initial(name: str, type: Type, position: int, usual: Value) -> Value:
             row = TYPES[type]
-            if name in changed:
+            if name in changed and is_number(type):
                 return row.normalize(changed[name] + position)
             if edges and row.feature and is_number(type):
                 return row.edge_values[(edges + position) % len(row.edge_values)]
@@ -190,6 +210,25 @@ class Observer(Machine):
             elif edges or type in changed:
                 elements, element = heap.arrays[reference], ELEMENTS[type].name
                 elements[:] = [initial(type, element, member + index, each) for index, each in enumerate(elements)]
+
+    def _set_nulls(self) -> None:
+        """Bit `i` of a mask stands for member or element `i`, and each event moves on by the size of a pool."""
+        heap, finals = self.heap, self.heap.layout.classes.finals
+
+        def is_null(name: str, type: Type, position: int) -> bool:
+            bit = (position + POOL * len(self.events)) % 32
+            return is_reference(type) and bool(self._changed.get(name, 0) >> bit & 1)
+
+        heap.statics |= {field.name: NULL for field in heap.layout.statics if is_null(f"${field.name}", field.type, 0)}
+        for reference in heap.pooled:
+            member, type = (reference - NULL - 1) % POOL, heap.types[reference]
+            if (fields := heap.objects.get(reference)) is not None:
+                for field in heap.layout.fields_of(heap.classes[reference]):
+                    if is_null(f".{field.name}", field.type, member) and not (self.events and field.name in finals):
+                        fields[field.name] = NULL
+            elif is_reference(element := ELEMENTS[type].name):
+                elements = heap.arrays[reference]
+                elements[:] = [NULL if is_null(type, element, index) else each for index, each in enumerate(elements)]
 
 
 def memory_difference(before: Memory, after: Memory) -> str | None:

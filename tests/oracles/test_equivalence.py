@@ -26,6 +26,11 @@ ALIKE = {
         "if (0 < p0) { return 7 / p0; } return 0;",
         "if (p0 < 1) { return 0; } return 7 / p0;",
     ),
+    "a reference that is never null": (
+        ".n: object; p0: object; repeat (p1) { s = s + p0.n.f; } return s;",
+        ".n: object; p0: object; x = p0.n.f; repeat (p1) { s = s + x; } return s;",
+    ),
+    "an int beside a long": ("$l: long; $l = 4294967297L; return p0 + 0;", "$l: long; $l = 4294967297L; return p0;"),
     "a guard that fails early": (
         "@b = 1; @b = 2; return @a guard (p0 < 1);",
         "x = @a guard (p0 < 1); @b = 2; return x;",
@@ -61,6 +66,13 @@ DIFFERENT = {
         "$o: object; $o = object#1; call(); return $o.f;",
         "$o: object; $o = object#1; call(); return object#1.f;",
     ),
+    "one value of a long": ("$l: long; if ($l == 81985529216486895L) { return 1; } return 0;", "return 0;"),
+    "null in a field": (".n: object; p0: object; if (p0.n == object#null) { return 1; } return 0;", "return 0;"),
+    "null in an element": ("p0: object[]; if (p0[1] == object#null) { return 1; } return 0;", "return 0;"),
+    "null after a call": (
+        "$o: object; if ($o == object#null) { return 1; } call(); if ($o == object#null) { return 2; } return 0;",
+        "$o: object; if ($o == object#null) { return 1; } call(); return 0;",
+    ),
     "a call ahead of an endless loop": ("call(); while (0 < 1) { } return 0;", "while (0 < 1) { } return 0;"),
 }
 
@@ -84,6 +96,19 @@ def test_a_difference_is_found_with_its_inputs(before, after):
 def test_only_the_inputs_that_matter_are_named():
     (violation,) = verdict(*(f"x = @b; {text}" for text in DIFFERENT["one value in memory"])).violations
     assert violation.inputs == {"@a": 5}
+
+
+def test_a_lost_null_check_of_a_loaded_reference_is_convicted():
+    before = ".n: object; p0: object?; x = p0.f; return x + object#0.n.f;"
+    (violation,) = verdict(before, ".n: object; p0: object?; x = p0.f; return x + object#1.f;").violations
+    assert "throws -1 before the phase" in violation.message
+
+
+def test_a_message_names_references_as_the_language_does():
+    (violation,) = verdict("$o: object; object#2.f = 1;", "$o: object; object#2.f = 2;").violations
+    assert "object#2.f is 1 before the phase" in violation.message
+    (violation,) = verdict("$o: byte[]; $o = byte[]#1;", "$o: byte[]; $o = new byte[1];").violations
+    assert "$o is byte[]#1 before the phase, and new#0 after it" in violation.message
 
 
 def test_a_graph_that_never_ends_is_not_called_tested(monkeypatch):
