@@ -27,6 +27,7 @@ def check(
     from harness.targets.graal.dumps.check import DUMP_ADVICE
     from harness.targets.graal.dumps.packing import NoDump, is_dump, may_be_dump
     from harness.terminal import say
+    from harness.text import counted
 
     def results_of(path: Path | InputError) -> Iterable[_Result | InputError]:
         if isinstance(path, InputError):
@@ -68,8 +69,8 @@ def check(
         except (InputError, OSError) as error:
             counts["bad"] += 1
             say(f"error: {error}", "red", stderr=True)
-    totals = f"{counts['checked']:,} checked, with {counts['reads']:,} reads: {counts['violations']:,} violations"
-    say(totals, stderr=as_json)
+    reads, violations = counted(counts["reads"], "read"), counted(counts["violations"], "violation")
+    say(f"{counts['checked']:,} checked, with {reads}: {violations}", stderr=as_json)
     if not counts["checked"] and not counts["bad"]:
         say(f"Nothing could be checked. {DUMP_ADVICE if counts['dumps'] else ''}", "red", stderr=True)
     raise Exit(1 if counts["violations"] else 2 if counts["bad"] else 0 if counts["checked"] else 3)
