@@ -122,8 +122,13 @@ def to_text(type: Type, value: Value) -> str:
         return str(value)
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    return repr(next(each for each in rounded if row.normalize(each) == value))
+    for digits in range(1, 10):
+        short = float(f"{value:.{digits}g}")
+        # Java rounds digits once, but Python and JavaScript go by way of a double. They agree unless that is a tie.
+        around = [math.nextafter(short, side) for side in (-math.inf, math.inf)]
+        if all(row.normalize(each) == value for each in around):
+            return repr(short)
+    return repr(float(value))
 
 
 def from_text(type: Type, text: str) -> Value:

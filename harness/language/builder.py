@@ -248,14 +248,12 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def do_while(self, body: Body, condition: Compare) -> Statement:
         return tree.DoWhile(condition, body)
 
-    def for_(self, name: Token, start: Expression, *rest: Any) -> Statement:
+    def for_(self, start: tree.Assign, *rest: Any) -> Statement:
         tested, sign, stop, stepped, step, digits, body = rest
-        if not name == tested == stepped or (sign, step) not in (("<", "+="), (">", "-=")):
-            raise Refusal(name, "a `for` tests and steps the local that it sets, with `<` and `+=` or `>` and `-=`")
+        if not start.name == tested == stepped or (sign, step) not in (("<", "+="), (">", "-=")):
+            raise Refusal(tested, "a `for` tests and steps the local that it sets, with `<` and `+=` or `>` and `-=`")
         stride = _number(digits, digits, 1, 2**31 - 1)
-        return tree.For(
-            self._assigned(name, tree.type_of(start)), start, stop, stride if sign == "<" else -stride, body
-        )
+        return tree.For(start.name, start.value, stop, stride if sign == "<" else -stride, body)
 
     def labelled(self, label: Token, inner: Body | tree.Loop) -> Statement:
         return tree.Block(inner, str(label)) if isinstance(inner, tuple) else replace(inner, label=str(label))
@@ -357,7 +355,11 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def static(self, name: Token) -> Term:
         return self.field(None, name)
 
-    def element(self, array: Expression, index: Expression) -> Term:
+    @v_args(meta=True, inline=True)
+    def element(self, meta: Meta, array: Expression, index: Expression) -> Term:
+        # Left to the checker, a long chain of subscripts would overflow the stack in `type_of`.
+        if not is_array(found := tree.type_of(array)):
+            raise Refusal((meta.line, meta.column), f"expected an array, found {found}")
         return tree.LoadElement(array, index)
 
     def named_constant(self, name: Token, minus: Token | None, token: Token) -> Term:

@@ -20,30 +20,23 @@ MAX_PROGRAM_BYTES: Final = 4 * 2**20
 
 _COMMENT_OR_BRACKET: Final = re.compile(r"//[^\n]*|[(){}]")
 # After a complete value any of these could follow, which is rarely what was forgotten.
-_CONTINUATIONS: Final = {
-    "OR",
-    "XOR",
-    "AND",
-    "SHIFT",
-    "PLUS",
-    "MINUS",
-    "TIMES",
-    "GUARD",
-    "STATE",
-    "FIELD",
-    "HASH",
-    "_AS",
-    "_INSTANCEOF",
-}
+_OPERATORS: Final = {"OR", "XOR", "AND", "SHIFT", "PLUS", "MINUS", "TIMES", "GUARD", "STATE", "FIELD", "HASH"}
+_CLASS_TESTS: Final = {"_AS", "_INSTANCEOF"}
 _WORDS: Final = {
-    "NAME": "a name", "NUMBER": "a number", "COMPARISON": "a comparison", "STEP": "`+=` or `-=`", "STATIC": "a static",
-    "ARRAY_TYPE": "a type", "MODIFIER": "a type", "_CATCH": "`catch`", "_FINALLY": "`finally`", "_FOR": "`for`",
-    "FIELD": "a field", "_EXTENDS": "`extends`",
-}  # fmt: skip
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "SUFFIXED_NUMBER": "a number",
+    "COMPARISON": "a comparison",
+    "STEP": "`+=` or `-=`",
+    "STATIC": "a static",
+    "FIELD": "a field",
+    "ARRAY_TYPE": "a type",
+    "MODIFIER": "a type",
+}
 
 
 def parse(text: str, source: str = "<program>") -> Program:
-    """The program that `text` spells. Raises `InputError` as `source:line:column: cause`."""
+    """Raises `InputError` as `source:line:column: cause`."""
     if len(text) > MAX_PROGRAM_BYTES:
         raise InputError(f"{source}: the program is longer than the limit of {MAX_PROGRAM_BYTES:,} bytes")
     builder = Builder()
@@ -99,6 +92,12 @@ def _unexpected(error: UnexpectedToken) -> str:
         return f"expected a value, found {found}"
     wanted = accepted
     if "NAME" not in accepted:
-        wanted = accepted - _CONTINUATIONS - ({"LSQB", "LPAR"} if "FIELD" in accepted else set()) or accepted
-    names = sorted({_WORDS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`" for name in wanted})
-    return f"expected {' or '.join(names)}, found {found}"
+        rare = _OPERATORS | ({"LSQB", "LPAR"} if "FIELD" in accepted else set())
+        wanted = accepted - rare - _CLASS_TESTS or accepted - rare or accepted
+    return f"expected {' or '.join(sorted(set(map(_described, wanted))))}, found {found}"
+
+
+def _described(terminal: str) -> str:
+    """A keyword that is matched by a pattern has a terminal of its own name, as `_FOR`."""
+    pattern = _parser().get_terminal(terminal).pattern
+    return _WORDS.get(terminal) or f"`{pattern.value if pattern.type == 'str' else terminal.strip('_').lower()}`"

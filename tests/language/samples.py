@@ -18,6 +18,10 @@ TYPED_MEANINGS = [
     ("x = 4611686018427387904L * 2L; if (x < 0L) { return to_int(x >>> 61) + to_int(x >> 63); }", 3, "wide"),
     ("return to_int(-9223372036854775808L / -1L >> 62) * 10 + to_int(-7L % 4L) + to_int(1L << 65);", -21, "wide"),
     ("for (i = 4294967295L; i < 4294967299L; i += 2) { x = x + 1; } return x + to_int(i);", 5, "wide,counted"),
+    ("for (i = 5L; i < 9L - (i & 0L); i += 1) { x = x + to_int(i); } return x;", 26, "wide,counted"),
+    ("return to_int(neg(to_double(-7)));", 7, "wide"),
+    # As a double these digits lie halfway between two floats, so Java would read them as the other one.
+    ("return bits(7.038531e-26F);", 0x15AE43FE, "wide"),
     ("for (i = 5L; i > to_long(call()); i -= 1) { continue; } return to_int(i);", 3, "wide,counted"),
     ("return to_int((16777216F + 1F) - 16777216F) * 10 + to_int((16777216D + 1D) - 16777216D);", 1, "wide"),
     ("n = 0F / 0F; if (n == n) { return 1; } if (!(n < 1F)) { return to_int(n) + 2; }", 2, "wide"),

@@ -83,9 +83,10 @@ def test_run_is_the_program_and_nothing_else():
     [
         ("@a = 1;" * MAX_TERMS, "statements and terms"),
         (f"call({', '.join(['1'] * 256)});", "parameters"),
+        (f's = "{"a" * 65_535}";', "characters in one string"),
         ("while (true) { }", "ends on none"),
     ],
-    ids=["long", "wide", "endless"],
+    ids=["long", "wide", "string", "endless"],
 )
 def test_what_cannot_be_exported_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):

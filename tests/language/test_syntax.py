@@ -6,8 +6,12 @@ import sys
 import pytest
 
 from harness.language import edits, parser, tree
+from harness.language.emit.json import program_from_json
+from harness.language.emit.table import SOURCE_LANGUAGES
+from harness.language.lowering import lower
 from harness.language.parser import MAX_PROGRAM_BYTES, parse
 from harness.language.printer import render, render_inline
+from harness.language.runs import expected_runs
 from oracles.errors import MAX_NESTING, InputError
 from tests.support import ROOT, generated
 
@@ -71,6 +75,19 @@ def test_the_words_of_the_features_are_legal_names(word):
     assert parse(render(program)) == program
 
 
+@pytest.mark.parametrize(
+    "word", ["as", "class", "extends", "final", "function", "instanceof", "new", "throwing", "volatile", "long", "A"]
+)
+def test_any_name_can_be_cast_and_tested(word):
+    program = parse("class A { } N = new A(); N = (N as A); return (N instanceof A);".replace("N", word))
+    assert parse(render(program)) == program
+
+
+def test_a_tree_whose_text_is_no_unicode_is_refused():
+    with pytest.raises(InputError, match="not a valid program"):
+        program_from_json({"format": "program", "version": 1, "body": [{"kind": "\ud800"}]})
+
+
 def test_shorthands():
     assert parse("try { } catch { } finally { }") == parse("try { try { } catch { } } finally { }")
     assert parse("r = new object; return r.f;") == parse("r: object; r = new object; return r.f;")
@@ -106,11 +123,14 @@ def test_size_counts_nested_statements():
         ("x: object?;", "1:1: only a parameter"),
         ("$s, = 1;", "1:5: expected a field or a name or a static, found `=`"),
         ("object#0;", "1:9: expected `[` or a field, found `;`"),
+        ("x = -;", "1:6: expected a number, found `;`"),
+        ("(x y", "1:4: expected `as`, found `y`"),
+        pytest.param("x = int[]#0" + "[0]" * 2000 + ";", "1:5: expected an array, found int", id="subscripts"),
         ("x: boolean;", "1:4: `boolean` is no type"),
         ("x = object#3;", "1:5: `#` stands between"),
         ("int[]#0.length = 1;", "1:1: an array's length cannot be assigned"),
         ("length: 7;", "1:9: `7` is outside the range 8"),
-        ("for (i = 0; i > 9; i += 1) { }", "1:6: a `for` tests and steps"),
+        ("for (i = 0; i > 9; i += 1) { }", "1:13: a `for` tests and steps"),
         ("try { } x = 1;", "1:9: expected `catch` or `finally`"),
         ("try { } finally { return 1; }", "1:19: `return` may not leave a `finally`"),
         ("function f() { f(); }", "1:16: no helper `f` is defined above"),
@@ -198,6 +218,25 @@ def test_renaming_is_canonical():
     assert render_inline(edits.renamed(parse("l: repeat (p0) { continue l; }"))) == "repeat (p0) { continue; }"
 
 
-def test_the_deepest_program_allowed_prints():
-    text = "repeat (p0) { " * MAX_NESTING + "} " * MAX_NESTING
-    assert render_inline(parse(text)) == text.strip()
+@pytest.mark.parametrize(
+    ("template", "opening", "inmost", "closing"),
+    [
+        ("{}", "repeat (1) {", "", "}"),
+        ("{}", "switch (p0) { case 0 { } default {", "", "} }"),
+        ("return {};", "p0 + ", "1", ""),
+        ("return {};", "", "1", " / p0"),
+        ("x = {};", "", "1L", " * 3L"),
+        ("x = {};", "min(1F, ", "1F", ")"),
+        ("x = {};", "int[]#0[", "0", "]"),
+        ("x = {};", "call(", "0", ")"),
+        (".f: object; x = {};", "", "object#0", ".f"),
+        ("class A {{ }} x = {};", "(", "object#1", " as A)"),
+        ("class A {{ .f: object; }} x = {};", "new A(", "object#1", ")"),
+    ],
+)
+def test_the_deepest_programs_allowed_fit_the_stack(template, opening, inmost, closing):
+    program = parse(template.format(opening * MAX_NESTING + inmost + closing * MAX_NESTING))
+    assert parse(render(program)) == program
+    assert expected_runs(program, rows=1)
+    assert lower(edits.renamed(program)).nodes
+    assert all(language.definitions(program) for language in SOURCE_LANGUAGES.values())

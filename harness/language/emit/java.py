@@ -19,10 +19,11 @@ from oracles import values
 from oracles.errors import InputError
 from oracles.types import ELEMENTS, OBJECT, TYPES, is_array, is_reference
 
-# A Java method has at most 65,535 bytes of code and 255 parameters.
+# A Java method has at most 65,535 bytes of code and 255 parameters, and `javac` limits a string's length.
 MAX_TERMS: Final = 4000
 MAX_CELLS: Final = 2000
 MAX_PARAMETERS: Final = 255
+MAX_STRING: Final = 65_534
 # A JVM with its default flags needs about this many calls to reach its best compiler.
 _CALLS: Final = 20_000
 _CODES: Final = {
@@ -242,7 +243,9 @@ def _check_limits(parts: Instrumented) -> None:
     # A long or a double counts as two, and a receiver as one.
     widths = [sum(1 + (TYPES[type].size > 4) for type in types) + bool(program.classes) for types in lists]
     cells = sum(map(len, parts.statics.cells.values())) + len(layout.statics) + 3 * len(layout.fields)
+    texts = [len(node.text) for node in nodes if isinstance(node, tree.TypedConst)]
     for what, count, limit in (
+        ("characters in one string", max(texts, default=0), MAX_STRING),
         ("statements and terms", len(nodes), MAX_TERMS),
         ("cells of memory", cells, MAX_CELLS),
         ("parameters in one list", max([len(mentions.parameters(program)), *widths]), MAX_PARAMETERS),

@@ -27,6 +27,6 @@ def program_from_json(value: object) -> Program:
     try:
         program = msgspec.convert(expect_format(value, "program", VERSION), Program)
         validate(program, any_size=True)
-    except (msgspec.ValidationError, Invalid, RecursionError) as error:
+    except (msgspec.ValidationError, Invalid, RecursionError, UnicodeError) as error:
         raise InputError(f"not a valid program: {error}") from None
     return program

@@ -269,19 +269,19 @@ class Writer:
         return field.name if holder is None else f"{self.operand(holder)}.{self.fields.name(field.name)}"
 
     def listed(self, terms: Iterable[Term]) -> str:
-        return ", ".join([self.term(term) for term in terms])
+        return ", ".join(map(self.term, terms))
 
     def operand(self, term: Term) -> str:
         """In parentheses, unless it binds as tightly as a name."""
         text = self.term(term)
         if isinstance(term, (tree.Binary, tree.Op)):
             source = self.source(term)
-            return text if _is_postfix(source) or self._needs_function(term, source) else f"({text})"
-        return (
-            f"({text})"
-            if isinstance(term, tree.NewArray) or (text.startswith(("{", "-")) and not isinstance(term, Const))
-            else text
-        )
+            is_tight = _is_postfix(source) or self._needs_function(term, source)
+        else:
+            is_tight = not isinstance(term, tree.NewArray)
+        # A brace could be taken for a block, and a minus could follow that of `neg`, which takes no int.
+        is_ambiguous = text.startswith(("{", "-")) and not isinstance(term, Const)
+        return text if is_tight and not is_ambiguous else f"({text})"
 
     def source(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
         row = tree.row_of(node)
@@ -298,9 +298,8 @@ class Writer:
         if self._needs_function(node, source):
             return f"{self._operation_function(node)}({self.listed(operands)})"
         layout, is_bare = _layout(source)
-        return layout % tuple(
-            [self.term(x) if bare else self.operand(x) for x, bare in zip(operands, is_bare, strict=True)]
-        )
+        texts = [self.term(x) if bare else self.operand(x) for x, bare in zip(operands, is_bare, strict=True)]
+        return layout % tuple(texts)
 
     def _needs_function(self, node: tree.Binary | tree.Op | tree.OpStatement, source: str) -> bool:
         return not _is_inline(source, len(tree.row_of(node).parameters)) or bool(self.checks(node))
