@@ -26,6 +26,7 @@ _CHUNK: Final = 2**16
 _MAX_SKIPPED_BYTES: Final = MAX_JSON_BYTES
 # A file of something else can have millions of bad lines. Further ones are only counted.
 _MAX_ERRORS: Final = 100
+_SEVERAL: Final = "; several records must be in one list, or each on one line, as `jq -c .` writes them"
 # The first line of a value that goes on below: only brackets, or a list that breaks off after an entry.
 _OPENING: Final = re.compile(rb"[\s\[{]+|\s*\[.*},\s*")
 
@@ -82,7 +83,8 @@ def _records(path: Path) -> Iterator[Record | InputError]:
             try:
                 yield _record(name, decode_json(bytes(entry)))
             except InputError as error:
-                yield type(error)(f"{name}: {error}")
+                advice = _SEVERAL if "trailing characters" in str(error) else ""
+                yield type(error)(f"{name}: {error}{advice}")
 
 
 def read_source(path: Path) -> Case | Record:

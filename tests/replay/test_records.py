@@ -159,3 +159,8 @@ def test_version_1_ignores_kills_on_a_write():
     noted = [node | {"kills": ["a"]} if node["op"] == "write" else node for node in value["nodes"]]
     assert schedfuzz.graph_to_json(schedfuzz.graph_from_json(value | {"nodes": noted})) == value
     assert schedfuzz.graph_to_json(schedfuzz.graph_from_json(value | {"nodes": noted, "version": 2}))["version"] == 2
+
+
+def test_indented_records_in_a_row_get_one_error_that_names_the_cause(tmp_path):
+    (error,) = read_records(write(tmp_path / "a.jsonl", 2 * (json.dumps(json.loads(STALE), indent=2) + "\n")))
+    assert "each on one line" in str(error)
