@@ -12,12 +12,13 @@ from harness.generate.choices import seeded
 from harness.language import evaluator, instrument, lowering, parser, printer
 from harness.language.emit.json import program_from_json as program_from_json
 from harness.language.emit.json import program_to_json as program_to_json
+from harness.language.errors import Invalid
 from harness.language.features import ALL, Feature, parse_features
 from harness.language.features import features_of as features_of
 from harness.language.graph_features import lacking
 from harness.language.runs import LONG_FUEL, digest_of
 from harness.language.tree import Program as Program
-from harness.language.validity import Invalid, validate
+from harness.language.validity import validate
 from harness.reduce.reduction import reduce
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role

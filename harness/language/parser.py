@@ -11,8 +11,10 @@ from lark.exceptions import VisitError
 from platformdirs import user_cache_path
 
 from harness.language.builder import Builder, Refusal
+from harness.language.errors import Invalid
+from harness.language.limits import TOO_DEEP
 from harness.language.tree import Program
-from harness.language.validity import TOO_DEEP, Invalid, validate
+from harness.language.validity import validate
 from oracles.errors import MAX_NESTING, InputError
 
 # About 300,000 short statements. It bounds the time that parsing takes.

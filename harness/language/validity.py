@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Final, assert_never
 
 from harness.language import mentions, tree
+from harness.language.errors import Culprit, Invalid
 from harness.language.jumps import Scope, target
+from harness.language.limits import check_limits
 from harness.language.methods import overrides
 from harness.language.tree import Body, Class, Const, Expression, Helper, Program, Statement, Term, Type
-from oracles.errors import MAX_NESTING
 from oracles.heap import POOL
 from oracles.operations import INT_OPERATORS, OPERATIONS
 from oracles.types import (
@@ -29,9 +30,6 @@ from oracles.values import CELLS, wrap
 
 MAX_PARAMETER: Final = 9999
 MAX_ARRAY_LENGTH: Final = 1 << 16
-# Statements and terms that lowering copies from helpers and `finally` blocks. These can grow exponentially in the text.
-MAX_COPIED: Final = 100_000
-TOO_DEEP: Final = f"statements, operators and parentheses nest more than {MAX_NESTING} deep, which is the limit"
 
 PARAMETER: Final = re.compile(r"p(0|[1-9][0-9]*)")
 _NAME: Final = re.compile(r"[A-Za-z_][A-Za-z_0-9]*")
@@ -45,12 +43,6 @@ _KEYWORDS: Final = frozenset(
 _BUILT_IN: Final = frozenset({"catch", "clone", "copy", "fill", "for", "synchronized", "throw"})
 
 
-class Invalid(Exception):
-    def __init__(self, cause: str, where: Statement | Helper | Class | None) -> None:
-        super().__init__(cause)
-        self.where = where
-
-
 def is_valid(program: Program) -> bool:
     try:
         validate(program)
@@ -61,7 +53,8 @@ def is_valid(program: Program) -> bool:
 
 def validate(program: Program, *, any_size: bool = False) -> None:
     """Raises `Invalid` at the first fault. A program that is not to be lowered may be of `any_size`."""
-    checker = _Checker(program, any_size)
+    check_limits(program, any_size)
+    checker = _Checker(program)
     if not CELLS <= program.array_length <= MAX_ARRAY_LENGTH:
         raise checker.fault(f"the length of arrays must be from {CELLS} to {MAX_ARRAY_LENGTH:,}")
     for each in program.classes:
@@ -72,37 +65,39 @@ def validate(program: Program, *, any_size: bool = False) -> None:
 
 
 class _Checker:
-    def __init__(self, program: Program, any_size: bool) -> None:
-        self.program, self.any_size = program, any_size
+    """Names and types."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.where: Culprit = None
+        #: Those declared so far.
         self.classes: set[str] = set()
-        self.where: Statement | Helper | Class | None = None
-        self.inside: Helper | None = None
-        #: Each helper so far, with its expanded size and its depth.
-        self.helpers: dict[str, tuple[Helper, int, int]] = {}
+        self.helpers: dict[str, Helper] = {}
         #: What each parameter and field was first used as.
-        self.meanings: dict[str, object] = {}
+        self.first_uses: dict[str, object] = {}
+        #: The helper that is being checked, its locals, and the number of `finally` blocks around the statement.
+        self.inside: Helper | None = None
         self.locals: dict[str, Type] = {}
-        self.size = self.copied = self.deepest = self.exits = self.cleanups = 0
+        self.cleanups = 0
 
     def fault(self, cause: str) -> Invalid:
         return Invalid(cause, self.where)
 
     def class_(self, declared: Class) -> None:
         self.where = declared
-        if not _CLASS_NAME.fullmatch(declared.name) or declared.name in self.classes:
-            raise self.fault(
-                f"`{declared.name[:40]}` is taken, or does not begin with a capital as a class's name does"
-            )
+        if not _CLASS_NAME.fullmatch(declared.name):
+            raise self.fault(f"{declared.name[:40]!r} cannot be a class's name, which begins with a capital")
+        if declared.name in self.classes:
+            raise self.fault(f"the class `{declared.name[:40]}` is declared twice")
         if declared.parent is not None:
             self.class_name(declared.parent)
         self.classes.add(declared.name)
         for field in declared.fields:
-            if f".{field.name}" in self.meanings:
+            if f".{field.name}" in self.first_uses:
                 raise self.fault(f"the field `{field.name[:40]}` is declared twice")
             self.field_name(".", field)
-        if declared.finals != tuple(
-            [each.name for each in declared.fields if each.name in declared.finals and not each.volatile]
-        ):
+        finals = [each.name for each in declared.fields if each.name in declared.finals and not each.volatile]
+        if declared.finals != tuple(finals):
             raise self.fault("`finals` must list fields of the class that are not volatile, in their order")
 
     def helper(self, helper: Helper) -> None:
@@ -112,53 +107,39 @@ class _Checker:
         self.type(helper.type)
         if dot:
             self.class_name(owner)
-            if method not in self.helpers or _signature(self.helpers[method][0]) != _signature(helper):
+            if method not in self.helpers or _signature(self.helpers[method]) != _signature(helper):
                 raise self.fault(f"`{helper.name}` must follow a helper `{method}` with the same types")
         if helper.name in self.helpers or helper.name in _BUILT_IN:
             raise self.fault(f"the name `{helper.name}` is taken")
         if len({local.name for local in helper.parameters}) < len(helper.parameters):
             raise self.fault(f"two parameters of `{helper.name}` have one name")
         self.function(helper, helper.body)
-        self.helpers[helper.name] = helper, self.size, self.deepest
+        self.helpers[helper.name] = helper
 
     def function(self, helper: Helper | None, body: Body) -> None:
-        self.inside, self.locals, self.size, self.copied, self.deepest = helper, {}, 0, 0, 0
+        self.inside, self.locals = helper, {}
         for local in helper.parameters if helper else ():
             self.local(local)
-        self.body(body, (), 0)
+        self.body(body, ())
 
-    def body(self, body: Body, scopes: tuple[Scope, ...], depth: int) -> None:
+    def body(self, body: Body, scopes: tuple[Scope, ...]) -> None:
         for statement in body:
             self.where = statement
-            self.grow(1, depth)
-            inner = tree.bodies(statement)
             for operand in tree.operands(statement):
-                self.term(operand, depth + bool(inner))
-            self.statement(statement, scopes, depth)
+                self.term(operand)
+            self.statement(statement, scopes)
             if local := mentions.assigned(statement):
                 self.local(local)
-            if inner:
-                self.compound(statement, scopes, depth + 1)
+            if isinstance(statement, tree.TryFinally):
+                self.body(statement.body, scopes)
+                self.cleanups += 1
+                self.body(statement.cleanup, ())
+                self.cleanups -= 1
+            else:
+                for code in tree.bodies(statement):
+                    self.body(code, (*scopes, statement) if isinstance(statement, Scope) else scopes)
 
-    def compound(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
-        self.grow(0, depth)
-        if isinstance(statement, tree.TryFinally):
-            self.cleanup(statement, scopes, depth)
-        else:
-            for code in tree.bodies(statement):
-                self.body(code, (*scopes, statement) if isinstance(statement, Scope) else scopes, depth)
-
-    def cleanup(self, statement: tree.TryFinally, scopes: tuple[Scope, ...], depth: int) -> None:
-        exits = self.exits
-        self.body(statement.body, scopes, depth)
-        copies, size = 1 + self.exits - exits, self.size
-        self.cleanups += 1
-        self.body(statement.cleanup, (), depth)
-        self.cleanups -= 1
-        self.where = statement
-        self.copy(copies * (self.size - size), depth)
-
-    def statement(self, statement: Statement, scopes: tuple[Scope, ...], depth: int) -> None:
+    def statement(self, statement: Statement, scopes: tuple[Scope, ...]) -> None:
         match statement:
             case tree.Assign() | tree.If() | tree.TryCatch() | tree.TryFinally():
                 pass
@@ -169,7 +150,6 @@ class _Checker:
                 if not isinstance(statement.call, tree.Call):
                     raise self.fault("only a call can stand as a statement")
             case tree.Return():
-                self.exits += 1
                 self.expect(statement.value, self.inside.type if self.inside else INT)
                 if self.cleanups:
                     raise self.fault("`return` may not leave a `finally`")
@@ -193,7 +173,7 @@ class _Checker:
                 self.expect(statement.target, self.array(statement.source))
                 self.ints(statement.source_start, statement.target_start, statement.count)
             case tree.Apply() | tree.Dispatch():
-                self.apply(statement, depth)
+                self.apply(statement)
             case tree.OpStatement():
                 self.operation(statement)
             case tree.Throw():
@@ -216,30 +196,25 @@ class _Checker:
             raise self.fault(f"a step must be from 1 to {2**31 - 1}, up or down")
 
     def jump(self, jump: tree.Break | tree.Continue, scopes: tuple[Scope, ...]) -> None:
-        self.exits += 1
         if target(jump, scopes) is None:
             keyword = "break" if isinstance(jump, tree.Break) else "continue"
             wanted = "a loop" if jump.label is None else f"a loop labelled `{jump.label}`"
             within = " within its `finally`" if self.cleanups else ""
             raise self.fault(f"`{keyword}` is not inside {wanted}{within}")
 
-    def apply(self, apply: tree.Apply | tree.Dispatch, depth: int) -> None:
+    def apply(self, apply: tree.Apply | tree.Dispatch) -> None:
         if apply.helper not in self.helpers or "." in apply.helper:
             raise self.fault(f"no helper `{apply.helper[:40]}` is defined above")
-        helper, size, deepest = self.helpers[apply.helper]
-        if len(apply.arguments) != len(helper.parameters) or apply.type != helper.type:
-            wanted = ", ".join(local.type for local in helper.parameters)
-            raise self.fault(f"`{helper.name}` takes ({wanted}) and gives {helper.type}")
-        for argument, local in zip(apply.arguments, helper.parameters, strict=True):
-            self.expect(argument, local.type)
-        self.copy(size, depth + 1 + deepest)
+        helper = self.helpers[apply.helper]
+        self.arguments(helper.name, apply.arguments, [local.type for local in helper.parameters])
+        if apply.type != helper.type:
+            raise self.fault(f"`{helper.name}` gives {helper.type}")
         if isinstance(apply, tree.Dispatch):
             if [local.type for local in helper.parameters[:1]] != [OBJECT]:
                 raise self.fault(f"`{helper.name}` is no method: its first parameter is no object")
-            for nesting, owner in enumerate(overrides(self.program, helper.name), 1):
+            for owner in overrides(self.program, helper.name):
                 if (name := f"{owner}.{helper.name}") not in self.helpers:
                     raise self.fault(f"`{name}` must be defined above each virtual call of `{helper.name}`")
-                self.copy(self.helpers[name][1], depth + nesting + 1 + max(deepest, self.helpers[name][2]))
 
     def operation(self, node: tree.Op | tree.OpStatement) -> None:
         row = OPERATIONS.get(node.op)
@@ -262,13 +237,10 @@ class _Checker:
                 return
         raise self.fault(f"{constant.text[:40]!r} is not the text of a constant of type {constant.type[:40]}")
 
-    def term(self, term: Term, depth: int) -> None:
+    def term(self, term: Term) -> None:
         operands = tree.operands(term)
-        # A comparison is part of the statement or read that holds it.
-        depth += bool(operands) and not isinstance(term, tree.Compare)
-        self.grow(1, depth)
         for operand in operands:
-            self.term(operand, depth)
+            self.term(operand)
         match term:
             case Const():
                 if term.value != wrap(term.value):
@@ -287,23 +259,14 @@ class _Checker:
                 self.array(term)
                 self.ints(term.length)
             case tree.Compare():
-                self.expect(term.right, tree.type_of(term.left))
-                if not is_number(type := tree.type_of(term.left)) and (term.op == "less" or not is_reference(type)):
-                    self.ints(term.left)
-                if term.op != "less" and term.swapped:
-                    raise self.fault("only `less` can be swapped")
+                self.comparison(term)
             case tree.Read():
                 self.location(term.location, "any")
                 self.ints(term.address)
                 if term.guard and term.guard.negated:
                     raise self.fault("a guard's condition must be `<`, `>` or `==`")
             case tree.Call():
-                for location in term.kills:
-                    self.location(location, "final")
-                self.ints(*(term.state or ()))
-                self.ints(*(value for value in term.arguments if not is_reference(tree.type_of(value))))
-                if "any" not in term.kills and any(is_reference(tree.type_of(value)) for value in term.arguments):
-                    raise self.fault("only a call that kills `any` can take a reference")
+                self.call(term)
             case tree.LoadField():
                 self.field(term.object, term.field)
             case tree.LoadElement() | tree.Length():
@@ -324,18 +287,21 @@ class _Checker:
             case _:
                 assert_never(term)
 
-    def grow(self, size: int, depth: int) -> None:
-        self.size += size
-        if depth > self.deepest:
-            self.deepest = depth
-            if depth > MAX_NESTING:
-                raise self.fault(TOO_DEEP)
+    def comparison(self, test: tree.Compare) -> None:
+        type = tree.type_of(test.left)
+        self.expect(test.right, type)
+        if not is_number(type) and not (is_reference(type) and test.op == "equal"):
+            raise self.fault(f"expected int, found {type}")
+        if test.op != "less" and test.swapped:
+            raise self.fault("only `less` can be swapped")
 
-    def copy(self, size: int, depth: int) -> None:
-        self.grow(size, depth)
-        self.copied += size
-        if self.copied > MAX_COPIED and not self.any_size:
-            raise self.fault(f"helpers and `finally` blocks copy over {MAX_COPIED:,} tree nodes, the limit")
+    def call(self, call: tree.Call) -> None:
+        for location in call.kills:
+            self.location(location, "final")
+        numbers = [each for each in call.arguments if not is_reference(tree.type_of(each))]
+        self.ints(*numbers, *(call.state or ()))
+        if "any" not in call.kills and len(numbers) < len(call.arguments):
+            raise self.fault("only a call that kills `any` can take a reference")
 
     def name(self, name: str) -> None:
         if not _NAME.fullmatch(name) or name in _KEYWORDS:
@@ -362,7 +328,7 @@ class _Checker:
             raise self.fault(f"a parameter has an index from 0 to {MAX_PARAMETER}, and only a reference can be null")
         if not is_int(param.type) and not is_reference(param.type):
             raise self.fault(f"a parameter is an int or a reference, and `p{param.index}` is {param.type[:40]}")
-        self.same(f"p{param.index}", param)
+        self.use(f"p{param.index}", param)
 
     def field(self, holder: Expression | None, field: tree.Field) -> None:
         self.field_name("$" if holder is None else ".", field)
@@ -372,16 +338,14 @@ class _Checker:
         hierarchy = self.program.hierarchy
         known = holder.class_name if isinstance(holder, (tree.Cast, tree.Construct)) else None
         if (owner := hierarchy.owners.get(field.name)) and owner not in hierarchy.lineage(known):
-            raise self.fault(
-                f"`{field.name}` is a field of `{owner}`, so it needs a cast: `(x as {owner}).{field.name}`"
-            )
+            raise self.fault(f"`{field.name}` is a field of `{owner}`, and needs a cast: `(x as {owner}).{field.name}`")
 
     def field_name(self, sign: str, field: tree.Field) -> None:
         if not _NAME.fullmatch(field.name) or field.name == "length":
             raise self.fault(f"{field.name[:40]!r} cannot be the name of a field")
         if not is_number(field.type) and not is_reference(field.type):
             raise self.fault(f"a field holds a number or a reference, and `{field.name}` is {field.type[:40]}")
-        self.same(sign + field.name, field)
+        self.use(sign + field.name, field)
 
     def class_name(self, name: str) -> str:
         if name not in self.classes:
@@ -392,8 +356,8 @@ class _Checker:
         if type not in VALUE_TYPES:
             raise self.fault(f"`{type[:40]}` is no type")
 
-    def same(self, name: str, meaning: object) -> None:
-        if self.meanings.setdefault(name, meaning) != meaning:
+    def use(self, name: str, node: object) -> None:
+        if self.first_uses.setdefault(name, node) != node:
             raise self.fault(f"`{name}` is used in two ways")
 
     def ints(self, *terms: Term) -> None:

@@ -8,12 +8,15 @@ import pytest
 from harness.language import edits, parser, tree
 from harness.language.emit.json import program_from_json
 from harness.language.emit.table import SOURCE_LANGUAGES
+from harness.language.limits import MAX_CLASSES
 from harness.language.lowering import lower
 from harness.language.parser import MAX_PROGRAM_BYTES, parse
 from harness.language.printer import render, render_inline
 from harness.language.runs import expected_runs
 from oracles.errors import MAX_NESTING, InputError
 from tests.support import ROOT, generated
+
+TWO_VIRTUAL_CALLS = "function f{0}(r: object) {{ }} function A.f{0}(r: object) {{ r.f{1}(); r.f{1}(); }}"
 
 
 def test_printing_and_parsing_are_inverse():
@@ -170,8 +173,10 @@ def test_input_far_past_a_limit_is_refused_before_it_is_parsed(text, monkeypatch
         "if (p0) { } else " * 300 + "{ }",
         "function f0() { }" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40)),
         "try { } finally { " * 40 + "x = 1;" + "}" * 40,
+        "class C0 { }" + "".join(f"class C{n + 1} extends C{n} {{ }}" for n in range(MAX_CLASSES)),
+        "class A { } function f0(r: object) { }" + "".join(TWO_VIRTUAL_CALLS.format(n + 1, n) for n in range(40)),
     ],
-    ids=["statements", "operators", "else if", "helpers", "cleanups"],
+    ids=["statements", "operators", "else if", "helpers", "cleanups", "classes", "overrides"],
 )
 def test_a_short_text_that_would_cost_much_is_refused(text):
     with pytest.raises(InputError, match="limit"):

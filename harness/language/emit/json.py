@@ -4,9 +4,10 @@ from typing import Any, Final
 
 import msgspec
 
+from harness.language.errors import Invalid
 from harness.language.features import VERSION_2, features_of
 from harness.language.tree import Program
-from harness.language.validity import Invalid, validate
+from harness.language.validity import validate
 from oracles.errors import InputError
 from oracles.serialization import expect_format
 
