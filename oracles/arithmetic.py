@@ -1,8 +1,8 @@
-"""Java's arithmetic, where it differs from Python's. No function here wraps or rounds its result."""
+"""Java's arithmetic, where it differs from Python's. Only a conversion wraps or rounds its result."""
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from oracles.types import TypeRow, Value
 
@@ -38,13 +38,22 @@ def square_root(x: float) -> float:
     return math.sqrt(x) if x >= 0 else math.nan
 
 
-def saturated(x: float, to: TypeRow) -> int:
+def conversion(source: TypeRow, target: TypeRow) -> Callable[[Value], Value]:
+    """Java's cast from one type of number to another."""
+    if source.kind == "float" and target.kind == "integer":
+        return lambda x: _saturated(x, target)
+    if source.kind == "integer" and target.kind == "float" and target.size < source.size:
+        return lambda x: target.normalize(_rounded_to_odd(x))
+    return target.normalize
+
+
+def _saturated(x: float, to: TypeRow) -> int:
     """A float as an integer: NaN is 0, and what does not fit is the nearest that does."""
     limit = 1 << 8 * to.size - 1
     return 0 if math.isnan(x) else int(max(-limit, min(limit - 1, x)))
 
 
-def rounded_to_odd(x: int) -> int:
+def _rounded_to_odd(x: int) -> int:
     """At most 53 bits that round to a `float` as `x` does. Rounding to the nearest `double` first might not."""
     return x & -2048 | 2048 if abs(x) > 2**53 and x & 2047 else x
 

@@ -12,11 +12,11 @@ from typing import Any, Final, Literal
 from msgspec import Struct
 
 from oracles import arithmetic
+from oracles.js_numbers import is_big, js_converted, js_name, js_normalized, js_store
 from oracles.preconditions import Bytes, Index, NonNegative, NonNull, NonZero, Precondition, Range
 from oracles.types import (
     ELEMENTS,
     INT,
-    LONG,
     NUMBER_TYPES,
     STRING,
     TYPES,
@@ -79,27 +79,6 @@ def _row(
     return Operation(name, tuple(parameters), result, needed, run, {"java": java, "js": js}, **rest)
 
 
-def is_big(row: TypeRow) -> bool:
-    """Whether JavaScript holds it as a `BigInt`."""
-    return row.kind == "integer" and row.size > 4
-
-
-def js_normalized(row: TypeRow, text: str) -> str:
-    """JavaScript that brings a number into the range of this type."""
-    spare = 32 - 8 * row.size
-    if row.kind == "float":
-        return f"Math.fround({text})" if row.size == 4 else text
-    if is_big(row):
-        return f"BigInt.asIntN({8 * row.size}, {text})"
-    return f"({text}) << {spare} {'>>' if row.is_signed else '>>>'} {spare}" if spare else f"({text}) | 0"
-
-
-def js_name(row: TypeRow) -> str:
-    """As in `Int32Array` and `DataView.getInt32`."""
-    kind = "Float" if row.kind == "float" else "Int" if row.is_signed else "Uint"
-    return f"{'Big' if is_big(row) else ''}{kind}{8 * row.size}"
-
-
 def _normalizing(row: TypeRow, run: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
     normalize = row.normalize
     return lambda x, y: normalize(run(x, y))
@@ -140,22 +119,9 @@ def _operators(row: TypeRow) -> Iterator[Operation]:
 
 
 def _conversion(source: TypeRow, target: TypeRow) -> Operation:
-    convert: Callable[[Value], Value] = target.normalize
-    number = "Number({0})" if is_big(source) else "{0}"
-    if source.kind == "float" and target.kind == "integer":
-        limit, n = 2 ** (8 * target.size - 1), "n" if is_big(target) else ""
-        fitting = "BigInt(Math.trunc({0}))" if n else "{0} | 0"
-        js = f"{{0}} !== {{0}} ? 0{n} : {{0}} >= {limit} ? {limit - 1}{n} : {{0}} < -{limit} ? -{limit}{n} : {fitting}"
-        convert = lambda x: arithmetic.saturated(x, target)  # noqa: E731
-    elif is_big(source) and target.kind == "float" and target.size == 4:
-        js = "Math.fround(Number(({0} > 2n ** 53n || {0} < -(2n ** 53n)) && {0} & 2047n ? {0} & -2048n | 2048n : {0}))"
-        convert = lambda x: target.normalize(arithmetic.rounded_to_odd(x))  # noqa: E731
-    elif target.kind == "integer" and (is_big(source) or is_big(target)):
-        js = "BigInt({0})" if is_big(target) else f"Number(BigInt.asIntN({8 * target.size}, {{0}}))"
-    else:
-        js = js_normalized(target, number)
-    java = f"({target.name}) {{0}}"
-    return _row(f"to_{target.name}", [source.name], target.promoted, "wide", convert, java=java, js=js)
+    run, java = arithmetic.conversion(source, target), f"({target.name}) {{0}}"
+    js = js_converted(source, target, "{0}")
+    return _row(f"to_{target.name}", [source.name], target.promoted, "wide", run, java=java, js=js)
 
 
 def _mathematics(row: TypeRow) -> Iterator[Operation]:
@@ -170,22 +136,10 @@ def _mathematics(row: TypeRow) -> Iterator[Operation]:
         java, js = f"({type}) Math.sqrt({{0}})", js_normalized(row, "Math.sqrt({0})")
         yield _row("sqrt", [type], type, "intrinsics", lambda x: normalize(arithmetic.square_root(x)), java=java, js=js)
         yield _row("neg", [type], type, None, operator.neg, java="-{0}", js="-{0}")
-        integer = next(
-            TYPES[each] for each in NUMBER_TYPES if (TYPES[each].kind, TYPES[each].size) == ("integer", row.size)
-        )
+        integer = next(each for each in ELEMENTS.values() if each.kind == "integer" and each.size == row.size)
         java = f"{type.title()}.{type}To{integer.name.title()}Bits({{0}})"
-        js = f"{_js_store(row, 'SCRATCH', '0', '{0}')};\nSCRATCH.get{js_name(integer)}(0, true)"
+        js = f"{js_store(row, 'SCRATCH', '0', '{0}')};\nSCRATCH.get{js_name(integer)}(0, true)"
         yield _row("bits", [type], integer.name, None, lambda x: arithmetic.bits(row, x), java=java, js=js)
-
-
-def _js_store(row: TypeRow, view: str, offset: str, value: str) -> str:
-    """An engine may store any NaN, so ours is written as bits."""
-    store = f"{view}.set{js_name(row)}({offset}, {value}, true)"
-    if row.kind != "float":
-        return store
-    nan = arithmetic.bits(row, float("nan"))
-    as_bits = f"setInt32({offset}, {nan}, true)" if row.size == 4 else f"setBigInt64({offset}, {nan}n, true)"
-    return f"{value} === {value} ? {store} : {view}.{as_bits}"
 
 
 def _views(array: Type, element: TypeRow, access: TypeRow) -> Iterator[Operation]:
@@ -210,17 +164,15 @@ def _views(array: Type, element: TypeRow, access: TypeRow) -> Iterator[Operation
         address = f"{{0}}, UNSAFE_BASE_{element.name.upper()} + {offset}"
         load, store = f"UNSAFE.get{type.title()}({address})", f"UNSAFE.put{type.title()}({address}, {stored})"
     elif width > 1:
-        load, store = (
-            f"({type}) VIEW_{type.upper()}.get({{0}}, {{1}})",
-            f"VIEW_{type.upper()}.set({{0}}, {{1}}, {stored})",
-        )
+        handle = f"VIEW_{type.upper()}"
+        load, store = f"({type}) {handle}.get({{0}}, {{1}})", f"{handle}.set({{0}}, {{1}}, {stored})"
     else:
         load, store = "{0}[{1}]", f"{{0}}[{{1}}] = {stored}"
     view = "new DataView({0}.buffer)"
     both = {"access": type, "checks": (NonNull(0), Bytes(0, 1, width, size))}
     js = f"{view}.get{js_name(access)}({{1}}, true)"
     yield _row(f"get_{type}", [array, INT], access.promoted, "views", get, java=load, js=js, effect="reads", **both)
-    js, parameters = _js_store(access, view, "{1}", "{2}"), [array, INT, access.promoted]
+    js, parameters = js_store(access, view, "{1}", "{2}"), [array, INT, access.promoted]
     yield _row(f"put_{type}", parameters, None, "views", put, java=store, js=js, effect="writes", **both)
 
 
@@ -322,10 +274,3 @@ ARITHMETIC: Final[dict[str, Callable[[Value, Value], Value]]] = {
 
 def operation(type: Type, name: str) -> Operation:
     return OPERATIONS[f"{type}.{name}"]
-
-
-def digest_words(type: Type, value: Value) -> list[int]:
-    """A number as the ints that the digest folds: its bits, with the high half first."""
-    row = TYPES[type]
-    whole = arithmetic.bits(row, value) if row.kind == "float" else value
-    return [whole >> 32, whole] if row.size == TYPES[LONG].size else [whole]

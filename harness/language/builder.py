@@ -19,8 +19,7 @@ from oracles.operations import OPERATIONS, Operation
 from oracles.types import INT, STRING, TYPES, VALUE_TYPES, from_text, is_array, is_reference
 from oracles.values import CELLS
 
-#: A line and a column.
-Position = tuple[int, int]
+LineAndColumn = tuple[int, int]
 
 #: By the name or the sign that a program writes, and then by the type of the first operand.
 _OVERLOADS: Final[dict[str, dict[Type, Operation]]] = {}
@@ -34,7 +33,7 @@ _BUILT_IN: Final[dict[str, type[tree.Copy | tree.Fill | tree.Throw]]] = {
 
 
 class Refusal(Exception):
-    def __init__(self, at: Token | Position, cause: str) -> None:
+    def __init__(self, at: Token | LineAndColumn, cause: str) -> None:
         self.position = (at.line or 1, at.column or 1) if isinstance(at, Token) else at
         self.cause = cause
 
@@ -81,12 +80,12 @@ def _overload(name: Token, operands: Sequence[Expression]) -> Operation:
 
 
 @v_args(inline=True)
-class Builder(Transformer_NonRecursive[Token, Program]):
+class TreeBuilder(Transformer_NonRecursive[Token, Program]):
     def __init__(self) -> None:
         super().__init__()
         #: Where each statement and helper begins, by its `id`.
-        self.positions: dict[int, Position] = {}
-        #: Parameters, statics and fields, as spelt.
+        self.positions: dict[int, LineAndColumn] = {}
+        #: Parameters, statics and fields, as `p0`, `$s` and `.f`.
         self._globals: dict[str, _Declared] = {}
         self._locals: dict[str, _Declared] = {}
         self._outer_locals = self._locals
@@ -98,14 +97,14 @@ class Builder(Transformer_NonRecursive[Token, Program]):
     def _scope(self, name: str) -> dict[str, _Declared]:
         return self._globals if name[0] in "$." or PARAMETER.fullmatch(name) else self._locals
 
-    def _meaning(self, name: str, unless_known: _Declared = _PLAIN) -> _Declared:
+    def _declared(self, name: str, unless_known: _Declared = _PLAIN) -> _Declared:
         return self._scope(name).setdefault(name, unless_known)
 
     def _assigned(self, name: Token, type: Type) -> str:
         """A local that is not declared takes the type of its first mention."""
         if PARAMETER.fullmatch(name):
             raise Refusal(name, f"`{name[:40]}` is a parameter and cannot be assigned")
-        if (known := self._meaning(name, _Declared(type)).type) != type:
+        if (known := self._declared(name, _Declared(type)).type) != type:
             raise Refusal(name, f"`{name[:40]}` is used both as {known} and as {type}")
         return str(name)
 
@@ -134,7 +133,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
                 raise Refusal(name, "only a field or a static can be volatile")
             if declared.nullable and (not is_reference(declared.type) or not PARAMETER.fullmatch(name)):
                 raise Refusal(name, "only a parameter that is a reference can be marked with `?`")
-            if self._meaning(name, declared) != declared:
+            if self._declared(name, declared) != declared:
                 raise Refusal(name, f"`{name[:40]}` is used or declared as something else above")
 
     def type(self, modifier: Token | None, name: Token, nullable: Token | None) -> _Declared:
@@ -324,7 +323,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         return Const(_number(digits, f"{minus or ''}{digits}", -(2**31), 2**31 - 1))
 
     def variable(self, name: Token) -> Term:
-        declared = self._meaning(name)
+        declared = self._declared(name)
         if PARAMETER.fullmatch(name):
             return tree.Param(_number(name, name[1:], 0, MAX_PARAMETER), declared.type, declared.nullable)
         return Local(str(name), declared.type)
@@ -349,7 +348,7 @@ class Builder(Transformer_NonRecursive[Token, Program]):
         return tree.LoadField(holder, self._field(name))
 
     def _field(self, name: Token) -> tree.Field:
-        declared = self._meaning(name)
+        declared = self._declared(name)
         return tree.Field(name[1:], declared.type, declared.modifier == "volatile")
 
     def static(self, name: Token) -> Term:

@@ -6,7 +6,7 @@ guards become statements, and the operands that run ahead of them go to temporar
 
 from collections.abc import Mapping
 from itertools import count
-from typing import Final, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -20,7 +20,6 @@ from oracles.values import OUT_OF_BOUNDS
 
 #: A failed guard becomes an index out of bounds, a `throw`, or the flag `thrown` and a return from each function.
 FailedGuard = Literal["index", "throw", "flag"]
-_FIELD_ACCESSES: Final = (tree.LoadField, tree.StoreField)
 
 
 class Desugaring:
@@ -126,11 +125,8 @@ class Desugaring:
             value = self._value(operand, out)
             value = self._kept(value, out) if any(map(self._needs_statements, waiting)) else value
             # A temporary is of no class, and a class's field is reached only through a term that is.
-            if (
-                isinstance(operand, (tree.Cast, tree.Construct))
-                and isinstance(value, Local)
-                and isinstance(node, _FIELD_ACCESSES)
-            ):
+            is_field_access = isinstance(node, (tree.LoadField, tree.StoreField))
+            if is_field_access and isinstance(operand, (tree.Cast, tree.Construct)) and isinstance(value, Local):
                 return tree.Cast(value, operand.class_name)
             return value
 

@@ -1,4 +1,4 @@
-"""The digest: all that a run lets the world see, folded into one 32-bit integer.
+"""The digest: everything observable about a run, folded into one 32-bit integer.
 
 It starts at 0, and folding in `v` makes it `digest * 31 + v`. Folding happens only at calls and at the end, so it adds
 nothing to the code under test: a store stays a bare store, and a loop without calls stays without.
@@ -23,10 +23,10 @@ from typing import Final
 
 from harness.language import tree
 from harness.language.tree import Const, Field, Program
+from oracles import arithmetic
 from oracles.heap import FIRST_ALLOCATED, MAX_ALLOCATED, NULL, POOL, Layout, shared
 from oracles.machine import Machine
-from oracles.operations import digest_words
-from oracles.types import ELEMENTS, OBJECT, Value, is_int, is_number, is_reference
+from oracles.types import ELEMENTS, LONG, OBJECT, TYPES, Type, Value, is_int, is_number, is_reference
 from oracles.values import CELLS, wrap
 
 FACTOR: Final = 31
@@ -60,6 +60,13 @@ def fold(digest: int, values: Sequence[int]) -> int:
 @cache
 def _powers(bits: int) -> list[int]:
     return [pow(FACTOR, exponent, 2**32) for exponent in range(2**bits)]
+
+
+def digest_words(type: Type, value: Value) -> list[int]:
+    """A number as the ints that the digest folds: its bits, with the high half first."""
+    row = TYPES[type]
+    whole = arithmetic.bits(row, value) if row.kind == "float" else value
+    return [whole >> 32, whole] if row.size == TYPES[LONG].size else [whole]
 
 
 def _numbers(values: Mapping[str, Value], fields: Iterable[Field]) -> list[int]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Final, Literal, assert_never, get_args
 
 from harness.language import mentions, tree
-from harness.language.printer import is_class_test
+from harness.language.methods import is_class_test
 from harness.language.tree import Binary, Const, Expression, Program, Statement, Term
 from oracles.errors import one_of
 from oracles.operations import Operation
@@ -30,8 +30,8 @@ _MET_BY: Final[dict[_Need, tuple[Feature, ...]]] = {
 
 _CONSTANTS: Final = (Const, tree.TypedConst)
 # Terms that give the same each time within one statement.
-_STEADY: Final = (tree.Local, tree.Param, tree.Shared)
-# These have no marks, nor has an assignment of one. Passing them over saves most of the time.
+_INVARIANT: Final = (tree.Local, tree.Param, tree.Shared)
+# These have no needs, nor has an assignment of one. Passing them over saves most of the time.
 _COMMONEST: Final = frozenset({Const, tree.Read, tree.Write, tree.If, tree.Invoke})
 
 
@@ -50,35 +50,36 @@ def parse_features(text: str, default: frozenset[Feature]) -> frozenset[Feature]
 @lru_cache(maxsize=512)
 def features_of(program: Program) -> frozenset[Feature]:
     """Empty for a program of version 1. Without `checks`, no check can fail."""
-    marks: set[Feature | _Need] = set()
+    needs: set[Feature | _Need] = set()
     for node in tree.nodes(program):
         if type(node.value if isinstance(node, tree.Assign) else node) not in _COMMONEST:
-            marks.update(_marks(node))
+            needs.update(_needs(node))
     if program.helpers:
-        marks.add("helpers")
+        needs.add("helpers")
         for helper in program.helpers:
-            marks.update(_of_types([helper.type, *(each.type for each in helper.parameters)]))
+            needs.update(_of_types([helper.type, *(each.type for each in helper.parameters)]))
     if program.classes:
-        marks.update(_of_classes(program))
+        needs.update(_of_classes(program))
     if program.array_length != CELLS:
-        marks.add("arrays")
-    found = {feature for feature in FEATURES if feature in marks}
+        needs.add("arrays")
+    found = {feature for feature in FEATURES if feature in needs}
     for need, features in reversed(_MET_BY.items()):
-        if need in marks and marks.isdisjoint(features):
+        if need in needs and needs.isdisjoint(features):
             found.add(features[0])
     return frozenset(found)
 
 
-def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
+def _needs(node: Statement | Term) -> Iterable[Feature | _Need]:
+    """What the node itself needs, without its operands and bodies."""
     match node:
         case Const() | tree.Read() | tree.Write() | tree.Return() | tree.If() | tree.Invoke() | tree.Switch():
             return ()
         case tree.Repeat() | tree.While() | tree.DoWhile() | tree.Block() | tree.Break() | tree.Continue():
             return ()
         case tree.Local():
-            return _plain(node.type)
+            return _to_hold(node.type)
         case tree.Assign():
-            return _plain(tree.type_of(node.value))
+            return _to_hold(tree.type_of(node.value))
         case tree.TypedConst():
             return _of_types([node.type])
         case tree.Op() | tree.OpStatement():
@@ -87,9 +88,9 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
         case tree.Construct() | tree.Cast() | tree.InstanceOf() | tree.Dispatch():
             return ("classes",)
         case tree.Param():
-            return (*_full(node.type), "checks") if node.nullable else _full(node.type)
+            return (*_to_use(node.type), "checks") if node.nullable else _to_use(node.type)
         case tree.Compare():
-            return _full(tree.type_of(node.left))
+            return _to_use(tree.type_of(node.left))
         case Binary():
             if node.op in ("add", "sub", "mul", "xor"):
                 return ()
@@ -97,12 +98,12 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
                 return ("checks",)
             return ("masks",) if node.op == "and" else ("counted",)
         case tree.Call():
-            passed = [mark for argument in node.arguments for mark in _plain(tree.type_of(argument))]
+            passed = [need for argument in node.arguments for need in _to_hold(tree.type_of(argument))]
             return (*passed, "exceptions") if node.throws else passed
         case tree.LoadField() | tree.StoreField():
             if not node.field.volatile:
-                return ("plain objects", *_full(node.field.type))
-            return ("volatile", *_full(node.field.type), *(_plain(OBJECT) if node.object else ()))
+                return ("plain objects", *_to_use(node.field.type))
+            return ("volatile", *_to_use(node.field.type), *(_to_hold(OBJECT) if node.object else ()))
         case tree.LoadElement() | tree.StoreElement():
             if not is_in_bounds(node.array, node.index):
                 return "arrays", "checks"
@@ -110,19 +111,19 @@ def _marks(node: Statement | Term) -> Iterable[Feature | _Need]:
         case tree.Length():
             return ("arrays",)
         case tree.Shared():
-            return () if node.type == OBJECT else _plain(node.type)
+            return () if node.type == OBJECT else _to_hold(node.type)
         case tree.Null():
-            return "checks", *_full(node.type)
+            return "checks", *_to_use(node.type)
         case tree.New():
             return ("allocation",)
         case tree.NewArray():
-            is_safe = _is_long(node.length) and not _holds_null(node.type)
-            return "allocation", *_full(node.type), *(() if is_safe else ("checks",))
+            is_safe = _is_at_least_cells(node.length) and not _holds_null(node.type)
+            return "allocation", *_to_use(node.type), *(() if is_safe else ("checks",))
         case tree.Clone():
-            return "copy", *_plain(tree.type_of(node.original))
+            return "copy", *_to_hold(tree.type_of(node.original))
         case tree.Copy():
-            fits = max(_most(node.source_start), _most(node.target_start)) + _most(node.count) <= CELLS
-            return ("copy",) if fits else ("copy", "checks")
+            start = max(_upper_bound(node.source_start), _upper_bound(node.target_start))
+            return ("copy",) if start + _upper_bound(node.count) <= CELLS else ("copy", "checks")
         case tree.Fill():
             return ("copy",) if _is_within_cells(node.start, node.stop) else ("copy", "checks")
         case tree.Synchronized():
@@ -140,13 +141,15 @@ def _of_types(types: Iterable[tree.Type]) -> list[Feature]:
     return [feature for type in types if (feature := TYPES[type].feature)]
 
 
-def _plain(type: tree.Type) -> tuple[Feature | _Need, ...]:
+def _to_hold(type: tree.Type) -> tuple[Feature | _Need, ...]:
+    """What it takes to keep a value of this type in a local, or to pass it on."""
     if not is_reference(type):
         return tuple(_of_types([type]))
     return "plain arrays" if is_array(type) else "plain objects", *_of_types([type])
 
 
-def _full(type: tree.Type) -> tuple[Feature, ...]:
+def _to_use(type: tree.Type) -> tuple[Feature, ...]:
+    """What it takes to have this type for a parameter or a field, or to compare values of it."""
     if not is_reference(type):
         return tuple(_of_types([type]))
     return "arrays" if is_array(type) else "objects", *_of_types([type])
@@ -156,15 +159,15 @@ def _of_classes(program: Program) -> Iterator[Feature]:
     yield "classes"
     for each in program.classes:
         for field in each.fields:
-            yield from _full(field.type)
+            yield from _to_use(field.type)
             if field.volatile:
                 yield "volatile"
     casts = sum(isinstance(node, tree.Cast) for node in tree.nodes(program))
-    if casts > len(safe_casts(program)):
+    if casts > len(_safe_casts(program)):
         yield "checks"
 
 
-def safe_casts(program: Program) -> list[tree.Cast]:
+def _safe_casts(program: Program) -> list[tree.Cast]:
     """Each occurrence of a cast of a new instance, or of what an enclosing `if` has tested with `instanceof`."""
     found: list[tree.Cast] = []
 
@@ -191,7 +194,7 @@ def _tested(statement: Statement) -> set[tuple[Expression, str]]:
     test = statement.condition.left
     assert isinstance(test, tree.InstanceOf)
     assigned = [mentions.assigned(each) for each in tree.statements(statement.then)]
-    if not isinstance(test.object, _STEADY) or test.object in assigned:
+    if not isinstance(test.object, _INVARIANT) or test.object in assigned:
         return set()
     return {(test.object, test.class_name)}
 
@@ -210,15 +213,15 @@ def _plainly_holds(check: Precondition, row: Operation, operands: Sequence[Term]
         case NonZero(divisor):
             return is_nonzero(operands[divisor])
         case NonNegative(length):
-            return _is_long(operands[length])
+            return _is_at_least_cells(operands[length])
         case Bytes(_, offset, width, element_size):
-            return _most(operands[offset]) + width <= CELLS * element_size
+            return _upper_bound(operands[offset]) + width <= CELLS * element_size
         case Range(sequence, start, stop) if is_array(row.parameters[sequence]):
             return _is_within_cells(operands[start], operands[stop])
     return False
 
 
-def _is_long(length: Term) -> bool:
+def _is_at_least_cells(length: Term) -> bool:
     return isinstance(length, Const) and length.value >= CELLS
 
 
@@ -228,7 +231,7 @@ def _holds_null(array: tree.Type) -> bool:
 
 
 def _is_within_cells(start: Term, stop: Term) -> bool:
-    return isinstance(stop, Const) and _most(start) <= stop.value <= CELLS
+    return isinstance(stop, Const) and _upper_bound(start) <= stop.value <= CELLS
 
 
 def is_nonzero(divisor: Term) -> bool:
@@ -245,13 +248,13 @@ def masked(array: Expression, index: Expression) -> Expression:
 
 def is_in_bounds(array: Expression, index: Expression) -> bool:
     """Whether the index fits any array of at least `CELLS` elements. Only `checks` can make a shorter one."""
-    if _most(index) < CELLS:
+    if _upper_bound(index) < CELLS:
         return True
-    return isinstance(array, _STEADY) and isinstance(index, Binary) and index == masked(array, index.left)
+    return isinstance(array, _INVARIANT) and isinstance(index, Binary) and index == masked(array, index.left)
 
 
-def _most(value: Term) -> float:
-    """An upper bound on a value that cannot be negative, or else infinity."""
+def _upper_bound(value: Term) -> float:
+    """Infinity unless the value plainly cannot be negative."""
     if isinstance(value, Binary) and value.op == "and":
         value = value.right
     return value.value if isinstance(value, Const) and value.value >= 0 else float("inf")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Final, assert_never
 
-from harness.language.features import FEATURES, NONE, Feature
+from harness.language.features import FEATURES, Feature
 from oracles.graph import Graph, Node
 from oracles.operations import OPERATIONS
 from oracles.types import TYPES, is_array, is_reference
@@ -13,11 +13,6 @@ _Need = tuple[Feature, ...]
 _OBJECTS: Final[_Need] = ("objects", "allocation", "references", "classes")
 _ARRAYS: Final[_Need] = ("arrays", "copy", "references", "views", "intrinsics")
 _THROWING: Final[_Need] = ("exceptions", "checks")
-
-
-def features_of_graph(graph: Graph) -> frozenset[Feature]:
-    """Empty for a graph of version 1."""
-    return lacking(graph, NONE)
 
 
 def lacking(graph: Graph, features: frozenset[Feature]) -> frozenset[Feature]:

@@ -43,7 +43,7 @@ def locations(program: Program) -> list[str]:
     return sorted({node.location for node in nodes(program) if isinstance(node, (tree.Read, tree.Write))})
 
 
-# The evaluator and a writer ask for the same program, a batch apart.
+# The evaluator asks for each program of a batch, and then a writer asks for each again.
 @lru_cache(maxsize=256)
 def layout(program: Program) -> Layout:
     """The heap that the program needs: a pool for each type that it mentions, and its fields by name."""

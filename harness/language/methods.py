@@ -20,6 +20,10 @@ def class_test(tested: Expression, class_name: str) -> Compare:
     return Compare("equal", tree.InstanceOf(tested, class_name), Const(0), negated=True)
 
 
+def is_class_test(test: tree.Compare) -> bool:
+    return isinstance(test.left, tree.InstanceOf) and test.op == "equal" and test.negated and test.right == Const(0)
+
+
 def devirtualized(program: Program, call: tree.Dispatch, arguments: tuple[Local, ...]) -> Body:
     """Tests of the receiver's class and direct calls. The `arguments` hold the call's, and the first is not null."""
     code: Body = (Apply(call.helper, arguments, call.name, call.type),)

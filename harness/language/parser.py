@@ -10,7 +10,7 @@ from lark import Lark, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
 from platformdirs import user_cache_path
 
-from harness.language.builder import Builder, Refusal
+from harness.language.builder import Refusal, TreeBuilder
 from harness.language.errors import Invalid
 from harness.language.limits import TOO_DEEP
 from harness.language.tree import Program
@@ -41,7 +41,7 @@ def parse(text: str, source: str = "<program>") -> Program:
     """Raises `InputError` as `source:line:column: cause`."""
     if len(text) > MAX_PROGRAM_BYTES:
         raise InputError(f"{source}: the program is longer than the limit of {MAX_PROGRAM_BYTES:,} bytes")
-    builder = Builder()
+    builder = TreeBuilder()
     try:
         _check_nesting(text)
         program = builder.transform(_parser().parse(text))

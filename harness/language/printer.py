@@ -6,6 +6,7 @@ from typing import Final, Literal, assert_never
 from msgspec.structs import replace
 
 from harness.language import mentions, tree
+from harness.language.methods import is_class_test
 from harness.language.tree import Body, Const, Expression, Local, Program, Statement, Term
 from oracles.types import TYPES, is_int
 from oracles.values import CELLS
@@ -206,10 +207,6 @@ def _operation(node: tree.Binary | tree.Op | tree.OpStatement, binding: int) -> 
 def is_unordered(test: tree.Compare) -> bool:
     """Whether it is a negated `less` on floats, which holds for NaN as `>=` does not."""
     return test.negated and test.op == "less" and TYPES[tree.type_of(test.left)].kind == "float"
-
-
-def is_class_test(test: tree.Compare) -> bool:
-    return isinstance(test.left, tree.InstanceOf) and test.op == "equal" and test.negated and test.right == Const(0)
 
 
 def _condition(test: tree.Compare) -> str:

@@ -13,7 +13,7 @@ _Node = Statement | Term
 
 
 def remove_classes(problem: Problem[Program]) -> None:
-    """A class goes or leaves its parent, a field leaves its class or is no longer final, or an override serves all."""
+    """Removes a class, its `extends`, a field's declaration or its `final`, or replaces a method by an override."""
 
     def candidates(program: Program) -> Iterator[Program]:
         for each in reversed(program.classes):
@@ -24,9 +24,8 @@ def remove_classes(problem: Problem[Program]) -> None:
             yield _with_class(program, replace(each, parent=None))
             yield from (_without_field(program, field) for field in each.fields)
             for name in each.finals:
-                yield _with_class(
-                    program, replace(each, finals=tuple([other for other in each.finals if other != name]))
-                )
+                finals = tuple([other for other in each.finals if other != name])
+                yield _with_class(program, replace(each, finals=finals))
         yield from (_as_only_method(program, helper) for helper in program.helpers if "." in helper.name)
 
     problem.offer_each(candidates)
@@ -57,7 +56,7 @@ def _without_field(program: Program, field: Field) -> Program:
 
 
 def _without_class(program: Program, gone: Class, answer: Const) -> Program:
-    """Its parent takes over. Without one, each test for it gives `answer`."""
+    """Each use names its parent instead. Without one, each `instanceof` of it becomes `answer`."""
     others = [each for each in program.classes if each.name != gone.name]
     classes = tuple([replace(each, parent=gone.parent) if each.parent == gone.name else each for each in others])
     helpers = tuple([each for each in program.helpers if not each.name.startswith(f"{gone.name}.")])

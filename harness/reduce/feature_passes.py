@@ -1,4 +1,4 @@
-"""The reduction passes for programs with features. They lead towards version 1, so that one bug's cases meet there."""
+"""The reduction passes for programs with features. They remove features, so that one bug's cases end alike."""
 
 import math
 import re
@@ -18,13 +18,14 @@ from oracles.operations import OPERATIONS
 from oracles.types import INT, NUMBER_TYPES, TYPES, is_array, is_int, is_reference
 from oracles.values import CELLS
 
-# A constant falls to a round one. The very least that still fails would differ from case to case, and be fragile.
+# Constants are reduced to these. The smallest that still fails would differ from case to case, and be fragile.
 _ROUND: Final = (1, 2, 3, 4, 8, 16, 32, 50, 100, 200, 500, 1000, 2000)
 _Node = Statement | Term
+_FIELD_ACCESSES: Final = (tree.LoadField, tree.StoreField)
 
 
 def remove_helpers(problem: Problem[Program]) -> None:
-    """A helper goes: with its code, or leaving that where it was applied or as the body. Or it loses a parameter."""
+    """Deletes a helper with its calls, inlines it, makes it the program's body, or drops one of its parameters."""
 
     def candidates(program: Program) -> Iterator[Program]:
         for helper in reversed(program.helpers):
@@ -74,10 +75,10 @@ def simplify_memory(problem: Problem[Program]) -> None:
         fields = sorted({*layout.fields, *layout.statics})
         for field in fields:
             yield edits.map_program(program, partial(_field_as_location, field, spare))
-            yield edits.map_program(program, partial(_as_static, field))
-            yield edits.map_program(program, partial(_with_field, field, replace(field, volatile=False)))
+            yield edits.map_program(program, partial(_with_access, field, object=None))
+            yield edits.map_program(program, partial(_with_access, field, field=replace(field, volatile=False)))
         for dropped, kept in permutations(fields[:5], 2):
-            yield edits.map_program(program, partial(_with_field, dropped, kept))
+            yield edits.map_program(program, partial(_with_access, dropped, field=kept))
         for type in layout.types:
             if is_array(type):
                 yield edits.map_program(program, partial(_elements_as_location, type, spare))
@@ -90,27 +91,13 @@ def simplify_memory(problem: Problem[Program]) -> None:
 
 
 def _field_as_location(field: Field, location: str, node: _Node) -> _Node:
-    if isinstance(node, tree.LoadField) and node.field == field:
-        return tree.Read(location)
-    return (
-        tree.Write(location, Const(0), node.value)
-        if isinstance(node, tree.StoreField) and node.field == field
-        else node
-    )
+    if not isinstance(node, _FIELD_ACCESSES) or node.field != field:
+        return node
+    return tree.Read(location) if isinstance(node, tree.LoadField) else tree.Write(location, Const(0), node.value)
 
 
-def _as_static(field: Field, node: _Node) -> _Node:
-    return (
-        replace(node, object=None)
-        if isinstance(node, (tree.LoadField, tree.StoreField)) and node.field == field
-        else node
-    )
-
-
-def _with_field(old: Field, new: Field, node: _Node) -> _Node:
-    return (
-        replace(node, field=new) if isinstance(node, (tree.LoadField, tree.StoreField)) and node.field == old else node
-    )
+def _with_access(old: Field, node: _Node, **changes: Any) -> _Node:
+    return replace(node, **changes) if isinstance(node, _FIELD_ACCESSES) and node.field == old else node
 
 
 def _elements_as_location(type: tree.Type, location: str, node: _Node) -> _Node:
@@ -141,7 +128,7 @@ def _retyped(program: Program, types: dict[tree.Type, tree.Type]) -> Program:
 
 
 def _with_new_row(node: tree.Op | tree.OpStatement, types: dict[tree.Type, tree.Type]) -> _Node:
-    """The row for the new types, which names such as `to_long` hold too. Without one, the first operand stands in."""
+    """Renames the types in the row's key, as in `int.to_long`. If no such row exists, gives the first operand."""
     key = re.sub(r"[a-z]+(\[\])?", lambda word: types.get(word[0], word[0]), node.op)
     if key not in OPERATIONS:
         return node.operands[0] if isinstance(node, tree.Op) else node
@@ -191,7 +178,7 @@ def _unlocked(statement: Statement) -> Body:
 
 
 def simplify_everywhere(problem: Problem[Program]) -> None:
-    """Equal terms change together, since accesses that meet would part if they changed one by one."""
+    """Replaces all occurrences of a term at once. Changed one by one, two accesses would cease to alias."""
 
     def candidates(program: Program) -> Iterator[Program]:
         terms = list(dict.fromkeys(term for each in tree.all_statements(program) for term in tree.terms(each)))

@@ -35,9 +35,8 @@ def reduce_graph(graph: Graph, keeps: Callable[[Graph], bool], deadline: float |
         return lambda problem: problem.offer_each(lambda best: _tidied(edits(Graph(best).nodes)))
 
     problem = Problem(tuple(graph.nodes.values()), valid_and_keeps, sort_key, deadline)
-    return Graph(
-        problem.solve([as_pass(edits) for edits in (cut_branches, cut_jumps, delete_effects, simplify_values)])
-    )
+    passes = [as_pass(edits) for edits in (cut_branches, cut_jumps, delete_effects, simplify_values)]
+    return Graph(problem.solve(passes))
 
 
 def cut_branches(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
@@ -63,7 +62,7 @@ def cut_jumps(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
 
 
 def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
-    """A fixed node goes. Its users get a constant, and those that named it as their last access an earlier one."""
+    """Deletes a fixed node. Uses of its value get a constant, and uses of its memory state get another state."""
     for node in nodes.values():
         if OPS[node.op].position == "within":
             earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
@@ -81,11 +80,8 @@ def simplify_values(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
             type = _type_of(nodes, node.id)
             edited, plain = _with_constant(nodes, type)
             for substitute in dict.fromkeys((plain, *node.inputs)):
-                if (
-                    substitute != node.id
-                    and edited[substitute].op not in ADDRESSES
-                    and _type_of(edited, substitute) == type
-                ):
+                is_value = edited[substitute].op not in ADDRESSES
+                if substitute != node.id and is_value and _type_of(edited, substitute) == type:
                     yield {id: redirected(user, {node.id: substitute}) for id, user in edited.items()}
         elif node.inputs and node.op in ("call", "invoke"):
             yield {**nodes, node.id: replace(node, inputs=(), references=None)}
@@ -139,7 +135,7 @@ def _pruned(nodes: _Nodes, former_split: int | None = None) -> _Nodes:
 
 
 def _unhooked(nodes: _Nodes) -> _Nodes:
-    """What hung on a branch or a check that has gone hangs on nothing, or if it is a guard on `start`."""
+    """Drops each `guard` edge to a deleted branch or check, and moves each such `anchor` edge to `start`."""
     start = next(id for id, node in nodes.items() if node.op == "start")
     for id, node in nodes.items():
         if node.anchor is not None and (node.anchor not in nodes or nodes[node.anchor].op == "call"):

@@ -89,7 +89,7 @@ def _renaming(field: str, old: str, new: str, node: Statement | Term) -> Stateme
 
 
 def rearrange(problem: Problem[Program]) -> None:
-    """A value goes straight to where its local is used, or is returned in place of being assigned."""
+    """Substitutes an assigned value for its local, or returns it early, or returns one local of a result."""
 
     def candidates(body: Body) -> Iterator[Body]:
         for position, statement in enumerate(body):

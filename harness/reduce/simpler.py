@@ -31,7 +31,7 @@ _EFFORT: Final[dict[type, int]] = {
 }  # fmt: skip
 # A case shows what its bug needs only if it has shed every feature that it can.
 _FEATURE_EFFORT: Final = 12
-_STEERED: Final = (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)
+_BRANCHES: Final = (tree.If, tree.Switch, tree.Repeat, tree.While, tree.DoWhile)
 _LOADS: Final = (tree.LoadField, tree.LoadElement, tree.Length, tree.Clone)
 _PLAIN_TEST: Final = Compare("less", Param(0), Const(1))
 _PLAIN_CALL: Final = tree.Invoke(tree.Call())
@@ -56,15 +56,15 @@ def _effort(node: Statement | Term) -> int:
         isinstance(node, (Param, tree.Local, tree.Shared, tree.NewArray)) and node.type not in (INT, OBJECT, f"{INT}[]")
     ):
         effort += 1
-    elif isinstance(node, _STEERED) and (steering := tree.operands(node)):
-        tested = steering[0].left if isinstance(steering[0], Compare) else steering[0]
+    elif isinstance(node, _BRANCHES) and (tests := tree.operands(node)):
+        tested = tests[0].left if isinstance(tests[0], Compare) else tests[0]
         effort += 0 if isinstance(tested, Param) else 3
-        effort += isinstance(steering[0], Compare) and replace(steering[0], left=Param(0)) != _PLAIN_TEST
+        effort += isinstance(tests[0], Compare) and replace(tests[0], left=Param(0)) != _PLAIN_TEST
     return effort
 
 
 def simpler_statements(statement: Statement) -> Iterator[Body]:
-    for simpler in _like(statement):
+    for simpler in _replacements(statement):
         yield simpler if isinstance(simpler, tuple) else (simpler,)
     if isinstance(statement, (tree.Break, tree.Continue)):
         yield (replace(statement, label=None),)
@@ -80,7 +80,7 @@ def simpler_statements(statement: Statement) -> Iterator[Body]:
                 yield from ((tree.Assign("unused", term),), (_PLAIN_CALL,))
 
 
-def _like(statement: Statement) -> Iterator[Statement | Body]:
+def _replacements(statement: Statement) -> Iterator[Statement | Body]:
     match statement:
         case tree.While() | tree.DoWhile():
             yield tree.Repeat(Param(0), statement.body, statement.label)
@@ -143,7 +143,7 @@ def _plain_store(array: Expression) -> Statement:
 
 
 def simpler_terms(term: Term) -> Iterator[Term]:
-    """Each has the term's type. A comparison stays a comparison, since its place allows nothing else."""
+    """Each has the term's type. A comparison stays a comparison, since a condition must be one."""
     if isinstance(term, Compare):
         yield _PLAIN_TEST
         yield from (replace(_PLAIN_TEST, left=term.left), Compare("less", term.left, term.right))

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from harness.language.features import ALL, features_of
-from harness.language.graph_features import features_of_graph, lacking
+from harness.language.features import ALL, NONE, features_of
+from harness.language.graph_features import lacking
 from harness.language.lowering import lower, ssa
 from harness.language.parser import parse
 from harness.pictures.labels import labels_of
@@ -50,7 +50,7 @@ def agrees(program, index):
     assert not any(missing_proxies(Bounds(graph.derived(view_of)), Loops(graph)))
     value = graph_to_json(graph)
     assert graph_from_json(value).nodes == graph.nodes
-    assert (value["version"] > 1) == bool(features_of_graph(graph))
+    assert (value["version"] > 1) == bool(lacking(graph, NONE))
     assert not lacking(graph, features_of(program))
     setup = Setup(strategy=STRATEGIES[index % 3], form=FORMS[index // 3 % 3], read_elimination=index % 2 == 1)
     return compilation, conclusive_runs(compilation, setup)

@@ -155,9 +155,8 @@ class _Class:
         lines = self._members(Class("", fields=layout.fields))
         cloning = "try { return (Obj) super.clone(); } catch (CloneNotSupportedException e) { throw new Error(e); }"
         lines += block("public Obj clone()", [cloning]) if clones else []
-        yield block(
-            f"static {'' if self._program.classes else 'final '}class Obj{' implements Cloneable' * clones}", lines
-        )
+        modifiers = "static" if self._program.classes else "static final"
+        yield block(f"{modifiers} class Obj{' implements Cloneable' if clones else ''}", lines)
         for each in self._program.classes:
             names = self._writer.fields
             inherited = [Local(names.name(field.name), field.type) for field in layout.classes.fields(each.parent)]

@@ -5,7 +5,7 @@ from typing import Final
 
 from harness.language import tree
 from harness.language.emit.writer import COMMONEST_TERMS, Writer
-from harness.language.printer import is_class_test
+from harness.language.methods import is_class_test
 from harness.language.statics import Namespace
 from harness.language.tree import Compare, Expression, Local, Statement, Term, Type
 from oracles.types import ELEMENTS, OBJECT, STRING, TYPES

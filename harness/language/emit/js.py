@@ -118,10 +118,8 @@ def _classes(parts: Instrumented, writer: JavaScript) -> Iterator[Lines]:
             others = helper.parameters[1:]
             call = f"{writer.function_name(helper.name)}({writer.listed([Local('this'), *others])})"
             lines.append(f"{writer.method_name(method)}({writer.listed(others)}) {{ return {call}; }}")
-        yield block(
-            f"class {writer.class_name(each.name)}" + f" extends {writer.class_name(each.parent)}" * bool(each.name),
-            lines,
-        )
+        extends = f" extends {writer.class_name(each.parent)}" if each.name else ""
+        yield block(f"class {writer.class_name(each.name)}{extends}", lines)
     for method, helper in parts.methods(""):
         receiver, others = helper.parameters[0], helper.parameters[1:]
         call = f"return {receiver.name}.{writer.method_name(method)}({writer.listed(others)});"

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from typing import Final, Literal, assert_never, get_args
 
 from harness.language import mentions, tree
-from harness.language.emit.writer import Code, Lines, Writer
+from harness.language.emit.writer import Fragment, Lines, Writer
 from harness.language.features import cannot_fail, features_of, is_in_bounds
 from harness.language.instrument import Instrumented
-from harness.language.printer import is_class_test
+from harness.language.methods import is_class_test
 from harness.language.statics import Namespace
 from harness.language.tree import Compare, Const, Expression, Field, Local, Statement, Term, Type
 from oracles import preconditions, values
-from oracles.operations import is_big, js_name, js_normalized, operation
+from oracles.js_numbers import is_big, js_name, js_normalized
+from oracles.operations import operation
 from oracles.types import ELEMENTS, TYPES, is_array, is_int, is_reference
 from oracles.values import CELLS, wrap
 
@@ -129,9 +130,9 @@ class JavaScript(Writer):
     def catch(self) -> tuple[str, str]:
         return "catch (caught)", self._using("codeOf", "caught")
 
-    def synchronized(self, lock: Expression, body: Code) -> Code:
+    def synchronized(self, lock: Expression, body: Fragment) -> Fragment:
         """With one thread, all that is left of a monitor is its check."""
-        return Code([f"{self._using('nonNull', self.term(lock))};", *body.lines], body.completes)
+        return Fragment([f"{self._using('nonNull', self.term(lock))};", *body.lines], body.completes)
 
     def step(self, loop: tree.For) -> str:
         counter = Local(loop.name, tree.type_of(loop.start))
@@ -144,8 +145,8 @@ class JavaScript(Writer):
         match statement:
             case tree.StoreElement(array, index, value):
                 stored = self._narrowed(array, value)
-                # A check in the brackets comes ahead of the value, which must not be able to tell.
-                if self._fits(array, index) or (self._is_steady(array) and self._is_quiet(value)):
+                # A check in the brackets runs before the value, where Java's runs after. That shows unless it is pure.
+                if self._fits(array, index) or (self._is_invariant(array) and self._is_pure(value)):
                     return f"{self.term(tree.LoadElement(array, index))} = {stored}"
                 operands = f"const array = {self.term(array)}, position = {self.term(index)}, value = {stored};"
                 return f"{{ {operands} array[{self._using('below', 'position', 'array.length')}] = value; }}"
@@ -168,7 +169,7 @@ class JavaScript(Writer):
                 return f"{text}n" if is_big(row) else js_normalized(row, text)
             case tree.LoadElement(array, index) if not self._fits(array, index):
                 elements, position = self.operand(array), self.term(index)
-                if self._is_steady(array):
+                if self._is_invariant(array):
                     return f"{elements}[{self._using('below', position, f'{elements}.length')}]"
                 return self._using("element", elements, position)
             case tree.Null():
@@ -225,11 +226,8 @@ class JavaScript(Writer):
     def _narrowed(self, array: Expression, value: Expression) -> str:
         """A typed array narrows by itself."""
         row = ELEMENTS[type := tree.type_of(array)]
-        return (
-            js_normalized(row, self.term(value))
-            if self.is_plain(type) and row.name != row.promoted
-            else self.term(value)
-        )
+        text = self.term(value)
+        return js_normalized(row, text) if self.is_plain(type) and row.name != row.promoted else text
 
     def _new_array(self, type: Type, length: Expression) -> str:
         is_safe = isinstance(length, Const) and length.value >= 0
@@ -237,23 +235,21 @@ class JavaScript(Writer):
         if not self.is_plain(type):
             return f"new {_TYPED_ARRAYS[type]}({count})"
         zero = self.zero(ELEMENTS[type].name)
-        return (
-            f"[{', '.join([zero] * int(count))}]"
-            if is_safe and int(count) <= CELLS
-            else f"new Array({count}).fill({zero})"
-        )
+        if is_safe and int(count) <= CELLS:
+            return f"[{', '.join([zero] * int(count))}]"
+        return f"new Array({count}).fill({zero})"
 
-    def _is_steady(self, term: Term) -> bool:
+    def _is_invariant(self, term: Term) -> bool:
         """Whether it cannot fail, and gives the same each time within one statement."""
         if isinstance(term, tree.LoadField):
             return term.object is None
         return isinstance(term, (Const, tree.TypedConst, Local))
 
-    def _is_quiet(self, value: Term) -> bool:
+    def _is_pure(self, value: Term) -> bool:
         """Whether it has no effect and cannot fail."""
         if isinstance(value, (tree.Binary, tree.Op)):
-            return not tree.row_of(value).checks and all(map(self._is_quiet, tree.operands(value)))
-        return self._is_steady(value)
+            return not tree.row_of(value).checks and all(map(self._is_pure, tree.operands(value)))
+        return self._is_invariant(value)
 
 
 def _fails(check: preconditions.Precondition) -> str:

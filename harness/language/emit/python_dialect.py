@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Final, assert_never
 
 from harness.language import mentions, tree
-from harness.language.emit.writer import Code, Lines, OpenScope, Writer
+from harness.language.emit.writer import Fragment, Lines, OpenScope, Writer
 from harness.language.evaluator import evaluate
 from harness.language.features import features_of
 from harness.language.jumps import Scope, target
@@ -111,7 +111,7 @@ class _Python(Writer):
     def function_name(self, helper: str) -> str:
         return self._helpers[helper]
 
-    def compound(self, *clauses: tuple[str, Code]) -> Lines:
+    def compound(self, *clauses: tuple[str, Fragment]) -> Lines:
         return [line for opening, code in clauses for line in (f"{opening}:", *_indented(code.lines))]
 
     def throw(self, code: Expression) -> str:
@@ -120,21 +120,21 @@ class _Python(Writer):
     def catch(self) -> tuple[str, str]:
         return "except Thrown as thrown", "thrown.code"
 
-    def synchronized(self, lock: Expression, body: Code) -> Code:
-        return Code([f"machine.lock({self.term(lock)})", *body.lines])
+    def synchronized(self, lock: Expression, body: Fragment) -> Fragment:
+        return Fragment([f"machine.lock({self.term(lock)})", *body.lines])
 
-    def try_finally(self, tried: Code, cleanup: Code) -> Code:
+    def try_finally(self, tried: Fragment, cleanup: Fragment) -> Fragment:
         """A cleanup that throws must not hide that the run is inconclusive."""
         self._cleanups += 1
         live = f"live{self._cleanups}"
-        ended = "except Inconclusive", Code([f"{live} = False; raise"])
-        guarded = Code(self.compound((f"if {live}", cleanup)))
-        return Code([f"{live} = True", *self.compound(("try", tried), ended, ("finally", guarded))])
+        ended = "except Inconclusive", Fragment([f"{live} = False; raise"])
+        guarded = Fragment(self.compound((f"if {live}", cleanup)))
+        return Fragment([f"{live} = True", *self.compound(("try", tried), ended, ("finally", guarded))])
 
-    def switch(self, switch: tree.Switch) -> Code:
+    def switch(self, switch: tree.Switch) -> Fragment:
         openings = [f"{'elif' if number else 'if'} a == {number}" for number in range(len(switch.arms) - 1)]
         clauses = zip([*openings, "else"], map(self.body, switch.arms), strict=True)
-        return Code([f"a = {self.term(switch.value)}", *self.compound(*clauses)])
+        return Fragment([f"a = {self.term(switch.value)}", *self.compound(*clauses)])
 
     def jump(self, is_break: bool, depth: int) -> str:
         if is_break and depth == target(tree.Break(), self.scopes):
@@ -148,13 +148,13 @@ class _Python(Writer):
         self._raised.remove(signal)
         return ["try:", *_indented(lines), f"except {signal}: pass"]
 
-    def scope(self, scope: Scope, body: Code, jumps: OpenScope) -> Code:
+    def scope(self, scope: Scope, body: Fragment, jumps: OpenScope) -> Fragment:
         depth = len(self.scopes)
         lines = self._catching(f"Continue{depth}", body.lines)
         if not isinstance(scope, tree.Block):
             opening, closing = self._loop(scope)
             lines = [*opening, *_indented([*lines, *closing, *_BACK_EDGE])]
-        return Code(self._catching(f"Break{depth}", lines))
+        return Fragment(self._catching(f"Break{depth}", lines))
 
     def _loop(self, loop: tree.Loop) -> tuple[Lines, Lines]:
         """The lines that open it, and those that end each trip."""

@@ -45,7 +45,7 @@ def paragraphs(parts: Iterable[Lines]) -> Lines:
     return [line for part in parts if part for line in ("", *part)][1:]
 
 
-class Code(Struct):
+class Fragment(Struct):
     lines: Lines
     #: Whether Java holds that what follows can be reached.
     completes: bool = True
@@ -102,39 +102,39 @@ class Writer:
                 break
         return block(self.heading(self.function_name(helper.name), helper.parameters, helper.type), lines)
 
-    def body(self, body: Body) -> Code:
+    def body(self, body: Body) -> Fragment:
         lines: Lines = []
         for statement in body:
             code = self.statement(statement)
             lines += code.lines
             if not code.completes:
-                return Code(lines, False)
-        return Code(lines)
+                return Fragment(lines, False)
+        return Fragment(lines)
 
-    def compound(self, *clauses: tuple[str, Code]) -> Lines:
+    def compound(self, *clauses: tuple[str, Fragment]) -> Lines:
         """Each clause is an opening, such as `if (x < 1)` or `else`, with its code."""
         lines: Lines = []
         for opening, code in clauses:
             lines[-1:] = block(f"}} {opening}" if lines else opening, code.lines)
         return lines
 
-    def statement(self, statement: Statement) -> Code:
+    def statement(self, statement: Statement) -> Fragment:
         if type(statement) in _COMMONEST_STATEMENTS:
-            return Code([f"{self.simple(statement)};"])
+            return Fragment([f"{self.simple(statement)};"])
         match statement:
             case tree.Return(value):
-                return Code([f"return {self.term(value)};"], False)
+                return Fragment([f"return {self.term(value)};"], False)
             case tree.Throw(code):
-                return Code([self.throw(code)], False)
+                return Fragment([self.throw(code)], False)
             case tree.Break() | tree.Continue():
                 depth = target(statement, self.scopes)
                 assert depth is not None
-                return Code([self.jump(isinstance(statement, tree.Break), depth)], False)
+                return Fragment([self.jump(isinstance(statement, tree.Break), depth)], False)
             case tree.If():
                 opening = f"if ({self.term(statement.condition)})"
                 then, otherwise = self.body(statement.then), self.body(statement.otherwise)
                 lines = self.compound((opening, then), *([("else", otherwise)] if otherwise.lines else []))
-                return Code(lines, then.completes or otherwise.completes)
+                return Fragment(lines, then.completes or otherwise.completes)
             case tree.Switch():
                 return self.switch(statement)
             case tree.Repeat() | tree.While() | tree.DoWhile() | tree.For() | tree.Block():
@@ -150,10 +150,10 @@ class Writer:
                 tried, (opening, code_of) = self.body(statement.body), self.catch()
                 handler = self.body(statement.handler)
                 handler.lines[:0] = [f"{self.term(Local(statement.name))} = {code_of};"] if statement.name else []
-                return Code(self.compound(("try", tried), (opening, handler)), tried.completes or handler.completes)
+                return Fragment(self.compound(("try", tried), (opening, handler)), tried.completes or handler.completes)
             case tree.TryFinally():
                 return self.try_finally(self.body(statement.body), self.body(statement.cleanup))
-        return Code([f"{self.simple(statement)};"])
+        return Fragment([f"{self.simple(statement)};"])
 
     def simple(self, statement: Statement) -> str:
         match statement:
@@ -178,15 +178,15 @@ class Writer:
         """The opening of a handler for all exceptions, and the code of the one that it has caught."""
         raise NotImplementedError
 
-    def synchronized(self, lock: Expression, body: Code) -> Code:
-        return Code(block(f"synchronized ({self.term(lock)})", body.lines), body.completes)
+    def synchronized(self, lock: Expression, body: Fragment) -> Fragment:
+        return Fragment(block(f"synchronized ({self.term(lock)})", body.lines), body.completes)
 
-    def try_finally(self, tried: Code, cleanup: Code) -> Code:
-        cleanup = cleanup if cleanup.completes else Code(block("if (true)", cleanup.lines))
-        return Code(self.compound(("try", tried), ("finally", cleanup)), tried.completes)
+    def try_finally(self, tried: Fragment, cleanup: Fragment) -> Fragment:
+        cleanup = cleanup if cleanup.completes else Fragment(block("if (true)", cleanup.lines))
+        return Fragment(self.compound(("try", tried), ("finally", cleanup)), tried.completes)
 
-    def switch(self, switch: tree.Switch) -> Code:
-        code = Code([f"switch ({self.term(switch.value)}) {{"], False)
+    def switch(self, switch: tree.Switch) -> Fragment:
+        code = Fragment([f"switch ({self.term(switch.value)}) {{"], False)
         self._switches += 1
         for number, arm in enumerate(map(self.body, switch.arms)):
             code.lines.append("default:" if number == len(switch.arms) - 1 else f"case {number}:")
@@ -206,12 +206,12 @@ class Writer:
         scope.needs_label = True
         return f"{keyword} label{depth};"
 
-    def scope(self, scope: Scope, body: Code, jumps: OpenScope) -> Code:
+    def scope(self, scope: Scope, body: Fragment, jumps: OpenScope) -> Fragment:
         depth = len(self.scopes)
         label = f"label{depth}: " if jumps.needs_label else ""
         match scope:
             case tree.Block():
-                return Code([f"{label}{{", *block("", body.lines)[1:]], body.completes or jumps.is_left)
+                return Fragment([f"{label}{{", *block("", body.lines)[1:]], body.completes or jumps.is_left)
             case tree.Repeat(count):
                 left = self.names.name(f"left{depth}")
                 opening = f"for ({self.declaration(INT)} {left} = {self.term(count)}; {left} > 0; {left}--)"
@@ -222,9 +222,9 @@ class Writer:
                 is_constant = _is_constant(condition)
                 lines = block(f"{'if (true) ' if is_constant else ''}{label}do", body.lines)
                 lines[-1] += f" while ({self.term(condition)});"
-                return Code(lines, is_constant or body.completes or jumps.is_continued or jumps.is_left)
+                return Fragment(lines, is_constant or body.completes or jumps.is_continued or jumps.is_left)
             case tree.While(None):
-                return Code(block(f"{label}while (true)", body.lines), jumps.is_left)
+                return Fragment(block(f"{label}while (true)", body.lines), jumps.is_left)
             case tree.While(stays):
                 assert stays is not None
                 opening = f"while ({self.term(stays)})"
@@ -233,7 +233,7 @@ class Writer:
                     body.lines.insert(0, f"if (!({self.term(stays)})) break;")
             case _:
                 assert_never(scope)
-        return Code(block(label + opening, body.lines))
+        return Fragment(block(label + opening, body.lines))
 
     def step(self, loop: tree.For) -> str:
         sign, stride = "+" if loop.step > 0 else "-", abs(loop.step)

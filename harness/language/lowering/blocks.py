@@ -35,7 +35,7 @@ class Let(Struct, frozen=True):
 
 
 Instruction = Let | tree.Write
-# The local in which an `invoke` leaves its result or its exception. No program can spell a name with a `#`.
+# The local in which an `invoke` leaves its result or its exception. No name in a program has a `#`.
 INVOKED = "#invoked"
 
 

@@ -50,7 +50,7 @@ class Expressions:
     def __init__(self, program: Program, blocks: BlockBuilder) -> None:
         self.program, self.blocks = program, blocks
         self.handler: Handler | None = None
-        #: What sets the locals of the helper that is being inlined apart.
+        #: Added to the names of the locals of the helper that is being inlined.
         self.suffix = ""
         #: Temporaries live within one statement, so the next may use their names again.
         self.temporaries = 0
@@ -61,26 +61,26 @@ class Expressions:
     def features(self) -> frozenset[Feature]:
         return features_of(self.program)
 
-    def whole(self, term: Term) -> Operand:
-        """For a term whose value is taken before anything else runs."""
-        return term if self.is_plain(term) else self.value(term)
+    def root(self, term: Term) -> Operand:
+        """For a term that is no operand of another. One of version 1 is left for `ssa` to lower as it stands."""
+        return term if self.is_of_version_1(term) else self.value(term)
 
-    def is_plain(self, term: Term) -> bool:
+    def is_of_version_1(self, term: Term) -> bool:
         match term:
             case Const():
                 return True
             case Local() | Param():
                 return is_int(term.type) and not self.suffix
             case Binary():
-                return term.op in _OF_VERSION_1 and self.is_plain(term.left) and self.is_plain(term.right)
+                return term.op in _OF_VERSION_1 and self.is_of_version_1(term.left) and self.is_of_version_1(term.right)
             case Compare():
-                return self.is_plain(term.left) and self.is_plain(term.right)
+                return self.is_of_version_1(term.left) and self.is_of_version_1(term.right)
             case tree.Read():
-                return self.is_plain(term.address) and (
-                    not term.guard or (not self.handler and self.is_plain(term.guard))
+                return self.is_of_version_1(term.address) and (
+                    not term.guard or (not self.handler and self.is_of_version_1(term.guard))
                 )
             case tree.Call():
-                return not term.throws and all(map(self.is_plain, (*term.arguments, *(term.state or ()))))
+                return not term.throws and all(map(self.is_of_version_1, (*term.arguments, *(term.state or ()))))
             case _:
                 return False
 

@@ -2,8 +2,8 @@
 
 A loop statement whose end is never reached is no loop, and a block that cannot reach a loop's back edge lies
 outside it, wherever it stands in the source. Helpers are inlined, and a virtual call becomes tests of its
-receiver's class. A cleanup, be it a `finally` or the release of a
-monitor, is copied to each way out of what it protects, and once more for all exceptions.
+receiver's class. A cleanup, be it a `finally` or the release of a monitor, is copied to each way out of what it
+protects, and once more for all exceptions.
 """
 
 from collections.abc import Callable
@@ -65,26 +65,24 @@ class _Statements:
             terms.temporaries = 0
             match statement:
                 case tree.Assign():
-                    blocks.add(Let(statement.name + terms.suffix, terms.whole(statement.value)))
-                case tree.Write() if all(
-                    map(terms.is_plain, (statement.address, statement.value, *(statement.state or ())))
-                ):
+                    blocks.add(Let(statement.name + terms.suffix, terms.root(statement.value)))
+                case tree.Write() if all(map(terms.is_of_version_1, tree.operands(statement))):
                     blocks.add(statement)
                 case tree.If() | tree.Switch():
                     inner, after = tree.bodies(statement), BasicBlock()
                     if isinstance(statement, tree.If):
                         arms = self.test(statement.condition)
                     else:
-                        arms = blocks.split(primitive("switch", terms.whole(statement.value)), len(inner))
+                        arms = blocks.split(primitive("switch", terms.root(statement.value)), len(inner))
                     for arm, code in zip(arms, inner, strict=True):
                         blocks.enter(arm)
                         self.body(code, context)
                         blocks.jump(after)
                     blocks.enter(after)
                 case tree.Invoke():
-                    blocks.add(Let(None, terms.whole(statement.call)))
+                    blocks.add(Let(None, terms.root(statement.call)))
                 case tree.Return():
-                    self.return_(terms.whole(statement.value), context)
+                    self.return_(terms.root(statement.value), context)
                 case tree.Repeat() | tree.While() | tree.DoWhile() | tree.For():
                     self.loop(statement, context)
                 case tree.Break() | tree.Continue():
@@ -103,7 +101,7 @@ class _Statements:
                 case tree.OpStatement():
                     terms.write_view(statement)
                 case tree.Throw():
-                    terms.throw(terms.whole(statement.code))
+                    terms.throw(terms.root(statement.code))
                 case tree.TryCatch():
                     self.catching(statement, context)
                 case tree.TryFinally():
@@ -118,7 +116,7 @@ class _Statements:
     def test(self, condition: Compare) -> list[BasicBlock]:
         """The blocks for where it holds and where it does not."""
         self.terms.temporaries = 0
-        arms = self.blocks.split(primitive("if", self.terms.whole(condition)), 2)
+        arms = self.blocks.split(primitive("if", self.terms.root(condition)), 2)
         return arms[::-1] if condition.negated else arms
 
     def return_(self, value: Operand, context: _Context) -> None:
@@ -153,10 +151,10 @@ class _Statements:
         header, after = BasicBlock(), BasicBlock()
         counter = Local(f"#{len(context.scopes)}")
         if isinstance(loop, tree.Repeat):
-            blocks.add(Let(counter.name + terms.suffix, terms.whole(loop.count)))
+            blocks.add(Let(counter.name + terms.suffix, terms.root(loop.count)))
         elif isinstance(loop, tree.For):
             counter = Local(loop.name, tree.type_of(loop.start))
-            blocks.add(Let(counter.name + terms.suffix, terms.whole(loop.start)))
+            blocks.add(Let(counter.name + terms.suffix, terms.root(loop.start)))
         blocks.jump(header)
         blocks.enter(header)
         if isinstance(loop, tree.Repeat):
@@ -180,7 +178,7 @@ class _Statements:
 
     def step(self, counter: Local, op: tree.Operator, by: int) -> None:
         stepped = tree.operation(operation(counter.type, op), (counter, tree.constant(counter.type, by)))
-        self.blocks.add(Let(counter.name + self.terms.suffix, self.terms.whole(stepped)))
+        self.blocks.add(Let(counter.name + self.terms.suffix, self.terms.root(stepped)))
 
     def stay_if(self, condition: Compare, after: BasicBlock) -> None:
         stay, leave = self.test(condition)
