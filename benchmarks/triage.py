@@ -1,132 +1,162 @@
-"""Whether each bug is one finding, night after night. As a program, it serves `reference` with the named mutants."""
+"""Whether each bug is one finding and stays known, and whether a new one is seen beside it.
+
+A model planted `compiler_faults` and `fresh_scheduler_faults` without sight of `harness.dedup`, which was tuned on
+`scheduler_faults`. This module is also the subject: `$FAULTS` names the faults that
+its `digests` and its `schedule` have.
+"""
 
 import json
+import os
 import random
 import shlex
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial, reduce
+from importlib import import_module
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.mutants import MUTANTS, planted
+import schedfuzz
+from benchmarks import mutants
+from benchmarks.overlooking import Fault
 from benchmarks.running import SCHEDFUZZ
+from harness.engines.engine import Search
+from harness.engines.random import Random
+from harness.language.runs import expected_runs
 from harness.targets.pipeline import protocol
 from oracles.serialization import unchecked_graph_from_json
 
 
-def subject(mutants: Sequence[str]) -> str:
-    return "exec:" + shlex.join([sys.executable, "-m", "benchmarks.triage", *mutants])
+def compilers(pairs: int = 20, first: int = 0, cases: int = 200, faults: str = "benchmarks.compiler_faults") -> None:
+    """Accepts a common bug of a `run:` compiler, and then adds a rare one."""
+    module, totals = import_module(faults), Counter[tuple[str, bool]]()
+    for number, (common, rare) in [*enumerate(zip(module.COMMON, module.RARE, strict=True))][first:pairs]:
+        print(common, "and then", rare, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            night = partial(_night, Path(scratch), faults, "--target=run:benchmarks.triage:digests")
+            night([common], 100 * number + 1, cases, accept=True)
+            results = {"green with the accepted bug alone": night([common], 100 * number + 2, cases)[0] == 0}
+            # The last night ends with the first program on which the rare bug shows by itself, and seldom another.
+            if showing := _first_showing(module.RARE[rare], module.COMMON[common], 100 * number + 3, cases):
+                results["red with the rare bug"] = night([common, rare], showing[0], showing[1] + 1)[0] == 1
+        _count(results, totals)
+    _show(totals)
 
 
-def triage(sets: int = 10, cases: int = 400, seed: int = 0, jobs: int = 2, first: int = 0) -> None:
-    """Plants sets of three mutants, and then a fourth, and counts the nights that end as they should."""
-    totals = Counter[str]()
-    for number, mutants in zip(range(first + sets), _drawn_sets(seed), strict=False):
-        if number >= first:
-            with tempfile.TemporaryDirectory() as scratch:
-                print(*mutants[:3], "and then", mutants[3], flush=True)
-                results = _nights(
-                    mutants, Path(scratch), 100 * (seed + 1) * (number + 1), ("--cases", cases, "--jobs", jobs)
-                )
-            totals.update({claim: int(holds) for claim, holds in results.items()})
-            print("  fails:", [claim for claim, holds in results.items() if not holds] or "nothing", flush=True)
-    for claim, count in totals.items():
-        print(f"{count} of {sets}: {claim}")
+def schedulers(
+    sets: int = 10, first: int = 0, cases: int = 200, faults: str = "benchmarks.fresh_scheduler_faults"
+) -> None:
+    """Plants three faults in a scheduler, accepts what a run finds, and then adds a fourth."""
+    draw, totals = random.Random(0), Counter[tuple[str, bool]]()
+    drawn = [draw.sample(sorted(import_module(faults).FAULTS), 4) for _ in range(sets)]
+    for number, (*three, fourth) in [*enumerate(drawn)][first:]:
+        print(*three, "and then", fourth, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            night = partial(_night, Path(scratch), faults, "--scheduler=mine=benchmarks.triage:schedule")
+            _, found = night(three, 100 * number + 1, cases, accept=True)
+            causes = [{name for name in three if _causes(faults, name, finding)} for finding in found]
+            results = {
+                "no two bugs are one finding": all(causes)
+                and any(all(map(set.__contains__, own, three)) for own in permutations(causes, 3)),
+                "at most five findings": len(found) <= 5,
+                "green once accepted": night(three, 100 * number + 2, cases)[0] == 0,
+                "red with a fourth": night([*three, fourth], 100 * number + 3, cases)[0] == 1,
+            }
+        _count(results, totals)
+    _show(totals)
 
 
-def _nights(mutants: Sequence[str], scratch: Path, seed: int, flags: Sequence[object]) -> dict[str, bool]:
-    def night(number: int, planted: Sequence[str], *more: object) -> list[dict[str, Any]]:
-        out = scratch / str(number)
-        words = ["--scheduler", f"mine={subject(planted)}", "--seed", seed + number, "--out", out, *flags, *more]
-        done = subprocess.run([*SCHEDFUZZ, "fuzz", *map(str, words)], capture_output=True, text=True, check=False)
-        if done.returncode > 1:
-            sys.exit(done.stdout + done.stderr)
-        findings: list[dict[str, Any]] = json.loads((out / "summary.json").read_text())["findings"]
-        print(f"  {number}:", *(f"{f['excuse'] or 'NEW'}/{f['kind']}/{f['bug']}" for f in findings), flush=True)
-        return findings
-
-    three, fourth, known = mutants[:3], mutants[3], ("--known", scratch / "known")
-    found = night(1, three)
-    subprocess.run(
-        [*SCHEDFUZZ, "corpus", "add", scratch / "1/findings", "--to", known[1]], capture_output=True, check=True
-    )
-    fixes = [f"--fixed-by={name}={subject([other for other in three if other != name])}" for name in three]
-    fixed, fresh = (
-        night(4, three, *fixes),
-        [each for each in night(5, mutants, "--baseline", subject(three)) if each["new"]],
-    )
-    return {
-        "three to five findings, with every bug among them": 3 <= len(found) <= 5
-        and all(any(_faults(each, [name]) for each in found) for name in three),
-        "green with --known": not any(each["new"] for each in night(2, three, *known)),
-        "red with a fourth": any(each["new"] for each in night(3, mutants, *known)),
-        "exact with --fixed-by": {each["bug"] for each in fixed} == set(three)
-        and all(_faults(each, three) - _faults(each, {*three} - {each["bug"]}) for each in fixed),
-        "only the fourth is new with --baseline": bool(fresh)
-        and all(_is_due_to(fourth, each, three) for each in fresh),
-    }
+def digests(program: Any, inputs: Sequence[Sequence[int]]) -> list[int]:
+    name, *names = os.environ["FAULTS"].split()
+    rewrites = import_module(name).COMMON | import_module(name).RARE
+    return _digests(reduce(lambda program, each: rewrites[each](program), names, program), inputs)
 
 
-def _is_due_to(mutant: str, finding: dict[str, Any], others: Sequence[str]) -> bool:
-    if finding["kind"] != "placed-worse":
-        return bool(_faults(finding, [*others, mutant]) - _faults(finding, others))
-    import schedfuzz
-
-    setup = finding["examples"][0]["setup"]
-    graph = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(finding["program"])), form=setup["form"])
-    one, other = (planted(*names)(graph, setup["strategy"], frozenset()) for names in (others, [*others, mutant]))
-    return bool(one != other)
+def schedule(graph: Any, strategy: Any) -> Any:
+    return _scheduler(*os.environ["FAULTS"].split())(graph, strategy)
 
 
-def _faults(finding: dict[str, Any], mutants: Any) -> set[tuple[str, int | None]]:
-    from harness.language.parser import parse
-
-    setup = finding["examples"][0]["setup"]
-    return _faults_on(parse(finding["program"]), planted(*mutants), setup["strategy"], setup["form"])
+def subject(names: Sequence[str]) -> str:
+    """A command that serves `reference` with these of the `mutants`."""
+    return "exec:" + shlex.join([sys.executable, "-m", "benchmarks.triage", *names])
 
 
-def _faults_on(program: Any, scheduler: Any, strategy: Any, form: Any) -> set[tuple[str, int | None]]:
-    import schedfuzz
+@cache
+def _scheduler(module: str, *names: str) -> Fault:
+    return Fault(lambda hazard: any(import_module(module).FAULTS[name](hazard) for name in names), "")
 
-    graph = schedfuzz.float_reads(schedfuzz.lower(program), form=form)
+
+def _digests(program: Any, inputs: Sequence[Sequence[int]]) -> list[int]:
+    """A miscompiled program may run for ever."""
     try:
-        return {(v.kind, v.node) for v in schedfuzz.check_schedule(graph, scheduler(graph, strategy, frozenset()))}
+        return [schedfuzz.digest(program, row) for row in inputs]
     except Exception:
-        return {("crash", None)}
+        return [0] * len(inputs)
 
 
-def _drawn_sets(seed: int) -> Iterator[list[str]]:
-    """Drawn at random, but for those that edit one line twice, or in which one mutant adds no failure to the rest."""
-    from harness.engines.engine import Search
-    from harness.engines.random import Random
+def _night(
+    scratch: Path, module: str, flag: str, names: Sequence[str], seed: int, cases: int, accept: bool = False
+) -> tuple[int, list[dict[str, Any]]]:
+    out, known = scratch / str(seed), scratch / "known"
+    known.mkdir(exist_ok=True)
+    words = [flag, "--seed", seed, "--cases", cases, "--jobs", 1, "--out", out, "--known", known]
+    environment = {**os.environ, "FAULTS": " ".join([module, *names])}
+    done = subprocess.run([*SCHEDFUZZ, "fuzz", *map(str, words)], capture_output=True, text=True, env=environment)
+    if done.returncode == 2:
+        sys.exit(done.stdout + done.stderr)
+    if accept:
+        subprocess.run([*SCHEDFUZZ, "corpus", "add", out / "findings", "--to", known], capture_output=True, check=True)
+    summary = json.loads((out / "summary.json").read_text())
+    new = [finding for finding in summary["findings"] if finding["new"]]
+    print(f"  exit {done.returncode}", *summary["doubts"], *summary["parts"][0]["incidents"], flush=True)
+    for finding in new:
+        print(f"    {finding['count']} {finding['when']} {' '.join(finding['program'].split())}", flush=True)
+    return done.returncode, new
 
-    programs, draw = [Random.job_at(Search(seed=seed), index).source for index in range(200)], random.Random(seed)
 
-    def adds_a_failure(name: str, others: Sequence[str]) -> bool:
-        schedulers = planted(name, *others), planted(*others)
-        for program, strategy in zip(programs, ("latest", "latest-out-of-loops") * len(programs), strict=False):
-            if (faults := _faults_on(program, schedulers[0], strategy, "closed")) and faults - _faults_on(
-                program, schedulers[1], strategy, "closed"
-            ):
-                return True
-        return False
+def _causes(module: str, name: str, finding: dict[str, Any]) -> bool:
+    """Whether that fault alone makes all of the finding's reduced examples fail."""
 
-    while True:
-        *three, fourth = mutants = draw.sample(sorted(MUTANTS), 4)
-        if len({MUTANTS[name][:2] for name in mutants}) < 4:
-            continue
-        try:
-            others = {name: [other for other in three if other != name] for name in three}
-            if all(adds_a_failure(name, rest) for name, rest in (others | {fourth: three}).items()):
-                yield mutants
-        except AssertionError:
-            continue
+    def fails(example: dict[str, Any]) -> bool:
+        setup = example["setup"]
+        graph = schedfuzz.float_reads(schedfuzz.lower(schedfuzz.parse(example["program"])), form=setup["form"])
+        return bool(schedfuzz.check_schedule(graph, _scheduler(module, name)(graph, setup["strategy"])))
+
+    return all(fails(example) for example in finding["examples"] if example["reduced"])
+
+
+class _FromSource(Search, frozen=True, kw_only=True):
+    @property
+    def from_source(self) -> bool:
+        return True
+
+
+def _first_showing(rare: Any, common: Any, first_seed: int, cases: int) -> tuple[int, int] | None:
+    """The first seed and index at which `rare` spoils a program, and `common` does not."""
+    for seed, index in product(range(first_seed, first_seed + 20), range(cases)):
+        program = Random.job_at(_FromSource(seed=seed), index).source
+        if rare(program) != program:
+            runs = expected_runs(program)
+            inputs, right = [run.arguments for run in runs], [run.digest for run in runs]
+            if _digests(common(program), inputs) == right != _digests(rare(common(program)), inputs):
+                return seed, index
+    return None
+
+
+def _count(results: dict[str, bool], totals: Counter[tuple[str, bool]]) -> None:
+    totals.update(results.items())
+    print("  fails:", [claim for claim, holds in results.items() if not holds] or "nothing", flush=True)
+
+
+def _show(totals: Counter[tuple[str, bool]]) -> None:
+    for claim in dict.fromkeys(claim for claim, _ in totals):
+        print(f"{totals[claim, True]} of {totals[claim, True] + totals[claim, False]}: {claim}")
 
 
 if __name__ == "__main__":
-    scheduler = partial(planted(*sys.argv[1:]), repairs=frozenset())
+    scheduler = partial(mutants.planted(*sys.argv[1:]), repairs=frozenset())
     protocol.serve("scheduler", scheduler, sys.stdin.buffer, sys.stdout.buffer, unchecked_graph_from_json)

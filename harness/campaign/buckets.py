@@ -1,41 +1,72 @@
-"""The cases of one failure or divergence: a count, and a sample that is the same in whatever order they come."""
+"""The cases of one failure or divergence: a count, and the smallest few, which are the same in any order of arrival."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.campaign.plan import Plan
+from harness.campaign.reruns import trial_of
 from harness.campaign.summary import Example
+from harness.dedup.examination import Trial
+from harness.dedup.signature import Signature, to_words
 from harness.engines.engine import Tried
 from harness.language import tree
 from harness.language.printer import render
-from harness.reduce.rules import Rule
-from harness.targets.target import Divergence, Failure, Observation, Target, Traits
+from harness.targets.target import Divergence, Failure, Observation, Target
 
-# How many cases of a failure are reduced. A few give distinct shapes; more mostly repeat them.
+# How many cases of a new bug are reduced. A few give distinct shapes; more mostly repeat them.
 EXAMPLES: Final = 3
-# A new failure also keeps its smallest case of each outline, up to this many.
-_OUTLINES: Final = 8
-# Of failures that are yet to be told apart by their witnesses, this many are kept, and the smallest with each trait.
-_WITNESSED: Final = 400
+# How many failures are kept to be sorted into bugs, besides the smallest with each error.
+_UNSORTED: Final = 500
 
 S = TypeVar("S")
 
 
 class Sample(Struct, frozen=True):
     example: Example
-    #: To be written beside its case, by suffix.
-    files: Mapping[str, bytes] = {}
-    witnesses: tuple[Traits, ...] = ()
+    program: tree.Program
+    seen: Observation
     #: How far into the search it was seen.
     seconds: float = 0.0
 
+    @classmethod
+    def of(cls, plan: Plan, index: int, program: tree.Program, seen: Observation, at: float = 0.0) -> "Sample":
+        target = next(target for target in plan.targets if target.name == seen.variant.target)
+        example = Example(
+            size=tree.size(program), index=index, engine=plan.engine, seed=plan.seed, compound=seen.compound,
+            target=target.name, target_kind=target.kind, **described(program, seen, target),
+        )  # fmt: skip
+        return cls(example, program, seen, round(max(0, at - plan.started), 2))
+
     @property
-    def rank(self) -> tuple[bool, int, int, str, int]:
+    def failure(self) -> Failure:
+        assert isinstance(self.seen.what, Failure)
+        return self.seen.what
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether it is a case of the search. Failures that experiments meet are not counted."""
+        return self.example.engine != "experiment"
+
+    def rank(self) -> tuple[bool, int, int, str, int, str]:
         example = self.example
-        return example.compound, example.size, example.index, example.engine, example.seed
+        return example.compound, example.size, example.index, example.engine, example.seed, example.target
+
+    def trial(self) -> Trial:
+        return trial_of(self.program, self.seen)
+
+    def updated(self, **fields: Any) -> "Sample":
+        return replace(self, example=replace(self.example, **fields))
+
+    def unreproduced(self) -> "Sample":
+        return self.updated(explanation=f"{self.example.explanation}; it did not happen again on this case alone")
+
+    def with_fault(self, fault: Signature) -> "Sample":
+        """The constructs of a program are not stored, since its text has them."""
+        return self.updated(fault=tuple(to_words(fault if self.seen.faults else replace(fault, needs=frozenset()))))
 
 
 class Bucket(Struct):
@@ -45,22 +76,29 @@ class Bucket(Struct):
     first_seen_case: int = 0
     better: dict[str, int] = {}
     causes: dict[str, int] = {}
-    #: The case of a `--known` corpus that makes it known.
+    #: The case of a `--known` corpus that makes it known, or the name of the `--fixed-by` build that does.
     accepted_by: str | None = None
-    #: Once it is one bug: what its witnesses have, and what those of the subject's other bugs have.
-    rules: tuple[Rule, ...] = ()
-    other_rules: tuple[Rule, ...] = ()
+    fixed_by: str = ""
+    #: Once it is one bug.
+    signatures: tuple[Signature, ...] = ()
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Bucket":
+        searched = {sample.rank(): sample for sample in samples if sample.is_searched}
+        first = min(searched.values() or samples, key=lambda sample: sample.example.index)
+        return cls(len(searched), list(samples), first.seconds, first.example.index)
 
     def add(self, what: Failure | Divergence, other: "Bucket") -> None:
-        samples = [(each.rank, each.example.outline, each.witnesses, each) for each in self.samples + other.samples]
-        self.samples = _kept(what, samples)
+        self.signatures = tuple(dict.fromkeys(self.signatures + other.signatures))
+        samples = sorted(self.samples + other.samples, key=lambda each: (not each.example.reduced, each.rank()))
+        distinct = [*{sample.rank(): sample for sample in reversed(samples)}.values()][::-1]
+        self.samples = _kept(what, distinct, lambda sample: sample.seen, is_sorted=bool(self.signatures))
         self.count += other.count
         self.first_seen_seconds = min(self.first_seen_seconds, other.first_seen_seconds)
         self.first_seen_case = min(self.first_seen_case, other.first_seen_case)
         self.accepted_by = self.accepted_by or other.accepted_by
         self.better = dict(Counter(self.better) + Counter(other.better))
         self.causes = dict(Counter(self.causes) + Counter(other.causes))
-        self.rules = tuple(dict.fromkeys(self.rules + other.rules))
 
 
 Buckets = dict[Failure | Divergence, Bucket]
@@ -77,7 +115,7 @@ def join_kinds_of_defects(buckets: Buckets) -> None:
     """A subject's built-in defect is one finding, of the kind that its smallest case has."""
     defects = [what for what in buckets if isinstance(what, Failure) and what.defects]
     kept: dict[object, Failure] = {}
-    for what in sorted(defects, key=lambda what: (buckets[what].samples[0].rank, what)):
+    for what in sorted(defects, key=lambda what: (buckets[what].samples[0].rank(), what)):
         if (first := kept.setdefault((what.subject, what.defects), what)) != what:
             buckets[first].add(first, buckets.pop(what))
 
@@ -95,9 +133,10 @@ def buckets_of(plan: Plan, tried: Iterable[Tried]) -> Buckets:
 
 def described(program: tree.Program, seen: Observation, target: Target) -> dict[str, Any]:
     """The fields of an `Example` that reduction changes."""
-    fields = {name: getattr(seen, name) for name in ("outline", "explanation", "witness", "evidence")}
+    fields = {name: getattr(seen, name) for name in ("explanation", "witness", "evidence")}
     fields |= {"settings": dict(seen.variant.settings), "flags": tuple(target.flags(seen.variant))}
-    return fields | {"program": render(program), "statements": tree.size(program), "essence": (*sorted(seen.essence),)}
+    fields |= {"error": seen.signature.error, "invariant": tuple(to_words(seen.signature))}
+    return fields | {"program": render(program), "statements": tree.size(program)}
 
 
 def _bucket(plan: Plan, what: Failure | Divergence, cases: list[tuple[Tried, int, Observation]]) -> Bucket:
@@ -105,34 +144,18 @@ def _bucket(plan: Plan, what: Failure | Divergence, cases: list[tuple[Tried, int
     bucket = Bucket(len(counted), [], round(cases[0][0].at - plan.started, 2), cases[0][0].index)
     bucket.better = dict(Counter(seen.better for seen in counted if seen.better))
     bucket.causes = dict(Counter(cause for seen in counted for cause in seen.causes))
-    ranked = [
-        ((seen.compound, size, case.index), seen.outline, [*seen.witnesses.values()], (case, size, seen))
-        for case, size, seen in cases
-    ]
-    for case, size, seen in _kept(what, ranked):
+    ranked = sorted(cases, key=lambda each: (each[2].compound, each[1], each[0].index))
+    for case, _, seen in _kept(what, ranked, lambda each: each[2], is_sorted=False):
         assert case.program is not None
-        target = next(target for target in plan.targets if target.name == seen.variant.target)
-        example = Example(
-            size=size, index=case.index, engine=plan.engine, seed=plan.seed, compound=seen.compound,
-            target=target.name, target_kind=target.kind, **described(case.program, seen, target),
-        )  # fmt: skip
-        bucket.samples.append(
-            Sample(example, seen.files, tuple(seen.witnesses.values()), round(case.at - plan.started, 2))
-        )
+        bucket.samples.append(Sample.of(plan, case.index, case.program, seen, case.at))
     return bucket
 
 
-def _kept(what: Failure | Divergence, ranked: Sequence[tuple[Any, str, Sequence[Traits], S]]) -> list[S]:
-    """Each has its rank, outline and witnesses. One case says enough of a divergence, or of a built-in defect."""
-    by_rank = {each[0]: each for each in reversed(ranked)}
-    ranks = sorted(by_rank)
-    kept = set(ranks[: EXAMPLES if isinstance(what, Failure) and not what.defects else 1])
-    kept.update(sorted({by_rank[rank][1]: rank for rank in reversed(ranks)}.values())[:_OUTLINES])
-    if isinstance(what, Failure) and what.excuse != "corpus":
-        met: set[str] = set()
-        for place, rank in enumerate([rank for rank in ranks if by_rank[rank][2]]):
-            before = len(met)
-            met.update(*by_rank[rank][2])
-            if place < _WITNESSED or len(met) > before:
-                kept.add(rank)
-    return [by_rank[rank][3] for rank in sorted(kept)]
+def _kept(what: Failure | Divergence, ranked: list[S], seen: Callable[[S], Observation], is_sorted: bool) -> list[S]:
+    """One case says enough of a divergence, a built-in defect or an accepted bug."""
+    if not isinstance(what, Failure) or what.defects or what.known_by == "corpus":
+        return ranked[:1]
+    if is_sorted:
+        return ranked[:EXAMPLES]
+    firsts = {seen(ranked[position]).signature: position for position in reversed(range(len(ranked)))}
+    return [each for position, each in enumerate(ranked) if position < _UNSORTED or position in firsts.values()]

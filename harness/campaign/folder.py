@@ -7,17 +7,19 @@ import shlex
 import tempfile
 import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
 from harness.campaign.buckets import Bucket
 from harness.campaign.summary import Example
+from harness.dedup.signature import to_words
 from harness.files import write_atomically
 from harness.language.parser import parse
 from harness.replay.case import Case
-from harness.replay.expectations import expectations_of
+from harness.replay.expectations import Clean, Expectation, Fails, expectations_of
 from harness.targets.table import kind_of
-from harness.targets.target import Divergence, Failure
+from harness.targets.target import Divergence, Failure, Variant
 from oracles.errors import InputError
 
 DEFAULT_PARENT: Final = Path("schedfuzz-out")
@@ -47,7 +49,7 @@ def case_path(what: Failure | Divergence) -> str:
     """Relative to the folder, and the same in every run."""
     if isinstance(what, Failure):
         folder, words = "findings", [what.subject, what.kind, "+".join(what.defects) or what.bug or "new"]
-        words += {"fix": ["fixed"], "baseline": ["baseline"]}.get(what.excuse, [])
+        words += {"fix": ["fixed"], "baseline": ["baseline"]}.get(what.known_by, [])
     else:
         folder, words = "divergences", ["-vs-".join(what.subjects).replace("/", "-"), what.cls]
     name = ".".join(words)
@@ -66,21 +68,28 @@ def save(folder: Path, what: Failure | Divergence, bucket: Bucket) -> list[str]:
     case = Case(
         parse(best.program),
         _origin(best),
-        expectations_of(kind_of(best.target_kind), best.observation(what)),
+        (*expectations_of(kind_of(best.target_kind), best.observation(what)), *_of_other_builds(best)),
         shapes=tuple(map(parse, shapes)),
         notes=(best.explanation,) if best.explanation else (),
-        errors=tuple(sorted({other.outline for other in examples if is_crash} - {""})),
+        errors=tuple(sorted({other.error for other in examples if is_crash} - {""})),
         bug=what.bug if isinstance(what, Failure) else "",
-        rules=bucket.rules,
+        rules=tuple([frozenset(to_words(signature)) for signature in bucket.signatures]),
     )
     stem = case_path(what).removesuffix(".case")
     (folder / stem).parent.mkdir(exist_ok=True)
-    files = {".case": case.render().encode(errors="replace"), **samples[0].files}
+    files = {".case": case.render().encode(errors="replace"), **samples[0].seen.files}
     if isinstance(what, Failure) and not what.defects:
         files[".sh"] = _script(Path(stem).name, best)
     for suffix, content in files.items():
         write_atomically(folder / f"{stem}{suffix}", content)
     return [f"{stem}{suffix}" for suffix in files]
+
+
+def _of_other_builds(example: Example) -> Iterator[Expectation]:
+    for name in example.builds:
+        variant, verdict = Variant(name, example.variant.settings), example.verdicts[name]
+        if name != example.target and verdict not in ("unsupported", "inconclusive"):
+            yield Clean(variant) if verdict == "passed" else Fails(variant, verdict)
 
 
 def _script(name: str, example: Example) -> bytes:

@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.campaign.buckets import Bucket, Sample, add_buckets, join_kinds_of_defects
-from harness.campaign.conclusion import conclude
-from harness.campaign.history import History, date_of
-from harness.campaign.identity import one_for_each_bug
+from harness.campaign.finalizing import finalize
+from harness.campaign.history import History, date_of, merged_keys
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Part, Summary, read_summary
 from harness.campaign.tally import Tally
+from harness.dedup.signature import from_words
 from harness.language.parser import parse
 from harness.targets.table import kind_of
 from oracles.errors import InputError
@@ -38,9 +38,9 @@ def read_runs(sources: Sequence[Path]) -> list[Run]:
 
 
 def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summary] = ()) -> Summary:
-    """If the result is meant to be `whole`, a missing shard is a doubt."""
+    """If the result is meant to be `whole`, a missing shard fails its health checks."""
     tally, summaries = Tally(), [summary for summary, _ in runs]
-    keys = one_for_each_bug([summary.findings for summary in summaries])
+    keys = merged_keys([summary.findings for summary in summaries])
     for summary, source in runs:
         targets = {target.name: target for target in summary.targets}
         scores = {(score.subject, score.strategy): score for score in summary.scores}
@@ -48,16 +48,17 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summ
         mixtures = {(each.subject, each.defects): each.count for each in summary.mixtures or ()}
         contexts = summary.reach.contexts.cases()
         tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, contexts, compared, mixtures))
+        tally.unexamined += summary.unexamined
         add_buckets(tally.buckets, [(keys.get(g.what, g.what), _bucket(g, source)) for g in summary.groups])
     if all(summary.mixtures is not None for summary in summaries):  # Those of earlier releases stay whole.
         join_kinds_of_defects(tally.buckets)
     parts = [part for summary in summaries for part in summary.parts]
     history = History([*earlier], max(summary.date for summary in summaries), carried=summaries)
-    merged = conclude(tally, parts, folder, history, any(summary.fail_on_divergence for summary in summaries))
+    merged = finalize(tally, parts, folder, history, any(summary.fail_on_divergence for summary in summaries))
     return replace(
         merged,
         bugs=_bugs(summaries),
-        doubts=[*merged.doubts, *(_missing_shards(parts) if whole else ())],
+        problems=[*merged.problems, *(_missing_shards(parts) if whole else ())],
         replay_failed=any(summary.replay_failed for summary in summaries),
     )
 
@@ -83,11 +84,14 @@ def _bucket(group: Finding | DivergenceGroup, source: Path) -> Bucket:
         suffix, path = name.removeprefix(stem), (source / name).resolve()
         if re.fullmatch(r"(\.[\w-]+)+", suffix) and path.is_relative_to(source.resolve()) and path.is_file():
             files[suffix] = path.read_bytes()
-    samples = [Sample(group.examples[0], files), *map(Sample, group.examples[1:])]
+    samples = [Sample(each, parse(each.program), each.observation(group.what)) for each in group.examples]
+    samples[0] = replace(samples[0], seen=replace(samples[0].seen, files=files))
     if isinstance(group, DivergenceGroup):
         return Bucket(group.count, samples, better=group.better, causes=group.defects)
-    first, rules = (group.first_seen_seconds, group.first_seen_case), tuple(map(frozenset, group.when))
-    return Bucket(group.count, samples, *first, accepted_by=group.accepted_by, rules=rules)
+    first, signatures = (group.first_seen_seconds, group.first_seen_case), tuple(map(from_words, group.when))
+    return Bucket(
+        group.count, samples, *first, accepted_by=group.accepted_by, fixed_by=group.fixed_by, signatures=signatures
+    )
 
 
 def _checked(path: Path) -> Summary:

@@ -48,5 +48,5 @@ def search(
             break
     if replayed > 1:
         first = runs[0][0].parts[0]
-        runs[0][0].parts[0] = replace(first, doubts=["the corpus was not replayed in full", *first.doubts])
+        runs[0][0].parts[0] = replace(first, problems=["the corpus was not replayed in full", *first.problems])
     return replace(merge(runs, folder, whole=False, earlier=earlier), replay_failed=replayed == 1)

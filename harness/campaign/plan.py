@@ -1,23 +1,28 @@
 """Everything that decides what a run does. Workers get a copy."""
 
-from typing import Final
+from typing import Final, Literal
 
 from msgspec import Struct
 
 from harness.engines.engine import Search
 from harness.replay.accepted import AcceptedBug
-from harness.targets.table import DEFAULT
-from harness.targets.target import Excuse, Target
+from harness.targets.composite import CompositeTarget
+from harness.targets.target import Target
 
-_WORKER_PATIENCE: Final = 30.0
+_WORKER_SECONDS: Final = 30.0
 
 
 class Build(Struct, frozen=True):
     """Another build of a target, on which its failures are tried again."""
 
-    excuse: Excuse
+    evidence: Literal["fix", "baseline"]
+    #: Of the bug that a fix is for.
     name: str
     target: Target
+
+    @property
+    def flag(self) -> str:
+        return f"--fixed-by {self.name}" if self.evidence == "fix" else "--baseline"
 
 
 class Plan(Search, frozen=True, kw_only=True):
@@ -27,17 +32,28 @@ class Plan(Search, frozen=True, kw_only=True):
     accepted: tuple[AcceptedBug, ...] = ()
     builds: tuple[Build, ...] = ()
     fail_on_divergence: bool = False
+    #: Why the run cannot be green, as far as its preparation has shown that.
+    problems: tuple[str, ...] = ()
+
+    @property
+    def step_seconds(self) -> float:
+        """For each step before or after the search. A target that may be slow to answer gets longer."""
+        return max((self.seconds or 0) / 10, min(600, 120 + 10 * max(target.timeout for target in self.targets)))
 
     @property
     def hang_seconds(self) -> float:
         """When a worker counts as hung: after a slice, and one case that times out throughout."""
-        return _WORKER_PATIENCE + sum(
+        return _WORKER_SECONDS + sum(
             target.hang_seconds for target in (*self.targets, *(b.target for b in self.builds))
         )
 
     @property
+    def composites(self) -> list[CompositeTarget]:
+        return [target for target in self.targets if isinstance(target, CompositeTarget)]
+
+    @property
     def from_source(self) -> bool:
-        return any(target.kind != DEFAULT for target in self.targets)
+        return len(self.composites) < len(self.targets)
 
     @property
     def batch_size(self) -> int:

@@ -10,13 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.campaign import folder as output
-from harness.campaign.aftermath import Aftermath
+from harness.campaign import worker
 from harness.campaign.batches import Course, run_batches
-from harness.campaign.conclusion import conclude
-from harness.campaign.doubts import doubts_of_part
+from harness.campaign.finalizing import finalize
+from harness.campaign.health import is_pointless, problems_of_part
 from harness.campaign.history import History, date_of
 from harness.campaign.plan import Plan
-from harness.campaign.pools import open_pool
+from harness.campaign.pools import Pool, finished, open_pool
+from harness.campaign.postprocessing import Postprocessing
 from harness.campaign.summary import Part, Summary
 from harness.campaign.tally import Tally
 from harness.engines.table import engine_named
@@ -42,6 +43,18 @@ def check(plan: Plan) -> None:
         plan.engine_cache.mkdir(parents=True, exist_ok=True)
 
 
+def _prepared(plan: Plan, pool: Pool, stop: Event) -> Plan:
+    if not plan.builds and all(bug.signatures for bug in plan.accepted):
+        return plan
+    deadline = time.time() + plan.step_seconds
+    future = pool.submit(plan.step_seconds + 2 * plan.hang_seconds, worker.prepare, plan, deadline)
+    while not finished([future]) and not stop.is_set() and pool.is_alive():
+        continue
+    if future.done() and not future.cancelled() and future.exception() is None:
+        return future.result()
+    return replace(plan, builds=(), problems=("the other builds and the accepted cases could not be tried",))
+
+
 def run(
     plan: Plan, out: Path | None, show: Callable[[Progress], None], stop: Event, earlier: Sequence[Summary] = ()
 ) -> tuple[Summary, Path]:
@@ -52,6 +65,7 @@ def run(
     total, course, seconds, provisional = Tally(), Course(), 0.0, list[str]()
     with closing(open_pool(plan)) as pool:
         folder = output.claim(out)
+        plan = _prepared(plan, pool, stop)
         for tally in run_batches(plan, pool, stop, course):
             for what, bucket in tally.buckets.items():
                 if isinstance(what, Failure) and what not in total.buckets:
@@ -60,8 +74,11 @@ def run(
             total.add(tally)
             seconds = round(time.time() - plan.started, 2)
             show(Progress(total, seconds))
-        aftermath = Aftermath(plan, pool, total, stop)
-        for doing in aftermath.steps():
+            if total.unanswered and is_pointless(plan, total):
+                course.ended = "no-answers"
+                break
+        postprocessing = Postprocessing(plan, pool, total, stop)
+        for doing in postprocessing.steps():
             show(Progress(total, seconds, doing))
         ended = "interrupted" if stop.is_set() else course.ended if pool.is_alive() else "workers-lost"
     part = Part(
@@ -74,17 +91,17 @@ def run(
         cases=total.cases,
         seconds=seconds,
         ended=ended,
-        incidents=course.incidents + aftermath.incidents,
-        doubts=doubts_of_part(plan, total, course),
+        incidents=course.incidents + postprocessing.incidents,
+        problems=problems_of_part(plan, total, course),
         timeout=min(target.timeout for target in plan.targets),
         by_constructs=engine.enumerates and plan.max_statements is None,
-        scope="; ".join(target.scope for target in plan.targets if target.scope),
+        scope="; ".join(target.scope for target in plan.composites if target.scope),
         corpus_loaded=corpus_loaded,
         corpus_saved=engine.corpus_size(plan),
     )
-    summary = conclude(total, [part], folder, History(earlier, date_of(plan.started)), plan.fail_on_divergence)
+    summary = finalize(total, [part], folder, History(earlier, date_of(plan.started)), plan.fail_on_divergence)
     final = {name for group in summary.groups for name in (group.case, *group.files)}
     if all((folder / name).exists() for name in final):
         for name in set(provisional) - final:
             (folder / name).unlink(missing_ok=True)
-    return replace(summary, bugs=aftermath.known_bugs()), folder
+    return replace(summary, bugs=postprocessing.known_bugs()), folder

@@ -9,13 +9,13 @@ from msgspec import Struct, field
 from harness.campaign import released
 from harness.campaign.contexts import Contexts
 from harness.files import read_text, write_atomically
-from harness.targets.target import Class, Divergence, Excuse, Failure, Observation, Score, Variant
+from harness.targets.target import Class, Divergence, Failure, KnownBy, Observation, Score, Variant
 from harness.text import counted
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
 
 VERSION: Final = 1
-Ending = Literal["time", "cases", "exhausted", "interrupted", "workers-lost"]
+Ending = Literal["time", "cases", "exhausted", "interrupted", "workers-lost", "no-answers"]
 
 
 class Example(Struct, frozen=True, kw_only=True):
@@ -35,14 +35,18 @@ class Example(Struct, frozen=True, kw_only=True):
     flags: tuple[str, ...]
     #: The rest are those of its `Observation`.
     compound: bool = field(default=False, name="in_pipeline")
-    outline: str = field(default="", name="signature")
-    essence: tuple[str, ...] = ()
+    #: Its signature's error, and all of the signature that reduction keeps.
+    error: str = field(default="", name="signature")
+    invariant: tuple[str, ...] = field(default=(), name="essence")
     explanation: str = ""
     witness: dict[str, Any] | None = None
     evidence: dict[str, Any] = {}
-    #: Once it is reduced: the traits of its witness, and in a run with several targets how each fares on it.
-    traits: tuple[str, ...] = ()
+    #: Once it is reduced: the signature of its fault, and the optimizations that hide it.
+    fault: tuple[str, ...] = field(default=(), name="traits")
+    hidden_by: tuple[str, ...] = ()
+    #: How each target of the run fares on it, and which of them are builds of the same kind, with the same settings.
     verdicts: dict[str, str] = {}
+    builds: tuple[str, ...] = ()
 
     @property
     def variant(self) -> Variant:
@@ -52,7 +56,6 @@ class Example(Struct, frozen=True, kw_only=True):
         return Observation(
             what=what,
             variant=self.variant,
-            essence=frozenset(self.essence),
             witness=self.witness,
             evidence=self.evidence,
         )
@@ -80,16 +83,29 @@ class Finding(Group, frozen=True, kw_only=True):
     #: The case of a `--known` corpus that makes it known.
     accepted_by: str | None = None
     witness: dict[str, Any] | None = None
-    #: For a failure that no built-in defect explains: its name, what its witnesses have, and why it is not new.
+    #: For a failure that no built-in defect explains: its name, its signatures, and why it is not new.
     bug: str = ""
     when: list[list[str]] = []
-    excuse: Excuse = ""
+    known_by: KnownBy = field(default="", name="excuse")
+    #: The name of the `--fixed-by` build in which it vanishes.
+    fixed_by: str = ""
+    hidden_by: tuple[str, ...] = ()
+    builds: dict[str, str] = {}
     #: The date of the earliest run that is known to have had it, if earlier runs were given or had it.
     since: str | None = None
 
     @property
     def what(self) -> Failure:
-        return Failure(self.subject, self.kind, tuple(self.defects), self.bug, self.excuse)
+        return Failure(self.subject, self.kind, tuple(self.defects), self.bug, self.known_by)
+
+    @property
+    def subjects(self) -> set[str]:
+        """Its own, and the other builds that fail alike on its case."""
+        return {self.subject, *(name for name, verdict in self.builds.items() if verdict == self.kind)}
+
+    @property
+    def programs(self) -> set[str]:
+        return {example.program for example in self.examples if example.reduced}
 
 
 class KnownBug(Struct, frozen=True, kw_only=True):
@@ -211,7 +227,7 @@ class Part(Struct, frozen=True, kw_only=True):
     #: For each time that a worker died or hung, what happened and on which cases.
     incidents: list[str] = []
     #: Why this part, taken alone, earns no green. A merge carries them on.
-    doubts: list[str] = []
+    problems: list[str] = field(default_factory=list, name="doubts")
     #: For `exhaustive`, whether it enumerated skeletons.
     by_constructs: bool = False
     #: What the command line left out or added, such as strategies, in words that a claim can end in.
@@ -230,7 +246,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     cases: int
     seconds: float
     #: Why the run cannot be trusted. Empty if it can.
-    doubts: list[str]
+    problems: list[str] = field(name="doubts")
+    #: The failures that were neither shown to be a known bug nor sorted into a new one.
+    unexamined: int = 0
     #: For `exhaustive`, what has been shown and up to which size.
     claims: list[str]
     parts: list[Part]
@@ -257,11 +275,11 @@ class Summary(Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        """The one place that decides it. `doubts.py` says what a green run has to show."""
+        """The one place that decides it. `health.py` says what a green run has to show."""
         diverged = self.fail_on_divergence and self.divergences
         if diverged or self.replay_failed or any(finding.new for finding in self.findings):
             return 1
-        return 3 if self.doubts else 0
+        return 3 if self.problems else 0
 
     @property
     def verdict(self) -> str:
@@ -272,7 +290,7 @@ class Summary(Struct, frozen=True, kw_only=True):
             return ", and ".join(reasons)
         if self.exit_code == 1:
             return "the subjects diverge"
-        return f"the run cannot be trusted: {'; '.join(self.doubts)}" if self.doubts else "nothing new"
+        return f"the run cannot be trusted: {'; '.join(self.problems)}" if self.problems else "nothing new"
 
     def to_json(self) -> dict[str, Any]:
         return released.with_released_keys(msgspec.to_builtins(self))

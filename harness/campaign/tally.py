@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import astuple
@@ -15,9 +15,10 @@ from harness.campaign.summary import Enumerated, Reach, TargetTally
 from harness.engines.engine import Tried
 from harness.language import tree
 from harness.language.features import features_of
-from harness.targets.target import Failure, Result, Score, Target, is_silence
+from harness.targets.target import Failure, Result, Score, Target, gave_no_answer
 
 K = TypeVar("K")
+NO_ANSWER: Final = "it crashed or hung"
 
 
 class Tally(Struct):
@@ -33,7 +34,8 @@ class Tally(Struct):
     #: By subject and built-in defects, the failures that took several.
     mixtures: dict[tuple[str, tuple[str, ...]], int] = {}
     #: By target, subject and reason, the cases in which a subject gave no answer to judge.
-    silences: dict[tuple[str, str, str], int] = {}
+    unanswered: dict[tuple[str, str, str], int] = {}
+    unexamined: int = 0
 
     @classmethod
     def of(cls, plan: Plan, tried: Sequence[Tried]) -> "Tally":
@@ -46,15 +48,15 @@ class Tally(Struct):
             for target, result in zip(plan.targets, case.results, strict=False):
                 if not case.shrunk:
                     tally._count(target, result)
-                    numbers.update(result.reach)
+                    numbers.update(result.graphs.reach)
                     reached.update(result.shapes)
-                    for score in result.scores:
+                    for score in result.graphs.scores:
                         scores.setdefault((score.subject, score.strategy), []).append(score)
             if not case.shrunk:
                 tally.cases += case.program is not None
                 numbers["statements"] += size
                 shapes.count(frozenset(reached))
-                contexts.update({mark(context) for result in case.results for context in result.contexts})
+                contexts.update({mark(context) for result in case.results for context in result.graphs.contexts})
                 _count_stratum(tally.reach.skeletons if plan.max_statements is None else tally.reach, case)
         tally.contexts = contexts
         tally.buckets = buckets_of(plan, tried)
@@ -69,6 +71,7 @@ class Tally(Struct):
     def add(self, other: "Tally") -> None:
         """Takes over `other`, which must not be used again."""
         self.cases += other.cases
+        self.unexamined += other.unexamined
         add_buckets(self.buckets, other.buckets.items())
         for name, target in other.targets.items():
             if (ours := self.targets.setdefault(name, target)) is not target:
@@ -81,7 +84,7 @@ class Tally(Struct):
         _add_numbers(reach, other.reach)
         _add_counts(reach.features, other.reach.features)
         _add_counts(self.contexts, other.contexts)
-        _add_counts(self.silences, other.silences)
+        _add_counts(self.unanswered, other.unanswered)
         _add_counts(self.compared, other.compared)
         _add_counts(self.mixtures, other.mixtures)
         _add_enumerated(reach, other.reach)
@@ -94,15 +97,15 @@ class Tally(Struct):
         tally = self.targets.get(name) or self.targets.setdefault(name, TargetTally(name, target.version))
         setattr(tally, result.status, getattr(tally, result.status) + 1)
         _add_counts(tally.counts, result.counts)
-        _add_counts(self.compared, dict.fromkeys(result.compared, 1))
+        _add_counts(self.compared, dict.fromkeys(result.graphs.compared, 1))
         if result.reason:
             _add_counts(tally.reasons, {result.reason: 1})
-        silent = dict(result.silent)
+        unanswered = dict(result.graphs.unanswered)
         for seen in result.observations:
-            if isinstance(seen.what, Failure) and not seen.what.defects and is_silence(seen.what):
-                silent[seen.what.subject] = "it crashed or hung"
-        if silent and result.status in ("passed", "failed"):
-            _add_counts(self.silences, {(name, subject, why): 1 for subject, why in silent.items()})
+            if isinstance(seen.what, Failure) and not seen.what.defects and gave_no_answer(seen.what):
+                unanswered[seen.what.subject] = NO_ANSWER
+        if unanswered and result.status in ("passed", "failed"):
+            _add_counts(self.unanswered, {(name, subject, why): 1 for subject, why in unanswered.items()})
 
 
 def _count_stratum(total: Enumerated, case: Tried) -> None:

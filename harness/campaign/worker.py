@@ -9,24 +9,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import __version__
-from harness.campaign.buckets import Bucket, Buckets, Sample, described
-from harness.campaign.excuses import Excuses, witnesses_of
-from harness.campaign.identity import traits_of_reduced
-from harness.campaign.plan import Plan
+from harness.campaign.buckets import Buckets, Sample
+from harness.campaign.experiments import with_signatures
+from harness.campaign.known import Examiner, why_unusable
+from harness.campaign.plan import Build, Plan
+from harness.campaign.reduced import reduced_within
+from harness.campaign.reruns import OutOfTime
 from harness.campaign.tally import Tally
-from harness.campaign.triage import Triage
+from harness.campaign.triage import Triage, Triaged
+from harness.dedup.signature import Signature
 from harness.engines.engine import Engine
 from harness.engines.table import engine_named
-from harness.language.parser import parse
-from harness.language.tree import Program
-from harness.reduce.reduction import reduce
-from harness.reduce.rules import Rule
 from harness.replay.accepted import AcceptedBug
 from harness.replay.expectations import Clean, NotChecked, observe
 from harness.targets.sessions import Sessions
-from harness.targets.target import Divergence, Failure, Job, Observation, Source, Traits, Variant
 
-_running: dict[tuple[int, float], tuple[Engine, Excuses]] = {}
+_running: dict[tuple[int, float], tuple[Engine, dict[Build, Sessions]]] = {}
 
 
 class Batch(Struct, frozen=True):
@@ -35,11 +33,12 @@ class Batch(Struct, frozen=True):
     left_over: range
 
 
-def _own(plan: Plan) -> tuple[Engine, Excuses]:
+def _own(plan: Plan) -> tuple[Engine, dict[Build, Sessions]]:
     """Those of this worker thread and run, so that a subject's process lives as long as its worker."""
     key = threading.get_ident(), plan.started
     if key not in _running:
-        _running[key] = engine_named(plan.engine)(plan, Sessions(plan.targets)), Excuses(plan)
+        builds = {build: Sessions([build.target]) for build in plan.builds}
+        _running[key] = engine_named(plan.engine)(plan, Sessions(plan.targets)), builds
     return _running[key]
 
 
@@ -50,86 +49,49 @@ def version() -> str:
 def stop_subjects(started: float | None = None) -> None:
     """Those of the run that began at `started`, or else all."""
     for key in [key for key in _running if started in (None, key[1])]:
-        for each in _running.pop(key):
-            each.close()
+        engine, builds = _running.pop(key)
+        engine.close()
+        for sessions in builds.values():
+            sessions.close()
+
+
+def prepare(plan: Plan, deadline: float) -> Plan:
+    """Leaves out the builds that do not work, and finds the signatures that accepted cases do not state."""
+    (engine, builds), accepted = _own(plan), list(plan.accepted)
+    problems = {build: why for build in plan.builds if (why := why_unusable(build, builds[build]))}
+    with suppress(OutOfTime):
+        for position, bug in enumerate(plan.accepted):
+            accepted[position] = with_signatures(bug, plan, engine.sessions, deadline)
+    usable = tuple([build for build in plan.builds if build not in problems])
+    return replace(plan, accepted=tuple(accepted), builds=usable, problems=tuple(problems.values()))
 
 
 def run_batch(plan: Plan, indices: range) -> Batch:
     # The very first batch always starts, so that even the shortest run checks something.
     if time.time() > plan.deadline and indices.start >= plan.shards:
         return Batch(Tally(), indices)
-    engine, excuses = _own(plan)
-    tried = [excuses.applied(each) for each in engine.explore(indices)]
-    return Batch(Tally.of(plan, tried), indices[sum(each.shrunk is None for each in tried) :])
+    engine, builds = _own(plan)
+    # A session streams its results, so it can take no experiment until the engine has paused.
+    explored, examiner = list(engine.explore(indices)), Examiner(plan, engine.sessions, builds)
+    tally = Tally.of(plan, [examiner.applied(each) for each in explored])
+    tally.unexamined = examiner.unexamined
+    return Batch(tally, indices[sum(each.shrunk is None for each in explored) :])
 
 
-def tell_apart(plan: Plan, buckets: Buckets, deadline: float) -> Buckets:
-    engine, excuses = _own(plan)
-    return Triage(plan, engine.sessions, excuses, buckets, deadline).result()
+def triage(plan: Plan, buckets: Buckets, deadline: float) -> Triaged:
+    engine, builds = _own(plan)
+    return Triage(plan, engine.sessions, Examiner(plan, engine.sessions, builds), buckets, deadline).result()
 
 
-def is_fixed(plan: Plan, bug: AcceptedBug) -> bool:
+def reduce_sample(plan: Plan, sample: Sample, signatures: Sequence[Signature], deadline: float) -> Sample:
+    return reduced_within(_own(plan)[0].sessions, sample, signatures, deadline)
+
+
+def is_fixed(plan: Plan, bug: AcceptedBug, deadline: float) -> bool:
     """Whether all its programs pass."""
     sessions = _own(plan)[0].sessions
+    if time.time() > deadline or sessions.missing(bug.expected.variant):
+        return False
     with suppress(NotChecked):
-        outcomes = (observe(bug.expected, program, sessions)[0] for program in bug.programs)
-        return not sessions.missing(bug.expected.variant) and all(isinstance(each, Clean) for each in outcomes)
+        return all(isinstance(observe(bug.expected, program, sessions)[0], Clean) for program in bug.programs)
     return False
-
-
-def reduce_sample(plan: Plan, what: Failure | Divergence, bucket: Bucket, deadline: float) -> Sample:
-    """The bucket's one sample, reduced without sliding into another bug."""
-    (sample,), (engine, excuses) = bucket.samples, _own(plan)
-    if time.time() > deadline:
-        return sample
-    example, target = sample.example, engine.sessions.targets[sample.example.target]
-    plain = replace(what, bug="", excuse="") if isinstance(what, Failure) else what
-    pure = _matching(sample.witnesses, bucket.rules, bucket.other_rules)
-
-    def own_witnesses(source: Source, seen: Observation) -> list[Traits] | None:
-        """None if it is another bug."""
-        if not isinstance(what, Failure) or what.excuse == "corpus":
-            parts = [seen]
-        else:
-            wanted = what if what.excuse == "fix" else replace(what, bug="")
-            parts = [part for part in excuses.split(source, seen, by_corpus=False) if part.what == wanted]
-        witnesses = [traits for part in parts for traits in witnesses_of(part).values()]
-        if not parts or not bucket.rules or (isinstance(what, Failure) and what.excuse == "fix"):
-            return witnesses if parts else None
-        return _matching(witnesses, bucket.rules, bucket.other_rules if pure else ()) or None
-
-    found = reduce(
-        parse(example.program), example.observation(plain), target, engine.sessions[target.name], deadline,
-        lambda source, seen: own_witnesses(source, seen) is not None,
-    )  # fmt: skip
-    if found is None:
-        note = f"{example.explanation}; it did not happen again on this case alone"
-        return replace(sample, example=replace(example, explanation=note))
-    program, seen = found.source, found.observation
-    assert isinstance(program, Program)
-    fields = described(program, seen, target) | {"outline": example.outline}
-    if isinstance(what, Failure) and not what.defects:
-        witnesses = own_witnesses(program, seen) if bucket.rules else None
-        if witnesses or time.time() < deadline:  # A reduction that was cut short does not show what is needed.
-            fields["traits"] = tuple(sorted(witnesses[0] if witnesses else traits_of_reduced(program, seen)))
-        fields["verdicts"] = _verdicts(engine.sessions, program, seen) if len(plan.targets) > 1 else {}
-    return Sample(replace(example, reduced=True, **fields), seen.files)
-
-
-def _matching(witnesses: Sequence[Traits], rules: Sequence[Rule], others: Sequence[Rule]) -> list[Traits]:
-    return [each for each in witnesses if any(r <= each for r in rules) and not any(r <= each for r in others)]
-
-
-def _verdicts(sessions: Sessions, program: Program, seen: Observation) -> dict[str, str]:
-    """How each target fares. One of the same kind gets the same settings."""
-    assert isinstance(seen.what, Failure)
-    verdicts, kind = {seen.variant.target: seen.what.kind}, sessions.targets[seen.variant.target].kind
-    for name, target in sessions.targets.items():
-        if name not in verdicts:
-            variant = Variant(name, seen.variant.settings) if target.kind == kind else None
-            result = sessions[name].result(Job(program, variant, seeking=seen.what if variant else None))
-            failures = [each.what for each in result.observations if isinstance(each.what, Failure)]
-            verdicts[name] = next(
-                (each.kind for each in failures if not each.defects), "passed" if failures else result.status
-            )
-    return verdicts

@@ -70,7 +70,7 @@ class Exhaustive(Engine):
     def job_at(cls, search: Search, index: int) -> Job | None:
         chosen = _chosen(search)
         program = chosen.program_at(index)
-        return Job(program, is_cursory=index % round(1 / chosen.executed) > 0) if program else None
+        return Job(program, is_fast=index % round(1 / chosen.executed) > 0) if program else None
 
     def explore(self, indices: range) -> Iterable[Tried]:
         size_at = _chosen(self.search).size_at

@@ -1,17 +1,15 @@
-"""The bugs that a `--known` corpus accepts. A case accepts what its header says, and nothing else."""
+"""The bugs that a `--known` corpus accepts, and the names of the bundled ones."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from harness.language import edits
+from harness.dedup.signature import Signature, from_words, matches
 from harness.language.tree import Program
-from harness.reduce.rules import Rule
-from harness.replay.corpus import read_corpus
+from harness.replay.corpus import bundled, read_corpus
 from harness.replay.expectations import Fails
-from harness.targets.edges import family_of
-from harness.targets.target import HARNESS, Failure, Traits, Variant
+from harness.targets.target import HARNESS, Failure, Observation, family_of
 
 
 class AcceptedBug(Struct, frozen=True):
@@ -22,28 +20,22 @@ class AcceptedBug(Struct, frozen=True):
     note: str
     case: str
     expected: Fails
-    #: Its `when` lines. Without any, it is known by what its programs and errors show.
-    rules: tuple[Rule, ...]
+    #: Its `when` lines. Without any, a run finds them from its programs, for a crash only with its `errors`.
+    signatures: tuple[Signature, ...]
     programs: tuple[Program, ...]
     errors: tuple[str, ...]
 
-    def concerns(self, failure: Failure, variant: Variant) -> bool:
-        """Whether it is of this subject and kind. A wrong result that no oracle explains has only its variant."""
-        own = self.expected.variant
-        is_its = own == variant if failure.subject == HARNESS else failure.subject in self.subjects
-        return is_its and family_of(failure.kind) == family_of(self.expected.kind)
+    def concerns(self, seen: Observation) -> bool:
+        """Whether it is of this subject and kind. A wrong result that no oracle explains has only its target."""
+        what = seen.what
+        if not isinstance(what, Failure) or what.family != family_of(self.expected.kind):
+            return False
+        return (seen.variant.target if what.subject == HARNESS else what.subject) in self.subjects
 
     @property
     def subjects(self) -> set[str]:
         variant = self.expected.variant
         return {variant.target, *(value for key, value in variant.settings if not key.startswith("other-"))}
-
-    def covers(self, witness: Traits) -> bool:
-        return any(rule <= witness for rule in self.rules)
-
-    def has_program(self, program: Program) -> bool:
-        """Up to the names of locals, locations, parameters and labels."""
-        return edits.renamed(program) in map(edits.renamed, self.programs)
 
 
 def accepted_bugs(paths: Sequence[Path]) -> Iterator[AcceptedBug]:
@@ -51,4 +43,26 @@ def accepted_bugs(paths: Sequence[Path]) -> Iterator[AcceptedBug]:
         for expected in case.expectations:
             if isinstance(expected, Fails) and not expected.defects:
                 about = case.bug or path.stem, case.link, " ".join(case.notes), str(path)
-                yield AcceptedBug(*about, expected, case.rules, (case.program, *case.shapes), case.errors)
+                signatures = tuple([each for rule in case.rules if (each := _signature(rule, expected)) is not None])
+                yield AcceptedBug(*about, expected, signatures, (case.program, *case.shapes), case.errors)
+
+
+def bundled_name(target_kind: str, what: Failure, fault: Signature) -> str | None:
+    """The bug of the bundled corpus that this is, on any build of that kind of target."""
+    bugs = accepted_bugs([folder] if (folder := bundled() / target_kind).is_dir() else [])
+    alike = (bug for bug in bugs if bug.expected.kind == what.kind)
+    return next((bug.name for bug in alike if any(matches(each, fault) for each in bug.signatures)), None)
+
+
+def _signature(words: frozenset[str], expected: Fails) -> Signature | None:
+    """Also reads the `when` lines of 1.1.0. None for those that say too little, so that its programs decide."""
+    signature = from_words(words)
+    if signature.needs != words or not words:
+        return signature
+    if frames := [word for word in words if word.startswith("in ") and len(words) == 2 and expected.kind == "crash"]:
+        return Signature(min(words - {frames[0]}), frames[0].removeprefix("in "))
+    if any(word.startswith("node ") for word in words):
+        return Signature(min(words))
+    # A crash now always has an error. The other old lines list the node classes of a reduced program.
+    is_old = expected.kind.endswith(("crash", "bailout")) or any(word.startswith("needs ") for word in words)
+    return None if is_old else signature

@@ -14,11 +14,11 @@ from harness.files import files_under, write_atomically
 from harness.language import edits, tree
 from harness.language.tree import Program
 from harness.replay.case import ADDED, Case, read_case
-from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, expectations_of, observe
+from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, expectations_of, implied_by, observe
 from harness.replay.header import ALWAYS
 from harness.targets.sessions import Sessions
 from harness.targets.table import DEFAULT, targets_of
-from harness.targets.target import Failure, Job, Options, Subject, is_silence
+from harness.targets.target import Failure, Job, Options, Subject, gave_no_answer
 from oracles.errors import InputError
 
 _TRIVIAL: Final = Program((tree.Return(tree.Const(0)),))
@@ -52,7 +52,7 @@ def add(folder: Path, stem: str, case: Case) -> Path | None:
 def startup_failure(subject: Subject, sessions: Sessions) -> str | None:
     """Why the subject gives no answer even for `return 0`, or None if it answers."""
     result = sessions[subject.variant.target].result(Job(_TRIVIAL, subject.variant))
-    crashes = (seen for seen in result.observations if isinstance(seen.what, Failure) and is_silence(seen.what))
+    crashes = (seen for seen in result.observations if isinstance(seen.what, Failure) and gave_no_answer(seen.what))
     return result.reason if result.status == "inconclusive" else next((seen.explanation for seen in crashes), None)
 
 
@@ -71,7 +71,7 @@ def with_observed_expectations(case: Case, sessions: Sessions) -> Case:
         result = sessions[name].compare(case.program, ()).result
         failures = {seen.what: seen for seen in reversed(result.observations) if isinstance(seen.what, Failure)}
         expected += [each for seen in failures.values() for each in expectations_of(type(target), seen)]
-        errors |= {seen.outline for what, seen in failures.items() if what.kind == "crash"} - {""}
+        errors |= {seen.signature.error for what, seen in failures.items() if what.kind == "crash"} - {""}
         failing = {what.subject for what in failures}
         if result.status in ("passed", "failed"):
             named = [subject for subject in target.subjects if subject.named]
@@ -93,7 +93,8 @@ def updated(case: Case, sessions: Sessions) -> tuple[Case, Case | None]:
             return expected if sessions.missing(expected.variant) else observe(expected, program, sessions)[0]
         return expected
 
-    expectations = tuple(dict.fromkeys(map(now, case.expectations)))
+    unmentioned = [each for each in map(now, implied_by(case.expectations, sessions)) if isinstance(each, Fails)]
+    expectations = tuple(dict.fromkeys([*map(now, case.expectations), *unmentioned]))
     lost = [each for each in case.expectations if isinstance(each, Fails) and each not in expectations]
     if not lost:
         return replace(case, expectations=expectations), None
@@ -125,7 +126,7 @@ def redundant(cases: dict[Path, Case]) -> Iterator[Path]:
                 programs = map(edits.renamed, (case.program, *case.shapes))
                 contribution.update((expected, case.errors, case.rules, program) for program in programs)
             elif isinstance(expected, Fails):
-                contribution.add(replace(expected, variant=built_in.targets[DEFAULT].general(expected.variant)[0]))
+                contribution.add(replace(expected, variant=built_in.general(expected.variant)[0]))
             elif not isinstance(expected, Clean):
                 contribution.add(expected)
         if contribution <= covered and case.may_be_deleted:

@@ -1,9 +1,12 @@
 """The expectations in a case's header, and checking them against a run."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language.tree import Program
+from harness.targets.composite import CompositeTarget
 from harness.targets.sessions import Sessions
 from harness.targets.target import Divergence, Failure, Job, Observation, Result, Source, Target, Variant, is_our_fault
 
@@ -53,8 +56,16 @@ def expectations_of(kind: type[Target], seen: Observation) -> tuple[Expectation,
         return (Diverges(seen.variant, what.cls),)
     if is_our_fault(what):
         return ()
-    fails, repaired = Fails(seen.variant, what.kind, what.defects), what.defects and kind.repaired(seen.variant, what)
+    fails, repaired = Fails(seen.variant, what.kind, what.defects), None
+    if what.defects and issubclass(kind, CompositeTarget):
+        repaired = kind.repaired(seen.variant, what)
     return (fails, Clean(repaired)) if repaired else (fails,)
+
+
+def implied_by(stated: Sequence[Expectation], sessions: Sessions) -> list[Clean]:
+    """Each named subject that a header does not mention must be clean."""
+    mentioned = {each for expected in stated for each in sessions.general(expected.variant)}
+    return [Clean(subject.variant) for subject in sessions.named if subject.variant not in mentioned]
 
 
 def job_for(expected: Fails | Diverges, source: Source) -> Job:
@@ -80,7 +91,7 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
         }
 
     if isinstance(expected, ReadInBlock):
-        places = checked(Job(program, expected.variant, explain=True)).places
+        places = checked(Job(program, expected.variant, explain=True)).graphs.blocks
         return replace(expected, block=places.get(expected.read)), ""
     if isinstance(expected, Diverges):
         found = [seen.what for seen in checked(job_for(expected, program)).observations]
@@ -93,5 +104,5 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
     if isinstance(expected, Clean):
         return expected, ""
     # Once its bug is fixed, a case becomes a regression test for all variants, if all of them pass.
-    everywhere = sessions.targets[expected.variant.target].general(expected.variant)[0]
+    everywhere = sessions.general(expected.variant)[0]
     return Clean(expected.variant if failures(Job(program, everywhere)) else everywhere), ""

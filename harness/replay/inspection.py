@@ -16,7 +16,7 @@ from harness.replay.case import REDUCED, Case, read_case
 from harness.replay.expectations import Diverges, Fails, expectations_of, job_for
 from harness.replay.records import Record, read_source
 from harness.targets.sessions import Sessions
-from harness.targets.target import Comparison, Failure, Observation, Source, Target
+from harness.targets.target import Comparison, Failure, Observation, Source
 from oracles.errors import InputError
 from oracles.serialization import graph_to_json
 
@@ -32,11 +32,7 @@ class Inspection:
         self._record = loaded if isinstance(loaded, Record) else None
         expectations = loaded.expectations if isinstance(loaded, Case) else ()
         self._expected = [each for each in expectations if isinstance(each, (Fails, Diverges))]
-        self._wanted = [
-            each
-            for each in self._expected
-            if not sessions.missing(each.variant) and sessions.targets[each.variant.target].selects(each.variant)
-        ]
+        self._wanted = [each for each in self._expected if sessions.selects(each.variant)]
         self._names_any = bool(sessions.named)
 
     @property
@@ -104,9 +100,13 @@ class Inspection:
             message += "\nThe time ran out first. To go on, reduce the result, or give a longer --time"
         if not isinstance(found.source, tree.Program):
             return json.dumps({"origin": REDUCED, **graph_to_json(found.source)}) + "\n", message
-        errors = (seen.outline,) if isinstance(what, Failure) and what.kind == "crash" and seen.outline else ()
+        errors = (
+            (seen.signature.error,)
+            if isinstance(what, Failure) and what.kind == "crash" and seen.signature.error
+            else ()
+        )
         case = Case(found.source, REDUCED, expectations_of(type(target), seen), notes=(note,), errors=errors)
-        return (_carried_over(replacing, case, target) if replacing else case).render(), message
+        return (_carried_over(replacing, case, self._sessions) if replacing else case).render(), message
 
 
 def case_to_replace(out: Path, source: Path) -> Case | None:
@@ -123,12 +123,12 @@ def case_to_replace(out: Path, source: Path) -> Case | None:
     return case
 
 
-def _carried_over(old: Case, new: Case, target: Target) -> Case:
+def _carried_over(old: Case, new: Case, sessions: Sessions) -> Case:
     """`new`, with what `old` says about the same failure, and with the words in it that may be a user's."""
 
     def failures(case: Case) -> set[Fails]:
-        own = [each for each in case.expectations if isinstance(each, Fails) and each.variant.target == target.name]
-        return {replace(each, variant=target.general(each.variant)[0]) for each in own}
+        own = [each for each in case.expectations if isinstance(each, Fails)]
+        return {replace(each, variant=sessions.general(each.variant)[0]) for each in own}
 
     if failures(old) & failures(new):
         errors = tuple(sorted({*old.errors, *new.errors}))

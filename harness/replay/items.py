@@ -8,13 +8,15 @@ import pytest
 
 from harness.language.printer import render
 from harness.replay.case import Case, read_case
-from harness.replay.expectations import Clean, Expectation, Fails, NotChecked, observe
+from harness.replay.expectations import Expectation, Fails, NotChecked, implied_by, observe
 from harness.replay.header import ALWAYS, format_expectation
 from harness.targets.sessions import Sessions
-from harness.targets.table import targets_of
-from harness.targets.target import Failure, Options, is_silence
+from harness.targets.table import DEFAULT, targets_of
+from harness.targets.target import Failure, Options, gave_no_answer
 from oracles.errors import InputError
 
+#: The keyword of the items that expect a whole compiler to fail.
+COMPILER_BUG = "compiler_bug"
 _SESSIONS = pytest.StashKey[Sessions]()
 
 
@@ -41,18 +43,14 @@ def _sessions(config: pytest.Config) -> Sessions:
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            targets, case = _sessions(self.config).targets, read_case(self.path)
+            sessions, case = _sessions(self.config), read_case(self.path)
         except InputError as error:
             raise self.CollectError(str(error)) from None
-        # Each named subject that the header does not mention must be clean.
-        variants = [expected.variant for expected in case.expectations if expected.variant.target in targets]
-        mentioned = {each for variant in variants for each in targets[variant.target].general(variant)}
-        named = [subject for target in targets.values() for subject in target.subjects if subject.named]
-        implied = [Clean(subject.variant) for subject in named if subject.variant not in mentioned]
+        named = sessions.named
+        implied = implied_by(case.expectations, sessions)
         for expectation in dict.fromkeys((*case.expectations, *implied, ALWAYS)):
             name = format_expectation(expectation)
-            target = targets.get(expectation.variant.target)
-            general = target.general(expectation.variant) if target else ()
+            general = sessions.general(expectation.variant)
             subjects = [each.name for each in named if each.variant in general]
             yield ExpectationItem.from_parent(self, name=name, case=case, expectation=expectation, subjects=subjects)
 
@@ -61,8 +59,10 @@ class ExpectationItem(pytest.Item):
     def __init__(self, *, case: Case, expectation: Expectation, subjects: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
         self.user_properties += [("subject", name) for name in subjects]
-        is_answer = not (isinstance(expectation, Fails) and is_silence(Failure("", expectation.kind)))
+        is_answer = not (isinstance(expectation, Fails) and gave_no_answer(Failure("", expectation.kind)))
         self.user_properties += [("answered", name) for name in subjects if is_answer]
+        if isinstance(expectation, Fails) and expectation.variant.target != DEFAULT:
+            self.extra_keyword_matches.add(COMPILER_BUG)
         self.case = case
         self.expectation = expectation
 

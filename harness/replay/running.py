@@ -11,7 +11,8 @@ from unittest.mock import patch
 import pytest
 
 from harness.files import check_output
-from harness.replay.corpus import read_corpus, startup_failure
+from harness.replay.corpus import bundled, read_corpus, startup_failure
+from harness.replay.items import COMPILER_BUG
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
 from harness.targets.target import Options, Subject
@@ -43,10 +44,13 @@ class _ResultsPlugin:
         self.has_mismatch |= report.failed
 
 
-def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
-    """The exit code: 1 for a mismatch, and 3 if the replay was cut short or did not test a named subject."""
+def replay_corpus(paths: Sequence[Path] | None, named: Options, jobs: int, junit: Path | None, stop: Event) -> int:
+    """The exit code: 1 for a mismatch, and 3 if the replay was cut short or did not test a named subject.
+
+    Without paths it replays the bundled corpus, where a compiler that lacks one of the bugs is no mismatch.
+    """
     check_output(junit, _JUNIT_OPENING)
-    sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths)
+    sessions, cases = Sessions(targets_of(named, with_default=True)), read_corpus(paths or [bundled()])
     files = [path.parent.resolve() / path.name for path in cases]
     if not files:
         say("Nothing was replayed: there is no .case file there.", "red", stderr=True)
@@ -54,6 +58,7 @@ def replay_corpus(paths: Sequence[Path], named: Options, jobs: int, junit: Path 
     workers, results = min(jobs, len(files)), _ResultsPlugin(stop)
     arguments = ["-q", "-rs", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
     arguments += ["-p", "xdist.plugin", "-p", "schedfuzz._pytest_plugin", "-n", str(workers if workers > 1 else 0)]
+    arguments += [] if paths else ["-k", f"not {COMPILER_BUG}"]
     arguments += [f"--rootdir={os.path.commonpath([file.parent for file in files])}"]
     many = {"phase": named.phases, "scheduler": named.schedulers, "target": named.targets}
     many |= {"target-option": named.target_options, "case": [*map(str, files)]}

@@ -8,6 +8,7 @@ from msgspec import Struct
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
 from harness.language.parser import parse
 from harness.pictures.picture import VIEWS, draw
+from harness.targets.composite import CompositeTarget
 from harness.targets.errors import describe_error
 from harness.targets.table import kind_of
 from harness.targets.target import NoPicture, is_our_fault
@@ -38,8 +39,10 @@ def illustrate(group: Finding | DivergenceGroup) -> Illustration:
         return Illustration(None, "this case brought a worker down, so it is not run again here")
     if example.statements > _MAX_STATEMENTS:
         return Illustration(None, "the example is too large; “schedfuzz draw” on its case draws the part that matters")
+    if not issubclass(kind := kind_of(example.target_kind), CompositeTarget):
+        return Illustration(None, "this target has no graphs to draw")
     try:
-        panels = kind_of(example.target_kind).panels(parse(example.program), example.observation(group.what))
+        panels = kind.panels(parse(example.program), example.observation(group.what))
         blocks, sea = (_address(draw(panels, "svg", [view])) for view in VIEWS)
     except NoPicture as reason:
         return Illustration(None, str(reason))

@@ -32,11 +32,11 @@ def junit_xml(summary: Summary, folder: Path) -> bytes:
 
 
 def _add_run(suite: Element, summary: Summary) -> None:
-    for doubt in summary.doubts:
-        SubElement(_add_case(suite, doubt), "error", type="doubt", message=printable(doubt))
+    for problem in summary.problems:
+        SubElement(_add_case(suite, problem), "error", type="doubt", message=printable(problem))
     if summary.replay_failed:
         SubElement(_add_case(suite, "the corpus replays"), "failure", type="replay", message="see replay.xml")
-    if not summary.doubts:
+    if not summary.problems:
         _add_case(suite, "the run can be trusted")
     if notes := [*wording.targets(summary), *summary.claims, *wording.incidents(summary)]:
         SubElement(suite, "system-out").text = "\n".join(map(printable, notes))

@@ -37,7 +37,11 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     )
     for pair in pair_reports(summary)[:_MAX_FINDINGS]:
         yield from _pair(pair)
-    notes = {"Doubts": summary.doubts, "Targets": wording.targets(summary), "Claims": summary.claims}
+    notes = {
+        "Problems": summary.problems,
+        "Targets": [*wording.targets(summary), *wording.unproven(summary)],
+        "Claims": summary.claims,
+    }
     notes["Incidents"] = wording.incidents(summary)
     notes["Accepted bugs"] = [f"{bug.name}: {wording.sighting(bug)} {bug.link}".strip() for bug in summary.bugs]
     notes["Gone"] = [

@@ -1,6 +1,7 @@
 """A run in the terminal: a live line while it lasts, and the tables of `--verbose`."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,19 +27,21 @@ _WIDE_COLUMNS: Final = 140
 @contextmanager
 def progress_line() -> Iterator[Callable[[Progress], None]]:
     errors = console(stderr=True)
-    logged_at = 0.0
+    started, logged_at, logged_step = time.monotonic(), 0.0, ""
 
     def show(progress: Progress) -> None:
-        nonlocal logged_at
+        nonlocal logged_at, logged_step
         tally = progress.tally
-        known = [bool(what.defects or what.excuse) for what in tally.buckets if isinstance(what, Failure)]
+        known = [bool(what.defects or what.known_by) for what in tally.buckets if isinstance(what, Failure)]
         line = (
             f"{progress.seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
             f"{sum(known)} known, {known.count(False)} new"
         )
-        live.update(plain(f"{line}  {progress.doing}"))
-        if not errors.is_terminal and progress.seconds >= logged_at + max(_LOG_SECONDS, logged_at / 10):
-            logged_at = progress.seconds
+        live.update(plain(line := f"{line}  {progress.doing}".rstrip()))
+        seconds, step = time.monotonic() - started, progress.doing.rpartition(" ")[0]
+        is_due = seconds >= logged_at + max(_LOG_SECONDS, logged_at / 10)
+        if not errors.is_terminal and (is_due or step != logged_step):
+            logged_at, logged_step = seconds, step
             say(line, stderr=True)
 
     with Live(console=errors, transient=True, redirect_stdout=False, redirect_stderr=False) as live:

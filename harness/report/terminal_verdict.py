@@ -57,6 +57,8 @@ def _show_new(finding: Finding, summary: Summary, folder: Path) -> None:
     _line(_heading(finding, summary), "bold red")
     say("\n".join(f"    {line}" for line in first_lines(finding.program, _PROGRAM_LINES).splitlines()))
     _line(f"What went wrong: {wording.explanation(finding)}")
+    if finding.hidden_by:
+        _line(f"Hidden by switching off: {', '.join(finding.hidden_by)}")
     if verdicts := wording.verdicts(finding):
         _line(f"Targets: {verdicts}")
     say(f"To reproduce: {printable(wording.command(finding, folder))}")
@@ -75,7 +77,7 @@ def _show_pair(pair: PairReport, folder: Path) -> None:
 
 def _rest(summary: Summary) -> Iterator[str]:
     if summary.exit_code == 1:
-        yield from (f"Doubt: {doubt}." for doubt in summary.doubts[:3])
+        yield from (f"Besides, {problem}." for problem in summary.problems[:3])
     if known := [finding for finding in summary.findings if not finding.new]:
         subjects = dict.fromkeys(finding.subject for finding in known)
         mixed = f" {wording.mixtures(summary)}." if summary.mixtures else ""
@@ -84,6 +86,7 @@ def _rest(summary: Summary) -> Iterator[str]:
         yield f"Accepted: {', '.join(unseen)}."
     if summary.gone:
         yield f"Gone: {', '.join(f'{each.subject}: {each.bug or each.kind}' for each in summary.gone)}."
+    yield from (f"{sentence}." for sentence in wording.unproven(summary))
     yield from (f"Claim: {claim}." for claim in summary.claims)
     engines = ", ".join(dict.fromkeys(f"{part.engine} engine, seed {part.seed}" for part in summary.parts))
     incidents = f"; {counted(len(found), 'incident')}" if (found := wording.incidents(summary)) else ""

@@ -39,17 +39,19 @@ def status(finding: Finding) -> str:
 
 
 def cause(finding: Finding) -> str:
-    excuses = {
+    reasons = {
         "corpus": f"{finding.bug}, accepted by {finding.accepted_by}",
-        "fix": f"{finding.bug}, which the build of that name has fixed",
+        "fix": f"{finding.bug}, which the build {finding.fixed_by or finding.bug} has fixed",
         "baseline": f"{finding.bug or 'it'} is in the baseline too",
         "": finding.bug or "no known defect explains it",
     }
-    return " + ".join(finding.defects) or excuses[finding.excuse]
+    return " + ".join(finding.defects) or reasons[finding.known_by]
 
 
 def age(finding: Finding) -> str:
-    return f"still there since {finding.since[:10]}" if finding.since else "first seen in this run"
+    if finding.since:
+        return f"still there since {finding.since[:10]}"
+    return "not seen in the earlier runs" if finding.known_by else "first seen in this run"
 
 
 def sighting(bug: KnownBug) -> str:
@@ -101,6 +103,13 @@ def targets(summary: Summary) -> list[str]:
 def mixtures(summary: Summary) -> str:
     total = sum(mixture.count for mixture in summary.mixtures or ())
     return f"{counted(total, 'more failure')} mixed several built-in defects"
+
+
+def unproven(summary: Summary) -> list[str]:
+    """For each phase, the cases that it passed by execution alone, or that could not be judged."""
+    counts = [(key.rpartition(" for "), count) for target in summary.targets for key, count in target.counts.items()]
+    wanted = ("tested and not proven", "not judged")
+    return [f"{name}: {what} in {counted(count, 'case')}" for (what, _, name), count in counts if what in wanted]
 
 
 def incidents(summary: Summary) -> list[str]:

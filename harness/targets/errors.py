@@ -64,8 +64,3 @@ def crash_signature(message: str, log: str) -> Signature:
     if death := _DEATH.fullmatch(message):
         return Signature(f"{death[1]}: {error_outline(death[2])}" if death[2] and not frame else death[1], frame)
     return Signature(error_outline(message).partition(":")[0] if frame else error_outline(message), frame)
-
-
-def crash_traits(message: str, log: str) -> frozenset[str]:
-    signature = crash_signature(message, log)
-    return frozenset([signature.error, f"in {signature.frame}"] if signature.frame else [signature.error])

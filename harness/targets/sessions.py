@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from harness.dedup.signature import Signature
+from harness.targets.composite import CompositeTarget
 from harness.targets.errors import describe_error, error_outline
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Subject, Target, Variant
 
@@ -35,13 +37,26 @@ class Sessions:
     def missing(self, variant: Variant) -> Sequence[str]:
         """The flags without which a header's variant must not run: a file never starts an outside program."""
         target = self.targets.get(variant.target)
-        return list(target.missing(variant)) if target else ["--target", variant.target]
+        if isinstance(target, CompositeTarget):
+            return list(target.missing(variant))
+        return [] if target else ["--target", variant.target]
+
+    def selects(self, variant: Variant) -> bool:
+        """Whether a header's variant may run, and the command line leaves it in."""
+        target = self.targets.get(variant.target)
+        return not self.missing(variant) and (not isinstance(target, CompositeTarget) or target.selects(variant))
+
+    def general(self, variant: Variant) -> Sequence[Variant]:
+        """For each subject in `variant`, the variant that stands for all of its runs."""
+        target = self.targets.get(variant.target)
+        return target.general(variant) if isinstance(target, CompositeTarget) else [Variant(variant.target)]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Result, ...]]:
         """For each job, the result of each target. An exception of our own is a finding, and costs no other job."""
-        return zip(*(self._guarded(name, jobs) for name in self.targets), strict=True)
+        return zip(*(self.results(name, jobs) for name in self.targets), strict=True)
 
-    def _guarded(self, name: str, jobs: Sequence[Job]) -> Iterator[Result]:
+    def results(self, name: str, jobs: Sequence[Job]) -> Iterator[Result]:
+        """Of one target."""
         done = 0
         while done < len(jobs):
             try:
@@ -56,5 +71,7 @@ class Sessions:
 
 def lost(failure: Failure, variant: Variant, explanation: str) -> Result:
     """For a job on which the target itself gave no result."""
-    seen = Observation(what=failure, variant=variant, explanation=explanation, outline=error_outline(explanation))
+    seen = Observation(
+        what=failure, variant=variant, explanation=explanation, signature=Signature(error_outline(explanation))
+    )
     return Result("failed", [seen])

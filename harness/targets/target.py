@@ -1,12 +1,12 @@
-"""The seam between the campaign and whatever is under test.
+"""The interface between the campaign and whatever is under test.
 
 A *target* takes a program and says whether it was treated rightly. `Target` is its description, cheap and
 picklable, and `Session` is the running thing. Engines, workers, reduction, replay and the reports are written
-against this module alone. A new target must define `open` and `run`; all else has a default.
+against this module and `composite.py`. A new target must define `open` and `run`; all else has a default.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Final, Literal, Self
 
 from msgspec import Struct
@@ -21,10 +21,8 @@ from oracles.errors import InputError
 from oracles.graph import Graph
 
 Source = Program | Graph
-#: Facts in plain words about one chance that a subject had to go wrong.
-Traits = frozenset[str]
 #: Why a failure is not new: it vanishes in a `--fixed-by` build, is in the `--baseline`, or is in a `--known` corpus.
-Excuse = Literal["", "fix", "baseline", "corpus"]
+KnownBy = Literal["", "fix", "baseline", "corpus"]
 #: *Unsupported*: the target cannot take the program. *Inconclusive*: it ran, but proved nothing.
 Status = Literal["passed", "failed", "unsupported", "inconclusive"]
 Class = Literal["miscompile", "crash", "quality", "neutral"]
@@ -55,7 +53,16 @@ class Failure(Struct, frozen=True, order=True):
     defects: tuple[str, ...] = ()
     #: A target leaves these empty. The campaign fills them in when it tells bugs apart.
     bug: str = ""
-    excuse: Excuse = ""
+    known_by: KnownBy = ""
+
+    @property
+    def family(self) -> str:
+        return family_of(self.kind)
+
+    @property
+    def unlabelled(self) -> "Failure":
+        """As a target gives it."""
+        return Failure(self.subject, self.kind, self.defects)
 
 
 class Divergence(Struct, frozen=True, order=True):
@@ -65,13 +72,17 @@ class Divergence(Struct, frozen=True, order=True):
     cls: Class
 
 
+def family_of(kind: str) -> str:
+    """The same for the kinds that one bug gives by chance: a broken edge may or may not take a read out of bounds."""
+    return "dominance-chain" if kind == "order" else kind
+
+
 def is_our_fault(what: Failure | Divergence) -> bool:
     """Our own crash, or a lost worker, is no verdict that a job could give again."""
     return isinstance(what, Failure) and what.subject == HARNESS and what.kind != "wrong-result"
 
 
-def is_silence(failure: Failure) -> bool:
-    """Whether the subject gave no answer to judge."""
+def gave_no_answer(failure: Failure) -> bool:
     return failure.kind == "timeout" or failure.kind.endswith("crash")
 
 
@@ -84,13 +95,9 @@ class Observation(Struct, frozen=True, kw_only=True):
     explanation: str = ""
     #: For a crash or a bailout, the error and the frame. Reduction keeps them.
     signature: Signature = Signature()
-    #: A cheap, rough description. Each outline gets an example reduced, so that one bug hides no other.
-    outline: str = ""
-    #: What reduction must keep beside `what`, such as a crash's error.
-    essence: frozenset[str] = frozenset()
-    #: Each independent way in which the program shows it, under a key that another build would give it too.
-    witnesses: Mapping[int, Traits] = {}
-    #: Whether it took several faulty subjects at once. Other examples explain more, and are preferred.
+    #: Each independent fault, where the target can locate them, as with the kills that a scheduler has overlooked.
+    faults: tuple[Signature, ...] = ()
+    #: Whether it makes a poorer example, as one that took several faulty subjects does. Reduction never makes it so.
     compound: bool = False
     #: Of a divergence: the side that is right or better, and the defects that make the other worse.
     better: str | None = None
@@ -102,7 +109,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     files: dict[str, bytes] = {}
 
     def is_like(self, original: "Observation") -> bool:
-        return self.what == original.what and self.essence >= original.essence
+        kept = (self.what, self.signature, self.better) == (original.what, original.signature, original.better)
+        return kept and self.compound <= original.compound
 
 
 class Job(Struct, frozen=True):
@@ -114,9 +122,8 @@ class Job(Struct, frozen=True):
     seeking: Failure | Divergence | Literal["any divergence"] | None = None
     explain: bool = False
     #: With no number, whether the target may skip what only measures, or only checks its own oracles.
-    is_cursory: bool = False
-    #: Whether the result is to say what was `cleared`.
-    is_experiment: bool = False
+    is_fast: bool = False
+    with_controls: bool = False
 
 
 class Score(Struct, frozen=True):
@@ -131,26 +138,33 @@ class Score(Struct, frozen=True):
     executed_by_reference: int = 0
 
 
-class Result(Struct, frozen=True):
-    status: Status
-    observations: Sequence[Observation] = ()
-    #: Why it is unsupported or inconclusive, in words that do not vary with the program.
-    reason: str = ""
+class GraphResult(Struct, frozen=True):
+    """What only a target that judges graphs can say of a job."""
+
     #: For each subject that gave no answer worth judging, why. One that crashed or hung need not be listed.
-    silent: Mapping[str, str] = {}
-    #: For an experiment: the chances that the subject had to go wrong, and did not take.
-    cleared: Sequence[Traits] = ()
-    #: The target's own figures, which the summary adds up under its name.
-    counts: Mapping[str, int] = {}
-    #: Only targets with graphs have the rest. `reach` has the numbers of the summary's `reach`.
+    unanswered: Mapping[str, str] = {}
+    #: For a job `with_controls`: the attributes of each site at which the subject could have had a located fault.
+    controls: Sequence[frozenset[str]] = ()
+    #: The numbers of the summary's `reach`.
     reach: Mapping[str, int] = {}
-    shapes: frozenset[str] = frozenset()
     contexts: frozenset[Context] = frozenset()
     scores: Sequence[Score] = ()
     #: The pairs of subjects whose comparison the run is for, if both got the case.
     compared: Sequence[tuple[str, str]] = ()
     #: The block in which each read stands, for a job with a variant and `explain`.
-    places: Mapping[int, int | None] = {}
+    blocks: Mapping[int, int | None] = {}
+
+
+class Result(Struct, frozen=True):
+    status: Status
+    observations: Sequence[Observation] = ()
+    #: Why it is unsupported or inconclusive, in words that do not vary with the program.
+    reason: str = ""
+    #: The target's own figures, which the summary adds up under its name.
+    counts: Mapping[str, int] = {}
+    #: The shapes that the case has, such as a loop with several exits.
+    shapes: frozenset[str] = frozenset()
+    graphs: GraphResult = GraphResult()
 
 
 class Subject(Struct, frozen=True):
@@ -184,7 +198,7 @@ class Options(Struct, frozen=True, kw_only=True):
     #: The text of `--features`. Without it, an outside phase or scheduler gets only programs of version 1.
     features: str | None = None
     timeout: float | None = None
-    #: The last good build, spelt like the subject or the target that it stands in for.
+    #: The last good build, named like the subject or the target that it stands in for.
     baseline: str | None = None
     phases: Sequence[str] = ()
     schedulers: Sequence[str] = ()
@@ -256,11 +270,6 @@ class Target(Struct, frozen=True, kw_only=True):
         return [Subject(self.name, Variant(self.name))]
 
     @property
-    def scope(self) -> str:
-        """How its variants differ from all of them, if they do."""
-        return ""
-
-    @property
     def modules(self) -> Sequence[str]:
         """The Python modules under test, whose coverage can guide a search."""
         return ()
@@ -270,37 +279,15 @@ class Target(Struct, frozen=True, kw_only=True):
         """The longest that one job can take, with the start of its processes and all its timeouts."""
         return 180 + 4 * self.timeout
 
-    @property
-    def reduction_seconds(self) -> float:
-        """How long the reductions of a short run may take together."""
-        return 180
-
-    @property
-    def doubts(self) -> Sequence[str]:
-        """Why a run on it cannot be green, as far as that is known before the run."""
-        return ()
-
-    def other_build(self, spelling: str, options: Options) -> Self | None:
+    def other_build(self, spec: str, options: Options) -> Self | None:
         """Itself with the build that `--fixed-by` or `--baseline` names in place, under the same names.
 
         None if that is a build of another kind of target. Raises `InputError`.
         """
-        kind, _, argument = spelling.partition(":")
+        kind, _, argument = spec.partition(":")
         if kind != self.kind:
             return None
         return replace(self.from_options(argument or None, options), name=self.name, timeout=self.timeout)
-
-    def experiments(self, seen: Observation, features: frozenset[Feature]) -> Iterator[Job]:
-        """The same jobs each time, with many chances to fail in this way. With none, each witness is its own bug."""
-        return iter(())
-
-    def selects(self, variant: Variant) -> bool:
-        """Whether the command line, which may narrow what runs, leaves a header's variant in."""
-        return True
-
-    def missing(self, variant: Variant) -> Collection[str]:
-        """The flags without which a header's variant must not run: a file never starts an outside program."""
-        return ()
 
     def flags(self, variant: Variant) -> Sequence[str]:
         """With which `compare` runs this variant on a finding's case."""
@@ -315,21 +302,6 @@ class Target(Struct, frozen=True, kw_only=True):
         return {}
 
     @classmethod
-    def general(cls, variant: Variant) -> Sequence[Variant]:
-        """For each subject in `variant`, the variant that stands for all of its runs."""
-        return [Variant(variant.target)]
-
-    @classmethod
     def checked(cls, variant: Variant, may_be_general: bool) -> Variant:
-        """A header's variant in its one spelling. Raises `InputError`."""
+        """A header's variant in its canonical form. Raises `InputError`."""
         return variant
-
-    @classmethod
-    def repaired(cls, variant: Variant, failure: Failure) -> Variant | None:
-        """The variant that a failure with known defects must leave clean."""
-        return None
-
-    @classmethod
-    def panels(cls, program: Program, observation: Observation) -> list[Panel]:
-        """A finding's picture, from what was stored with it: nothing is started. Raises `NoPicture`."""
-        raise NoPicture("this target has no graphs to draw")

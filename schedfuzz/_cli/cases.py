@@ -54,7 +54,7 @@ def compare(
     found = [seen.what for result in results for seen in result.observations]
     if any(not what.defects if isinstance(what, Failure) else strict for what in found):
         raise Exit(1)
-    is_left_out = any(subject.name in result.silent for subject in sessions.named for result in results)
+    is_left_out = any(subject.name in result.graphs.unanswered for subject in sessions.named for result in results)
     raise Exit(3 if is_left_out or any(result.status not in ("passed", "failed") for result in results) else 0)
 
 

@@ -45,10 +45,9 @@ def replay(
 def run_replay(
     paths: list[Path] | None, subjects: options.Subjects, jobs: int, junit: Path | None, stop: Event | None = None
 ) -> int:
-    from harness.replay.corpus import bundled
     from harness.replay.running import replay_corpus
 
-    return replay_corpus(paths or [bundled()], subjects.options(), jobs, junit, stop or Event())
+    return replay_corpus(paths, subjects.options(), jobs, junit, stop or Event())
 
 
 @app.command()

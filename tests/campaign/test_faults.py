@@ -14,7 +14,7 @@ from threading import Event
 import pytest
 
 from harness.campaign.batches import Course, run_batches
-from harness.campaign.doubts import doubts_of
+from harness.campaign.health import problems_of
 from harness.campaign.summary import Part
 from harness.campaign.tally import Tally
 from tests.support import SCHEDFUZZ, cli, fuzz, mock, plan_of, write
@@ -105,7 +105,7 @@ def test_workers_that_are_lost_for_good_make_the_run_untrusted():
     assert len(list(islice(run_batches(plan_of("reference"), DyingPool(), Event(), course), 1000))) < 1000
     assert course.ended == "workers-lost"
     part = Part(engine="random", seed=0, shard=1, shards=1, subjects=[], cases=1, seconds=1, ended=course.ended)
-    assert doubts_of(Tally(cases=1), [part]) == ["the random engine lost its workers for good"]
+    assert problems_of(Tally(cases=1), [part]) == ["the random engine lost its workers for good"]
 
 
 def test_a_pool_whose_worker_dies_before_its_first_task_is_rebuilt(tmp_path):

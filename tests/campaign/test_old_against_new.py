@@ -60,3 +60,10 @@ def test_a_findings_script_works_where_the_run_was_made_and_on_another_machine(h
     (script,) = here.glob("artifact/findings/*.sh")
     assert exit_code(script, here) == 1
     assert exit_code(script, (here / "ci").rename(here / "checkout")) == 1
+
+
+def test_compare_gives_the_cause_of_a_miscompile():
+    flags = "--scheduler", "killmap", "--scheduler", "killset", "--json"
+    divergences = json.loads(cli("compare", "corpus/killset.any-kill-missed.case", *flags).stdout)["divergences"]
+    wrong = [each for each in divergences if each["class"] == "miscompile"]
+    assert {tuple(each["defects"]) for each in wrong} == {("any-kill-missed",)}

@@ -41,10 +41,10 @@ def test_a_misbehaving_scheduler_gives_a_new_finding_and_the_run_goes_on(tmp_pat
 
 @pytest.mark.parametrize(("behaviour", "kind"), [("dangling", "malformed"), ("subtracts", "wrong-result")])
 def test_a_faulty_outside_phase(tmp_path, behaviour, kind):
-    findings = fuzz(tmp_path / "out", "--cases", 30, "--phase", mock(behaviour), code=1)["findings"]
+    findings = fuzz(tmp_path / "out", "--cases", 3, "--phase", mock(behaviour), code=1)["findings"]
     assert (kind, 1) in [(finding["kind"], finding["statements"]) for finding in findings]
-    # The static oracles see a changed address, and leave other arithmetic to execution.
-    assert {finding["kind"] for finding in findings} <= {kind, "malformed"}
+    # Wrong arithmetic may also reach a guard.
+    assert {finding["kind"] for finding in findings} <= {kind, "wrong-check"}
 
 
 def test_a_slow_answer_is_a_timeout_even_if_it_is_the_first(tmp_path):

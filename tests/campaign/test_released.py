@@ -1,6 +1,7 @@
 """What earlier releases wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -19,6 +20,10 @@ def old(tmp_path):
 
 def summary_in(folder):
     return json.loads((folder / "summary.json").read_text())
+
+
+def without_checksum(case):
+    return re.sub(r"// checksum: .*\n", "", case.read_text())
 
 
 def assert_within(old, new, path=""):
@@ -40,7 +45,7 @@ def test_a_merge_of_one_summary_keeps_all_of_it_and_draws_it(old, run, code):
     cli("merge", run, "--out", "merged", cwd=old, code=code)
     assert_within(summary_in(old / run), summary_in(old / "merged"))
     for case in (old / run).glob("findings/*.case"):
-        assert (old / "merged/findings" / case.name).read_text() == case.read_text()
+        assert without_checksum(old / "merged/findings" / case.name) == case.read_text()
     assert "data:image/svg+xml" in (old / "merged/report.html").read_text()
 
 
@@ -72,7 +77,7 @@ def test_a_summary_of_1_1_0_opens_whole(old, run):
     before, merged = (summary_in(old / "1.1.0" / name) for name in (run, "merged"))
     assert_within(before | {"schedfuzz_version": merged["schedfuzz_version"]}, merged)
     for case in old.glob(f"1.1.0/{run}/findings/*.case"):
-        assert (old / "1.1.0/merged/findings" / case.name).read_text() == case.read_text()
+        assert without_checksum(old / "1.1.0/merged/findings" / case.name) == case.read_text()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from harness.campaign.conclusion import conclude
+from harness.campaign.finalizing import finalize
 from harness.campaign.history import History
 from harness.campaign.nightly import left_out
 from harness.campaign.tally import Tally
@@ -101,7 +101,7 @@ def test_a_run_that_checked_nothing_is_not_trusted(tmp_path):
 def test_a_control_that_never_fails_is_not_trusted(tmp_path):
     tally = Tally()
     tally.cases = tally.reach.control_cases = 1000
-    assert conclude(tally, [], tmp_path, History([], ""), False).exit_code == 3
+    assert finalize(tally, [], tmp_path, History([], ""), False).exit_code == 3
 
 
 @pytest.mark.parametrize("engine", ["hypothesis", "exhaustive", pytest.param("atheris", marks=needs_atheris)])

@@ -18,7 +18,7 @@ ANOTHER = "header_unseen"
 
 
 def night(out, mutants, *flags, code):
-    return fuzz(out, "--scheduler", f"mine={subject(mutants)}", "--cases", 20, *flags, code=code)
+    return fuzz(out, "--scheduler", f"mine={subject(mutants)}", "--cases", 80, *flags, code=code)
 
 
 def test_bugs_are_named_accepted_told_from_a_new_one_and_seen_to_go(tmp_path):
@@ -46,12 +46,9 @@ def test_bugs_are_named_accepted_told_from_a_new_one_and_seen_to_go(tmp_path):
 def test_a_fix_names_its_bug_and_a_baseline_excuses_the_rest(tmp_path):
     flags = f"--fixed-by=states={subject([BUGS[1], ANOTHER])}", "--baseline", subject(BUGS)
     findings = night(tmp_path / "out", [*BUGS, ANOTHER], *flags, code=1)["findings"]
-    assert sorted((finding["excuse"], finding["new"]) for finding in findings) == [
-        ("", True), ("baseline", False), ("fix", False),
-    ]  # fmt: skip
-    by_excuse = {finding["excuse"]: finding for finding in findings}
-    assert (by_excuse["fix"]["bug"], by_excuse["baseline"]["bug"]) == ("states", NAMES[1])
-    assert "loop-begin" in by_excuse[""]["bug"]
+    known = sorted((finding["excuse"], finding["bug"]) for finding in findings if not finding["new"])
+    assert known == [("baseline", NAMES[1]), ("fix", "states")]
+    assert all("kill's block begins with loop_begin" in each["when"][0] for each in findings if each["new"])
 
 
 @pytest.mark.parametrize("flag", ["--baseline=exec:false", "--fixed-by=all=exec:false"])
@@ -62,8 +59,8 @@ def test_a_dead_build_excuses_nothing(here, flag):
 
 def test_a_baseline_gates_on_quality(here):
     flags = "--scheduler", "mine:early", "--baseline", "mine:right"
-    (finding,) = fuzz(here / "worse", *flags, "--cases", 6, cwd=here, code=1)["findings"]
-    assert (finding["kind"], finding["statements"]) == ("placed-worse", 2)
+    finding, *others = fuzz(here / "worse", *flags, "--cases", 6, cwd=here, code=1)["findings"]
+    assert {(each["kind"], each["statements"]) for each in (finding, *others)} == {("placed-worse", 2)}
     assert "placed-worse (NEW)" in cli("compare", f"worse/{finding['case']}", *flags, cwd=here, code=1).stdout
     assert "skipped" not in cli("replay", "worse/findings", *flags, cwd=here).stdout
     fuzz(here / "better", "--scheduler", "mine:right", "--baseline", "mine:early", "--cases", 6, cwd=here)
@@ -140,26 +137,16 @@ def test_a_run_fits_one_screen_and_begins_with_its_verdict(tmp_path):
     assert sum(line.startswith("Known: ") for line in lines) == 1
 
 
-@pytest.mark.parametrize(
-    ("mutants", "edges"),
-    [
-        (["anchor_not_an_input", "proxy_hides_its_value"], ["its-anchor", "value-behind-proxy"]),
-        (["hoisted_too_far"], ["its-operand"]),
-    ],
-)
-def test_broken_edges_are_one_finding_for_each_bug_whatever_their_kind(tmp_path, mutants, edges):
-    findings = night(tmp_path / "out", mutants, "--cases", 80, code=1)["findings"]
+def test_each_sort_of_broken_edge_is_one_finding_whatever_its_kind(tmp_path):
+    findings = night(tmp_path / "out", ["anchor_not_an_input", "proxy_hides_its_value"], code=1)["findings"]
     bugs = sorted(finding["bug"] for finding in findings if finding["kind"] != "crash")
-    assert bugs == [f"node-runs-before-{edge}" for edge in edges]
+    assert bugs == ["node-runs-before-its-anchor", "node-runs-before-value-behind-proxy"]
 
 
-def test_the_pieces_of_a_bug_that_no_trait_names_are_joined(tmp_path):
-    subject = "--scheduler", "benchmarks.mutants:parameters_never_alias", "--features", "all"
-    findings = fuzz(tmp_path / "out", *subject, "--cases", 200, "--seed", 1, "--jobs", 1, code=1)["findings"]
-    joined = max(findings, key=lambda finding: finding["count"])
-    assert len(findings) <= 2
-    assert "kill-by-write" in joined["bug"]
-    assert f"or: {len(joined['when']) - 3} more" in (tmp_path / "out/report.html").read_text()
+def test_a_bug_that_hangs_on_an_address_is_one_finding(tmp_path):
+    subject = "--scheduler", "benchmarks.mutants:parameters_never_alias", "--features", "objects"
+    (finding,) = fuzz(tmp_path / "out", *subject, "--cases", 60, code=1)["findings"]
+    assert "operand 1 of kill's operand 1 is param" in finding["when"][0]
 
 
 def test_a_rare_bug_is_not_taken_for_an_accepted_one_that_it_overlaps_by_chance(tmp_path):

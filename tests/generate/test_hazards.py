@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
+from harness.analysis.attributes import attributes
 from harness.analysis.hazards import contexts, hazards
-from harness.analysis.traits import traits
 from harness.language.lowering import lower
 from harness.language.parser import parse
 from harness.subjects.analysis.cleanup import clean_up, in_form
@@ -20,7 +20,7 @@ def floated(program, form="open"):
 def only_traits(text):
     graph = floated(parse(text))
     (hazard,) = hazards(graph)
-    return traits(graph, hazard.read, hazard.killer)
+    return attributes(graph, hazard.read, hazard.killer)
 
 
 def stale_when_overlooked(graph, killer):
@@ -42,7 +42,7 @@ def test_hazards_are_the_kills_that_a_scheduler_must_not_overlook():
         for killer in [node.id for node in graph.nodes.values() if node.op in ("write", "call")]:
             if all(hazard.killer != killer for hazard in found):
                 assert not stale_when_overlooked(graph, killer)
-        assert all(traits(graph, hazard.read, hazard.killer) for hazard in found)
+        assert all(attributes(graph, hazard.read, hazard.killer) for hazard in found)
     assert alone > 100
 
 
@@ -102,4 +102,4 @@ def test_traits_and_contexts_do_not_depend_on_names_or_ids():
 def test_a_read_that_has_not_floated_has_traits_too():
     graph = lower(parse("repeat (p0) { call(); } return @a;"))
     read, killer = (next(id for id, node in graph.nodes.items() if node.op == op) for op in ("read", "call"))
-    assert {"kill is by call", "kill's loop depth is 1"} <= traits(graph, read, killer)
+    assert {"kill is by call", "kill's loop depth is 1"} <= attributes(graph, read, killer)

@@ -1,4 +1,4 @@
-"""Runs mutmut on `oracles/`, and fails on any survivor that `harmless_mutants.toml` does not explain.
+"""Runs mutmut on `oracles/` and `harness/dedup`, and fails on a survivor that is not in `harmless_mutants.toml`.
 
 Arguments go to `mutmut run`. A mutant is known by its function and the text of its change, since mutmut's
 own numbers shift with every edit. Each entry excuses one mutant.
@@ -21,7 +21,7 @@ CAUGHT = ("killed", "timeout")
 
 def function_of(mutant: str) -> str:
     """`paths.Paths.route` for `oracles.paths.xǁPathsǁroute__mutmut_3`."""
-    _, module, mangled = mutant.split(".")
+    *_, module, mangled = mutant.split(".")
     return f"{module}.{re.sub(r'^x[_ǁ]|__mutmut_[0-9]+$', '', mangled).replace('ǁ', '.')}"
 
 
@@ -43,7 +43,7 @@ def statuses() -> dict[str, str]:
 
     return {
         mutant: status_by_exit_code[code]
-        for results in Path("mutants/oracles").glob("*.meta")
+        for results in Path("mutants").rglob("*.meta")
         for mutant, code in json.loads(results.read_text())["exit_code_by_key"].items()
     }
 

@@ -61,7 +61,7 @@ def test_the_others_go_on_where_a_historical_subject_is_passed_over():
     result = session.result(Job(VOLATILE))
     assert {seen.what.subject for seen in result.observations if hasattr(seen.what, "kind")} == {"unaware"}
     assert {name.removeprefix("unsupported by ").partition("+")[0] for name in result.counts} == HISTORICAL
-    assert HISTORICAL.isdisjoint(score.subject for score in result.scores)
+    assert HISTORICAL.isdisjoint(score.subject for score in result.graphs.scores)
     assert {"subject": "killset", "features": ["volatile"]} in session.compare(VOLATILE, ()).json["unsupported"]
 
 

@@ -2,11 +2,10 @@ import shutil
 
 import pytest
 
-from harness.language.parser import parse
 from harness.replay.accepted import accepted_bugs
 from harness.replay.case import parse_case
 from harness.replay.corpus import bundled, read_corpus
-from harness.targets.target import Failure, Variant
+from harness.targets.target import Failure, Observation, Variant
 from oracles.errors import InputError
 from tests.support import ANY_KILL_MISSED, ROOT, cli, fuzz, mock, write
 
@@ -25,7 +24,7 @@ def test_headers_survive_reading_and_writing():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("// schedfuzz-case: 3\n", "1:20: the case has version '3'"),
+        ("// schedfuzz-case: 9\n", "1:20: the case has version '9'"),
         ("// expect: outcome=clean\n", "1:12: a header must begin with"),
         (f"{HEADER}// expcet: outcome=clean\n", "2:12: unknown directive 'expcet'"),
         (case("schedular=killset outcome=clean"), "2:12: unknown key 'schedular'; did you mean 'scheduler'"),
@@ -91,18 +90,17 @@ def test_add_records_behaviour_once_and_prune_drops_what_adds_nothing(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("corpus/*")) == ["a.case", "c.case"]
 
 
-def test_matching_leans_towards_new(tmp_path):
+def test_a_case_concerns_only_its_subject_and_kind(tmp_path):
     write(tmp_path / "a.case", case("scheduler=m:s outcome=stale-read"))
-    (bug,), renamed = accepted_bugs([tmp_path]), parse("v = @q; if (p5 < 1) { call(); } return v;")
+    (bug,) = accepted_bugs([tmp_path])
 
-    def case_for(subject, kind, program):
-        return bug.concerns(Failure(subject, kind), Variant("pipeline")) and bug.has_program(program)
+    def concerns(subject, kind):
+        return bug.concerns(Observation(what=Failure(subject, kind), variant=Variant("pipeline")))
 
-    assert case_for("m:s", "stale-read", renamed)
-    assert not case_for("m:s", "stale-read", parse("x = @a; @a = 1; return x;"))
-    assert not case_for("m:s", "order", renamed)
-    assert not case_for("m:other", "stale-read", renamed)
-    assert not case_for("reference", "stale-read", renamed)
+    assert concerns("m:s", "stale-read")
+    assert not concerns("m:s", "order")
+    assert not concerns("m:other", "stale-read")
+    assert not concerns("reference", "stale-read")
 
 
 def test_an_accepted_crash_hides_no_other_crash_on_the_same_program(tmp_path):

@@ -78,6 +78,8 @@ def summary_of():
         subjects = ["killset", "killset+all"]
         part = Part(engine="random", seed=1, shard=1, shards=1, subjects=subjects, cases=200, seconds=2, ended="cases")
         defaults = {"cases": 200, "seconds": 2, "claims": [], "parts": [part], "scores": [], "reach": Reach(nodes=1)}
-        return Summary(findings=list(findings), divergences=list(divergences), doubts=list(doubts), **defaults | fields)
+        return Summary(
+            findings=list(findings), divergences=list(divergences), problems=list(doubts), **defaults | fields
+        )
 
     return make

@@ -33,7 +33,7 @@ def test_only_new_findings_fail(summary_of, known, new):
 
 
 def test_an_accepted_finding_passes(summary_of, new):
-    accepted = replace(new, new=False, excuse="corpus", accepted_by="corpus/mine.case")
+    accepted = replace(new, new=False, known_by="corpus", accepted_by="corpus/mine.case")
     assert outcomes(summary_of([accepted]))["absent:careless: stale-read (accepted)"] == set()
 
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.campaign.run import run
-from harness.campaign.summary import ComparedPair, Reach
+from harness.campaign.summary import ComparedPair, Reach, TargetTally
 from harness.report import illustrations
 from harness.report.markdown import job_summary
 from harness.report.page import report_html as html_of
@@ -95,7 +95,7 @@ def test_a_run_that_checked_nothing_clears_no_subject(summary_of):
     summary.parts[0] = replace(summary.parts[0], cases=0)
     words = Page(report_html(summary)).words
     assert "the run cannot be trusted" in words
-    assert "Doubts nothing was checked" in words
+    assert "Problems nothing was checked" in words
     assert "No violation" not in words
 
 
@@ -121,6 +121,12 @@ def test_a_divergence_that_was_not_reduced_is_drawn_only_if_it_fails_the_run(sum
     summary = summary_of([known], [divergence, unreduced])
     assert set(illustrations.illustrations(summary)) == {known.case, divergence.case}
     assert "unreduced" in illustrations.illustrations(replace(summary, fail_on_divergence=True))
+
+
+def test_a_phase_that_passed_by_execution_alone_is_said_to(summary_of):
+    summary = summary_of(targets=[TargetTally("pipeline", counts={"tested and not proven for mine": 40, "runs": 3})])
+    for text in (report_html(summary), job_summary(summary, Path("/out"))):
+        assert "mine: tested and not proven in 40 cases" in text
 
 
 def test_a_failed_replay_is_told_beside_new_findings(summary_of, new):

@@ -44,7 +44,3 @@ class HotSpot(JitTarget, frozen=True, kw_only=True):
     def switched_off(self, setup: C2Setup) -> dict[str, C2Setup]:
         settable = self.vm.settable()
         return {name: off for name, off in setup.switched_off(self.vm.enabled).items() if name in settable}
-
-    @property
-    def reduction_seconds(self) -> float:
-        return 600

@@ -131,15 +131,11 @@ class JitSession(Session, Generic[Code, Setup]):
         return self._observation(failed, setup.variant(self._name))
 
     def _observation(self, failed: Failed, variant: Variant) -> Observation:
-        outline = " in ".join(filter(None, (failed.signature.error, failed.signature.frame)))
         return Observation(
             what=Failure(HARNESS if failed.is_ours else self._name, failed.kind),
             variant=variant,
             explanation=failed.explanation,
             signature=failed.signature,
-            outline=outline,
-            essence=frozenset([outline] if failed.is_static else [outline, "ran wrong"][: 1 + bool(failed.witness)]),
-            witnesses={0: frozenset([outline])} if "violation" in failed.evidence else {},
             # A case that runs wrong makes the better reproducer, since it convinces without a dump.
             compound=failed.is_static,
             witness=failed.witness,

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.attribution import diagnose
+from harness.targets.pipeline.attribution import attribute, diagnose
 from harness.targets.pipeline.compilation import Compilation, Run
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
 from harness.targets.pipeline.executions import Executor
@@ -107,7 +107,9 @@ def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup
     for left, right in (pair for each in matrices for pair in each.pairs):
         if (not compilation.skips_phase or left.phase == REFERENCE) and (found := comparer.diverge(left, right)):
             worse = right if found.better == left.name else left
-            defects = comparer.quality_defects(worse) if found.cls == "quality" else []
+            wrong = [attribute(compilation, run) for run in map(compilation.run, (left, right)) if run.violations]
+            defects = [*dict.fromkeys(defect for failure in wrong for defect in failure.defects)]
+            defects = comparer.quality_defects(worse) if found.cls == "quality" else defects
             diverged.setdefault((found.subjects, left.strategy, found.cls), Diverged(left, right, found, defects))
     return SideBySide(compilation, list(shown.values()), list(diverged.values()), support)
 

@@ -1,4 +1,4 @@
-"""The pipeline's failures and divergences as the seam's observations, and a stored one back as a compilation."""
+"""The pipeline's failures and divergences as observations, and a stored one back as a compilation."""
 
 from collections.abc import Callable
 from typing import Any, Final
@@ -6,20 +6,19 @@ from typing import Any, Final
 from msgspec import json, to_builtins
 from msgspec.structs import replace
 
+from harness.dedup.signature import Signature
 from harness.language.tree import Program
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.errors import error_outline
-from harness.targets.pipeline.chances import witnesses
+from harness.targets.errors import crash_signature
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.divergence import Comparer, Difference
+from harness.targets.pipeline.faults import located_faults
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.witness import with_inputs
 from harness.targets.target import Divergence, Failure, NoPicture, Observation
-from oracles.graph_view import view_of
-from oracles.loops import Loops
 from oracles.serialization import graph_to_json, schedule_from_json, schedule_to_json, unchecked_graph_from_json
-from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, WrongResult, leading
+from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, leading
 
 PLACED_WORSE: Final = "placed-worse"
 
@@ -32,10 +31,8 @@ def of_failure(compilation: Compilation, setup: Setup, failure: Failure, violati
         what=failure,
         variant=variant_of(setup),
         explanation=violation.message,
-        outline="" if failure.defects else _outline(compilation, setup, violation),
-        # Reduction must not slide from one crash to another.
-        essence=frozenset([error_outline(violation.error)] if isinstance(violation, Crash) else ()),
-        witnesses=witnesses(run, log) if is_new else {},
+        signature=crash_signature(violation.error, log) if isinstance(violation, Crash) else Signature(),
+        faults=located_faults(run) if is_new else (),
         compound=REFERENCE not in (setup.phase, setup.scheduler),
         files={".log": log.encode(errors="replace")} if log else {},
     )
@@ -53,7 +50,6 @@ def of_difference(left: Setup, right: Setup, found: Difference, causes: list[str
     return Observation(
         what=Divergence(found.subjects, found.cls),
         variant=variant_of(left, right),
-        essence=frozenset([str(found.better)]),
         better=found.better,
         causes=tuple(causes),
     )
@@ -106,21 +102,3 @@ def replayed(program: Program, seen: Observation) -> Compilation:
 
 def _repeating(role: str, value: dict[str, Any] | None) -> Callable[..., Any]:
     return lambda *request: unchecked_graph_from_json(value) if role == "phase" else schedule_from_json(value)
-
-
-def _outline(compilation: Compilation, setup: Setup, violation: Violation) -> str:
-    if isinstance(violation, Crash):
-        return error_outline(violation.error)
-    if isinstance(violation, WrongResult):
-        return setup.name
-    run = compilation.run(setup)
-    graph = run.graph or compilation.floated(setup.phase).graph
-    if graph is None or violation.node is None or violation.node not in (run.graph or compilation.graph).nodes:
-        return type(violation).__name__
-    if not isinstance(violation, (StaleRead, WrongLastAccess)):
-        return f"{type(violation).__name__} at {(run.graph or compilation.graph).nodes[violation.node].op}"
-    view, witness = graph.derived(view_of), violation.witness
-    block = view.block_at[view.point[witness.killer]]
-    place = "in the read's block" if block == witness.path[-1] else "on the way"
-    looped = " in a loop" if graph.derived(Loops).around[block] else ""
-    return f"{graph.nodes[witness.killer].op} {place}{looped}"

@@ -9,29 +9,31 @@ from msgspec.structs import replace
 from harness.pictures.panel import Panel
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import diagnose
-from harness.targets.pipeline.chances import cleared
 from harness.targets.pipeline.comparison import SideBySide, compare, read_rows
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.display import show_comparison
 from harness.targets.pipeline.divergence import Comparer
+from harness.targets.pipeline.faults import controls
 from harness.targets.pipeline.matrix import BASELINE, Selection
+from harness.targets.pipeline.matrix_run import against_baseline, run_matrix
 from harness.targets.pipeline.observations import exchange_files, explained, of_difference, of_failure, placed_worse
 from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, is_general, sides_of
 from harness.targets.pipeline.support import Support
-from harness.targets.pipeline.survey import against_baseline, survey
 from harness.targets.target import (
     CLASSES,
     Comparison,
     Divergence,
     Failure,
+    GraphResult,
     Job,
     NoPicture,
     Result,
     Session,
     Source,
     Variant,
+    family_of,
 )
 from oracles.errors import InputError
 from oracles.violations import leading
@@ -47,26 +49,27 @@ class PipelineSession(Session):
     def run(self, jobs: Sequence[Job]) -> Iterator[Result]:
         for job in jobs:
             if job.variant is None:
-                yield survey(job, self._selection, self._runner)
+                yield run_matrix(job, self._selection, self._runner)
                 continue
             sides, support = sides_of(job.variant), Support(job.source, self._selection)
             if not all(map(support.takes, sides)):
                 yield support.unsupported()
                 continue
-            compilation = Compilation(job.source, self._runner)
+            compilation = Compilation(job.source, self._runner, trusts_reference=job.with_controls)
             if isinstance(job.seeking, Divergence) or job.seeking == "any divergence":
                 result = _diverging(compilation, *sides)
-            elif job.is_experiment:
-                result = _experiment(compilation, sides[0])
             elif BASELINE in (sides[1].phase, sides[1].scheduler):
                 worse = placed_worse(compilation, *sides)
                 result = Result("failed", [worse]) if worse else Result("passed")
             else:
                 result = _failing(compilation, self._setups(job.variant), job.seeking)
+            if job.with_controls:
+                found = list(controls(compilation.run(sides[0])))
+                result = replace(result, graphs=GraphResult(controls=found))
             if job.explain:
-                places = {read: row.optimal for row in read_rows(compilation.run(sides[0])) for read in row.replaces}
+                blocks = {read: row.optimal for row in read_rows(compilation.run(sides[0])) for read in row.replaces}
                 observations = [explained(compilation, seen) for seen in result.observations]
-                result = replace(result, observations=observations, places=places)
+                result = replace(result, observations=observations, graphs=GraphResult(blocks=blocks))
             yield result
 
     def _setups(self, variant: Variant) -> list[Setup]:
@@ -94,8 +97,8 @@ class PipelineSession(Session):
         failures += [
             seen for judged in runs if (seen := against_baseline(shown.compilation, self._selection, judged.run.setup))
         ][:1]
-        silent = {name: "it does not take the case" for _, name in shown.support.refusals}
-        result = Result("failed" if failures else "passed", failures + divergences, silent=silent)
+        unanswered = {name: "it does not take the case" for _, name in shown.support.refusals}
+        result = Result("failed" if failures else "passed", failures + divergences, graphs=GraphResult(unanswered))
         focus = sides_of(failures[0].variant)[0] if failures else runs[0].run.setup
         files = partial(exchange_files, shown.compilation, focus)
         return Comparison(result, shown.to_json(), partial(show_comparison, shown, failures), files)
@@ -123,13 +126,6 @@ def _interest(failure: Failure | None) -> tuple[bool, bool]:
     return (bool(failure.defects), failure.subject == "unaware") if failure else (True, True)
 
 
-def _experiment(compilation: Compilation, setup: Setup) -> Result:
-    run = compilation.run(setup)
-    kinds = [leading(run.violations).kind] if run.violations else []
-    seen = [of_failure(compilation, setup, Failure(setup.name, kind), run.violations) for kind in kinds]
-    return Result("failed" if seen else "passed", seen, cleared=list(cleared(compilation, run)))
-
-
 def _diverging(compilation: Compilation, left: Setup, right: Setup) -> Result:
     found = Comparer(compilation).diverge(left, right)
     seen = [replace(of_difference(left, right, found, []), explanation=found.explanation)] if found else []
@@ -150,4 +146,4 @@ def _may_have(compilation: Compilation, setup: Setup, failure: Failure) -> bool:
     if failure.subject == setup.phase != setup.scheduler and not compilation.floated(setup.phase).violations:
         return False
     violations = compilation.run(setup).violations
-    return bool(violations) and leading(violations).kind == failure.kind
+    return bool(violations) and family_of(leading(violations).kind) == failure.family

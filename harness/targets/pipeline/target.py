@@ -1,17 +1,17 @@
 """The pipeline as a target."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import cycle, product
-from typing import ClassVar, Final, Self
+from itertools import product
+from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from harness.generate.steering import steered
 from harness.language.features import ALL, NONE, Feature, parse_features
 from harness.language.tree import Program
 from harness.pictures.panel import Panel
 from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role, built_in, correctness_repairs
+from harness.targets.composite import CompositeTarget
 from harness.targets.pipeline import protocol
 from harness.targets.pipeline.matrix import BASELINE, Selection, matrices
 from harness.targets.pipeline.observations import PLACED_WORSE, replayed
@@ -22,16 +22,12 @@ from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import PIPELINE, ROLES, Setup, is_general, sides_of, variant_of
 from harness.targets.pipeline.support import common_features
 from harness.targets.table import KINDS
-from harness.targets.target import Failure, Job, Observation, Options, Subject, Target, Variant
+from harness.targets.target import Failure, Observation, Options, Subject, Variant
 from oracles.errors import InputError, Name, one_of
 from oracles.graph import FORMS, STRATEGIES
 
-# They hold some 3,000 hazards. No run has a negative seed.
-_EXPERIMENTS: Final = 250
-_EXPERIMENT_SEED: Final = -1
 
-
-class Pipeline(Target, frozen=True, kw_only=True):
+class Pipeline(CompositeTarget, frozen=True, kw_only=True):
     kind: ClassVar[str] = PIPELINE
     meanings: ClassVar[Mapping[str, str]] = {PLACED_WORSE: "The schedule is right, but worse than the baseline's."}
     name: str = PIPELINE
@@ -76,16 +72,8 @@ class Pipeline(Target, frozen=True, kw_only=True):
         functions = {(each.role, each.name): protocol.load(each.role, each.spelling) for each in loaded}
         return PipelineSession(self.selection, Runner(self.timeout, functions, self.selection.described))
 
-    def experiments(self, seen: Observation, features: frozenset[Feature]) -> Iterator[Job]:
-        setup, selection = sides_of(seen.variant)[0], self.selection
-        sinking = [each for each in ("latest", "latest-out-of-loops", "latest") if each in selection.strategies]
-        if isinstance(seen.what, Failure) and seen.what.kind == "stale-read":
-            for number, (form, strategy) in zip(range(_EXPERIMENTS), cycle(product(selection.forms, sinking))):
-                variant = variant_of(replace(setup, phase=REFERENCE, strategy=strategy, form=form))
-                yield Job(steered(_EXPERIMENT_SEED, 3 * number, features), variant, is_experiment=True)
-
     @property
-    def doubts(self) -> Sequence[str]:
+    def problems(self) -> Sequence[str]:
         return [f"{each.name} failed to start: {each.silence}" for each in self.selection.described if each.silence]
 
     @property
@@ -125,10 +113,6 @@ class Pipeline(Target, frozen=True, kw_only=True):
         runs = sum(len(setup.outsiders) for setup in matrices(self.selection, 0)[0].setups)
         runs += self.selection.baseline is not None
         return runs * (STARTUP_SECONDS + 2 * (self.timeout + 1))
-
-    @property
-    def reduction_seconds(self) -> float:
-        return 45 if self.selection.outsiders else 120
 
     def missing(self, variant: Variant) -> Collection[str]:
         outsiders = [outsider for setup in sides_of(variant) for outsider in setup.outsiders]

@@ -1,9 +1,9 @@
 import pytest
 
 import schedfuzz
-from harness.targets.edges import broken
-from harness.targets.pipeline.chances import witnesses
+from harness.dedup.signature import Signature
 from harness.targets.pipeline.compilation import Compilation
+from harness.targets.pipeline.faults import located_faults
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 
@@ -30,4 +30,4 @@ def moving(ops, to_arm):
 def test_a_last_access_is_named_only_if_the_read_stands_where_its_users_see_it(ops, arm, edge):
     runner = Runner(functions={("scheduler", "m:mine"): lambda graph, strategy, *_: moving(ops, arm)(graph, strategy)})
     run = Compilation(PROGRAM, runner).run(Setup(scheduler="m:mine"))
-    assert set(witnesses(run, "").values()) == {broken(edge)}
+    assert located_faults(run) == (Signature(f"node runs before {edge}"),)

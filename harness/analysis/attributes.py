@@ -1,4 +1,4 @@
-"""A hazard as a set of atomic facts in plain words. A few of them together say which kills a scheduler overlooks.
+"""A hazard as a set of attributes in plain words. A few of them together say which kills a scheduler overlooks.
 
 Bugs are named by these words and stored under them, so rewording one voids what users have accepted.
 The terms *path*, *step* and *gate* are those of `hazards`.
@@ -9,19 +9,20 @@ from itertools import combinations
 from typing import Final
 
 from harness.analysis.hazards import CONTEXT_DEPTH, Hazard, Hazards
-from harness.analysis.nesting import nests
+from harness.analysis.nesting import Construct, nests
 from oracles.checks import judge_of
-from oracles.graph import ANY, Graph, killed_by
+from oracles.graph import ANY, Graph, Node, killed_by
 from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.view import Effect
 
-# Numbers from here on are not told apart.
+# Numbers from the first on have only lower bounds, and from the second on they are not told apart.
 _MANY: Final = 5
+_MOST: Final = 16
 
 
-def traits(graph: Graph, read: int, killer: int) -> frozenset[str]:
-    """The facts about any read and fixed node of a well-formed graph. A pair that is no hazard has fewer."""
+def attributes(graph: Graph, read: int, killer: int) -> frozenset[str]:
+    """Those of any read and fixed node of a well-formed graph. A pair that is no hazard has fewer."""
     view = graph.derived(view_of)
     block = view.block_at[view.point[killer]]
     found = [
@@ -30,6 +31,9 @@ def traits(graph: Graph, read: int, killer: int) -> frozenset[str]:
         *_of_constructs(graph, block),
         *_of_ways_on(graph, block),
         *_of_read(graph, read),
+        *_of_separation(graph, read, block),
+        *_of_operands(graph, "kill", killer),
+        *_of_operands(graph, "read", read),
     ]
     analysis = graph.derived(Hazards)
     if read in view.reads and read in analysis.limit:
@@ -49,6 +53,7 @@ def _number(what: str, value: int, least: int = 1) -> Iterator[str]:
             yield f"{what} is {bound} or more"
         if value <= bound < _MANY:
             yield f"{what} is {bound} or less"
+    yield from (f"{what} is {bound} or more" for bound in range(_MANY + 1, min(value, _MOST) + 1))
 
 
 def _rank(what: str, first: int, last: int, count: int) -> Iterator[str]:
@@ -66,6 +71,27 @@ def _of_killer(graph: Graph, read: int, killer: int) -> Iterator[str]:
         place = places[0]
         yield from _rank("place in the kill's list", place, place, len(node.kills))
         yield from _number("length of the kill's list", len(node.kills))
+
+
+def _of_operands(graph: Graph, whose: str, id: int) -> Iterator[str]:
+    nodes = graph.nodes
+    yield from _number(f"number of the {whose}'s operands", len(nodes[id].inputs), least=0)
+    for position, source in enumerate(nodes[id].inputs[:_MANY], 1):
+        operand = f"{whose}'s operand {position}"
+        yield f"{operand} is {nodes[source].op}"
+        yield from [f"{operand} is computed"] * (nodes[source].op != "const")
+        for inner_position, inner in enumerate(nodes[source].inputs[:_MANY], 1):
+            yield f"operand {inner_position} of {operand} is {nodes[inner].op}"
+            yield from [f"operand {inner_position} of {operand} is computed"] * (nodes[inner].op != "const")
+    yield f"{whose}'s value is {'used' if graph.derived(_users).get(id) else 'unused'}"
+
+
+def _users(graph: Graph) -> dict[int, list[Node]]:
+    users: dict[int, list[Node]] = {}
+    for node in graph.nodes.values():
+        for source in dict.fromkeys(node.inputs):
+            users.setdefault(source, []).append(node)
+    return users
 
 
 def _of_block(graph: Graph, killer: int, block: int) -> Iterator[str]:
@@ -99,6 +125,32 @@ def _of_constructs(graph: Graph, block: int) -> Iterator[str]:
             yield f"kill is inside arm {min(construct.arm, _MANY)} of {construct.kind}"
     for inner, outer in combinations(nest, 2):
         yield f"kill is inside {inner.kind} inside {outer.kind}"
+
+
+def _of_separation(graph: Graph, read: int, block: int) -> Iterator[str]:
+    """The read counts as standing where its last access or its guard holds it, whichever is deeper."""
+    view, around, node = graph.derived(view_of), graph.derived(nests), graph.nodes[read]
+    anchor = None if node.guard is None else graph.nodes[node.guard].anchor
+    pins = [around[view.block_at[view.point[pin]]] for pin in (node.last_access, anchor) if pin in view.point]
+    around_read = max(pins, key=len, default=())
+    yield from _of_nest("around the kill", around[block])
+    yield from _of_nest("between read and kill", [each for each in around[block] if each not in around_read])
+    yield from _of_nest("around read and kill", [each for each in around[block] if each in around_read])
+
+
+def _of_nest(where: str, nest: Sequence[Construct]) -> Iterator[str]:
+    """The constructs come from the inside out."""
+    yield from _number(f"depth {where}", len(nest), least=0)
+    for level, construct in enumerate(nest, 1):
+        kinds = [construct.kind, *(["branch"] if construct.kind in ("if", "switch") else [])]
+        if construct.arms > 1:
+            kinds.append(f"arm {min(construct.arm, _MANY)} of {construct.kind}")
+            kinds.append(f"{'last' if construct.arm == construct.arms else 'early'} arm of {construct.kind}")
+            kinds += [f"later arm of {construct.kind}"] * (construct.arm > 1)
+            kinds += [f"middle arm of {construct.kind}"] * (1 < construct.arm < construct.arms)
+        for kind in kinds:
+            yield f"{kind} {where}"
+            yield from [f"{kind} is construct {level} {where}"] * (level <= CONTEXT_DEPTH)
 
 
 def _of_ways_on(graph: Graph, block: int) -> Iterator[str]:
@@ -154,11 +206,21 @@ def _of_read(graph: Graph, read: int) -> Iterator[str]:
 
 def _of_use(graph: Graph, read: int) -> Iterator[str]:
     view = graph.derived(view_of)
-    users = [node for node in graph.nodes.values() if read in node.inputs]
+    users = graph.derived(_users).get(read, [])
     for user in users:
         yield f"read is used by {user.op}"
     yield from _number("number of the read's users", len(users))
+    reached = {user.id: user for user in users}
+    for user in (pending := list(users)):
+        yield f"read reaches {user.op}"
+        if user.merge is not None:
+            yield f"read reaches {user.op} of {graph.nodes[user.merge].op}"
+        elif user.id not in view.point or user.id in view.proxies:
+            further = [each for each in graph.derived(_users).get(user.id, ()) if each.id not in reached]
+            reached.update((each.id, each) for each in further)
+            pending += further
     block = view.block_at[graph.derived(Hazards).limit[read]]
+    yield from _of_nest("around the use", graph.derived(nests)[block])
     yield f"use's block begins with {graph.nodes[block].op}"
     yield from _number("use's loop depth", len(graph.derived(Loops).around[block]), least=0)
 

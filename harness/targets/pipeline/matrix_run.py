@@ -18,7 +18,7 @@ from harness.targets.pipeline.observations import of_difference, of_failure, pla
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, variant_of
 from harness.targets.pipeline.support import Support
-from harness.targets.target import HARNESS, Divergence, Failure, Job, Observation, Result, Score
+from harness.targets.target import HARNESS, Divergence, Failure, GraphResult, Job, Observation, Result, Score
 from oracles.checks import judge_of
 from oracles.quality import best_blocks
 
@@ -26,12 +26,12 @@ from oracles.quality import best_blocks
 _THOROUGH_ONE_IN: Final = 8
 
 
-def survey(job: Job, selection: Selection, runner: Runner) -> Result:
+def run_matrix(job: Job, selection: Selection, runner: Runner) -> Result:
     support = Support(job.source, selection)
     chosen = [narrowed for matrix in matrices(selection, job.number) if (narrowed := support.narrowed(matrix))]
     if not chosen:
         return support.unsupported()
-    thorough = not job.is_cursory if job.number is None else (job.number >> 20) % _THOROUGH_ONE_IN == 0
+    thorough = not job.is_fast if job.number is None else (job.number >> 20) % _THOROUGH_ONE_IN == 0
     only_schedulers = bool(selection.schedulers) and not selection.phases
     compilation = Compilation(job.source, runner, trusts_reference=only_schedulers and not thorough)
     # Only execution sees what an outside phase or read elimination does to values.
@@ -63,17 +63,10 @@ def survey(job: Job, selection: Selection, runner: Runner) -> Result:
     graph = compilation.run(_reference(chosen[0].setups[0])).graph
     met = contexts(graph) if graph else []
     reach["hazards"] = len(met)
-    return Result(
-        status,
-        list(seen.values()),
-        silent=_silent(compilation, selection, support),
-        counts=support.counts | _unproven(compilation, selection, support),
-        reach=reach,
-        shapes=features_of(compilation.graph),
-        contexts=frozenset(met),
-        scores=scores,
-        compared=[(a.name, b.name) for matrix in chosen for a, b in matrix.pairs if selection.is_main_pair(a, b)],
-    )
+    compared = [(a.name, b.name) for matrix in chosen for a, b in matrix.pairs if selection.is_main_pair(a, b)]
+    graphs = GraphResult(_unanswered(compilation, selection, support), (), reach, frozenset(met), scores, compared)
+    counts = support.counts | _unproven(compilation, selection, support)
+    return Result(status, list(seen.values()), counts=counts, shapes=features_of(compilation.graph), graphs=graphs)
 
 
 def _each_alone(compilation: Compilation, selection: Selection, matrix: Matrix) -> Matrix:
@@ -93,12 +86,12 @@ def against_baseline(compilation: Compilation, selection: Selection, setup: Setu
     return placed_worse(compilation, setup, replace(setup, **{baseline.role: baseline.name}))
 
 
-def _silent(compilation: Compilation, selection: Selection, support: Support) -> dict[str, str]:
-    silent = {name: "it takes none of the programs" for _, name in support.refusals}
-    for name in [name for role, name in selection.outsiders if role == "phase" and name not in silent]:
+def _unanswered(compilation: Compilation, selection: Selection, support: Support) -> dict[str, str]:
+    unanswered = {name: "it takes none of the programs" for _, name in support.refusals}
+    for name in [name for role, name in selection.outsiders if role == "phase" and name not in unanswered]:
         if (graph := compilation.floated(name).graph) and all(n.op != "floating_read" for n in graph.nodes.values()):
-            silent[name] = "it floated no read"
-    return silent
+            unanswered[name] = "it floated no read"
+    return unanswered
 
 
 def _unproven(compilation: Compilation, selection: Selection, support: Support) -> dict[str, int]:
@@ -160,7 +153,7 @@ def _execute(
         return None, []
     if execution.difference:
         what, variant = Failure(HARNESS, "wrong-result"), variant_of(run.setup)
-        return None, [Observation(what=what, variant=variant, explanation=execution.difference, outline=run.setup.name)]
+        return None, [Observation(what=what, variant=variant, explanation=execution.difference)]
     return (execution.reads, baseline.reads) if baseline else (0, 0), []
 
 

@@ -1,0 +1,102 @@
+"""The experiments that find a bug's signature: its reduced case with small changes, and programs of every sort."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from msgspec.structs import replace
+
+from harness.campaign.known import is_unexplained
+from harness.campaign.plan import Plan
+from harness.campaign.reruns import Reruns, failure_in, trial_of
+from harness.dedup.constructs import without
+from harness.dedup.examination import Trial, generalize, without_accidents
+from harness.dedup.signature import Signature
+from harness.engines.random import Random
+from harness.generate.choices import seeded
+from harness.generate.mutate import mutate
+from harness.language.features import features_of
+from harness.language.tree import Program
+from harness.replay.accepted import AcceptedBug
+from harness.targets.errors import error_outline
+from harness.targets.sessions import Sessions
+from harness.targets.target import Failure, Job, Observation, Variant
+
+_MUTANTS: Final = 200
+# The same programs serve in every run, so that a bug gets the same signature.
+_SEED: Final = 0x5EED
+_BACKGROUND: Final = range(300)
+
+
+class Experiments:
+    def __init__(self, plan: Plan, sessions: Sessions, deadline: float, variants: Sequence[Variant] = ()) -> None:
+        """`variants` are those in which the failures were seen."""
+        self._plan, self._sessions, self._deadline, self._variants = plan, sessions, deadline, variants
+        self._background: dict[tuple[str, bool], list[Trial]] = {}
+        #: The failures that they have met in generated programs, and near reduced cases.
+        self.generated: list[tuple[Program, Observation]] = []
+        self.varied: list[tuple[Program, Observation]] = []
+
+    def hidden_by(self, program: Program, seen: Observation) -> frozenset[str]:
+        return frozenset() if _is_timeout(seen) else Reruns(self._sessions, seen, self._deadline).hiding(program, None)
+
+    def signature(self, program: Program, seen: Observation, fault: Signature, known: Sequence[Signature]) -> Signature:
+        """Of one fault of a reduced case. Raises `OutOfTime`."""
+        if not fault.needs:
+            return fault
+        reruns = Reruns(self._sessions, seen, self._deadline)
+        variants = [each for each in self._variants if each.target == seen.variant.target and seen.faults]
+        trials: list[Trial] = []
+        if seen.faults:
+            trials += reruns.trials([*dict.fromkeys(self._mutants(program))], variants)
+        elif _is_timeout(seen):  # Each failing variation would cost a wait.
+            trials += reruns.trials([*{edit: 0 for each in sorted(fault.needs) for edit in without(program, each)}])
+        else:
+            fault, trials = without_accidents(program, fault, reruns)
+        # Hardly any program meets a bug of a JIT, whatever constructs it has, so other programs say nothing of it.
+        if not fault.hidden_by and not _is_timeout(seen):
+            if (key := (seen.variant.target, bool(seen.faults))) not in self._background:
+                background = Reruns(self._sessions, seen, self._deadline)
+                self._background[key] = list(background.trials(self._programs(bool(seen.faults)), variants))
+                self.generated += background.failures
+            trials += self._background[key]
+        self.varied += reruns.failures
+        return generalize(fault, trials, known)
+
+    def _mutants(self, reduced: Program) -> Iterator[Program]:
+        for number in range(_MUTANTS):
+            program, pick = reduced, seeded(_SEED, number)
+            for _ in range(1 + number % 4):
+                program = mutate(program, pick, features=self._plan.features | features_of(reduced))
+            yield program
+
+    def _programs(self, is_located: bool) -> list[Program]:
+        """Where variations have done most of the work, a short run tries no more programs than its search did."""
+        indices = _BACKGROUND if is_located else _BACKGROUND[: self._plan.cases]
+        sources = (Random.job_at(replace(self._plan, seed=_SEED), index).source for index in indices)
+        return [source for source in sources if isinstance(source, Program)]
+
+
+def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: float) -> AcceptedBug:
+    """For a case that states none: those of the failures that its programs show. Raises `OutOfTime`."""
+    variant, sought = bug.expected.variant, Failure("", bug.expected.kind)
+    if bug.signatures or sessions.missing(variant):
+        return bug
+    experiments, found = Experiments(plan, sessions, deadline), list[Signature]()
+    for program in bug.programs:
+        seen = failure_in(next(sessions.results(variant.target, [Job(program, variant, seeking=sought)])), sought)
+        if seen and is_unexplained(seen) and _is_listed(seen, bug.errors):
+            trial = trial_of(program, seen)
+            hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
+            for fault in trial.faults:
+                found.append(experiments.signature(program, seen, replace(fault, hidden_by=hidden_by), ()))
+    return replace(bug, signatures=tuple(dict.fromkeys(found)))
+
+
+def _is_listed(seen: Observation, errors: Sequence[str]) -> bool:
+    """Earlier releases listed the message without its details, and this one lists the signature's error."""
+    messages = {error_outline(text) for text in (seen.explanation, seen.explanation.partition(": ")[2])}
+    return not errors or not {seen.signature.error, *messages}.isdisjoint(errors)
+
+
+def _is_timeout(seen: Observation) -> bool:
+    return isinstance(seen.what, Failure) and seen.what.kind == "timeout"

@@ -1,0 +1,70 @@
+"""Runs the experiments of `harness.dedup` on a target."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from itertools import cycle, islice
+
+from msgspec.structs import replace
+
+from harness.dedup.constructs import constructs_of
+from harness.dedup.examination import Trial
+from harness.language.tree import Program
+from harness.targets.sessions import Sessions
+from harness.targets.target import Failure, Job, Observation, Result, Variant
+
+
+class OutOfTime(Exception):
+    pass
+
+
+def trial_of(program: Program, seen: Observation) -> Trial:
+    if seen.faults or seen.signature.frame:
+        return Trial(program, seen.faults or (seen.signature,), is_located=True)
+    return Trial(program, (replace(seen.signature, needs=constructs_of(program)),))
+
+
+def failure_in(result: Result, like: Failure) -> Observation | None:
+    """Its failure of that family, unless built-in defects explain it."""
+    failures = ((seen, seen.what) for seen in result.observations if isinstance(seen.what, Failure))
+    return next((seen for seen, what in failures if what.family == like.family and not what.defects), None)
+
+
+class Reruns:
+    """Raises `OutOfTime` once the deadline has passed."""
+
+    def __init__(self, sessions: Sessions, seen: Observation, deadline: float) -> None:
+        assert isinstance(seen.what, Failure)
+        self._sessions, self._deadline = sessions, deadline
+        self._what, self._variant = seen.what.unlabelled, seen.variant
+        self._target = sessions.targets[seen.variant.target]
+        self._is_located = any(fault.needs for fault in seen.faults)
+        #: Every failure that the trials have met.
+        self.failures: list[tuple[Program, Observation]] = []
+
+    def trials(self, programs: Sequence[Program], variants: Sequence[Variant] = ()) -> Iterator[Trial]:
+        """The programs take turns among the `variants`, if there are any."""
+        pairs = zip(programs, cycle(variants or [self._variant]))
+        jobs = [Job(program, variant, seeking=self._what, with_controls=self._is_located) for program, variant in pairs]
+        for program, result in zip(programs, self._results(jobs), strict=True):
+            if seen := failure_in(result, self._what):
+                self.failures.append((program, seen))
+                yield replace(trial_of(program, seen), controls=tuple(result.graphs.controls))
+            elif result.status == "passed" and not self._is_located:
+                yield Trial(program, controls=(constructs_of(program),))
+            else:
+                yield Trial(program, controls=tuple(result.graphs.controls))
+
+    def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
+        switches = self._target.without_optimizations(self._variant)
+        names = [name for name in switches if among is None or name in among]
+        results = self._results([Job(program, switches[name], seeking=self._what) for name in names])
+        return frozenset([name for name, result in zip(names, results, strict=True) if result.status == "passed"])
+
+    def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        unsent = iter(jobs)
+        while batch := list(islice(unsent, self._target.batch_size)):
+            results = self._sessions.results(self._target.name, batch)
+            for _ in batch:
+                if time.time() > self._deadline:
+                    raise OutOfTime
+                yield next(results)

@@ -1,0 +1,119 @@
+"""Whether a failure is a known bug, and what identifies one that is not. Both are settled by experiment.
+
+A failure is known only on evidence about that very failure:
+
+- If the target has located its faults, as with a crash's frame or the kill that a read has passed, each fault must
+  match a bug.
+- Otherwise each optimization that hides the bug must hide this failure too, and the failure must vanish when what
+  the bug needs is taken out of the program. If the program still fails, it holds another bug.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Final, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.dedup.constructs import coarse, without
+from harness.dedup.needs import Attributes, needed
+from harness.dedup.signature import Signature, matches
+from harness.dedup.variations import variations, with_other_operands
+from harness.language.tree import Program
+
+_ROUNDS: Final = 3
+
+
+class Inconclusive(Exception):
+    """The failure fits a known bug, but does not happen again, and so would seem to vanish under any edit."""
+
+
+class Trial(Struct, frozen=True):
+    """What one program did. With neither faults nor controls, it proved nothing."""
+
+    program: Program
+    #: One for each fault that the target has located, or else one with the constructs of the whole program.
+    faults: tuple[Signature, ...] = ()
+    is_located: bool = False
+    #: The attributes of what was treated rightly: each kill that held a read back, or else the whole program.
+    controls: tuple[Attributes, ...] = ()
+
+
+class Rerun(Protocol):
+    """Runs programs in the way that one failure was seen, and looks for failures of its kind."""
+
+    def trials(self, programs: Sequence[Program]) -> Iterator[Trial]: ...
+
+    def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
+        """The optimizations without which it passes. With no `among`, all are tried."""
+
+
+class Examined(Struct, frozen=True):
+    #: The failure's faults, with what was learnt of the optimizations that hide them.
+    faults: tuple[Signature, ...]
+    #: What no known bug explains. Its program may be an edited one.
+    rest: Trial | None
+
+
+def examine(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Examined:
+    """Raises `Inconclusive`."""
+    if failure.is_located:
+        left = tuple([fault for fault in failure.faults if not _fitting(bugs, fault)])
+        return Examined(failure.faults, replace(failure, faults=left) if left else None)
+    (fault,) = failure.faults
+    suspects = [bug for bug in bugs if matches(replace(bug, hidden_by=frozenset()), fault)]
+    if not suspects:
+        return Examined((fault,), failure)
+    if all(bug.needs or bug.hidden_by for bug in suspects) and not next(rerun.trials([failure.program])).faults:
+        raise Inconclusive
+    if optimizations := {name for bug in suspects for name in bug.hidden_by}:
+        fault = replace(fault, hidden_by=rerun.hiding(failure.program, optimizations))
+    return Examined((fault,), _without_bugs(replace(failure, faults=(fault,)), bugs, rerun))
+
+
+def _fitting(bugs: Iterable[Signature], fault: Signature) -> list[Signature]:
+    return [bug for bug in bugs if matches(bug, fault)]
+
+
+def _without_bugs(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Trial | None:
+    """What still fails once each bug that fits has been taken away."""
+    untried = list(bugs)
+    while fitting := _fitting(untried, failure.faults[0]):
+        untried.remove(bug := fitting[0])
+        if not bug.needs:
+            return None
+        edits = [edit for attribute in sorted(bug.needs) for edit in without(failure.program, attribute)]
+        trials = list(rerun.trials([*dict.fromkeys(edits)]))
+        if failing := [trial for trial in trials if trial.faults and not trial.is_located]:
+            fault = replace(failing[0].faults[0], hidden_by=failure.faults[0].hidden_by)
+            failure = replace(failing[0], faults=(fault,))
+        elif any(trial.controls for trial in trials):
+            return None
+    return failure
+
+
+def without_accidents(reduced: Program, fault: Signature, rerun: Rerun) -> tuple[Signature, list[Trial]]:
+    """Keeps those constructs of a reduced program that each of its failing variations has, and gives the trials too.
+
+    It takes several changes to lose an operand that stands twice, so the variation that has lost most is varied again.
+    """
+    needs, trials = coarse(fault.needs) if fault.hidden_by else fault.needs, list[Trial]()
+    programs = [*(edit for attribute in sorted(needs) for edit in without(reduced, attribute)), *variations(reduced)]
+    for _ in range(_ROUNDS):
+        trials += (varied := list(rerun.trials([*dict.fromkeys(programs)])))
+        failing = {trial.program: each for trial in varied for each in _unexplained(fault, [trial], ())}
+        needs = needs.intersection(*failing.values()) or needs
+        barest = min(failing, key=lambda each: (len(failing[each] & fault.needs), len(failing[each])), default=None)
+        programs = with_other_operands(barest) if barest else []
+    return replace(fault, needs=needs), trials
+
+
+def generalize(fault: Signature, trials: Sequence[Trial], bugs: Sequence[Signature]) -> Signature:
+    """The signature of the bug that a reduced case shows, judged by trials of other programs."""
+    passing = [control for trial in trials for control in trial.controls]
+    return replace(fault, needs=needed(fault.needs, _unexplained(fault, trials, bugs), passing))
+
+
+def _unexplained(fault: Signature, trials: Iterable[Trial], bugs: Sequence[Signature]) -> list[Attributes]:
+    """Faults with another error, or of a known bug, say nothing about this one."""
+    faults = [each for trial in trials for each in trial.faults if each.error == fault.error]
+    return [each.needs for each in faults if not _fitting(bugs, each)]

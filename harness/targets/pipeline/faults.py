@@ -1,0 +1,94 @@
+"""Locates each fault of a run, and describes the kills that a scheduler has rightly stopped at."""
+
+from collections.abc import Iterator
+
+from harness.analysis.attributes import attributes
+from harness.analysis.hazards import Hazard, Hazards, hazards
+from harness.dedup.signature import Signature
+from harness.targets.pipeline.compilation import Run
+from harness.targets.target import family_of
+from oracles.bounds import Bounds
+from oracles.checks import judge_of
+from oracles.graph import Graph
+from oracles.graph_view import view_of
+from oracles.loops import Loops
+from oracles.order import order_faults
+from oracles.placement import Placement
+from oracles.quality import best_blocks
+from oracles.violations import InputAfterUse, StaleRead, Violation, leading
+
+
+def located_faults(run: Run) -> tuple[Signature, ...]:
+    """One for each way in which a schedule is wrong in its leading kind. Other failures have none."""
+    kind = leading(run.violations).kind
+    if (
+        run.graph is None
+        or run.schedule is None
+        or family_of(kind) not in ("stale-read", "placement", "dominance-chain")
+    ):
+        return ()
+    alike = [violation for violation in run.violations if violation.kind == kind]
+    if family_of(kind) == "dominance-chain":
+        # A read is also out of its bounds if some other node is misplaced. The edges themselves say which.
+        bounds = run.graph.derived(judge_of).bounds
+        alike = _root_causes(bounds, Placement(bounds, run.schedule)) or alike
+    return tuple(dict.fromkeys(_signature(run, run.graph, violation) for violation in alike))
+
+
+def controls(run: Run) -> Iterator[frozenset[str]]:
+    """The attributes of each kill that alone has stopped a read. A read that stays higher, or that its strategy keeps
+    out of the loop of its use, says nothing about whether the scheduler has seen the kill."""
+    graph, strategy = run.graph, run.setup.strategy
+    if graph is None or strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
+        return
+    view, loops, best = graph.derived(view_of), graph.derived(Loops).around, best_blocks(graph, strategy)
+    stale, uses = {each.node for each in run.violations}, graph.derived(Hazards).limit
+    for read, hazard in graph.derived(_first_hazards).items():
+        if hazard.alone and read not in stale and view.block_at[run.reads[read]] == best.get(read):
+            is_drawn_on = strategy == "latest" or len(loops[view.block_at[uses[read]]]) <= len(loops[best[read]])
+            if is_drawn_on:
+                yield _of_kill(run, graph, read, hazard.killer)
+
+
+def _root_causes(bounds: Bounds, placement: Placement) -> list[Violation]:
+    """If a node does not dominate its user, ignores its inputs' edges: they were misplaced with it."""
+    faults, floating, misplaced = [*order_faults(bounds, placement, ())], placement.rank, set[int]()
+    more = faults
+    # The oracle names one fault of each user, and the next once that one is set aside.
+    while pending := [fault.input for fault in more if isinstance(fault, InputAfterUse) and fault.input in floating]:
+        for node in pending:
+            if node in floating and node not in misplaced:
+                misplaced.add(node)
+                pending += bounds.view.inputs[node]
+        more = [*order_faults(bounds, placement, misplaced)]
+    return [fault for fault in faults if fault.node not in misplaced]
+
+
+def _first_hazards(graph: Graph) -> dict[int, Hazard]:
+    return {hazard.read: hazard for hazard in reversed(hazards(graph))}
+
+
+def _of_kill(run: Run, graph: Graph, read: int, killer: int) -> frozenset[str]:
+    return attributes(graph, read, killer) | {f"strategy is {run.setup.strategy}", f"form is {run.setup.form}"}
+
+
+def _signature(run: Run, graph: Graph, violation: Violation) -> Signature:
+    if isinstance(violation, StaleRead):
+        # A read may pass several kills, and it has overlooked the first for certain.
+        read = violation.witness.read
+        hazard = graph.derived(_first_hazards).get(read)
+        return Signature(needs=_of_kill(run, graph, read, hazard.killer if hazard else violation.witness.killer))
+    if isinstance(violation, InputAfterUse) and violation.node is not None:
+        return Signature(f"node runs before {_relation(graph, violation.node, violation.input)}")
+    return Signature(f"node is {type(violation).__name__}")
+
+
+def _relation(graph: Graph, user: int, source: int) -> str:
+    node = graph.nodes[user]
+    if source in node.inputs:
+        return "the input of a phi" if node.op == "phi" else "its operand"
+    named = {node.guard: "its guard", node.anchor: "its anchor", node.last_access: "its last access"}
+    if source in named:
+        return named[source]
+    is_kept = node.state is not None and source in graph.nodes[node.state].inputs
+    return "a value of its frame state" if is_kept else "the value behind a proxy"

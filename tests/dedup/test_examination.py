@@ -1,0 +1,138 @@
+import pytest
+
+from harness.dedup.constructs import constructs_of
+from harness.dedup.examination import Inconclusive, Trial, examine, generalize, without_accidents
+from harness.dedup.signature import Signature
+from harness.language.parser import parse
+
+
+def needing(*attributes, **fields):
+    return Signature(needs=frozenset(attributes), **fields)
+
+
+class Compiler:
+    """It fails on the programs that have one of the attributes, and proves nothing on those that have `unproven`."""
+
+    def __init__(self, *bugs, hidden_by=(), unproven=None):
+        self.bugs, self.hidden_by, self.unproven = bugs, frozenset(hidden_by), unproven
+        self.runs = 0
+
+    def trial(self, program):
+        constructs = constructs_of(program)
+        if constructs.intersection(self.bugs):
+            return Trial(program, (Signature(needs=constructs),))
+        return Trial(program, controls=() if self.unproven in constructs else (constructs,))
+
+    def trials(self, programs):
+        self.runs += len(programs)
+        return map(self.trial, programs)
+
+    def hiding(self, program, among):
+        assert self.trial(program).faults
+        return self.hidden_by.intersection(among)
+
+
+CALL, WRITE = needing("Invoke in Loop"), needing("Write in If")
+BOTH = parse("repeat (p0) { call(); } if (p0 < 1) { @a = 1; }")
+
+
+def rest(compiler, *bugs, program=BOTH):
+    return examine(compiler.trial(program), bugs, compiler).rest
+
+
+def test_a_failure_is_known_if_it_vanishes_without_what_the_bug_needs_and_that_takes_few_runs():
+    compiler = Compiler("Invoke in Loop")
+    examined = examine(compiler.trial(BOTH), [CALL], compiler)
+    assert (examined.rest, examined.faults, compiler.runs) == (None, compiler.trial(BOTH).faults, 2)
+
+
+@pytest.mark.parametrize("bugs", [["Write in If"], ["Write in If", "Invoke in Loop"]])
+def test_what_still_fails_is_another_bug_even_if_the_program_has_all_that_the_known_one_needs(bugs):
+    assert rest(Compiler(*bugs), CALL).program == parse("repeat (p0) { } if (p0 < 1) { @a = 1; }")
+    assert rest(Compiler(*bugs), CALL, WRITE) is None
+
+
+def test_a_failure_that_fits_no_bug_costs_no_run():
+    compiler = Compiler("Write in If")
+    examined = examine(failure := compiler.trial(BOTH), [needing("Switch"), needing("Write", error="other")], compiler)
+    assert (examined.rest, examined.faults, compiler.runs) == (failure, failure.faults, 0)
+
+
+def test_an_edit_that_proves_nothing_is_no_evidence():
+    assert rest(Compiler("Invoke in Loop", unproven="Loop"), CALL).program == BOTH
+
+
+def test_an_edit_that_crashes_is_no_evidence():
+    class Crashing(Compiler):
+        def trial(self, program):
+            return super().trial(program) if program == BOTH else Trial(program, (Signature("E", "f"),), True)
+
+    assert rest(Crashing("Loop"), CALL).program == BOTH
+
+
+def test_a_failure_that_does_not_happen_again_cannot_be_examined():
+    failure = Compiler("Loop").trial(BOTH)
+    for bug in (CALL, Signature(hidden_by=frozenset({"Peel"}))):
+        with pytest.raises(Inconclusive):
+            examine(failure, [bug], Compiler())
+
+
+def test_a_bug_that_needs_nothing_explains_every_failure_of_its_error():
+    assert examine(Compiler("Loop").trial(BOTH), [Signature()], Compiler()).rest is None
+
+
+def test_each_optimization_that_hides_the_bug_must_hide_the_failure():
+    bug = needing("Loop", hidden_by=frozenset({"Peel", "Unroll"}))
+    compiler = Compiler("Loop", hidden_by={"Peel", "Unroll", "Inline"})
+    examined = examine(compiler.trial(BOTH), [bug], compiler)
+    assert (examined.rest, examined.faults[0].hidden_by) == (None, bug.hidden_by)
+    assert rest(Compiler("Loop", hidden_by={"Peel"}), bug).program == BOTH
+    other = Compiler("Write", hidden_by=bug.hidden_by)
+    assert (rest(other, bug) is not None, rest(other, bug, needing("Write", hidden_by=frozenset({"Peel"})))) == (
+        True,
+        None,
+    )
+
+
+def test_of_a_bug_that_optimizations_hide_only_families_of_construct_count():
+    compiler, program = Compiler("Write after Repeat"), parse("x = @a; repeat (p0) { } @a = x;")
+    fault = needing(*constructs_of(program), hidden_by=frozenset({"Peel"}))
+    assert without_accidents(program, fault, compiler)[0].needs == {"Loop", "Store", "Store after Loop"}
+
+
+def test_each_located_fault_must_match():
+    first, second = needing("a", "b"), needing("a", "c")
+    failure = Trial(BOTH, (first, second), is_located=True)
+    examined = examine(failure, [needing("b")], None)
+    assert (examined.faults, examined.rest) == (failure.faults, Trial(BOTH, (second,), is_located=True))
+    assert examine(failure, [needing("b"), needing("c")], None).rest is None
+
+
+@pytest.mark.parametrize(
+    ("reduced", "bug"),
+    [
+        ("repeat (p0) { call(); }", "Invoke in Loop"),
+        ("repeat (p0) { @a = 0; }", "Effect in Repeat"),
+        ("@a = 0 - 1;", "sub"),
+        ("@a = 0; @a = 1;", "Write right after Write"),
+    ],
+)
+def test_the_accidents_of_a_reduced_case_are_not_needed(reduced, bug):
+    compiler, program = Compiler(bug), parse(reduced)
+    fault, trials = without_accidents(program, compiler.trial(program).faults[0], compiler)
+    assert not {"Param", "Const", "Loop at the top level", "Write at the top level"} & fault.needs
+    assert len(trials) == compiler.runs
+    assert generalize(fault, trials, ()) == needing(bug)
+
+
+def test_a_case_none_of_whose_variations_fail_keeps_all_that_it_has():
+    fault = Compiler("Loop").trial(BOTH).faults[0]
+    assert without_accidents(BOTH, fault, Compiler())[0] == fault
+
+
+def test_faults_of_known_bugs_and_other_errors_say_nothing():
+    passes = [Trial(BOTH, controls=(frozenset("a"), frozenset("b"), frozenset("b")))]
+    others = [Trial(BOTH, (needing("a", "x"),))]
+    assert generalize(needing("a", "b"), passes + others, ()) == needing("a")
+    assert generalize(needing("a", "b"), passes + others, [needing("x")]) == needing("a", "b")
+    assert generalize(needing("a", "b", error="E"), passes + others, ()) == needing("a", "b", error="E")

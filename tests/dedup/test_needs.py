@@ -1,0 +1,51 @@
+import random
+
+import pytest
+
+from harness.dedup.needs import needed
+
+ATTRIBUTES = [f"attribute {n}" for n in range(30)]
+
+
+def sets(*words):
+    return [frozenset(word) for word in words]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_a_bug_needs_is_found_among_accidents_and_beside_another_bug(seed):
+    draw = random.Random(seed)
+    chosen = draw.sample(ATTRIBUTES, 5)
+    bugs = frozenset(chosen[:2]), frozenset(chosen[2:])
+    trials = [frozenset(each for each in ATTRIBUTES if draw.random() < 0.4) for _ in range(1500)]
+    failing = [trial for trial in trials if any(bug <= trial for bug in bugs)]
+    passing = [trial for trial in trials if trial not in failing]
+    for bug, other in (bugs, bugs[::-1]):
+        case = next(trial for trial in failing if bug <= trial and not other <= trial)
+        assert needed(case, failing, passing) == bug
+
+
+@pytest.mark.parametrize(
+    ("why", "case", "failing", "passing", "needs"),
+    [
+        ("nothing passes", "ab", sets("c"), [], ""),
+        ("no attribute tells", "ab", [], sets("abc"), ""),
+        ("the case itself fails", "ab", [], sets("a", "b"), "ab"),
+        ("other bugs fail more often than anything passes", "a", sets("x", "y", "z"), sets("x"), "a"),
+        ("as many fail as pass without b", "ab", sets("a"), sets("a", "b", "b"), "a"),
+        ("more pass than fail without b", "ab", sets("a"), sets("a", "a", "b", "b", "b"), "ab"),
+        ("of equals, the first", "ba", [], sets(""), "a"),
+        ("of those that exclude as many passes, the one that keeps more failures", "ab", sets("b"), sets(""), "b"),
+        ("two make the first choice needless", "abc", sets("bc"), sets("ab", "ac", "b", "b", "c", "c"), "bc"),
+    ],
+)
+def test_small_tables(why, case, failing, passing, needs):
+    assert needed(frozenset(case), failing, passing) == frozenset(needs), why
+
+
+def test_of_equals_the_shortest_word_wins():
+    assert needed(frozenset({"a in b", "z"}), [], [frozenset()]) == {"z"}
+
+
+def test_an_exact_set_wins_over_one_that_takes_in_another_bug_and_some_passes():
+    failing = sets(*["abc"] * 10, *["a"] * 30)
+    assert needed(frozenset("abc"), failing, sets(*["a"] * 8, *["b"] * 20, *["c"] * 20, "ab")) == frozenset("bc")
