@@ -31,8 +31,7 @@ from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.target import Pipeline
 from harness.targets.target import Failure, Job, Options
-from oracles.checks import check_graph
-from oracles.checks import check_phase as check_phase
+from oracles.checks import check_graph, judge_phase
 from oracles.checks import check_schedule as check_schedule
 from oracles.errors import InputError as InputError
 from oracles.errors import one_of
@@ -85,6 +84,14 @@ def spelt_out(program: Program) -> Program:
     of another, or is called `digest`. It throws and catches only if the program has `exceptions` or `checks`.
     """
     return instrument.spelt_out(_valid(program))
+
+
+def check_phase(before: Graph, after: Graph) -> list[Violation]:
+    """Empty if the phase is proven right or passes all tests. Raises `Inconclusive` if it can be neither."""
+    verdict = judge_phase(before, after)
+    if verdict.tested == 0 and not verdict.violations:
+        raise Inconclusive(verdict.note)
+    return verdict.violations
 
 
 def evaluate(program: Program, inputs: Sequence[int] | Mapping[int, int] = ()) -> Outcome:

@@ -117,6 +117,9 @@ def _check_records(path: Path) -> Iterator[_Result | InputError]:
             found = [violation.to_json() for violation in violations]
             lines = [f"{record.source}: {violation.kind}: {violation.message}" for violation in violations]
             lines += [f"{record.source}: {verdict.note}"] if verdict.note else []
+            has_proxy = any(node.op == "proxy" for node in record.graph.nodes.values())
+            if not has_proxy and {violation.kind for violation in violations} == {"not-loop-closed"}:
+                lines.append(f'{record.source}: if the phase is meant to drop proxies, add "form": "open" to its graph')
             fields = {"source": record.source, "reads": reads, "unknown": 0, "violations": found}
             tested = {"tested": verdict.tested} if verdict.note else {}
             yield fields | tested, lines, bool(violations) or verdict.tested != 0

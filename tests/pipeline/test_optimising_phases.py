@@ -65,6 +65,19 @@ def test_a_record_made_with_the_api_passes_when_a_value_leaves_a_loop(tmp_path):
     assert "0 violations" in cli("check", record(tmp_path / "a.json", graph, schedfuzz.float_reads(graph))).stdout
 
 
+def test_a_record_without_proxies_or_a_form_is_told_what_to_add(tmp_path):
+    graph = schedfuzz.lower(schedfuzz.parse("while (i < p0) { i = i + 1; } return i;"))
+    formless = schedfuzz.Graph(schedfuzz.float_reads(graph).nodes)
+    assert '"form": "open"' in cli("check", record(tmp_path / "a.json", graph, formless), code=1).stdout
+
+
+def test_check_phase_does_not_pass_a_phase_that_it_could_not_test():
+    before, after = (schedfuzz.lower(schedfuzz.parse(f"@a = {value}; return @b guard (p0 < p0);")) for value in (1, 2))
+    with pytest.raises(schedfuzz.Inconclusive, match="neither proven nor tested"):
+        schedfuzz.check_phase(before, schedfuzz.lower(schedfuzz.parse("@a = 0 + 1; return @b guard (p0 < p0);")))
+    assert schedfuzz.check_phase(before, after)
+
+
 def test_some_row_fails_two_checks_at_once():
     program = schedfuzz.parse(
         "p0: int[]; do { s = s + p0[p1]; s = s + 100 % p2; i = i + 1; } while (i < p3); return s;"
