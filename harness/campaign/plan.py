@@ -10,6 +10,7 @@ from harness.targets.composite import CompositeTarget
 from harness.targets.target import Target
 
 _WORKER_SECONDS: Final = 30.0
+_STEP_SECONDS: Final = 600.0
 
 
 class Build(Struct, frozen=True):
@@ -37,8 +38,8 @@ class Plan(Search, frozen=True, kw_only=True):
 
     @property
     def step_seconds(self) -> float:
-        """For each step before or after the search. A target that may be slow to answer gets longer."""
-        return max((self.seconds or 0) / 10, min(600, 120 + 10 * max(target.timeout for target in self.targets)))
+        """For each step before or after the search. Steps are bounded in work too, and seldom need this."""
+        return max((self.seconds or 0) / 10, _STEP_SECONDS)
 
     @property
     def hang_seconds(self) -> float:

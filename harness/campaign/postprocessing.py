@@ -20,6 +20,8 @@ from harness.targets.target import Divergence, Failure, is_our_fault
 _SECONDS_AFTER_SIGNAL: Final = 3.0
 # A timed run on built-in subjects spends a tenth as long on reducing as on its search, and at least this.
 _BUILT_IN_SECONDS: Final = 3.0
+# For a timeout in a run that has no `--time`.
+_TIMEOUT_SECONDS: Final = 120.0
 
 # What to run in a worker, given the deadline, and what to do with its result.
 _Task = tuple[Callable[..., Any], Callable[[Any], None]]
@@ -131,7 +133,8 @@ class Postprocessing:
             # A side that hangs also diverges from the other, in the class of crashes.
             hung = {each.subject for each in self._buckets if isinstance(each, Failure) and each.kind == "timeout"}
             is_timeout = what.cls == "crash" and any(name in side for name in hung for side in what.subjects)
-        limit = time.time() + self._plan.seconds if is_timeout and self._plan.seconds is not None else float("inf")
+        seconds = _TIMEOUT_SECONDS if self._plan.seconds is None else self._plan.seconds
+        limit = time.time() + seconds if is_timeout else float("inf")
         return partial(_until, limit, partial(function, self._plan, *arguments))
 
     def _run(self, doing: str, tasks: Sequence[_Task], seconds: float) -> Iterator[str]:

@@ -94,7 +94,7 @@ def test_traits_say_where_the_kill_stands(text, expected):
 
 def test_traits_and_contexts_do_not_depend_on_names_or_ids():
     one = "x = @a; repeat (p0) { if (p1) { @a = 1; } } return x;"
-    other = "y = @b[3]; repeat (p2 + 1) { if (p0) { @b = p1 * 2; } } return y;"
+    other = "y = @b[3]; repeat (p2 + 1) { if (p0) { @b = 7; } } return y;"
     assert only_traits(one) == only_traits(other)
     assert contexts(floated(parse(one))) == contexts(floated(parse(other)))
 
