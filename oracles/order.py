@@ -14,13 +14,13 @@ from oracles.placement import Placement
 from oracles.violations import InputAfterUse, Lost, Violation
 
 
-def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) -> Iterator[Violation]:
-    """Faults of the nodes that are not `excused`, leaving aside what follows from an excused input."""
+def order_faults(bounds: Bounds, placement: Placement, skipped: Container[int]) -> Iterator[Violation]:
+    """Faults of the nodes that are not `skipped`, leaving aside what follows from a skipped input."""
     view, point, rank, copies = bounds.view, placement.point, placement.rank, placement.copies
 
     def check(user: int, source: int, use: int, before: int | None) -> Violation | None:
         """`user` needs `source` at the point `use`, and ahead of the list position `before`."""
-        while source not in excused:
+        while source not in skipped:
             if source not in point:
                 return None if source in view.optional else Lost(source)
             if source in copies:
@@ -37,7 +37,7 @@ def order_faults(bounds: Bounds, placement: Placement, excused: Container[int]) 
 
     for user in (*view.node_at, *rank, *bounds.joins):
         sources = view.inputs[user]
-        if not sources or user in excused:
+        if not sources or user in skipped:
             continue
         here = point[user]
         top = view.top[view.block_at[here]]

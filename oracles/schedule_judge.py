@@ -52,7 +52,7 @@ class ScheduleJudge:
                     faults[read] = repeated
             elif broken := self._broken_chain(read, view.block_at[point]):
                 faults[read] = broken
-        for fault in list(order_faults(self.bounds, placement, excused=faults)):
+        for fault in list(order_faults(self.bounds, placement, skipped=faults)):
             assert fault.node is not None
             faults.setdefault(fault.node, fault)
         for read, point in reads.items():
