@@ -24,7 +24,7 @@ from harness.subjects import catalogue
 from harness.subjects.catalogue import REFERENCE, Role
 from harness.targets.connection import supports_of
 from harness.targets.pipeline.compilation import Compilation, has_floated
-from harness.targets.pipeline.outside import Outsider, checked_name
+from harness.targets.pipeline.outside import ExternalSubject, checked_name
 from harness.targets.pipeline.protocol import Subject
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
@@ -169,7 +169,7 @@ def assert_correct(
     if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
         raise InputError("the graph's reads have already floated, so no phase can run on it")
     described = [
-        Outsider(role, name, name, supports_of(name, getattr(function, "supports", None)))
+        ExternalSubject(role, name, name, supports_of(name, getattr(function, "supports", None)))
         for (role, name), function in functions.items()
     ]
     selection = replace(target.selection, described=tuple(described))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.campaign.plan import Build, Plan
 from harness.campaign.reruns import OutOfTime, Reruns, failure_in, trial_of
-from harness.dedup.examination import Inconclusive, examine
+from harness.dedup.examination import NotReproduced, examine
 from harness.dedup.signature import Signature, matches
 from harness.engines.engine import Tried
 from harness.generate.choices import seeded
@@ -72,7 +72,7 @@ class Examiner:
         assert isinstance(seen.what, Failure)
         try:
             examined = examine(trial_of(program, seen), [*bugs], Reruns(self._sessions, seen, self._deadline))
-        except (OutOfTime, Inconclusive):
+        except (OutOfTime, NotReproduced):
             self.unexamined += 1
             return
         names = [{bug.name for each, bug in bugs.items() if matches(each, fault)} for fault in examined.faults]

@@ -178,7 +178,7 @@ class TargetTally(Struct):
 
 
 class Enumerated(Struct):
-    #: By size: how many places of an enumeration were visited, and how many held a program.
+    #: By size: how many indices of an enumeration were visited, and how many held a program.
     visited: dict[int, int] = {}
     enumerated: dict[int, int] = {}
     #: The size of each subject's smallest failing program.

@@ -18,7 +18,7 @@ from harness.campaign.known import Examiner, signatures_for
 from harness.campaign.plan import Plan
 from harness.campaign.reduced import reduced, with_verdicts
 from harness.campaign.reruns import OutOfTime, Reruns, trial_of
-from harness.dedup.examination import Inconclusive, Trial, examine
+from harness.dedup.examination import NotReproduced, Trial, examine
 from harness.dedup.signature import Signature, matches, name_of
 from harness.language.tree import Program
 from harness.replay.accepted import bundled_name
@@ -87,7 +87,7 @@ class Triage:
                 trial = sample.trial()
                 for fault in trial.faults:
                     self._explain(sample, replace(trial, faults=(fault,)))
-            except Inconclusive:
+            except NotReproduced:
                 self._skipped[label] += sample.is_searched
             except OutOfTime:
                 if any(bug.label == label for bug in self._bugs):

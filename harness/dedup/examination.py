@@ -23,7 +23,7 @@ from harness.language.tree import Program
 _ROUNDS: Final = 3
 
 
-class Inconclusive(Exception):
+class NotReproduced(Exception):
     """The failure fits a known bug, but does not happen again, and so would seem to vanish under any edit."""
 
 
@@ -55,7 +55,7 @@ class Examined(Struct, frozen=True):
 
 
 def examine(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Examined:
-    """Raises `Inconclusive`."""
+    """Raises `NotReproduced`."""
     if failure.is_located:
         left = tuple([fault for fault in failure.faults if not _fitting(bugs, fault)])
         return Examined(failure.faults, replace(failure, faults=left) if left else None)
@@ -64,7 +64,7 @@ def examine(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Examined
     if not suspects:
         return Examined((fault,), failure)
     if all(bug.needs or bug.hidden_by for bug in suspects) and not next(rerun.trials([failure.program])).faults:
-        raise Inconclusive
+        raise NotReproduced
     if optimizations := {name for bug in suspects for name in bug.hidden_by}:
         fault = replace(fault, hidden_by=rerun.hiding(failure.program, optimizations))
     return Examined((fault,), _without_bugs(replace(failure, faults=(fault,)), bugs, rerun))

@@ -23,7 +23,7 @@ class SubjectTally(Struct, frozen=True):
     name: str
     description: str
     defects: list[DefectTally]
-    #: New findings, and those that only a `--known` corpus excuses.
+    #: New findings, and those that a corpus or another build makes known.
     unexplained: list[Finding]
 
     @property
@@ -76,6 +76,6 @@ def feature_pairs(summary: Summary) -> dict[tuple[str, str], bool]:
     features = features_in_play(summary)
     return {
         (one, other): other in summary.reach.feature_pairs.get(one, ())
-        for place, one in enumerate(features)
-        for other in features[place + 1 :]
+        for position, one in enumerate(features)
+        for other in features[position + 1 :]
     }

@@ -70,8 +70,8 @@ class _Run(options.PipelineOptions):
         from harness.targets.table import other_builds
 
         for flag in self.fixed_by or ():
-            name, spelling = options.parse_named("--fixed-by", flag)
-            yield from (Build("fix", name, build) for build in other_builds(targets, spelling, self.options()))
+            name, spec = options.parse_named("--fixed-by", flag)
+            yield from (Build("fix", name, build) for build in other_builds(targets, spec, self.options()))
         if self.baseline:
             yield from (Build("baseline", "", build) for build in other_builds(targets, self.baseline, self.options()))
 

@@ -9,7 +9,7 @@ from harness.language.features import ALL
 from harness.subjects.schedulers import reference
 from harness.targets.connection import Supports
 from harness.targets.pipeline.matrix import Selection
-from harness.targets.pipeline.outside import Outsider
+from harness.targets.pipeline.outside import ExternalSubject
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.target import Failure, Job
@@ -83,7 +83,7 @@ def programs():
 
 
 def first_failure(function, programs):
-    described = (Outsider("scheduler", "m:mutant", "m:mutant", Supports(features=ALL)),)
+    described = (ExternalSubject("scheduler", "m:mutant", "m:mutant", Supports(features=ALL)),)
     selection = Selection(schedulers=("m:mutant",), strategies=("latest", "latest-out-of-loops"), described=described)
     session = PipelineSession(selection, Runner(functions={("scheduler", "m:mutant"): function}))
     results = (session.result(Job(program, number=7 * n)) for n, program in enumerate(programs))

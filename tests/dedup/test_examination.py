@@ -1,7 +1,7 @@
 import pytest
 
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import Inconclusive, Trial, examine, generalize, without_accidents
+from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
 from harness.dedup.signature import Signature
 from harness.language.parser import parse
 
@@ -73,7 +73,7 @@ def test_an_edit_that_crashes_is_no_evidence():
 def test_a_failure_that_does_not_happen_again_cannot_be_examined():
     failure = Compiler("Loop").trial(BOTH)
     for bug in (CALL, Signature(hidden_by=frozenset({"Peel"}))):
-        with pytest.raises(Inconclusive):
+        with pytest.raises(NotReproduced):
             examine(failure, [bug], Compiler())
 
 

@@ -22,7 +22,7 @@ from harness.subjects.catalogue import (
     correctness_repairs,
     features_of_subject,
 )
-from harness.targets.pipeline.outside import Outsider
+from harness.targets.pipeline.outside import ExternalSubject
 from harness.targets.pipeline.setups import ROLES, Setup
 from oracles.graph import FORMS, STRATEGIES, Form, Strategy
 
@@ -47,7 +47,7 @@ class Selection(Struct, frozen=True):
     #: The features that outside subjects are asked to take.
     features: frozenset[Feature] | None = None
     #: The named subjects that are not built in, and the `--baseline`.
-    described: tuple[Outsider, ...] = ()
+    described: tuple[ExternalSubject, ...] = ()
 
     @property
     def is_default(self) -> bool:
@@ -78,11 +78,11 @@ class Selection(Struct, frozen=True):
         return {left.name, right.name} <= {*self.phases, *self.schedulers}
 
     @property
-    def baseline(self) -> Outsider | None:
+    def baseline(self) -> ExternalSubject | None:
         return next((each for each in self.described if each.name == BASELINE), None)
 
     @property
-    def outsiders(self) -> list[tuple[Role, str]]:
+    def externals(self) -> list[tuple[Role, str]]:
         return [(role, name) for role in ROLES for name in self.named(role) if not built_in(role, name)]
 
 
@@ -138,7 +138,7 @@ def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool 
         ]
         # Outside subjects that are compared with each other are not held to `reference` as well.
         alone = len(sides) == 1 or REFERENCE in (*selection.phases, *selection.schedulers)
-        pairs += [(side, setup(REFERENCE, REFERENCE)) for side in sides if alone or not side.outsiders]
+        pairs += [(side, setup(REFERENCE, REFERENCE)) for side in sides if alone or not side.externals]
     on_one_form = [(a, b) if a.form == b.form else (replace(a, form="open"), replace(b, form="open")) for a, b in pairs]
     return Matrix(tuple(dict.fromkeys(setups)), () if repaired else tuple(on_one_form))
 

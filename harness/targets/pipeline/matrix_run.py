@@ -35,12 +35,12 @@ def run_matrix(job: Job, selection: Selection, runner: Runner) -> Result:
     only_schedulers = bool(selection.schedulers) and not selection.phases
     compilation = Compilation(job.source, runner, trusts_reference=only_schedulers and not thorough)
     # Only execution sees what an outside phase or read elimination does to values.
-    executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.outsiders)
+    executes = thorough or selection.read_elimination or any(role == "phase" for role, _ in selection.externals)
     executor = Executor(compilation) if executes else None
     if selection.is_default and not selection.cross and not executes:
         chosen = [_each_alone(compilation, selection, matrix) for matrix in chosen]
     # An outside subject costs far more than its score does.
-    is_scored = thorough or bool(selection.outsiders)
+    is_scored = thorough or bool(selection.externals)
     seen: dict[Failure | Divergence, Observation] = {}
     reach, scores = _reach(compilation, chosen[0]), list[Score]()
     for matrix in chosen:
@@ -88,14 +88,14 @@ def against_baseline(compilation: Compilation, selection: Selection, setup: Setu
 
 def _unanswered(compilation: Compilation, selection: Selection, support: Support) -> dict[str, str]:
     unanswered = {name: "it takes none of the programs" for _, name in support.refusals}
-    for name in [name for role, name in selection.outsiders if role == "phase" and name not in unanswered]:
+    for name in [name for role, name in selection.externals if role == "phase" and name not in unanswered]:
         if (graph := compilation.floated(name).graph) and all(n.op != "floating_read" for n in graph.nodes.values()):
             unanswered[name] = "it floated no read"
     return unanswered
 
 
 def _unproven(compilation: Compilation, selection: Selection, support: Support) -> dict[str, int]:
-    phases = [name for role, name in selection.outsiders if role == "phase" and (role, name) not in support.refusals]
+    phases = [name for role, name in selection.externals if role == "phase" and (role, name) not in support.refusals]
     verdicts = [(name, compilation.floated(name).verdict) for name in phases]
     return {f"{'tested and not proven' if v.tested else 'not judged'} for {name}": 1 for name, v in verdicts if v.note}
 

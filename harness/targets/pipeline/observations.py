@@ -63,13 +63,13 @@ def explained(compilation: Compilation, seen: Observation) -> Observation:
         witness = to_builtins(violation.witness) if isinstance(violation, (StaleRead, WrongLastAccess)) else None
         seen = replace(seen, explanation=violation.explanation, witness=witness)
     answers = []
-    for setup in [side for side in sides if side.outsiders]:
+    for setup in [side for side in sides if side.externals]:
         graph, schedule = compilation.floated(setup.phase).graph, compilation.run(setup).schedule
         values = {
             "phase": graph_to_json(graph) if graph else None,
             "scheduler": schedule_to_json(schedule) if schedule is not None else None,
         }
-        answers += [{"role": role, "subject": name, "value": values[role]} for role, name in setup.outsiders]
+        answers += [{"role": role, "subject": name, "value": values[role]} for role, name in setup.externals]
     if isinstance(seen.what, Failure) and not seen.what.defects:
         seen = replace(seen, files={**seen.files, **exchange_files(compilation, sides[0])})
     return replace(seen, evidence={"answers": answers} if answers else {})
@@ -91,12 +91,12 @@ def exchange_files(compilation: Compilation, setup: Setup) -> dict[str, bytes]:
 def replayed(program: Program, seen: Observation) -> Compilation:
     """No outside subject is started: each repeats what it answered. Raises `NoPicture` if one cannot."""
     recorded = {(each["role"], each["subject"]): each["value"] for each in seen.evidence.get("answers", ())}
-    outsiders = [outsider for setup in sides_of(seen.variant) for outsider in setup.outsiders]
-    if outsiders and not recorded:
+    externals = [external for setup in sides_of(seen.variant) for external in setup.externals]
+    if externals and not recorded:
         raise NoPicture("the example was not reduced, so the outside subject's answer was not recorded")
-    if outsiders and (seen.what.kind if isinstance(seen.what, Failure) else seen.what.cls) in ("crash", "timeout"):
+    if externals and (seen.what.kind if isinstance(seen.what, Failure) else seen.what.cls) in ("crash", "timeout"):
         raise NoPicture("a subject gave no answer")
-    functions = {(role, name): _repeating(role, recorded.get((role, name))) for role, name in outsiders}
+    functions = {(role, name): _repeating(role, recorded.get((role, name))) for role, name in externals}
     return Compilation(program, Runner(functions=functions))
 
 

@@ -13,7 +13,7 @@ from harness.targets.connection import Connection, NotStarted
 from harness.targets.errors import describe_error, traceback_of
 from harness.targets.pipeline import protocol
 from harness.targets.pipeline.ordering import ordered
-from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, connect
+from harness.targets.pipeline.outside import STARTUP_SECONDS, ExternalSubject, connect
 from harness.targets.process import Hung, NoAnswer, describe, retrying
 from oracles.errors import TooLarge
 from oracles.graph import Graph, Schedule, Strategy
@@ -43,11 +43,11 @@ class Runner:
         self,
         timeout: float = DEFAULT_TIMEOUT,
         functions: Mapping[tuple[Role, str], protocol.Subject] | None = None,
-        outsiders: Iterable[Outsider] = (),
+        externals: Iterable[ExternalSubject] = (),
     ) -> None:
         self._timeout = timeout
         self._functions = functions or {}
-        self._outsiders = {(each.role, each.name): each for each in outsiders}
+        self._externals = {(each.role, each.name): each for each in externals}
         self._connections: dict[tuple[Role, str], Connection] = {}
         #: What each subject printed over its latest request, with its traceback if it raised.
         self.logs: dict[tuple[Role, str], str] = {}
@@ -67,7 +67,7 @@ class Runner:
         key: Final = "phase", name
         if function := self._functions.get(key):
             return self._call(key, lambda: unchecked_graph_from_json(graph_to_json(function(_copy(graph)))))
-        if known := built_in("phase", self._spelling(key)):
+        if known := built_in("phase", self._spec(key)):
             return self._call(key, catalogue.PHASES[known.base], graph, known.repairs)
         return self._ask(key, {"graph": graph.derived(_encoded)}, "graph", unchecked_graph_from_json)
 
@@ -76,15 +76,15 @@ class Runner:
         key: Final = "scheduler", name
         if function := self._functions.get(key):
             answer = self._call(key, lambda: schedule_from_json(schedule_to_json(function(_copy(graph), strategy))))
-        elif known := built_in("scheduler", self._spelling(key)):
+        elif known := built_in("scheduler", self._spec(key)):
             return self._call(key, catalogue.SCHEDULERS[known.base], graph, strategy, known.repairs)
         else:
             request = {"graph": graph.derived(_encoded), "strategy": strategy}
             answer = self._ask(key, request, "schedule", schedule_from_json)
-        return ordered(graph, answer) if key in self._outsiders and not self._outsiders[key].supports.order else answer
+        return ordered(graph, answer) if key in self._externals and not self._externals[key].supports.order else answer
 
-    def _spelling(self, key: tuple[Role, str]) -> str:
-        return self._outsiders[key].spelling if key in self._outsiders else key[1]
+    def _spec(self, key: tuple[Role, str]) -> str:
+        return self._externals[key].spec if key in self._externals else key[1]
 
     def _call(self, key: tuple[Role, str], function: Callable[..., T], *arguments: object) -> T:
         try:
@@ -99,8 +99,8 @@ class Runner:
     def _ask(self, key: tuple[Role, str], request: dict[str, Any], wanted: str, decode: Callable[[Any], T]) -> T:
         if key not in self._connections:
             # One that gave no answer when it was first started gets no extra time again.
-            startup = 0 if key in self._outsiders and self._outsiders[key].silence else STARTUP_SECONDS
-            self._connections[key] = connect(key[0], self._spelling(key), self._timeout, startup)
+            startup = 0 if key in self._externals and self._externals[key].startup_error else STARTUP_SECONDS
+            self._connections[key] = connect(key[0], self._spec(key), self._timeout, startup)
         ask = partial(self._connections[key].ask, request, lambda answer: decode(answer.get(wanted)))
         try:
             answer, self.logs[key] = retrying(ask)

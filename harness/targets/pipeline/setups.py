@@ -1,4 +1,4 @@
-"""One way through the pipeline, and its spelling as a variant."""
+"""One way through the pipeline, and its form as a variant."""
 
 from difflib import get_close_matches
 from functools import cache
@@ -42,7 +42,7 @@ class Setup(Struct, frozen=True):
         return f"{self.phase}/{self.scheduler}" if is_ambiguous else self.name
 
     @property
-    def outsiders(self) -> list[tuple[Role, str]]:
+    def externals(self) -> list[tuple[Role, str]]:
         return [(role, self.subject(role)) for role in ROLES if not built_in(role, self.subject(role))]
 
 

@@ -15,7 +15,13 @@ from harness.targets.composite import CompositeTarget
 from harness.targets.pipeline import protocol
 from harness.targets.pipeline.matrix import BASELINE, Selection, matrices
 from harness.targets.pipeline.observations import PLACED_WORSE, replayed
-from harness.targets.pipeline.outside import STARTUP_SECONDS, Outsider, checked_name, greeted, name_and_spelling
+from harness.targets.pipeline.outside import (
+    STARTUP_SECONDS,
+    ExternalSubject,
+    after_handshake,
+    checked_name,
+    name_and_spec,
+)
 from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import DEFAULT_TIMEOUT, Runner
 from harness.targets.pipeline.session import PipelineSession
@@ -37,17 +43,17 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
     @classmethod
     def from_options(cls, argument: str | None, options: Options) -> Self:
         flags = {"phase": options.phases, "scheduler": options.schedulers}
-        spellings = {role: _by_name(role, flags[role]) for role in ROLES}
+        specs = {role: _by_name(role, flags[role]) for role in ROLES}
         strategies = [one_of("strategy", name, STRATEGIES) for name in options.strategies]
         forms = [one_of("form", name, FORMS) for name in options.forms]
-        named = [(role, *pair) for role in ROLES for pair in spellings[role].items()]
+        named = [(role, *pair) for role in ROLES for pair in specs[role].items()]
         timeout = options.timeout or DEFAULT_TIMEOUT
         described = [
-            greeted(role, name, spelling, timeout) for role, name, spelling in named if not built_in(role, name)
+            after_handshake(role, name, spec, timeout) for role, name, spec in named if not built_in(role, name)
         ]
         selection = Selection(
-            tuple(spellings["phase"]),
-            tuple(spellings["scheduler"]),
+            tuple(specs["phase"]),
+            tuple(specs["scheduler"]),
             _supported("strategy", strategies, STRATEGIES, {each.name: each.supports.strategies for each in described}),
             _supported("form", forms, FORMS, {each.name: each.supports.forms for each in described}),
             options.cross,
@@ -61,20 +67,24 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
             selection = replace(selection, described=(*described, replace(baseline, name=BASELINE)))
         return cls(selection=selection)
 
-    def other_build(self, spelling: str, options: Options) -> Self | None:
-        if (build := _stand_in(self.selection, spelling, self.timeout)) is None:
+    def other_build(self, spec: str, options: Options) -> Self | None:
+        if (build := _stand_in(self.selection, spec, self.timeout)) is None:
             return None
         others = [each for each in self.selection.described if each.name not in (build.name, BASELINE)]
         return replace(self, selection=replace(self.selection, described=(*others, build)))
 
     def open(self, in_process: bool = False) -> PipelineSession:
         loaded = self._python_subjects if in_process else ()
-        functions = {(each.role, each.name): protocol.load(each.role, each.spelling) for each in loaded}
+        functions = {(each.role, each.name): protocol.load(each.role, each.spec) for each in loaded}
         return PipelineSession(self.selection, Runner(self.timeout, functions, self.selection.described))
 
     @property
     def problems(self) -> Sequence[str]:
-        return [f"{each.name} failed to start: {each.silence}" for each in self.selection.described if each.silence]
+        return [
+            f"{each.name} failed to start: {each.startup_error}"
+            for each in self.selection.described
+            if each.startup_error
+        ]
 
     @property
     def features(self) -> frozenset[Feature]:
@@ -99,25 +109,25 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
 
     @property
     def modules(self) -> Sequence[str]:
-        outside = [protocol.module_of(each.role, each.spelling) for each in self._python_subjects]
+        outside = [protocol.module_of(each.role, each.spec) for each in self._python_subjects]
         # Instrumenting the built-in subjects would slow the `reference` phase down, and say nothing of the others.
         return outside if all(subject.outside for subject in self.subjects) else [catalogue.__name__, *outside]
 
     @property
-    def _python_subjects(self) -> list[Outsider]:
+    def _python_subjects(self) -> list[ExternalSubject]:
         return [each for each in self.selection.described if each.is_python and each.name != BASELINE]
 
     @property
     def hang_seconds(self) -> float:
         """A case is given up after one matrix with a timeout, in which a subject may run on two forms."""
-        runs = sum(len(setup.outsiders) for setup in matrices(self.selection, 0)[0].setups)
+        runs = sum(len(setup.externals) for setup in matrices(self.selection, 0)[0].setups)
         runs += self.selection.baseline is not None
         return runs * (STARTUP_SECONDS + 2 * (self.timeout + 1))
 
     def missing(self, variant: Variant) -> Collection[str]:
-        outsiders = [outsider for setup in sides_of(variant) for outsider in setup.outsiders]
+        externals = [external for setup in sides_of(variant) for external in setup.externals]
         present = {(each.role, each.name) for each in self.selection.described}
-        return self._naming([outsider for outsider in outsiders if outsider not in present])
+        return self._naming([external for external in externals if external not in present])
 
     def selects(self, variant: Variant) -> bool:
         selection, sides = self.selection, sides_of(variant)
@@ -138,7 +148,7 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
         for role, name in dict.fromkeys(subjects):
             known = described.get((role, name))
             if name == BASELINE:
-                words += ["--baseline", known.spelling if known else "SUBJECT"]
+                words += ["--baseline", known.spec if known else "SUBJECT"]
             else:
                 words += [f"--{role}", known.flag if known else name]
         return words
@@ -180,14 +190,14 @@ def _alone(role: Role, name: str) -> Variant:
 
 
 def _by_name(role: Role, flags: Sequence[str]) -> dict[str, str]:
-    spellings: dict[str, str] = {}
-    for name, spelling in (name_and_spelling(role, flag) for flag in flags):
-        if spellings.setdefault(name, spelling) != spelling:
+    specs: dict[str, str] = {}
+    for name, spec in (name_and_spec(role, flag) for flag in flags):
+        if specs.setdefault(name, spec) != spec:
             raise InputError(f"two {role}s are called {name!r}")
-    return spellings
+    return specs
 
 
-def _declare(described: Sequence[Outsider]) -> bool:
+def _declare(described: Sequence[ExternalSubject]) -> bool:
     """Whether `--features -name` has something to take away from."""
     return all(each.supports.features is not None for each in described)
 
@@ -204,12 +214,12 @@ def _supported(
     raise InputError(f"the subjects support no {what} in common; fuzz them apart")
 
 
-def _stand_in(selection: Selection, spelling: str, timeout: float) -> Outsider | None:
-    """Another build of the one subject under test. None if the spelling is that of a target."""
-    if spelling.partition(":")[0] in KINDS:
+def _stand_in(selection: Selection, spec: str, timeout: float) -> ExternalSubject | None:
+    """Another build of the one subject under test. None if the spec is that of a target."""
+    if spec.partition(":")[0] in KINDS:
         return None
     tested = [(role, name) for role in ROLES for name in selection.named(role) if name != REFERENCE]
-    if len(tested := selection.outsiders or tested) != 1:
-        raise InputError(f"{spelling!r} can stand in for one subject only; name one with --scheduler or --phase")
+    if len(tested := selection.externals or tested) != 1:
+        raise InputError(f"{spec!r} can stand in for one subject only; name one with --scheduler or --phase")
     ((role, name),) = tested
-    return greeted(role, name, checked_name(role, spelling), timeout)
+    return after_handshake(role, name, checked_name(role, spec), timeout)
