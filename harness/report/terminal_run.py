@@ -31,14 +31,13 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
 
     def show(progress: Progress) -> None:
         nonlocal logged_at, logged_step
-        tally = progress.tally
+        tally, seconds, step = progress.tally, time.monotonic() - started, progress.doing.rpartition(" ")[0]
         known = [bool(what.defects or what.known_by) for what in tally.buckets if isinstance(what, Failure)]
         line = (
-            f"{progress.seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
+            f"{seconds:5.0f} s  {tally.cases:,} cases ({tally.cases / max(progress.seconds, 0.1):,.0f}/s)  "
             f"{sum(known)} known, {known.count(False)} new"
         )
         live.update(plain(line := f"{line}  {progress.doing}".rstrip()))
-        seconds, step = time.monotonic() - started, progress.doing.rpartition(" ")[0]
         is_due = seconds >= logged_at + max(_LOG_SECONDS, logged_at / 10)
         if not errors.is_terminal and (is_due or step != logged_step):
             logged_at, logged_step = seconds, step
