@@ -66,6 +66,7 @@ class Induction(Struct, frozen=True):
     local: Local
     low: int
     high: int
+    step: int
 
 
 class Menu(Generic[P, T]):
@@ -77,19 +78,21 @@ class Menu(Generic[P, T]):
     def __init__(self, name: str, default: str) -> None:
         self.name, self.default = name, default
         self.generators: dict[str, Callable[Concatenate[Builder, P], T | None]] = {}
-        self._needs: dict[str, frozenset[Feature]] = {}
+        self.needs: dict[str, frozenset[Feature]] = {}
 
     def add(self, *needs: Feature) -> Callable[[G], G]:
         def register(generator: G) -> G:
-            self.generators[generator.__name__], self._needs[generator.__name__] = generator, frozenset(needs)
+            self.generators[generator.__name__], self.needs[generator.__name__] = generator, frozenset(needs)
             return generator
 
         return register
 
     def __call__(self, b: "Builder", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        names = b.menus.get(self.name)
-        if names is None:
-            names = b.menus[self.name] = [name for name in b.outcomes(self.name) if self._needs[name] <= b.features]
+        outcomes = b.outcomes(self.name)
+        drawn_from, names = b.menus.get(self.name, (None, []))
+        if drawn_from is not outcomes:
+            names = [name for name in outcomes if self.needs[name] <= b.features]
+            b.menus[self.name] = outcomes, names
         while names:
             name = b.one_of(names)
             if (made := self.generators[name](b, *args, **kwargs)) is not None:
@@ -103,6 +106,8 @@ class Menu(Generic[P, T]):
 STATEMENTS: Final = Menu[[], Body]("statement", "compute")
 #: Compound statements, with so many statements inside.
 CONSTRUCTS: Final = Menu[[int], Body]("construct", "branch")
+#: What an optimization needs in order to fire, with so many free statements among it.
+OPTIMIZATIONS: Final = Menu[[int], Body]("optimization", "code_motion")
 #: What changes this location and no other, and what changes or orders them all.
 KILLS: Final = Menu[[Lvalue], Body]("kill", "store")
 BARRIERS: Final = Menu[[], Body]("barrier", "opaque_call")
@@ -125,8 +130,8 @@ class Builder(Swarm):
         self.features, self.allowed = required, allowed | required
         if allowed and (wanted := self.choose("feature count")):
             self.features |= set(self.sample([each for each in self.outcomes("feature") if each in allowed], wanted))
-        #: The generators of each menu, and the operations of each kind, that these features allow.
-        self.menus: dict[str, list[str]] = {}
+        #: Each menu's outcomes with those that these features allow, and likewise the operations of each kind.
+        self.menus: dict[str, tuple[list[str], list[str]]] = {}
         self.operations: dict[str, list[Operation]] = {}
         #: Those that a new name must avoid.
         self.names: set[str] = set()
@@ -145,6 +150,8 @@ class Builder(Swarm):
         #: The number of holes so far, if this builds a skeleton.
         self.holes: int | None = None
         self.in_helper = False
+        #: The optimizations that the program is yet to give a chance.
+        self.pending: list[str] = []
         self._start_function(self._parameters(), INT)
 
     def _start_function(self, parameters: list[Param] | list[Local], result: Type) -> None:
@@ -293,7 +300,9 @@ class Builder(Swarm):
         while size > 0:
             size -= 1
             may_nest = self.depth < self.fixed("depth") and (size or self.chance("empty construct"))
-            if may_nest and self.chance("construct instead of statement"):
+            if self.pending and self.chance("optimization in a hot loop" if self.trips > _HOT else "optimization here"):
+                body += self.optimizable()
+            elif may_nest and self.chance("construct instead of statement"):
                 inner = self._share(size)
                 size -= inner
                 body += self.construct(inner)
@@ -307,6 +316,21 @@ class Builder(Swarm):
         made = CONSTRUCTS(self, size)
         self.depth -= 1
         return made
+
+    def optimizable(self) -> Body:
+        """What the next of the pending optimizations needs."""
+        self.depth += 1
+        made = OPTIMIZATIONS.generators[self.pending.pop()](self, self.choose("free statements in an optimization"))
+        self.depth -= 1
+        return made or ()
+
+    def among(self, size: int, *parts: Callable[[], Body]) -> Body:
+        """The parts in order, with so many free statements before, between and after them."""
+        gaps = [self.below(len(parts) + 1) for _ in range(size)]
+        body: Body = ()
+        for gap, part in enumerate((*parts, tuple)):
+            body += (self.block(gaps.count(gap)) if gap in gaps else ()) + part()
+        return body
 
     def exit(self, taken: Body) -> Body:
         """A branch with one arm that ends in a jump, and nothing in the other."""

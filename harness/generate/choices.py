@@ -1,8 +1,9 @@
 """Where the generator's choices come from, and how the table of weights turns them into decisions."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from harness.generate.weights import POLICIES, WEIGHTS, Row
@@ -20,7 +21,7 @@ def seeded(seed: int, index: int | str = 0) -> Pick:
     return lambda n: int(uniform() * n)
 
 
-@cache
+@lru_cache(maxsize=1024)
 def weights_of(policy: Policy) -> Mapping[str, Row]:
     rows = dict(WEIGHTS)
     for name in policy:
@@ -48,10 +49,24 @@ class Swarm:
     """
 
     def __init__(self, pick: Pick, policy: Policy = ()) -> None:
-        self._pick, self._rows = pick, weights_of(policy)
+        self._pick, self._policy, self._rows = pick, policy, weights_of(policy)
         self._percents: dict[str, int] = {}
         self._outcomes: dict[str, list[Any]] = {}
         self._fixed: dict[str, Any] = {}
+
+    @contextmanager
+    def under(self, *policy: str) -> Iterator[None]:
+        """Within this scope the rows of these policies prevail, and are drawn anew."""
+        outer = self._policy, self._rows, self._percents, self._outcomes
+        replaced = {name for each in policy for name in POLICIES[each]}
+        self._policy += policy
+        self._rows = weights_of(self._policy)
+        self._percents = {name: drawn for name, drawn in outer[2].items() if name not in replaced}
+        self._outcomes = {name: drawn for name, drawn in outer[3].items() if name not in replaced}
+        yield
+        outer[2].update({name: drawn for name, drawn in self._percents.items() if name not in replaced})
+        outer[3].update({name: drawn for name, drawn in self._outcomes.items() if name not in replaced})
+        self._policy, self._rows, self._percents, self._outcomes = outer
 
     def chance(self, name: str) -> bool:
         percent = self._percents.get(name)

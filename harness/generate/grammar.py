@@ -1,6 +1,6 @@
 """Whole programs, drawn freely from the builder."""
 
-from harness.generate.builder import Builder
+from harness.generate.builder import OPTIMIZATIONS, Builder
 from harness.generate.choices import Pick, Policy, Swarm
 from harness.generate.ending import finished, result
 from harness.generate.generators import memory
@@ -20,9 +20,15 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
         return with_hazards(pick, features, {}, (*policy, "one hazard"))
     policy += tuple([name for name in swarm.choose("policy") if POLICY_FEATURES[name] <= features])
     required = NONE.union(*[POLICY_FEATURES.get(name, NONE) for name in policy]) & features
-    b = Builder(pick, policy, features, required)
+    offered = [name for name in swarm.outcomes("optimization") if OPTIMIZATIONS.needs[name] <= features]
+    pending = swarm.sample(offered, swarm.choose("optimizations"))
+    policy += ("with optimizations",) if pending else ()
+    b = Builder(pick, policy, features, required.union(*[OPTIMIZATIONS.needs[name] for name in pending]))
+    b.pending = pending
     body = memory.allocate(b) if "allocation" in b.features and b.chance("open with allocation") else ()
     body += (memory.load(b) if b.chance("open with a read") else ()) + b.block(b.choose("size"))
+    while b.pending:
+        body += b.optimizable() + b.block(b.choose("statements after an optimization"))
     # Without a split below it, no read has anywhere to go.
     if not any(map(tree.bodies, body)) or b.chance("end with a construct"):
         body += b.construct(b.choose("last construct's size"))

@@ -153,7 +153,7 @@ def _enter(b: Builder, statement: Statement) -> None:
     b.targets.append(JumpTarget(statement.label or b.name("l"), is_loop, is_loop and not is_endless))
     if isinstance(statement, tree.For) and isinstance(statement.start, Const) and isinstance(statement.stop, Const):
         low, high = sorted([statement.start.value, statement.stop.value - (1 if statement.step > 0 else -1)])
-        b.counters.append(Induction(Local(statement.name), low, high))
+        b.counters.append(Induction(Local(statement.name), low, high, statement.step))
         b.trips *= (high - low) // abs(statement.step) + 1
     elif is_loop:
         b.trips *= b.array_length if isinstance(statement, tree.For) else INPUT_TRIPS

@@ -29,6 +29,7 @@ class ProgramTypes:
         self.integers = [type for type in self.numbers if TYPES[type].kind == "integer"]
         self.references = list(filter(is_reference, self.all))
         self.arrays = list(filter(is_array, self.all))
+        self.number_arrays = [array for array in self.arrays if array in _NUMBER_ARRAYS]
         #: The references that may be parameters, be compared and be kept in fields.
         self.aliased = [type for type in self.references if ("arrays" if is_array(type) else "objects") in features]
         #: What a field or static can hold, and what any location can.

@@ -8,14 +8,14 @@ import pytest
 from harness.engines.engine import Search
 from harness.engines.random import Random
 from harness.generate import builder, mutate
-from harness.generate.builder import Menu
-from harness.generate.choices import seeded
+from harness.generate.builder import OPTIMIZATIONS, Menu
+from harness.generate.choices import Swarm, seeded
 from harness.generate.generators import indexes, loops
 from harness.generate.grammar import generate
 from harness.generate.steering import with_hazards
 from harness.generate.weights import POLICIES, WEIGHTS
 from harness.language import tree
-from harness.language.features import ALL, FEATURES
+from harness.language.features import ALL, FEATURES, features_of
 from harness.language.validity import validate
 from tests.support import ROOT
 
@@ -89,6 +89,40 @@ def test_a_policy_shifts_the_weights_and_can_switch_a_generator_off():
     )
     assert with_loops[tree.For] > 2 * usual[tree.For] > 0
     assert usual[tree.Switch] > without[tree.Switch] == 0
+
+
+def test_a_policy_can_hold_within_one_scope():
+    swarm = Swarm(seeded(0))
+    assert not swarm.chance("loop within the arrays")
+    with swarm.under("filling"):
+        assert swarm.chance("loop within the arrays")
+        assert swarm.outcomes("step") == [1]
+        drawn = swarm.outcomes("statement")
+    assert not swarm.chance("loop within the arrays")
+    assert -1 in swarm.outcomes("step")
+    assert swarm.outcomes("statement") == drawn
+
+
+def test_only_programs_for_vms_invite_optimizations(monkeypatch):
+    invited = Counter()
+
+    def counting(name, generator):
+        return lambda b, size: invited.update([name]) or generator(b, size)
+
+    for name, generator in OPTIMIZATIONS.generators.items():
+        monkeypatch.setitem(OPTIMIZATIONS.generators, name, counting(name, generator))
+    statements([generate(seeded(0, index), ALL) for index in range(50)])
+    assert not invited
+    statements([generate(seeded(0, index), ALL, ("vm", "-vectorization")) for index in range(250)])
+    assert set(invited) == set(OPTIMIZATIONS.generators) - {"vectorization"}
+
+
+@pytest.mark.parametrize("name", OPTIMIZATIONS.generators)
+def test_an_optimization_makes_do_with_the_features_that_it_names(name):
+    others = [f"-{other}" for other in OPTIMIZATIONS.generators if other != name]
+    for index in range(15):
+        validate(program := generate(seeded(1, index), OPTIMIZATIONS.needs[name], ("vm", *others)))
+        assert features_of(program) <= OPTIMIZATIONS.needs[name]
 
 
 def test_anything_can_be_switched_off():

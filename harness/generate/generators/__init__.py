@@ -1,5 +1,20 @@
 """The generators. Importing a module adds its own to the builder's menus."""
 
-from harness.generate.generators import calls, classes, control, indexes, locations, loops, memory, operations, values
+from harness.generate.generators import (
+    calls,
+    classes,
+    control,
+    indexes,
+    locations,
+    loop_optimizations,
+    loops,
+    memory,
+    memory_optimizations,
+    operations,
+    values,
+)
 
-__all__ = ["calls", "classes", "control", "indexes", "locations", "loops", "memory", "operations", "values"]
+__all__ = [
+    "calls", "classes", "control", "indexes", "locations", "loop_optimizations", "loops", "memory",
+    "memory_optimizations", "operations", "values",
+]  # fmt: skip

@@ -24,7 +24,7 @@ def some_class(b: Builder) -> str:
     return b.one_of(hierarchy(b).declared).name
 
 
-def _new(b: Builder, name: str) -> tree.Construct:
+def new_instance(b: Builder, name: str) -> tree.Construct:
     return tree.Construct(name, tuple([b.operand(field.type) for field in hierarchy(b).fields(name)]))
 
 
@@ -44,7 +44,7 @@ def instance(b: Builder, name: str) -> Expression:
         ]
         if likely := [*pooled, *b.in_play["instance", name]]:
             return Cast(b.one_of(likely), name)
-    return _new(b, name)
+    return new_instance(b, name)
 
 
 @LOCATIONS.add("classes")
@@ -80,7 +80,7 @@ def is_instance(b: Builder, type: Type) -> Expression | None:
 @STATEMENTS.add("classes")
 def construct(b: Builder) -> Body:
     name = some_class(b)
-    assignment = b.assign(_new(b, name))
+    assignment = b.assign(new_instance(b, name))
     for each in hierarchy(b).lineage(name):
         b.in_play["instance", each].append(Local(assignment.name, OBJECT))
     return (assignment,)

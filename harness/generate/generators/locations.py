@@ -4,18 +4,19 @@ An optimizer goes wrong where two locations are one at run time and it cannot te
 that. So a program has few alias classes, and its bases and indexes come from sources that the inputs make equal or not.
 """
 
-from typing import Final
+from typing import Final, TypeVar
 
 from harness.generate.builder import LOCATIONS, NUMBERS, REFERENCES, Builder
 from harness.generate.generators.classes import hierarchy, instance
 from harness.generate.generators.indexes import address, element_at
-from harness.generate.generators.operations import first_byte, rows, some_operation
+from harness.generate.generators.operations import first_byte, some_operation, views_of
 from harness.generate.terms import Lvalue, array_of
 from harness.language import tree
 from harness.language.tree import Compare, Const, Expression, Type
 from oracles.graph import FINAL
 from oracles.types import OBJECT, element_of, is_int
 
+L = TypeVar("L", bound=Lvalue)
 # `e` and the last letters are left to the cells that nothing reads.
 _CELL_NAMES: Final = "abcdfghijklmnopqrst"
 
@@ -35,6 +36,14 @@ def some_location(b: Builder, type: Type) -> Lvalue:
 def new_location(b: Builder, type: Type) -> Lvalue:
     """The first of a new alias class."""
     b.alias_classes[type].append(location := LOCATIONS(b, type))
+    return location
+
+
+def in_play(b: Builder, location: L) -> L:
+    """Offers a location that was not drawn here to the statements that follow, and its aliases too."""
+    type = tree.type_of(location)
+    b.in_play["location", type].append(location)
+    b.alias_classes[type].append(location)
     return location
 
 
@@ -67,8 +76,7 @@ def read(b: Builder, location: Lvalue) -> Expression:
 
 
 def _view(b: Builder, array: Expression, type: Type, near: int | None = None) -> tree.Op | None:
-    wanted = tree.type_of(array), type
-    views = [row for row in rows(b, "reads") if row.access and (row.parameters[0], row.result) == wanted]
+    views = [row for row in views_of(b, tree.type_of(array)) if row.result == type]
     made = some_operation(b, views, [array], near)
     return made if isinstance(made, tree.Op) else None
 

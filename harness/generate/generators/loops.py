@@ -1,5 +1,6 @@
 """Loops. All but a rare few end, and within the program's budget of trips."""
 
+from collections.abc import Callable
 from math import isqrt
 from typing import Final
 
@@ -10,7 +11,7 @@ from harness.generate.generators.operations import combined
 from harness.generate.terms import applied, converted, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local
-from oracles.types import TYPES, element_of, is_int, is_number
+from oracles.types import INT, TYPES, is_int
 
 LOOPS: Final = Menu[[int], Body]("loop", "repeat")
 # A loop whose bound is an input runs about this often.
@@ -98,13 +99,22 @@ def _trips(b: Builder) -> int:
 
 @CONSTRUCTS.add("counted")
 def counted_loop(b: Builder, size: int) -> Body:
-    trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
-    type = b.one_of(b.types.integers)
+    return counted_loop_of(b, lambda: b.block(size))
+
+
+def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str) -> Body:
+    """The policy is for the loop's form, and not for its body."""
+    with b.under(*policy):
+        trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
+        type = INT if b.chance("int counter") else b.one_of(b.types.integers)
+        counter_range = b.choose("counter range")
+        if b.chance("loop within the arrays"):
+            trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step)))
     span, counter, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
         "from the least": abs(step) - limit,
-    }[b.choose("counter range")]  # fmt: skip
+    }[counter_range]  # fmt: skip
     high = low + span
     start, stop = (low, high + (trips > 0)) if step > 0 else (high, low - (trips > 0))
     bound = number(type, stop)
@@ -113,8 +123,8 @@ def counted_loop(b: Builder, size: int) -> Body:
     elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
         start, step, low, high, trips = 0, abs(step), 0, b.array_length - 1, b.array_length
         bound = converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
-    with b.loop(trips, Induction(counter, low, high)) as target:
-        body = b.block(size)
+    with b.loop(trips, Induction(counter, low, high, step)) as target:
+        body = make_body()
     if form == "test at the bottom" and step == 1 and is_int(type):
         stepped, stays = Assign(counter.name, offset(counter, 1)), Compare("less", counter, Const(high))
         return Assign(counter.name, Const(low - 1)), tree.DoWhile(stays, (stepped, *body), target.needed_label)
@@ -127,11 +137,11 @@ def array_loop(b: Builder) -> Body | None:
     lanes, counter = b.choose("unrolled by hand"), Local(b.name("k"))
     distances = abs(b.choose("index offset")), abs(b.choose("index offset"))
     trips = min(b.affordable_trips, (b.array_length - max(distances)) // lanes)
-    arrays = [array for array in b.types.arrays if is_number(element_of(array))]
+    arrays = b.types.number_arrays
     if trips <= 1 or not arrays:
         return None
     last = (trips - 1) * lanes
-    with b.loop(trips, Induction(counter, 0, last)):
+    with b.loop(trips, Induction(counter, 0, last, lanes)):
         source, target = (element_at(b, b.reference(b.one_of(arrays)), offset(counter, by)) for by in distances)
         value = combined(b, source)
         if b.chance("array loop reduces"):
@@ -139,12 +149,12 @@ def array_loop(b: Builder) -> Body | None:
             lane: tree.Statement = Assign(total.name, combined(b, total, value))
         else:
             lane = store_to(target, converted(value, tree.type_of(target)))
-    body = tuple([_shifted(lane, counter, n) for n in range(lanes)])
+    body = tuple([shifted(lane, counter, n) for n in range(lanes)])
     if b.chance("descending"):
         return (tree.For(counter.name, Const(last), Const(-1), -lanes, body),)
     return (tree.For(counter.name, Const(0), Const(last + 1), lanes, body),)
 
 
-def _shifted(node: tree.Shaped, counter: Local, by: int) -> tree.Shaped:
+def shifted(node: tree.Shaped, counter: Local, by: int) -> tree.Shaped:
     """The node with `counter + by` for the counter."""
-    return tree.map_operands(node, lambda term: offset(counter, by) if term == counter else _shifted(term, counter, by))
+    return tree.map_operands(node, lambda term: offset(counter, by) if term == counter else shifted(term, counter, by))

@@ -64,6 +64,15 @@ def store(b: Builder, location: Lvalue) -> Body:
     return (store_to(location, value, frame_state(b) if isinstance(location, tree.Read) else None),)
 
 
+def access(b: Builder, location: Lvalue) -> Body:
+    return store(b, location) if b.chance("access is a store") else (b.assign(location),)
+
+
+def some_access(b: Builder) -> Body:
+    with b.under("accesses"):
+        return b.block(1)
+
+
 def _extent(b: Builder, most: int) -> Expression:
     """A start or a count. It is at most this, unless it may fail a check."""
     if not b.chance("variable extent"):

@@ -32,6 +32,11 @@ def rows(b: Builder, kind: str) -> list[Operation]:
     return b.operations[kind]
 
 
+def views_of(b: Builder, array: Type) -> list[Operation]:
+    """The rows that load from some bytes of such an array."""
+    return [row for row in rows(b, "reads") if row.access and row.parameters[0] == array]
+
+
 def _operands(
     b: Builder, row: Operation, given: Sequence[Expression] = (), near: int | None = None
 ) -> tuple[Expression, ...] | None:

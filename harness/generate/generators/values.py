@@ -61,7 +61,7 @@ def pool_member(b: Builder, type: Type) -> Expression:
     return tree.Shared(type, b.below(POOL if "classes" in b.features else b.fixed("references of a type")))
 
 
-def _compared(b: Builder, left: Expression, right: Expression) -> Compare:
+def compared(b: Builder, left: Expression, right: Expression) -> Compare:
     is_less, swapped, negated = _COMPARISONS[b.choose("comparison")]
     return Compare("less" if is_less else "equal", left, right, swapped, negated)
 
@@ -69,16 +69,16 @@ def _compared(b: Builder, left: Expression, right: Expression) -> Compare:
 @CONDITIONS.add()
 def parameter_test(b: Builder) -> Compare:
     """It does not change in a loop, which invites peeling and unswitching."""
-    return _compared(b, b.input(), Const(b.choose("tested input")))
+    return compared(b, b.input(), Const(b.choose("tested input")))
 
 
 @CONDITIONS.add()
 def value_test(b: Builder) -> Compare:
     other = b.choose("tested value")
     if other != "another":
-        return _compared(b, b.value(), Const(other))
+        return compared(b, b.value(), Const(other))
     type = b.number_type()
-    return _compared(b, b.value(type), b.value(type))
+    return compared(b, b.value(type), b.value(type))
 
 
 @CONDITIONS.add("counted")
@@ -90,7 +90,7 @@ def counter_test(b: Builder) -> Compare | None:
     if trip == "every other":
         return Compare("equal", applied("and", tested.local, number(type, 1)), number(type, 0))
     at = {"first": tested.low, "last": tested.high, "middle": (tested.low + tested.high) // 2}[trip]
-    return _compared(b, tested.local, number(type, at))
+    return compared(b, tested.local, number(type, at))
 
 
 @CONDITIONS.add()
