@@ -2,13 +2,25 @@
 
 import typer
 
-from benchmarks import detection, inputs, jit, limits, lowered, phases, scaling, search, throughput, triage
+from benchmarks import (
+    detection,
+    inputs,
+    jit,
+    limits,
+    lowered,
+    optimizations,
+    phases,
+    scaling,
+    search,
+    throughput,
+    triage,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 for command in (
     throughput.throughput, throughput.startup, scaling.growth, scaling.nests, scaling.reduction,
     detection.engines, detection.mutants, inputs.loaders, limits.limits, triage.compilers, triage.schedulers,
-    lowered.digests, lowered.control, phases.phases, jit.hotspot,
+    lowered.digests, lowered.control, phases.phases, jit.hotspot, optimizations.optimizations,
     search.rare, search.reads, search.defects, search.contexts, search.skeletons,
 ):  # fmt: skip
     app.command()(command)

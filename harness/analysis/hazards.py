@@ -68,7 +68,7 @@ class Context(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 @cache
-def mark(context: Context) -> bytes:
+def mark(context: Context | tuple[str, ...]) -> bytes:
     """A short name for it, the same in every process."""
     return zlib.crc32(json.encode(context)).to_bytes(MARK_BYTES)
 

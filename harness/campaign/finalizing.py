@@ -9,7 +9,7 @@ from harness import __version__
 from harness.campaign import folder as output
 from harness.campaign.buckets import Bucket, Sample
 from harness.campaign.claims import claims_of
-from harness.campaign.contexts import Contexts
+from harness.campaign.coverage import Coverage
 from harness.campaign.health import problems_of
 from harness.campaign.history import History
 from harness.campaign.summary import ComparedPair, DivergenceGroup, Finding, Mixture, Part, Summary
@@ -50,7 +50,7 @@ def finalize(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         compared=[ComparedPair(*entry) for entry in tally.compared.items()],
         mixtures=[Mixture(*key, count) for key, count in sorted(tally.mixtures.items())],
         scores=[tally.scores[key] for key in sorted(tally.scores)],
-        reach=replace(tally.reach, contexts=Contexts.of(tally.contexts)),
+        reach=replace(tally.reach, contexts=Coverage.of(tally.contexts), combinations=Coverage.of(tally.combinations)),
         fail_on_divergence=fail_on_divergence,
     )
 

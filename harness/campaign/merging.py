@@ -47,8 +47,8 @@ def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summ
         compared = {pair.subjects: pair.cases for pair in summary.compared}
         mixtures = {(each.subject, each.defects): each.count for each in summary.mixtures or ()}
         contexts = summary.reach.contexts.cases()
-        tally.add(Tally(summary.cases, {}, targets, scores, summary.reach, contexts, compared, mixtures))
-        tally.unexamined += summary.unexamined
+        part = Tally(summary.cases, {}, targets, scores, summary.reach, contexts, compared, mixtures)
+        tally.add(replace(part, unexamined=summary.unexamined, combinations=summary.reach.combinations.cases()))
         add_buckets(tally.buckets, [(keys.get(g.what, g.what), _bucket(g, source)) for g in summary.groups])
     if all(summary.mixtures is not None for summary in summaries):  # Those of earlier releases stay whole.
         join_kinds_of_defects(tally.buckets)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from harness.campaign import released
-from harness.campaign.contexts import Contexts
+from harness.campaign.coverage import Coverage
 from harness.files import read_text, write_atomically
 from harness.targets.target import Class, Divergence, Failure, KnownBy, Observation, Score, Variant
 from harness.text import counted
@@ -197,7 +197,11 @@ class Reach(Enumerated):
     immovable_cases: int = 0
     #: Reads that one kill alone holds back, and where those kills stand.
     hazards: int = 0
-    contexts: Contexts = Contexts()
+    contexts: Coverage = Coverage()
+    #: The cases of which a compiler said what fired, how many each optimization fired in, and which fired together.
+    reported_cases: int = 0
+    optimizations: dict[str, int] = {}
+    combinations: Coverage = Coverage()
     executions: int = 0
     inconclusive: int = 0
     #: The cases in which `unaware` ran under a latest strategy.

@@ -36,6 +36,8 @@ class Tally(Struct):
     #: By target, subject and reason, the cases in which a subject gave no answer to judge.
     unanswered: dict[tuple[str, str, str], int] = {}
     unexamined: int = 0
+    #: How many cases had each combination of optimizations, by its mark.
+    combinations: dict[bytes, int] = {}
 
     @classmethod
     def of(cls, plan: Plan, tried: Sequence[Tried]) -> "Tally":
@@ -57,6 +59,7 @@ class Tally(Struct):
                 numbers["statements"] += size
                 shapes.count(frozenset(reached))
                 contexts.update({mark(context) for result in case.results for context in result.graphs.contexts})
+                tally._count_optimizations(case.results)
                 _count_stratum(tally.reach.skeletons if plan.max_statements is None else tally.reach, case)
         tally.contexts = contexts
         tally.buckets = buckets_of(plan, tried)
@@ -83,7 +86,9 @@ class Tally(Struct):
         reach = self.reach
         _add_numbers(reach, other.reach)
         _add_counts(reach.features, other.reach.features)
+        _add_counts(reach.optimizations, other.reach.optimizations)
         _add_counts(self.contexts, other.contexts)
+        _add_counts(self.combinations, other.combinations)
         _add_counts(self.unanswered, other.unanswered)
         _add_counts(self.compared, other.compared)
         _add_counts(self.mixtures, other.mixtures)
@@ -91,6 +96,14 @@ class Tally(Struct):
         _add_enumerated(reach.skeletons, other.reach.skeletons)
         for feature, met in other.reach.feature_pairs.items():
             reach.feature_pairs[feature] = sorted({*reach.feature_pairs.get(feature, ()), *met})
+
+    def _count_optimizations(self, results: Sequence[Result]) -> None:
+        """One that fired on any target counts once."""
+        if told := [each for result in results for each in result.optimizations.items()]:
+            fired = tuple(sorted({name for name, did in told if did}))
+            self.reach.reported_cases += 1
+            _add_counts(self.reach.optimizations, {name: int(name in fired) for name, _ in told})
+            _add_counts(self.combinations, {mark(fired): 1})
 
     def _count(self, target: Target, result: Result) -> None:
         name = target.name

@@ -71,6 +71,11 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
         yield from _table(("Subjects", "Class", "Cases", "Right or better"), rows)
         yield "</details>"
     reach, pairs = summary.reach, feature_pairs(summary)
+    if reach.optimizations:
+        yield "### Optimizations that fired"
+        shares = [(_span(name), percent(count, reach.reported_cases)) for name, count in wording.optimizations(summary)]
+        yield from _table(("Optimization", "Share of programs"), shares)
+        yield f"{wording.combinations(summary)}."
     if not reach.nodes:
         return
     if reach.hazards:

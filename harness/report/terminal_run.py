@@ -125,6 +125,8 @@ def _footnotes(summary: Summary) -> Iterator[str]:
         yield from (f"Incident: {incident}." for incident in part.incidents[:5])
     reach, cases = summary.reach, summary.cases
     yield from (f"{sentence}." for sentence in wording.targets(summary))
+    if reach.optimizations:
+        yield f"{wording.optimization_shares(summary)}."
     if reach.nodes:
         pairs = feature_pairs(summary)
         yield (

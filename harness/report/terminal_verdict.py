@@ -95,3 +95,5 @@ def _rest(summary: Summary) -> Iterator[str]:
         yield from (f"{sentence}." for sentence in wording.targets(summary))
     if summary.reach.hazards:
         yield f"{wording.contexts(summary)}."
+    if summary.reach.optimizations:
+        yield f"{wording.combinations(summary)}."

@@ -5,11 +5,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Final
 
+from harness.campaign.coverage import Coverage
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
 from harness.report.old_against_new import PairReport
 from harness.subjects.defects import STORIES, Story
 from harness.targets.table import kind_of
-from harness.text import counted
+from harness.text import counted, percent
 
 MEANINGS: Final = {
     "crash": "The subject raised an error, tripped one of its own assertions, or died.",
@@ -122,8 +123,26 @@ def incidents(summary: Summary) -> list[str]:
 
 def contexts(summary: Summary) -> str:
     """Whether a longer search would pay."""
-    contexts = summary.reach.contexts
-    found = f"{counted(summary.reach.hazards, 'hazard')} reached {counted(contexts.reached, 'context')}"
-    if not contexts.rising:
+    return _coverage(counted(summary.reach.hazards, "hazard"), summary.reach.contexts, "context")
+
+
+def combinations(summary: Summary) -> str:
+    source = f"The optimizations of {counted(summary.reach.reported_cases, 'program')}"
+    return _coverage(source, summary.reach.combinations, "combination")
+
+
+def _coverage(source: str, coverage: Coverage, unit: str) -> str:
+    found = f"{source} reached {counted(coverage.reached, unit)}"
+    if not coverage.rising:
         return f"{found}, and the count has levelled off"
-    return f"{found}, and the count is still rising: a run twice as long may add up to {contexts.met_once:,}"
+    return f"{found}, and the count is still rising: a run twice as long may add up to {coverage.met_once:,}"
+
+
+def optimizations(summary: Summary) -> list[tuple[str, int]]:
+    """With the programs that each fired in, the commonest first."""
+    return sorted(summary.reach.optimizations.items(), key=lambda each: (-each[1], each[0]))
+
+
+def optimization_shares(summary: Summary) -> str:
+    shares = [f"{name} {percent(count, summary.reach.reported_cases)}" for name, count in optimizations(summary)]
+    return f"Optimizations that fired: {', '.join(shares)}"

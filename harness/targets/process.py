@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Final, TypeVar
@@ -272,6 +272,8 @@ class Server:
 
     def __init__(self, child: Child, lifetime: int | None = None) -> None:
         self._child, self._lifetime, self._requests = child, lifetime, 0
+        #: Called each time that a new process is ready.
+        self.on_start: Callable[[], None] = lambda: None
 
     def start(self) -> None:
         """Raises `MachineFault`: a VM that has passed its check and then does not start says nothing of a program."""
@@ -282,6 +284,10 @@ class Server:
             except NoAnswer as failure:
                 raise MachineFault(f"the VM does not start: {failure}: {failure.output.strip()}") from None
             self._requests = 0
+            with ExitStack() as on_error:
+                on_error.callback(self.stop)
+                self.on_start()
+                on_error.pop_all()
 
     def ask(self, line: bytes, seconds: float) -> bytes:
         """Raises `NoAnswer` or `MachineFault`."""

@@ -165,6 +165,8 @@ class Result(Struct, frozen=True):
     #: The shapes that the case has, such as a loop with several exits.
     shapes: frozenset[str] = frozenset()
     graphs: GraphResult = GraphResult()
+    #: Each optimization that the compiler can tell of, and whether it fired.
+    optimizations: Mapping[str, bool] = {}
 
 
 class Subject(Struct, frozen=True):

@@ -1,6 +1,6 @@
 from itertools import product
 
-from harness.campaign.contexts import Contexts
+from harness.campaign.coverage import Coverage
 from harness.generate import placements
 from harness.generate.skeleton import Filling
 from harness.language import edits, tree
@@ -65,7 +65,7 @@ def test_each_hole_gets_each_kill_and_each_pair_of_positions_a_read():
 
 def test_the_count_of_contexts_levels_off_once_few_were_met_in_one_case_only():
     cases = {number.to_bytes(4): 5 for number in range(200)}
-    assert not Contexts.of(cases | {b"once": 1}).rising
-    rising = Contexts.of(cases | {b"one ": 1, b"two ": 1, b"tri ": 1})
+    assert not Coverage.of(cases | {b"once": 1}).rising
+    rising = Coverage.of(cases | {b"one ": 1, b"two ": 1, b"tri ": 1})
     assert (rising.reached, rising.met_once, rising.rising) == (203, 3, True)
-    assert Contexts.of(rising.cases()) == rising
+    assert Coverage.of(rising.cases()) == rising

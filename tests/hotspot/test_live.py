@@ -1,5 +1,6 @@
 """The `hotspot` target on real JDKs."""
 
+import json
 import os
 import re
 import resource
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -19,11 +21,12 @@ from harness.language.parser import parse
 from harness.reduce.reduction import reduce
 from harness.replay.case import read_case
 from harness.replay.expectations import Fails, observe
-from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, C2Setup
+from harness.targets.hotspot.flags import COUNTS_TRAPS, ENTRIES, NO_TRAPS, C2Setup
 from harness.targets.hotspot.target import HotSpot
 from harness.targets.jit.driver import Failed, Unit
 from harness.targets.sessions import Sessions
 from harness.targets.target import HARNESS, Job, Options
+from harness.text import percent
 from oracles.errors import InputError
 from tests.support import ROOT, cli, fuzz
 from tests.vms import jdk_home, started
@@ -73,6 +76,43 @@ def test_each_entry_reaches_c2s_code_in_its_own_way(live, release):
     jobs = [Job(parse("return $s + p0;"), C2Setup(entry, ()).variant(target.name)) for entry in ("cold", "warm")]
     cold, warm = (result.counts["calls"] for result in session.run(jobs))
     assert cold < 20 < warm
+
+
+OPTIMIZED = {
+    "for (i = 0; i < 64; i += 1) { int[]#0[i] = int[]#1[i] + p0; }": "vectorization",
+    "for (i = 0; i < p1 + 50; i += 1) { if (p0 < 1) { $s = $s * 3; } else { $t = $t * i; } }": "loop unswitching",
+    "r = new object; r.f = p0; synchronized (r) { $s = r.f + $t; } return r.f;": "lock elision",
+    "r = new object; r.f = p0; try { $s = 7 / p0; } catch { } return r.f;": "rematerialization",
+    "copy(int[]#0, 0, int[]#1, p0 & 3, 4);": "copy intrinsics",
+}
+
+
+@pytest.mark.parametrize("release", [11, 17, 21, 25])
+def test_c2_says_which_optimizations_fired_in_each_program(live, release):
+    target, session, _ = live(release)
+    variant = C2Setup("cold").variant(target.name)
+    # The tests make each compilation's log long enough to be flushed.
+    tests = "".join(f"if (p0 == {n}) {{ $u = $u * {n + 3}; }}" for n in range(8))
+    *results, plain = session.run([Job(parse(f"length: 64; {tests} {text}"), variant) for text in (*OPTIMIZED, "")])
+    assert 0 < plain.counts["code_bytes"] < results[0].counts["code_bytes"]
+    untold = {"vectorization", "loop unswitching"} if release < 25 else set()
+    untold |= {"rematerialization"} if release < 21 else set()
+    told = set(OPTIMIZED.values()) - untold
+    assert untold.isdisjoint(plain.optimizations)
+    assert not any(plain.optimizations.values())
+    for name, result in zip(OPTIMIZED.values(), results, strict=True):
+        assert {each for each in told if result.optimizations[each]} == {name} - untold
+
+
+@on_linux
+def test_optimizations_are_told_by_a_restarted_jvm_which_leaves_no_log_behind(live):
+    target, session, _ = live(25)
+    program = parse(f"length: 64; {next(iter(OPTIMIZED))}")
+    job = Job(program, C2Setup("cold").changed({COUNTS_TRAPS: True}).variant(target.name))
+    assert [result.optimizations["vectorization"] for result in session.run([job, job])] == [True, True]
+    session.result(Job(COUNTING, C2Setup("cold").variant(target.name)))
+    assert (jvms := started("Driver"))
+    assert [file for pid in jvms for file in Path("/tmp").glob(f"hs_c*_pid{pid}.log")] == []
 
 
 @pytest.mark.parametrize("release", [11, 25])
@@ -260,6 +300,21 @@ def test_a_run_that_optimizes_nothing_exits_3(tmp_path):
     arguments = "--target", f"hotspot:{jdk_home(21)}", "--target-option=-Xint", "--cases", 10
     (totals,) = fuzz(tmp_path / "out", *arguments, code=3)["targets"]
     assert (totals["name"], totals["passed"], totals["failed"], totals["inconclusive"]) == ("hotspot-21", 0, 0, 10)
+
+
+def test_the_optimizations_of_shards_add_up_and_are_reported(tmp_path):
+    arguments = "--target", f"hotspot:{jdk_home(25)}", "--cases", 24
+    one, two = (fuzz(tmp_path / f"s{n}", *arguments, "--shard", f"{n}/2")["reach"] for n in (1, 2))
+    shown = cli("merge", "s1", "s2", "--out", "both", "--verbose", cwd=tmp_path).stdout
+    both = json.loads((tmp_path / "both/summary.json").read_text())["reach"]
+    assert both["optimizations"] == {name: n + two["optimizations"][name] for name, n in one["optimizations"].items()}
+    assert 0 < both["optimizations"]["loop unrolling"] < both["reported_cases"] <= 24
+    reached = [reach["combinations"]["reached"] for reach in (one, two, both)]
+    assert max(reached[:2]) < reached[2] <= sum(reached[:2])
+    share = percent(both["optimizations"]["loop unrolling"], both["reported_cases"])
+    for text in (shown, *((tmp_path / "both" / name).read_text() for name in ("report.html", "summary.md"))):
+        assert re.search(rf"loop\s+unrolling.{{0,200}}?{share}", text, re.DOTALL)
+        assert f"reached {reached[2]} combinations" in " ".join(text.split())
 
 
 def test_an_option_that_the_jvm_refuses_is_bad_input():

@@ -9,9 +9,10 @@ Fields are joined by tabs, and the words of a field by spaces. ENTERED counts th
 REPLACED those that went into it from a running loop, if they stayed there to the end.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Final
 
@@ -22,6 +23,7 @@ from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
 from harness.targets.errors import error_outline
 from harness.targets.hotspot.flags import COUNTS_TRAPS, NO_TRAPS, SEED, C2Entry, C2Setup, Flag, has_loop
+from harness.targets.hotspot.optimizations import Logs
 from harness.targets.hotspot.vm import INTERPRETER_OPTIONS, C2Vm, Calls, calls_for
 from harness.targets.jit.driver import Failed, Outcome, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
@@ -30,6 +32,9 @@ from oracles.errors import InputError
 
 _SOURCES: Final = Path(__file__).parent / "java"
 _WHITE_BOX_MOVED_IN: Final = 17
+_LOOP_PHASES_FROM: Final = 22
+_OPEN_RECORDER: Final = "--add-opens=jdk.jfr/jdk.jfr.internal=ALL-UNNAMED"
+_TRACE_TRAPS: Final = "TraceDeoptimization"
 # Without its own log, a JVM tells nobody of a deoptimization. The rest keeps it small.
 _DRIVER_OPTIONS: Final = (
     *("-XX:+WhiteBoxAPI", "-XX:+LogVMOutput", "-XX:-DisplayVMOutput", "-XX:+PrintCompilation", *crash_options(Path())),
@@ -63,7 +68,8 @@ def _options(vm: C2Vm, entry: C2Entry | None, log: str) -> list[str]:
     ours = [*_DRIVER_OPTIONS, f"-XX:LogFile={log}"]
     if entry is None:
         return [*INTERPRETER_OPTIONS, *ours]
-    # A compiler thread that started later would write a log of its own. Each tier needs one.
+    ours += ["-XX:+LogCompilation", *([f"-XX:+{_TRACE_TRAPS}"] if _TRACE_TRAPS in vm.jdk.flags else [])]
+    # Each compiler thread has a log, which is opened when the JVM is ready. Each tier needs one thread.
     ours.append(f"-XX:CICompilerCount={2 if vm.switches.get('TieredCompilation') else 1}")
     # A JVM takes the seed that the driver sets only if its command line has one.
     return vm.options_for(entry, CASES, [*ours, *([f"-XX:{SEED}=0"] if SEED in vm.jdk.flags else [])])
@@ -76,6 +82,7 @@ class C2Driver(JvmDriver[C2Setup]):
         super().__init__(vm.jdk, timeout)
         self._vm, self._settable, self._enabled = vm, vm.settable(), vm.enabled
         self._jvms: dict[C2Entry | None, Server] = {}
+        self._logs: dict[C2Entry, Logs] = {}
 
     def runs(self, program: Program) -> Sequence[Run]:
         return expected_runs(program, _FUEL, _ROWS, _BUDGET)
@@ -95,13 +102,15 @@ class C2Driver(JvmDriver[C2Setup]):
         return self.fit(warmed.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
 
     def run(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
-        jvm = self._jvm("warm" if setup.entry == "biased" else setup.entry)  # They differ only in their calls.
+        entry: C2Entry = "warm" if setup.entry == "biased" else setup.entry  # They differ only in their calls.
+        jvm = self._jvm(entry)
         try:
             answer = self._ask(jvm, unit, setup.implied_flags(), calls_for(setup.entry, len(unit.runs)))
         finally:
             if (COUNTS_TRAPS, True) in setup.flags or COUNTS_TRAPS in self._enabled:
                 jvm.stop()
-        return outcome_of(answer, unit.runs, setup.entry)
+        outcome, report = outcome_of(answer, unit.runs, setup.entry), self._logs[entry].report()
+        return replace(outcome, counts={**outcome.counts, "code_bytes": report.code_bytes}, optimizations=report.fired)
 
     def interpret(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
         return outcome_of(self._ask(self._jvm(None), unit, (), Calls(0, 1)), unit.runs, setup.entry)
@@ -129,9 +138,34 @@ class C2Driver(JvmDriver[C2Setup]):
         if entry not in self._jvms:
             log = f"{entry or 'interpreter'}.log"
             arguments = [*_options(self._vm, entry, log), self._driver_class, log]
-            self._jvms[entry] = self._vm.jdk.server(arguments, self.work, _LIFETIME)
-            self._closers.append(self._jvms[entry].stop)
+            if entry and self._phase_event:
+                arguments = [_OPEN_RECORDER, *arguments, str(self._phase_event), f"{entry}.jfr"]
+            self._jvms[entry] = jvm = self._vm.jdk.server(arguments, self.work, _LIFETIME)
+            self._closers.append(jvm.stop)
+            if entry:
+                jvm.on_start = partial(self._follow_logs, entry)
         return self._jvms[entry]
+
+    def close(self) -> None:
+        super().close()
+        while self._logs:
+            self._logs.popitem()[1].close()
+
+    def _follow_logs(self, entry: C2Entry) -> None:
+        if entry in self._logs:
+            self._logs[entry].close()
+        recording = (self.work / f"{entry}.jfr", self._phase_event) if self._phase_event else None
+        self._logs[entry] = Logs(self.work / f"{entry}.log", _TRACE_TRAPS in self._vm.jdk.flags, recording)
+
+    @cached_property
+    def _phase_event(self) -> int | None:
+        """The number of Flight Recorder's event for a phase of C2, if it tells of loops and the recorder is free."""
+        if self._vm.jdk.release < _LOOP_PHASES_FROM or any("FlightRecord" in option for option in self._vm.options):
+            return None
+        _ = self._driver_class
+        arguments = (_OPEN_RECORDER, "-Xint", "-XX:+UseSerialGC", "-cp", "driver", "PhaseRecorder", "probe.jfr")
+        found = re.search(r"event type (\d+)", self._vm.jdk.ask(*arguments, folder=self.work).output)
+        return int(found[1]) if found else None
 
     @cached_property
     def _driver_class(self) -> str:
@@ -144,7 +178,7 @@ class C2Driver(JvmDriver[C2Setup]):
         return "Driver"
 
 
-def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Outcome:
+def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Passed | Unproven | Failed:
     word, *fields = answer.split("\t")
     if word == "refused":
         return Unproven(f"the JVM refuses the flag {fields[0]}")

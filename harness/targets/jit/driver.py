@@ -53,6 +53,7 @@ class Passed(Struct, frozen=True):
     """Every call was right, and at least one ran in optimized code to its end."""
 
     counts: Counts = {}
+    optimizations: Mapping[str, bool] = {}
 
 
 class Unproven(Struct, frozen=True):
@@ -61,6 +62,7 @@ class Unproven(Struct, frozen=True):
     #: In words that do not vary with the program.
     reason: str
     counts: Counts = {}
+    optimizations: Mapping[str, bool] = {}
 
 
 class Declined(Struct, frozen=True):
@@ -82,6 +84,7 @@ class Failed(Struct, frozen=True):
     is_static: bool = False
     #: Whether schedfuzz is at fault, as when javac rejects its Java.
     is_ours: bool = False
+    optimizations: Mapping[str, bool] = {}
 
 
 Outcome = Passed | Unproven | Declined | Failed

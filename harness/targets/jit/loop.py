@@ -85,6 +85,7 @@ class JitSession(Session, Generic[Code, Setup]):
         counts: Counter[str] = Counter()
         found: dict[str, Observation] = {}
         best: Passed | Unproven | None = None
+        fired: dict[str, bool] = {}
         for setup in self._setups_for(job, unit.program):
             outcome = self._trial(self.driver.run, unit, setup)
             if isinstance(outcome, Unproven) and not job.variant and (other := self.driver.fallback(setup, outcome)):
@@ -93,6 +94,7 @@ class JitSession(Session, Generic[Code, Setup]):
             if isinstance(outcome, Declined):
                 return Result("unsupported", reason=outcome.reason)
             counts.update(outcome.counts)
+            fired |= {name: did or fired.get(name, False) for name, did in outcome.optimizations.items()}
             if not isinstance(outcome, Failed):
                 best = best if isinstance(best, Passed) else outcome
             elif outcome.kind not in found:
@@ -101,10 +103,11 @@ class JitSession(Session, Generic[Code, Setup]):
                 if job.seeking or outcome.kind == _TIMEOUT:
                     break
         if found:
-            return Result("failed", list({seen.what: seen for seen in found.values()}.values()), counts=counts)
+            observations = list({seen.what: seen for seen in found.values()}.values())
+            return Result("failed", observations, counts=counts, optimizations=fired)
         if isinstance(best, Unproven):
-            return Result("inconclusive", reason=best.reason, counts=counts)
-        return Result("passed", counts=counts)
+            return Result("inconclusive", reason=best.reason, counts=counts, optimizations=fired)
+        return Result("passed", counts=counts, optimizations=fired)
 
     def _trial(self, run: Callable[[Unit[Code], Setup], _T], unit: Unit[Code], setup: Setup) -> _T | Outcome:
         """A process that is killed in every try on one program is taken to have crashed: it may use up all memory."""

@@ -12,8 +12,9 @@ import jdk.test.whitebox.WhiteBox;
  * Calls a class's `digest` as the `main` of its exported form would, and watches whether C2's code for `run` runs.
  * It never asks for a compilation: the JVM's flags bring that about, so that the exported class meets the same ones.
  *
- * Its argument is the JVM's log. A request and its answer are a line each, of fields joined by
- * tabs; driver.py describes them. All of this is interpreted, so it keeps clear of streams, lambdas and patterns.
+ * Its arguments are the JVM's log and, if C2's phases are to be recorded, those of a `PhaseRecorder`. A request and its
+ * answer are a line each, of fields joined by tabs; driver.py describes them. All of this is interpreted, so it keeps
+ * clear of streams, lambdas and patterns.
  */
 public final class Driver {
     private static final String MARK = "\n@schedfuzz\t";
@@ -22,15 +23,17 @@ public final class Driver {
     private final WhiteBox vm = new WhiteBox();
     private final Flags flags = new Flags(vm);
     private final VmLog log;
+    private final PhaseRecorder phases;
 
-    private Driver(String logFile) throws IOException {
-        log = new VmLog(logFile, vm);
-        // Set on the command line, this would also make each compiler thread write a long log of its own into /tmp.
+    private Driver(String[] arguments) throws Exception {
+        phases = arguments.length > 1 ? new PhaseRecorder(Long.parseLong(arguments[1]), arguments[2]) : null;
+        log = new VmLog(arguments[0], vm);
+        // The proof that C2's code ran needs this, whatever the user's options say.
         vm.setBooleanVMFlag("LogCompilation", true);
     }
 
     public static void main(String[] arguments) throws Exception {
-        Driver driver = new Driver(arguments[0]);
+        Driver driver = new Driver(arguments);
         System.out.print(MARK + "ready\n");
         var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = requests.readLine()) != null; ) {
@@ -114,6 +117,7 @@ public final class Driver {
                 }
             }
             log.endTrial();
+            if (phases != null) phases.flush();
             String counts = calls + " " + entered + " " + replaced + " " + deoptimized;
             return "ran\t" + counts + "\t" + bailout + (wrong == null ? "" : "\t" + wrong);
         }

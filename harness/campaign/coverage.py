@@ -1,8 +1,8 @@
-"""How many contexts of hazards a search has reached, and whether a longer one would reach more.
+"""How many contexts of hazards, or combinations of optimizations, a search has reached, and whether more would follow.
 
-The estimate is that of Good and Toulmin. Of the contexts that a second run of the same length meets, at most as many
-are expected to be new as the first run met in just one case. So all that must be kept of a context is whether it was
-met once or more often, and that adds up in any order.
+The estimate is that of Good and Toulmin. Of those that a second run of the same length meets, at most as many are
+expected to be new as the first run met in just one case. So all that must be kept of each is whether it was met once
+or more often, and that adds up in any order.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from harness.analysis.hazards import MARK_BYTES
 _RISING: Final = 0.01
 
 
-class Contexts(Struct, frozen=True):
+class Coverage(Struct, frozen=True):
     reached: int = 0
     met_once: int = 0
     rising: bool = False
@@ -25,7 +25,7 @@ class Contexts(Struct, frozen=True):
     again: bytes = b""
 
     @classmethod
-    def of(cls, cases: Mapping[bytes, int]) -> "Contexts":
+    def of(cls, cases: Mapping[bytes, int]) -> "Coverage":
         """From the number of cases that had each mark."""
         once = sorted([mark for mark, count in cases.items() if count == 1])
         again = sorted([mark for mark, count in cases.items() if count > 1])
