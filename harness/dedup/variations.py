@@ -6,7 +6,7 @@ attribute a variation lacks, while it still fails, is not needed.
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Final
 
 from msgspec.structs import replace
@@ -51,8 +51,8 @@ def _replacing(kind: type, leaf: Term, node: Term) -> Term:
 
 def _as_static(node: Statement | Term) -> Statement | Term:
     if isinstance(node, tree.Read):
-        return tree.LoadField(None, tree.Field(node.location, INT))
-    return tree.StoreField(None, tree.Field(node.location, INT), node.value) if isinstance(node, tree.Write) else node
+        return tree.LoadField(None, tree.Field(node.location))
+    return tree.StoreField(None, tree.Field(node.location), node.value) if isinstance(node, tree.Write) else node
 
 
 def _as_cell(node: Statement | Term) -> Statement | Term:
@@ -122,5 +122,5 @@ def _other_surroundings(body: Body) -> Iterator[Body]:
     for position in range(len(body) + 1):
         for filler in (_EFFECTS[2], tree.Assign(_FRESH, _INPUT)):
             yield (*body[:position], filler, *body[position:])
-    for position in range(1, len(body)):
-        yield (*body[: position - 1], body[position], body[position - 1], *body[position + 1 :])
+    for position, (first, second) in enumerate(pairwise(body)):
+        yield (*body[:position], second, first, *body[position + 2 :])

@@ -54,6 +54,9 @@ def test_the_words_of_a_small_program():
         ("Repeat with empty body", "repeat (p0) { }", "repeat (p0) { call(); }"),
         ("object", "x = object#0.f;", "x = p0;"),
         ("Load", "return $s;", "return p0;"),
+        ("Call in Helper", "function f() { call(); } f();", "call();"),
+        ("Invoke directly in Helper", "function f() { call(); } f();", "call();"),
+        ("Invoke in Loop in Loop", "repeat (p0) { repeat (p0) { call(); } }", "repeat (p0) { call(); }"),
         ("Jump", "repeat (p0) { continue; }", "repeat (p0) { }"),
     ],
 )
@@ -88,6 +91,8 @@ def test_numbers_are_told_apart_only_up_to_five():
         ("if (p1 == 2) { @a = 1; }", "equal", ["if (p0 < 1) { @a = 1; }", ""]),
         ("@a = @b guard (p1 < 2);", "Read with guard", ["@a = 0;", ""]),
         ("@a = 1; @a = 2; @a = 3;", "2 times Write", ["@a = 1;"] * 2),
+        ("function f() { call(); } f();", "Call in Helper", ["function f() { } f();"]),
+        ("@a = 7;", "2 or more", ["@a = p0;", ""]),
         ("return $s;", "mul", ["return $s;"] * 2),
     ],
 )
@@ -116,7 +121,10 @@ def test_taking_an_attribute_away(program, attribute, edits):
                 "repeat (p0) { call[a](); }",
             ],
         ),
-        ("l: for (i = 0; i < p1; i += 1) { break l; }", ["l: repeat (p1) { break l; }"]),
+        (
+            "l: for (i = 0; i < p1; i += 1) { break l; }",
+            ["l: repeat (p1) { break l; }", "l: while (varied < p1) { varied = varied + 1; break l; }"],
+        ),
         (
             "@a = 1; return @b;",
             [
@@ -133,6 +141,8 @@ def test_taking_an_attribute_away(program, attribute, edits):
                 "call(); return @b;",
             ],
         ),
+        ("@a = 1; @b = 2; @c = 3;", ["@b = 2; @a = 1; @c = 3;"]),
+        ("if (p0 < 1) { call(); } else { @a = 1; }", ["call(); if (p0 < 1) { } else { @a = 1; }"]),
         ("$s = 2; return $t;", ["@a = 2; return @a;"]),
         (
             "if (p0 < 1) { call(); }",
@@ -158,6 +168,14 @@ def test_variations(program, others):
     assert [other for other in others if parse(other) not in found] == []
     assert parse(program) not in found
     assert len(set(found)) == len(found)
+
+
+def test_a_variation_changes_one_thing():
+    found = variations(parse("@a = p1 * p2; @b = 1;"))
+    assert parse("varied = p1; @a = p1 * varied; @b = 1;") not in found
+    assert all(len(each.body) <= 3 for each in found)
+    assert parse("return 0;") not in with_other_operands(parse("return 0;"))
+    assert parse("p1: object; p1.f = 3 + 3;") in with_other_operands(parse("p1: object; p1.f = p0 + p2;"))
 
 
 def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_change():

@@ -3,6 +3,7 @@ import pytest
 from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
 from harness.dedup.signature import Signature
+from harness.language import tree
 from harness.language.parser import parse
 
 
@@ -123,6 +124,22 @@ def test_the_accidents_of_a_reduced_case_are_not_needed(reduced, bug):
     assert not {"Param", "Const", "Loop at the top level", "Write at the top level"} & fault.needs
     assert len(trials) == compiler.runs
     assert generalize(fault, trials, ()) == needing(bug)
+
+
+def test_an_operand_that_stands_twice_is_lost_in_two_rounds():
+    class Picky(Compiler):
+        def trial(self, program):
+            is_alike = len(program.body) == 2 and all(isinstance(each, tree.Write) for each in program.body)
+            is_alike = is_alike and all(isinstance(each.value, (tree.Read, tree.Const)) for each in program.body)
+            return Compiler("Write" if is_alike and "Param" not in constructs_of(program) else "").trial(program)
+
+    program = parse("@a = @a[1]; @b = @b[1];")
+    assert "Read" not in without_accidents(program, Picky().trial(program).faults[0], Picky())[0].needs
+
+
+def test_a_construct_that_can_be_taken_out_is_not_needed():
+    compiler, program = Compiler("Invoke"), parse("l: { call(); }")
+    assert "Block" not in without_accidents(program, compiler.trial(program).faults[0], compiler)[0].needs
 
 
 def test_a_case_none_of_whose_variations_fail_keeps_all_that_it_has():

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from harness.dedup.needs import needed
+from harness.dedup.needs import _Trials, needed
 
 ATTRIBUTES = [f"attribute {n}" for n in range(30)]
 
@@ -40,6 +40,11 @@ def test_what_a_bug_needs_is_found_among_accidents_and_beside_another_bug(seed):
 )
 def test_small_tables(why, case, failing, passing, needs):
     assert needed(frozenset(case), failing, passing) == frozenset(needs), why
+
+
+def test_an_attribute_that_raises_the_rate_of_failure_comes_before_one_that_only_keeps_more_failures():
+    trials = _Trials(frozenset("ab"), sets(*["ab"] * 6, *["a"] * 4), sets(*["a"] * 9, ""))
+    assert trials.telling([]) == ["b", "a"]
 
 
 def test_of_equals_the_shortest_word_wins():

@@ -42,6 +42,7 @@ def test_the_stored_words():
     [
         (FULL, "keyerror-in-lower"),
         (Signature("E: a: b", "f"), "e-in-f"),
+        (Signature("SIGSEGV", "f"), "sigsegv-in-f"),
         (Signature(), "always"),
         (Signature("node runs before its guard"), "node-runs-before-its-guard"),
         (Signature(hidden_by=frozenset({"Peel"}), needs=frozenset({"Loop", "mul"})), "peel-loop-mul"),
