@@ -105,11 +105,13 @@ class Postprocessing:
     def _reductions(self) -> list[_Task]:
         """In case time runs out, each first example comes before any second, and divergences before known failures."""
         tasks: list[tuple[tuple[int, bool], _Task]] = []
+        every = [each for bug in self._accepted for each in bug.signatures]
+        every += [each for bucket in self._buckets.values() for each in bucket.signatures]
         for what, bucket in self._buckets.items():
             # Triage has tried the failures that still have no signature. One that takes a worker down has none either.
             if (what.defects or bucket.signatures) if isinstance(what, Failure) else self._is_asked_for(what):
                 for position, sample in enumerate(bucket.samples):
-                    task = self._task(worker.reduce_sample, what, sample, bucket.signatures)
+                    task = self._task(worker.reduce_sample, what, sample, bucket.signatures, every)
                     if not sample.example.reduced:
                         order = position, isinstance(what, Failure)
                         tasks.append((order, (task, partial(bucket.samples.__setitem__, position))))

@@ -32,12 +32,16 @@ def reduced(
     )
 
 
-def reduced_within(sessions: Sessions, sample: Sample, signatures: Sequence[Signature], deadline: float) -> Sample:
-    """A further example of a bug keeps to its signatures, as far as that needs no further run."""
+def reduced_within(
+    sessions: Sessions, sample: Sample, signatures: Sequence[Signature], others: Sequence[Signature], deadline: float
+) -> Sample:
+    """A further example keeps to its bug's signatures and out of the `others`, as far as that needs no further run."""
+    bugs = [replace(each, hidden_by=frozenset()) for each in signatures]
+    avoided = [bug for bug in others if signatures and not any(matches(bug, fault) for fault in sample.trial().faults)]
 
     def own_faults(program: Program, seen: Observation) -> list[Signature]:
-        bugs = [replace(each, hidden_by=frozenset()) for each in signatures]
-        return [fault for fault in trial_of(program, seen).faults if any(matches(bug, fault) for bug in bugs)]
+        faults = [fault for fault in trial_of(program, seen).faults if any(matches(bug, fault) for bug in bugs)]
+        return [fault for fault in faults if not any(matches(bug, fault) for bug in avoided)]
 
     if time.time() > deadline:
         return sample

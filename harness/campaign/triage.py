@@ -183,6 +183,7 @@ class Triage:
                 bugs.remove(bug)
         for bug in sorted(bugs, key=lambda bug: -len(self._cases_of(bug))):
             cases, rivals = self._cases_of(bug), [other.signature for other in bugs if other is not bug]
+            rivals += signatures_for(self._plan.accepted, bug.sample.seen)
             pure = [each for each, fault in cases if _is_free(fault, rivals) and each.rank() != bug.sample.rank()]
             is_new = not bug.label[0] and not bug.signature.hidden_by
             bucket = Bucket.of([bug.sample, *(each for each, _ in cases)])

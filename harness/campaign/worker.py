@@ -83,8 +83,10 @@ def triage(plan: Plan, buckets: Buckets, deadline: float) -> Triaged:
     return Triage(plan, engine.sessions, Examiner(plan, engine.sessions, builds), buckets, deadline).result()
 
 
-def reduce_sample(plan: Plan, sample: Sample, signatures: Sequence[Signature], deadline: float) -> Sample:
-    return reduced_within(_own(plan)[0].sessions, sample, signatures, deadline)
+def reduce_sample(
+    plan: Plan, sample: Sample, signatures: Sequence[Signature], others: Sequence[Signature], deadline: float
+) -> Sample:
+    return reduced_within(_own(plan)[0].sessions, sample, signatures, others, deadline)
 
 
 def is_fixed(plan: Plan, bug: AcceptedBug, deadline: float) -> bool:

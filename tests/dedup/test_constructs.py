@@ -143,6 +143,10 @@ def test_taking_an_attribute_away(program, attribute, edits):
         ),
         ("@a = 1; @b = 2; @c = 3;", ["@b = 2; @a = 1; @c = 3;"]),
         ("if (p0 < 1) { call(); } else { @a = 1; }", ["call(); if (p0 < 1) { } else { @a = 1; }"]),
+        (
+            "switch (p0) { case 0 { call(); } case 1 { @a = 1; } default { } }",
+            ["call(); switch (p0) { case 0 { } case 1 { @a = 1; } default { } }"],
+        ),
         ("$s = 2; return $t;", ["@a = 2; return @a;"]),
         (
             "if (p0 < 1) { call(); }",

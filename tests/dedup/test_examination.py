@@ -130,7 +130,9 @@ def test_an_operand_that_stands_twice_is_lost_in_two_rounds():
     class Picky(Compiler):
         def trial(self, program):
             is_alike = len(program.body) == 2 and all(isinstance(each, tree.Write) for each in program.body)
-            is_alike = is_alike and all(isinstance(each.value, (tree.Read, tree.Const)) for each in program.body)
+            is_alike = is_alike and all(
+                isinstance(each.value, tree.Read) or each.value == tree.Const(3) for each in program.body
+            )
             return Compiler("Write" if is_alike and "Param" not in constructs_of(program) else "").trial(program)
 
     program = parse("@a = @a[1]; @b = @b[1];")
