@@ -135,7 +135,7 @@ def test_an_operand_that_stands_twice_is_lost_in_two_rounds():
             )
             return Compiler("Write" if is_alike and "Param" not in constructs_of(program) else "").trial(program)
 
-    program = parse("@a = @a[1]; @b = @b[1];")
+    program = parse("@a = @a; @b = @b;")
     assert "Read" not in without_accidents(program, Picky().trial(program).faults[0], Picky())[0].needs
 
 
