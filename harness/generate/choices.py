@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from harness.generate.weights import POLICIES, WEIGHTS, Row
+from harness.generate.weights import BUILT_BY, POLICIES, WEIGHTS, Row
 
 T = TypeVar("T")
 # `pick(n)` gives an integer from 0 to n - 1. The simplest alternative is at 0, which is where Hypothesis shrinks to.
@@ -27,7 +27,7 @@ def weights_of(policy: Policy) -> Mapping[str, Row]:
     for name in policy:
         if not name.startswith("-"):
             rows |= POLICIES[name]
-    for off in [name[1:] for name in policy if name.startswith("-")]:
+    for off in [off for name in policy if name.startswith("-") for off in (name[1:], *BUILT_BY.get(name[1:], ()))]:
         for name, row in rows.items():
             if isinstance(row, dict) and off in row:
                 rows[name] = row | {off: 0}

@@ -205,9 +205,9 @@ WEIGHTS: Final[dict[str, Row]] = {
     # Optimizations that a program is made to invite. One that is harder to set off has more weight.
     "optimizations": {0: 1},
     "optimization": {
-        "code_motion": 2, "conditional_move": 4, "store_sinking": 3, "unswitching": 4, "peeling": 1, "predication": 2,
-        "range_check_elimination": 3, "vectorization": 19, "array_fill": 7, "merged_stores": 6, "array_copy": 7,
-        "intrinsics": 4, "scalar_replacement": 3, "allocation_merge": 7, "lock_elimination": 5,
+        "code_motion": 2, "conditional_move": 3, "store_sinking": 3, "unswitching": 3, "peeling": 1, "predication": 2,
+        "range_check_elimination": 2, "vectorization": 22, "array_fill": 10, "merged_stores": 6, "array_copy": 8,
+        "intrinsics": 3, "scalar_replacement": 3, "allocation_merge": 10, "lock_elimination": 4,
     },
     "optimization here": (25,),
     "optimization in a hot loop": (8,),
@@ -308,7 +308,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "one hazard": (5,),
         "end with a construct": (10,),
         "far read": (30,),
-        "optimizations": {0: 2, 1: 1, 2: 3, 3: 6, 4: 5},
+        "optimizations": {0: 2, 1: 1, 2: 2, 3: 5, 4: 6, 5: 2},
         "policy": {(): 2, ("loops",): 5, ("local objects",): 1, ("loops", "local objects"): 1},
         "feature count": {2: 2, 3: 3, 4: 4, 5: 3, 7: 2, 15: 1},
         "trips of a nest": {40: 1, 100: 1, 130: 3, 220: 3, 420: 2, 1500: 1},
@@ -365,12 +365,12 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "invariants": {
         "condition": {"parameter_test": 5, "reference_test": 1},
         "reuse condition": (15,),
-        "tested input": {1: 1, 2: 1},
         "index": {"parameter_index": 3, "constant_index": 1},
         "reuse index": (0,),
         "unmasked index that fits": (100,),
         "risky cast": (50,),
     },
+    "both ways": {"tested input": {1: 1, 2: 1}},
     "inequalities": {"comparison": {"<": 1, ">": 2, ">=": 2, "<=": 1}},
     "accesses": {"statement": {"load": 2, "kill": 3, "update": 3}, "construct instead of statement": (0,)},
     "cheap arms": {"number": {"constant": 2, "parameter": 2, "local": 4, "counter": 2, "loaded": 3}},
@@ -495,6 +495,23 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "index": {"constant_index": 1, "parameter_index": 6},
     },
     "mutation": {"feature count": {0: 2, 1: 1}},
+}
+
+# To switch a generator off also switches off the optimizations that build its construct.
+BUILT_BY: Final[dict[str, tuple[str, ...]]] = {
+    "copy": ("array_copy",),
+    "clone": ("array_copy",),
+    "fill": ("array_fill",),
+    "array_loop": ("vectorization",),
+    "adjacent_stores": ("merged_stores",),
+    "select": ("conditional_move",),
+    "synchronized": ("lock_elimination",),
+    "load_through_operation": ("intrinsics",),
+    "allocate": ("scalar_replacement", "allocation_merge", "lock_elimination", "array_copy"),
+    "counted_loop": (
+        "vectorization", "array_fill", "range_check_elimination", "predication", "unswitching", "peeling",
+        "store_sinking",
+    ),
 }
 # fmt: on
 

@@ -13,7 +13,7 @@ from harness.generate.choices import Swarm, seeded
 from harness.generate.generators import indexes, loops
 from harness.generate.grammar import generate
 from harness.generate.steering import with_hazards
-from harness.generate.weights import POLICIES, WEIGHTS
+from harness.generate.weights import BUILT_BY, POLICIES, WEIGHTS
 from harness.language import tree
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.validity import validate
@@ -63,6 +63,8 @@ def test_each_row_is_used_and_each_name_has_a_row():
     assert asked == set(WEIGHTS)
     for rows in POLICIES.values():
         assert all(type(row) is type(WEIGHTS[name]) for name, row in rows.items())
+    assert set(BUILT_BY) <= {*WEIGHTS["statement"], *WEIGHTS["construct"], *WEIGHTS["kill"]}
+    assert set().union(*BUILT_BY.values()) <= set(OPTIMIZATIONS.generators)
     assert set(WEIGHTS["feature"]) == set(FEATURES)
 
 

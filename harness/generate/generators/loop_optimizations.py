@@ -148,7 +148,7 @@ def predication(b: Builder, size: int) -> Body:
 
 
 def _invariant_test(b: Builder) -> tree.Compare:
-    with b.under("invariants"):
+    with b.under("invariants", "both ways"):
         return b.condition()
 
 

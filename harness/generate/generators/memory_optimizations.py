@@ -40,7 +40,7 @@ def code_motion(b: Builder, size: int) -> Body:
 @OPTIMIZATIONS.add()
 def conditional_move(b: Builder, size: int) -> Body:
     """A diamond whose arms are cheap enough to be computed both."""
-    return b.among(size, b.under("cheap arms")(partial(select, b)))
+    return b.among(size, b.under("cheap arms", "both ways")(partial(select, b)))
 
 
 @OPTIMIZATIONS.add("arrays", "counted", "checks")
@@ -174,7 +174,8 @@ def allocation_merge(b: Builder, size: int) -> Body:
         return (Assign(merged.name, new()), *(each for location in locations for each in store(b, location)))
 
     def merge() -> Body:
-        condition = b.condition()
+        with b.under("both ways"):
+            condition = b.condition()
         arms = arm(), (Assign(merged.name, b.value(OBJECT)),) if b.chance("merged with an old object") else arm()
         return (tree.If(condition, *(arms[::-1] if b.chance("last arm") else arms)),)
 
