@@ -81,6 +81,12 @@ class C2Vm(Struct, frozen=True):
     def options_for(self, entry: C2Entry, classes: str, more: Sequence[str]) -> list[str]:
         """With these, C2 compiles only the program and its helpers, in the classes that match the pattern."""
         has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
+        # No other method gets hot, so none has a profile, and none is put up for compilation again and again. With
+        # `-Xcomp` on the older JDKs this would change the code for a library method, and hide a crash that users meet.
+        scaling = [
+            "-XX:CompileCommand=option,*::*,double,CompileThresholdScaling,1000000.0",
+            f"-XX:CompileCommand=option,{classes}::run*,double,CompileThresholdScaling,1.0",
+        ]
         return [
             *(*_ENTRY_OPTIONS[entry], "-XX:-TieredCompilation", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions"),
             *(_TIERED if self.switches.get("TieredCompilation") and entry != "cold" else ()),
@@ -95,9 +101,7 @@ class C2Vm(Struct, frozen=True):
             f"-XX:CompileCommand=dontinline,{classes}::call*",
             # C2 would decide by how often they have been called, which in the driver depends on earlier programs.
             "-XX:CompileCommand=inline,java.util.Arrays::*",
-            # No other method gets hot, so none has a profile, and none is put up for compilation again and again.
-            "-XX:CompileCommand=option,*::*,double,CompileThresholdScaling,1000000.0",
-            f"-XX:CompileCommand=option,{classes}::run*,double,CompileThresholdScaling,1.0",
+            *(scaling if entry != "cold" or self.jdk.release >= _ONE_POLICY_FROM else ()),
             *more,
             *self.options,
         ]
