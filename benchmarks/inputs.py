@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.language.lowering import lower
-from harness.language.parser import parse
-from harness.language.printer import render
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from harness.replay.case import parse_case
 from harness.replay.corpus import bundled, read_corpus
 from harness.targets.pipeline.comparison import compare

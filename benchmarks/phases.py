@@ -22,10 +22,10 @@ from oracles.equivalence import Counterexample, find_counterexample
 from oracles.execution import Deoptimized, Unrunnable, execute
 from oracles.graph import Graph, Node
 from oracles.machine import CallEffect, Inconclusive, Machine, Outcome
-from oracles.ops import Op
+from oracles.ops import Opcode
 from oracles.values import wrap
 
-_OPERATORS: Final[tuple[tuple[Op, ...], ...]] = (
+_OPERATORS: Final[tuple[tuple[Opcode, ...], ...]] = (
     ("add", "sub", "mul", "xor", "and", "or", "shl", "shr", "ushr"),
     ("less", "equal"),
 )

@@ -13,7 +13,7 @@ from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import edits, tree
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.reduce.reduction import reduce
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.catalogue import PHASES, SCHEDULERS

@@ -6,7 +6,7 @@ from typing import Any, Final, Literal, TypeVar, assert_never
 from msgspec import Struct, field
 
 from oracles.classes import Class
-from oracles.ops import OPS, Op
+from oracles.ops import OPS, Opcode
 from oracles.types import TYPES, Type
 
 ANY: Final = "any"
@@ -40,7 +40,7 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     """One node. Edges are node ids; a field that the op does not have is empty or None."""
 
     id: int
-    op: Op
+    op: Opcode
     inputs: tuple[int, ...] = ()
     next: tuple[int, ...] = ()
     ends: tuple[int, ...] = ()

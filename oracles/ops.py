@@ -1,6 +1,6 @@
 """The one table of ops. Whatever asks what an op is, yields, reads or kills asks here.
 
-A new op needs its name in `Op` and a row in `OPS`. mypy then points at each `match` that must learn of it.
+A new op needs its name in `Opcode` and a row in `OPS`. mypy then points at each `match` that must learn of it.
 """
 
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-Op = Literal[
+Opcode = Literal[
     "start", "begin", "if", "switch", "end", "merge", "loop_begin", "loop_end", "loop_exit",
     "read", "write", "call", "anchor", "return",
     "param", "const", "add", "sub", "mul", "xor", "less", "equal", "guard", "frame_state",
@@ -26,7 +26,7 @@ Position = Literal["begins", "within", "ends", "phi", "proxy", "floating"]
 # What an edge can carry.
 Sort = Literal["value", "condition", "memory", "guard", "state", "address"]
 # `kills` is the node's field of that name. So is `location`, together with those in `kills`, which overlap it.
-Killed = Literal["nothing", "any", "location", "kills"]
+KillSet = Literal["nothing", "any", "location", "kills"]
 
 
 class OpRow(Struct, frozen=True):
@@ -35,22 +35,22 @@ class OpRow(Struct, frozen=True):
     position: Position
     fields: str
     yields: Collection[Sort]
-    kills: Killed
+    kills: KillSet
     arity: int | None = 0
     takes: Sort = "value"
     #: Whether it is a plain read of its `location`, which a phase and a scheduler may move.
     reads: bool = False
     #: The ops that its first input may have, where that is an address in the heap.
-    addresses: Collection[Op] = ()
+    addresses: Collection[Opcode] = ()
     #: The version of the graph format that brought it.
     since: int = 1
 
 
-_FIELD: Final[tuple[Op, ...]] = ("static_address", "field_address")
-_WRITABLE: Final[tuple[Op, ...]] = (*_FIELD, "element_address", "view_address")
-_READABLE: Final[tuple[Op, ...]] = (*_WRITABLE, "length_address", "operation_address")
+_FIELD: Final[tuple[Opcode, ...]] = ("static_address", "field_address")
+_WRITABLE: Final[tuple[Opcode, ...]] = (*_FIELD, "element_address", "view_address")
+_READABLE: Final[tuple[Opcode, ...]] = (*_WRITABLE, "length_address", "operation_address")
 
-OPS: Final[dict[Op, OpRow]] = {
+OPS: Final[dict[Opcode, OpRow]] = {
     "start": OpRow("begins", "next classes?", {"memory", "guard"}, "any"),
     "begin": OpRow("begins", "next", {"guard"}, "nothing"),
     "if": OpRow("ends", "inputs next", (), "nothing", arity=1, takes="condition"),
@@ -140,11 +140,11 @@ OPS: Final[dict[Op, OpRow]] = {
 }
 
 
-def _at(*positions: Position) -> frozenset[Op]:
+def _at(*positions: Position) -> frozenset[Opcode]:
     return frozenset(op for op, row in OPS.items() if row.position in positions)
 
 
-def yielding(sort: Sort) -> frozenset[Op]:
+def yielding(sort: Sort) -> frozenset[Opcode]:
     return frozenset(op for op, row in OPS.items() if sort in row.yields)
 
 
@@ -162,4 +162,4 @@ ADDRESSES: Final = yielding("address")
 # What a run can be seen to do. A guard must not be put off beyond one.
 EFFECTS: Final = KILLERS | {"check", "return", "throw"}
 # The fixed nodes that a phase may take out of the control flow.
-REMOVABLE: Final[frozenset[Op]] = frozenset({"read", "anchor", "check"})
+REMOVABLE: Final[frozenset[Opcode]] = frozenset({"read", "anchor", "check"})

@@ -54,9 +54,9 @@ class Placement:
                     doubled.append(node)
                 seen.add(node)
 
-        for node, places in self.copies.items():
-            places.sort()
-            point[node], self.rank[node] = places[0]
+        for node, listings in self.copies.items():
+            listings.sort()
+            point[node], self.rank[node] = listings[0]
         for node in doubled:
             self.faults[node] = Doubled(node)
         for node in view.node_at + bounds.floating:

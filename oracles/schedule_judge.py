@@ -42,7 +42,7 @@ class ScheduleJudge:
         view = self.view
         placement = Placement(self.bounds, schedule)
         faults = dict(placement.faults)
-        split = {node: [point for point, _ in places] for node, places in placement.copies.items()}
+        split = {node: [point for point, _ in listings] for node, listings in placement.copies.items()}
         reads = {read: placement.point[read] for read in view.reads if read in placement.rank}
         for read, point in reads.items():
             if read in faults:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.generate import grammar
 from harness.generate.choices import seeded
-from harness.language import evaluator, instrument, lowering, parser, printer
+from harness.language import evaluator, instrument, lowering
 from harness.language.emit.json import program_from_json as program_from_json
 from harness.language.emit.json import program_to_json as program_to_json
 from harness.language.errors import Invalid
@@ -17,6 +17,7 @@ from harness.language.features import ALL, Feature, parse_features
 from harness.language.features import features_of as features_of
 from harness.language.graph_features import lacking
 from harness.language.runs import LONG_FUEL, digest_of
+from harness.language.syntax import parser, printer
 from harness.language.tree import Program as Program
 from harness.language.validity import validate
 from harness.reduce.reduction import reduce
@@ -25,7 +26,7 @@ from harness.subjects.catalogue import REFERENCE, Role
 from harness.targets.connection import supports_of
 from harness.targets.pipeline.compilation import Compilation, has_floated
 from harness.targets.pipeline.outside import ExternalSubject, checked_name
-from harness.targets.pipeline.protocol import Subject
+from harness.targets.pipeline.protocol import SubjectFunction
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
 from harness.targets.pipeline.setups import Setup, sides_of, variant_of
@@ -163,7 +164,7 @@ def assert_correct(
     """
     __tracebackhide__ = True
     source = parse(case) if isinstance(case, str) else case if isinstance(case, Program) else _well_formed(case)
-    functions: dict[tuple[Role, str], Subject] = {}
+    functions: dict[tuple[Role, str], SubjectFunction] = {}
     target = Pipeline.from_options(None, Options(strategies=strategies, forms=forms, features="all"))
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
     if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
@@ -201,7 +202,7 @@ def _reject_example() -> None:
         reject()
 
 
-def _name(role: Role, subject: Subject | str, functions: dict[tuple[Role, str], Subject]) -> str:
+def _name(role: Role, subject: SubjectFunction | str, functions: dict[tuple[Role, str], SubjectFunction]) -> str:
     if isinstance(subject, str):
         return checked_name(role, subject)
     name = f"{subject.__module__}:{getattr(subject, '__qualname__', type(subject).__name__)}"

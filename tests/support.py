@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.campaign.plan import Plan
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.reduce.reduction import reduce
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.executions import STANDARD_INPUTS, Executor

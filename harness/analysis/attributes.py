@@ -1,7 +1,7 @@
 """A hazard as a set of attributes in plain words. A few of them together say which kills a scheduler overlooks.
 
 Bugs are named by these words and stored under them, so rewording one voids what users have accepted.
-The terms *path*, *step* and *gate* are those of `hazards`.
+The terms *path* and *step* are those of `hazards`. In the stored words, *gate* is a hazard's `entry`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Final
 
 from harness.analysis.hazards import CONTEXT_DEPTH, Hazard, Hazards
-from harness.analysis.nesting import Construct, nests
+from harness.analysis.nesting import NestLevel, nests
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, Node, killed_by
 from oracles.graph_view import view_of
@@ -40,7 +40,7 @@ def attributes(graph: Graph, read: int, killer: int) -> frozenset[str]:
         found += _of_use(graph, read)
         for hazard in analysis.found:
             if (hazard.read, hazard.killer) == (read, killer):
-                found += _of_standing(graph, hazard, block)
+                found += _of_position(graph, hazard, block)
     return frozenset(found)
 
 
@@ -67,9 +67,9 @@ def _of_killer(graph: Graph, read: int, killer: int) -> Iterator[str]:
     yield f"kill is by {node.op}"
     yield "kill has no state" if node.state is None else "kill has a state"
     yield "kill is of any" if ANY in killed_by(node) else "kill is not of any"
-    if places := [place for place, killed in enumerate(node.kills) if killed in (location, ANY)]:
-        place = places[0]
-        yield from _rank("place in the kill's list", place, place, len(node.kills))
+    if indexes := [index for index, killed in enumerate(node.kills) if killed in (location, ANY)]:
+        index = indexes[0]
+        yield from _rank("place in the kill's list", index, index, len(node.kills))
         yield from _number("length of the kill's list", len(node.kills))
 
 
@@ -103,8 +103,8 @@ def _of_block(graph: Graph, killer: int, block: int) -> Iterator[str]:
     yield from _number("number of ways into the kill's block", len(view.flow.predecessors[block]), least=0)
     killers = graph.derived(Hazards).killers.get(block, [])
     if point in killers:
-        place = killers.index(point)
-        yield from _rank("kill's place in its block", place, place, len(killers))
+        index = killers.index(point)
+        yield from _rank("kill's place in its block", index, index, len(killers))
         yield from _number("number of killers in the kill's block", len(killers))
         yield f"kill follows {nodes[view.node_at[point - 1]].op}"
         if point < view.bottom[block]:
@@ -138,7 +138,7 @@ def _of_separation(graph: Graph, read: int, block: int) -> Iterator[str]:
     yield from _of_nest("around read and kill", [each for each in around[block] if each in around_read])
 
 
-def _of_nest(where: str, nest: Sequence[Construct]) -> Iterator[str]:
+def _of_nest(where: str, nest: Sequence[NestLevel]) -> Iterator[str]:
     """The constructs come from the inside out."""
     yield from _number(f"depth {where}", len(nest), least=0)
     for level, construct in enumerate(nest, 1):
@@ -187,7 +187,7 @@ def _sources(graph: Graph, join: int) -> list[int]:
 
 
 def _edges(what: str, sources: Sequence[int], reached: Collection[int]) -> Iterator[str]:
-    if taken := [place for place, source in enumerate(sources) if source in reached]:
+    if taken := [index for index, source in enumerate(sources) if source in reached]:
         yield from _rank(what, taken[0], taken[-1], len(sources))
 
 
@@ -225,11 +225,11 @@ def _of_use(graph: Graph, read: int) -> Iterator[str]:
     yield from _number("use's loop depth", len(graph.derived(Loops).around[block]), least=0)
 
 
-def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
+def _of_position(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     judge, analysis, loops = graph.derived(judge_of), graph.derived(Hazards), graph.derived(Loops).around
     view, path = judge.view, analysis.path(hazard.read)
     point = view.point[hazard.killer]
-    yield f"kill is {hazard.standing}"
+    yield f"kill is {hazard.position}"
     later = [other for other in analysis.killers[block] if other > point]
     again = any(view.effect(view.node_at[other], view.reads[hazard.read].location) is Effect.KILLS for other in later)
     yield "kill is repeated later in its block" if again else "kill is not repeated later in its block"
@@ -237,7 +237,7 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     is_before = point <= analysis.limit[hazard.read] if block == path[-1] else path[-1] in _ahead(graph, block)
     yield "kill reaches the use without a back edge" if is_before else "kill reaches the use only by a back edge"
     yield "kill's block has the last access" if block == path[0] else "kill's block lacks the last access"
-    yield "kill's step ends at the use" if hazard.gate is None else "kill's step ends above the use"
+    yield "kill's step ends at the use" if hazard.entry is None else "kill's step ends above the use"
     yield "kill's block has the use" if block == path[-1] else "kill's block lacks the use"
     if view.node_at[point - 1] == view.reads[hazard.read].last_access:
         yield "kill directly follows the last access"
@@ -250,9 +250,11 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
             f"number of the kill's loops that lack the {name}", len({*loops[block]} - {*loops[other]}), 0
         )
 
-    step = len(path) - 1 if hazard.gate is None else path.index(hazard.gate) - 1
+    step = len(path) - 1 if hazard.entry is None else path.index(hazard.entry) - 1
     earliest = judge.bounds.earliest(hazard.read)
-    passed = block not in (earliest, path[-1]) or block in (() if hazard.gate is None else analysis.region(hazard.gate))
+    passed = block not in (earliest, path[-1]) or block in (
+        () if hazard.entry is None else analysis.region(hazard.entry)
+    )
     yield "kill's block is passed whole" if passed else "kill's block is the read's earliest or latest"
     yield "kill's block is the read's earliest" if block == earliest else "kill's block is not the read's earliest"
     if earliest in path[: step + 1]:
@@ -261,26 +263,26 @@ def _of_standing(graph: Graph, hazard: Hazard, block: int) -> Iterator[str]:
     aside = [construct for construct in graph.derived(nests)[block] if construct.block not in path]
     yield from _number("number of constructs between kill and path", len(aside), least=0)
     yield from _number("number of loops between kill and path", sum(c.kind == "loop" for c in aside), least=0)
-    if hazard.gate is not None:
-        yield from _of_step(graph, block, hazard.gate, [] if path[step] == earliest else [path[step]])
+    if hazard.entry is not None:
+        yield from _of_step(graph, block, hazard.entry, [] if path[step] == earliest else [path[step]])
 
 
-def _of_step(graph: Graph, block: int, gate: int, above: list[int]) -> Iterator[str]:
+def _of_step(graph: Graph, block: int, entry: int, above: list[int]) -> Iterator[str]:
     """What a read passes together with the kill, and the way from the kill onto the path."""
     analysis, view, loops = graph.derived(Hazards), graph.derived(view_of), graph.derived(Loops).around
-    flow, region = view.flow, analysis.region(gate)
+    flow, region = view.flow, analysis.region(entry)
     killers = [point for other in {*region, *above} for point in analysis.killers.get(other, ())]
     killed = {location for point in killers for location in killed_by(graph.nodes[view.node_at[point]])}
     yield from _number("number of locations killed in the kill's step", len(killed), least=0)
     yield "kill stands beside the path" if block in region else "kill stands on the path"
-    yield f"gate begins with {graph.nodes[gate].op}"
-    yield from _number("gate's loop depth", len(loops[gate]), least=0)
+    yield f"gate begins with {graph.nodes[entry].op}"
+    yield from _number("gate's loop depth", len(loops[entry]), least=0)
     if block not in region:
         return
     # For each block on the way, the least that a way to it must take: back edges, and edges far from either end.
     costs, pending = {block: (0, 1, 1)}, [block]
     for source in pending:
-        for to in [to for to in flow.successors[source] if to in region and to != gate]:
+        for to in [to for to in flow.successors[source] if to in region and to != entry]:
             sources = _sources(graph, to) or [source]
             back_edges, first, last = costs[source]
             if graph.nodes[to].op == "merge":
@@ -289,8 +291,8 @@ def _of_step(graph: Graph, block: int, gate: int, above: list[int]) -> Iterator[
             if (least := _least(cost, costs.get(to, cost))) != costs.get(to):
                 costs[to] = least
                 pending.append(to)
-    sources = _sources(graph, gate)[gate in region :]
-    yield from _edges("back edge onto the path" if gate in region else "merge edge onto the path", sources, costs)
+    sources = _sources(graph, entry)[entry in region :]
+    yield from _edges("back edge onto the path" if entry in region else "merge edge onto the path", sources, costs)
     if arriving := [costs[source] for source in sources if source in costs]:
         back_edges, first, last = _least(*arriving)
         yield from _number("number of back edges on the kill's way to the gate", back_edges, least=0)

@@ -13,13 +13,13 @@ from typing import Final, Literal
 
 from msgspec import Struct, field, json
 
-from harness.analysis.nesting import Construct, nests
+from harness.analysis.nesting import NestLevel, nests
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.loops import Loops
 from oracles.view import Location
 
-Standing = Literal[
+KillPosition = Literal[
     "in the block of the last access and the use",
     "in the block of the last access",
     "in the block of the use",
@@ -37,9 +37,9 @@ class Hazard(Struct, frozen=True, gc=False):
     read: int
     killer: int
     alone: bool
-    standing: Standing
+    position: KillPosition
     #: The highest block of the path whose top the kill reaches. None if it stands in the last.
-    gate: int | None
+    entry: int | None
 
 
 class ControlContext(Struct, frozen=True, gc=False):
@@ -47,7 +47,7 @@ class ControlContext(Struct, frozen=True, gc=False):
 
     #: Those around the kill, from the inside out.
     constructs: tuple[str, ...]
-    standing: Standing
+    position: KillPosition = field(name="standing")
     #: Whether the use lies in fewer loops than the last access (-1), as many, or more (1).
     descent: int
 
@@ -73,14 +73,14 @@ def mark(context: Context | tuple[str, ...]) -> bytes:
     return zlib.crc32(json.encode(context)).to_bytes(MARK_BYTES)
 
 
-def control_context(nest: tuple[Construct, ...], standing: Standing, above: Sized, below: Sized) -> ControlContext:
+def control_context(nest: tuple[NestLevel, ...], position: KillPosition, above: Sized, below: Sized) -> ControlContext:
     """`above` and `below` are the loops around the last access and around the use."""
-    return _control_context(nest, standing, (len(below) > len(above)) - (len(below) < len(above)))
+    return _control_context(nest, position, (len(below) > len(above)) - (len(below) < len(above)))
 
 
 @lru_cache(maxsize=1024)
-def _control_context(nest: tuple[Construct, ...], standing: Standing, descent: int) -> ControlContext:
-    return ControlContext(tuple(map(_named, nest[:CONTEXT_DEPTH])), standing, descent)
+def _control_context(nest: tuple[NestLevel, ...], position: KillPosition, descent: int) -> ControlContext:
+    return ControlContext(tuple(map(_named, nest[:CONTEXT_DEPTH])), position, descent)
 
 
 def hazards(graph: Graph) -> list[Hazard]:
@@ -165,7 +165,7 @@ class Hazards:
         return Context(
             f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
             order,
-            control_context(self._nests[block], hazard.standing, above, below),
+            control_context(self._nests[block], hazard.position, above, below),
             self._extent(hazard.read),
             self._extent(hazard.killer),
         )
@@ -194,20 +194,20 @@ class Hazards:
         if not kills:
             return lowest
         path, stopped = self.path(read), False
-        for block, gate in zip(path, [*path[1:], None], strict=True):
-            top, bottom = view.top[block], stop if gate is None else view.bottom[block]
-            region = () if gate is None else self.region(gate)
+        for block, entry in zip(path, [*path[1:], None], strict=True):
+            top, bottom = view.top[block], stop if entry is None else view.bottom[block]
+            region = () if entry is None else self.region(entry)
             passed = [point for point in kills if top <= point <= bottom or view.block_at[point] in region]
             if not passed:
                 continue
             for point in passed:
                 if point <= bottom:
-                    standing = _ON_THE_PATH[block == path[0], gate is None]
-                elif gate in region:
-                    standing = "in a loop that the path enters"
+                    position = _ON_THE_PATH[block == path[0], entry is None]
+                elif entry in region:
+                    position = "in a loop that the path enters"
                 else:
-                    standing = "before a merge on the path"
-                self.found.append(Hazard(read, view.node_at[point], not stopped and len(passed) == 1, standing, gate))
+                    position = "before a merge on the path"
+                self.found.append(Hazard(read, view.node_at[point], not stopped and len(passed) == 1, position, entry))
             if not stopped:
                 stopped, lowest = True, min(passed[0] - 1, bottom)
             kills = [point for point in kills if point not in passed]
@@ -217,7 +217,7 @@ class Hazards:
 
 
 # By whether the block is the first of the path, and whether it is the last.
-_ON_THE_PATH: Final[dict[tuple[bool, bool], Standing]] = {
+_ON_THE_PATH: Final[dict[tuple[bool, bool], KillPosition]] = {
     (True, True): "in the block of the last access and the use",
     (True, False): "in the block of the last access",
     (False, True): "in the block of the use",
@@ -225,7 +225,7 @@ _ON_THE_PATH: Final[dict[tuple[bool, bool], Standing]] = {
 }
 
 
-def _named(construct: Construct) -> str:
+def _named(construct: NestLevel) -> str:
     if construct.kind in ("loop", "exit"):
         return construct.kind
     arm = "first" if construct.arm == 1 else "last" if construct.arm == construct.arms else "middle"

@@ -13,7 +13,7 @@ from oracles.graph_view import view_of
 from oracles.loops import Loops
 
 
-class Construct(Struct, frozen=True, gc=False):
+class NestLevel(Struct, frozen=True, gc=False):
     #: `loop`, `exit`, or the op of a split.
     kind: str
     #: The loop's header, or the block with which the arm begins.
@@ -23,13 +23,13 @@ class Construct(Struct, frozen=True, gc=False):
     arms: int = 1
 
 
-def nests(graph: Graph) -> dict[int, tuple[Construct, ...]]:
+def nests(graph: Graph) -> dict[int, tuple[NestLevel, ...]]:
     """For each block, the constructs around it from the inside out."""
     nodes, view, loops = graph.nodes, graph.derived(view_of), graph.derived(Loops).around
     flow = view.flow
     exits = Counter([nodes[block].loop for block in flow.order if nodes[block].op == "loop_exit"])
     exits_met: Counter[int | None] = Counter()
-    around: dict[int, tuple[Construct, ...]] = {flow.entry: ()}
+    around: dict[int, tuple[NestLevel, ...]] = {flow.entry: ()}
     for block in flow.order[1:]:
         above = flow.dominator[block]
         nest, node = around[above], nodes[block]
@@ -38,13 +38,13 @@ def nests(graph: Graph) -> dict[int, tuple[Construct, ...]]:
                 nest = around[header][1:]
                 break
         if node.op == "loop_begin":
-            nest = (Construct("loop", block), *nest)
+            nest = (NestLevel("loop", block), *nest)
         elif node.op == "loop_exit":
             exits_met[node.loop] += 1
             if exits[node.loop] > 1:
-                nest = (Construct("exit", block, exits_met[node.loop], exits[node.loop]), *nest)
+                nest = (NestLevel("exit", block, exits_met[node.loop], exits[node.loop]), *nest)
         elif block in (arms := flow.successors[above]) and sum([nodes[arm].op != "loop_exit" for arm in arms]) > 1:
             split = nodes[view.node_at[view.bottom[above]]]
-            nest = (Construct(split.op, block, arms.index(block) + 1, len(arms)), *nest)
+            nest = (NestLevel(split.op, block, arms.index(block) + 1, len(arms)), *nest)
         around[block] = nest
     return around

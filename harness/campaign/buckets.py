@@ -14,7 +14,7 @@ from harness.dedup.examination import Trial
 from harness.dedup.signature import Signature, to_words
 from harness.engines.engine import Tried
 from harness.language import tree
-from harness.language.printer import render
+from harness.language.syntax.printer import render
 from harness.targets.target import Divergence, Failure, Observation, Target
 
 # How many cases of a new bug are reduced. A few give distinct shapes; more mostly repeat them.

@@ -17,7 +17,7 @@ from harness.generate.mutate import mutate
 from harness.language.features import features_of
 from harness.language.tree import Program
 from harness.replay.accepted import AcceptedBug
-from harness.targets.errors import error_outline
+from harness.targets.errors import normalized_message
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Observation, Variant
 
@@ -94,7 +94,7 @@ def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: 
 
 def _is_listed(seen: Observation, errors: Sequence[str]) -> bool:
     """Earlier releases listed the message without its details, and this one lists the signature's error."""
-    messages = {error_outline(text) for text in (seen.explanation, seen.explanation.partition(": ")[2])}
+    messages = {normalized_message(text) for text in (seen.explanation, seen.explanation.partition(": ")[2])}
     return not errors or not {seen.signature.error, *messages}.isdisjoint(errors)
 
 

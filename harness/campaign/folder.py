@@ -15,7 +15,7 @@ from harness.campaign.buckets import Bucket
 from harness.campaign.summary import Example
 from harness.dedup.signature import to_words
 from harness.files import write_atomically
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.replay.case import Case
 from harness.replay.expectations import Clean, Expectation, Fails, expectations_of
 from harness.targets.table import kind_of

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.campaign.summary import Finding, Gone, Summary
 from harness.dedup.constructs import constructs_of
 from harness.dedup.signature import from_words, matches
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.targets.target import Divergence, Failure
 
 

@@ -14,21 +14,21 @@ from harness.campaign.history import History, date_of, merged_keys
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Part, Summary, read_summary
 from harness.campaign.tally import Tally
 from harness.dedup.signature import from_words
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.targets.table import kind_of
 from oracles.errors import InputError
 
-Run = tuple[Summary, Path]
+StoredRun = tuple[Summary, Path]
 
 
-def read_run(source: Path) -> Run:
+def read_run(source: Path) -> StoredRun:
     """From an output folder, or its `summary.json`. One that has no date is as old as its file."""
     path = source / "summary.json" if source.is_dir() else source
     summary = _checked(path)
     return replace(summary, date=summary.date or date_of(path.stat().st_mtime)), path.parent
 
 
-def read_runs(sources: Sequence[Path]) -> list[Run]:
+def read_runs(sources: Sequence[Path]) -> list[StoredRun]:
     """Refuses what cannot be added up."""
     runs = [read_run(source) for source in sources]
     for one, other in combinations([part for summary, _ in runs for part in summary.parts], 2):
@@ -37,7 +37,7 @@ def read_runs(sources: Sequence[Path]) -> list[Run]:
     return runs
 
 
-def merge(runs: Sequence[Run], folder: Path, whole: bool, earlier: Sequence[Summary] = ()) -> Summary:
+def merge(runs: Sequence[StoredRun], folder: Path, whole: bool, earlier: Sequence[Summary] = ()) -> Summary:
     """If the result is meant to be `whole`, a missing shard fails its health checks."""
     tally, summaries = Tally(), [summary for summary, _ in runs]
     keys = merged_keys([summary.findings for summary in summaries])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.campaign.merging import Run, merge
+from harness.campaign.merging import StoredRun, merge
 from harness.campaign.plan import Plan
 from harness.campaign.run import check as check_run
 from harness.campaign.summary import Summary, write_summary
@@ -34,7 +34,7 @@ def check(plan: Plan) -> None:
 
 
 def search(
-    plan: Plan, folder: Path, replayed: int, earlier: Sequence[Summary], run: Callable[[Plan, Path], Run]
+    plan: Plan, folder: Path, replayed: int, earlier: Sequence[Summary], run: Callable[[Plan, Path], StoredRun]
 ) -> Summary:
     """`replayed` is the exit code of the replay. A signal ends the night, and then the part that it met says so."""
     shares = {name: share for name, (_, share) in ENGINES.items() if name not in left_out(plan)}

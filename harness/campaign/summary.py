@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from harness.campaign import released
 from harness.campaign.coverage import Coverage
 from harness.files import read_text, write_atomically
-from harness.targets.target import Class, Divergence, Failure, KnownBy, Observation, Score, Variant
+from harness.targets.target import Divergence, DivergenceClass, Failure, KnownBy, Observation, Score, Variant
 from harness.text import counted
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
@@ -133,7 +133,7 @@ class Gone(Struct, frozen=True, kw_only=True):
 
 class DivergenceGroup(Group, frozen=True, kw_only=True):
     subjects: tuple[str, str]
-    cls: Class = field(name="class")
+    cls: DivergenceClass = field(name="class")
     #: How often each side was the right or the better one.
     better: dict[str, int] = {}
     #: Among the cases that were studied closely, how often each defect of quality was a cause.

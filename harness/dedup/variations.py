@@ -12,7 +12,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from harness.language import edits, tree
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.language.tree import Binary, Body, Compare, Const, Local, Param, Program, Statement, Term
 from harness.language.validity import is_valid
 from oracles.types import INT

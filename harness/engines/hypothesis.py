@@ -20,7 +20,7 @@ from harness.engines.engine import Engine, Search, Tried
 from harness.generate.choices import seeded
 from harness.generate.strategy import programs
 from harness.language.features import features_of
-from harness.language.printer import render
+from harness.language.syntax.printer import render
 from harness.language.tree import Program
 from harness.replay.case import Case, parse_case
 from harness.targets.sessions import Sessions

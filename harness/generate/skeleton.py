@@ -9,7 +9,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.analysis.hazards import ControlContext, Standing, control_context
+from harness.analysis.hazards import ControlContext, KillPosition, control_context
 from harness.analysis.nesting import nests
 from harness.generate.builder import Builder, Hole
 from harness.generate.generators.loops import loop
@@ -92,15 +92,15 @@ class Skeleton:
     def control_context(self, read: int, kill: int, use: int) -> ControlContext:
         """That of the hazard, if the read's last access stands beside the read."""
         block, header = self.block, self.entered(read, kill)
-        standing: Standing = "before a merge on the path"
+        position: KillPosition = "before a merge on the path"
         if header is not None and self._below_top[header] >> use & 1:
-            standing = "in a loop that the path enters"
+            position = "in a loop that the path enters"
         elif block[kill] == block[read]:
             same = block[kill] == block[use]
-            standing = "in the block of the last access and the use" if same else "in the block of the last access"
+            position = "in the block of the last access and the use" if same else "in the block of the last access"
         elif self.below[kill] >> use & 1:
-            standing = "in the block of the use" if block[kill] == block[use] else "on the path"
-        return control_context(self._nests[block[kill]], standing, self._loops[block[read]], self._loops[block[use]])
+            position = "in the block of the use" if block[kill] == block[use] else "on the path"
+        return control_context(self._nests[block[kill]], position, self._loops[block[read]], self._loops[block[use]])
 
 
 class Filling:

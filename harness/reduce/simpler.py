@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.language import tree
 from harness.language.features import features_of
-from harness.language.printer import render_inline
+from harness.language.syntax.printer import render_inline
 from harness.language.tree import Body, Compare, Const, Expression, Param, Program, Statement, Term
 from oracles.heap import default
 from oracles.operations import OPERATIONS

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from harness.files import read_text
 from harness.language.features import NONE, VERSION_2, features_of
-from harness.language.parser import MAX_PROGRAM_BYTES, parse
-from harness.language.printer import render, render_inline
+from harness.language.syntax.parser import MAX_PROGRAM_BYTES, parse
+from harness.language.syntax.printer import render, render_inline
 from harness.language.tree import Program
 from harness.replay.expectations import Expectation
 from harness.replay.header import format_expectation, parse_expectation

@@ -91,8 +91,8 @@ def observe(expected: Expectation, program: Program, sessions: Sessions) -> tupl
         }
 
     if isinstance(expected, ReadInBlock):
-        places = checked(Job(program, expected.variant, explain=True)).graphs.blocks
-        return replace(expected, block=places.get(expected.read)), ""
+        blocks = checked(Job(program, expected.variant, explain=True)).graphs.blocks
+        return replace(expected, block=blocks.get(expected.read)), ""
     if isinstance(expected, Diverges):
         found = [seen.what for seen in checked(job_for(expected, program)).observations]
         return replace(expected, cls=next((what.cls for what in found if isinstance(what, Divergence)), None)), ""

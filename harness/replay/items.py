@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from harness.language.printer import render
+from harness.language.syntax.printer import render
 from harness.replay.case import Case, read_case
 from harness.replay.expectations import Expectation, Fails, NotChecked, implied_by, observe
 from harness.replay.header import ALWAYS, format_expectation

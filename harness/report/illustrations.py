@@ -6,7 +6,7 @@ from typing import Final
 from msgspec import Struct
 
 from harness.campaign.summary import DivergenceGroup, Finding, Summary
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.pictures.picture import VIEWS, draw
 from harness.targets.composite import CompositeTarget
 from harness.targets.errors import describe_error

@@ -9,7 +9,7 @@ from harness.targets.target import CLASSES
 from harness.text import counted, percent
 
 
-class Row(Struct, frozen=True):
+class ClassRow(Struct, frozen=True):
     cls: str
     cases: int
     share: str
@@ -29,12 +29,12 @@ class PairReport(Struct, frozen=True):
         return f"they diverge in {diverging:,} of {counted(self.cases, 'case')}"
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ClassRow]:
         found = {group.cls: group for group in self.groups}
         return [
-            Row(cls, group.count, percent(group.count, self.cases), ", ".join(_outcomes(group)))
+            ClassRow(cls, group.count, percent(group.count, self.cases), ", ".join(_outcomes(group)))
             if (group := found.get(cls))
-            else Row(cls, 0, percent(0, self.cases), "")
+            else ClassRow(cls, 0, percent(0, self.cases), "")
             for cls in CLASSES
         ]
 

@@ -23,8 +23,8 @@ def describe_error(error: BaseException) -> str:
     """What was raised, and where."""
     if isinstance(error, (Tripped, InputError)):
         return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})"
 
 
 def debug_first_crash() -> None:
@@ -42,7 +42,7 @@ def traceback_of(error: BaseException) -> str:
     return "".join(traceback.format_exception(error))
 
 
-def error_outline(message: str) -> str:
+def normalized_message(message: str) -> str:
     """An error without its numbers and quoted parts, which vary with the case."""
     general = re.sub(r"'[^']*'|\"[^\"]*\"|[{[].*[]}]|\w*\d\w*", "_", message)
     return " ".join("".join(c if c.isprintable() else " " for c in general[:100]).split())
@@ -62,5 +62,5 @@ def crash_signature(message: str, log: str) -> Signature:
     if message.startswith("it answered nonsense"):
         return Signature("it answered nonsense")
     if death := _DEATH.fullmatch(message):
-        return Signature(f"{death[1]}: {error_outline(death[2])}" if death[2] and not frame else death[1], frame)
-    return Signature(error_outline(message).partition(":")[0] if frame else error_outline(message), frame)
+        return Signature(f"{death[1]}: {normalized_message(death[2])}" if death[2] and not frame else death[1], frame)
+    return Signature(normalized_message(message).partition(":")[0] if frame else normalized_message(message), frame)

@@ -5,7 +5,7 @@ from typing import Self
 
 from harness.dedup.signature import Signature
 from harness.targets.composite import CompositeTarget
-from harness.targets.errors import describe_error, error_outline
+from harness.targets.errors import describe_error, normalized_message
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Subject, Target, Variant
 
 
@@ -72,6 +72,6 @@ class Sessions:
 def lost(failure: Failure, variant: Variant, explanation: str) -> Result:
     """For a job on which the target itself gave no result."""
     seen = Observation(
-        what=failure, variant=variant, explanation=explanation, signature=Signature(error_outline(explanation))
+        what=failure, variant=variant, explanation=explanation, signature=Signature(normalized_message(explanation))
     )
     return Result("failed", [seen])

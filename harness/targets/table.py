@@ -22,7 +22,7 @@ KINDS: Final = {
 #: The kind that needs no `--target`, takes `--phase` and `--scheduler`, and goes unnamed in headers.
 DEFAULT: Final = "pipeline"
 
-_SPELLING: Final = re.compile(r"(?:([\w.+-]+)=)?([^:]*)(?::(.*))?", re.DOTALL)
+_SPEC: Final = re.compile(r"(?:([\w.+-]+)=)?([^:]*)(?::(.*))?", re.DOTALL)
 
 
 def kind_of(name: str) -> type[Target]:
@@ -32,11 +32,11 @@ def kind_of(name: str) -> type[Target]:
 
 def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target, ...]:
     """Each is spelt `[NAME=]KIND[:ARGUMENT]`. Raises `InputError` for one that cannot be used."""
-    spellings = list(options.targets)
-    if with_default or not spellings or options.phases or options.schedulers:
-        spellings.insert(0, DEFAULT)
+    specs = list(options.targets)
+    if with_default or not specs or options.phases or options.schedulers:
+        specs.insert(0, DEFAULT)
     parse_features(options.features or "all", ALL)
-    targets = [_target(spelling, options) for spelling in dict.fromkeys(spellings)]
+    targets = [_target(spec, options) for spec in dict.fromkeys(specs)]
     if options.target_options and all(target.kind == DEFAULT for target in targets):
         raise InputError("--target-option needs a --target that takes options")
     if options.language and all(target.kind != "run" for target in targets):
@@ -51,14 +51,14 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
     return tuple(targets)
 
 
-def other_builds(targets: Sequence[Target], spelling: str, options: Options) -> list[Target]:
+def other_builds(targets: Sequence[Target], spec: str, options: Options) -> list[Target]:
     """What `--fixed-by` or `--baseline` names, in the place of each target of its kind."""
-    builds = [build for target in targets if (build := target.other_build(spelling, options))]
+    builds = [build for target in targets if (build := target.other_build(spec, options))]
     if not builds:
         kinds = " or ".join(
             dict.fromkeys("a subject" if each.kind == DEFAULT else f"{each.kind}:..." for each in targets)
         )
-        raise InputError(f"{spelling!r} is no other build of what is under test; name {kinds}")
+        raise InputError(f"{spec!r} is no other build of what is under test; name {kinds}")
     for build in builds:
         build.check()
     return builds
@@ -80,16 +80,16 @@ def features_for(targets: Sequence[Target], asked: str | None) -> frozenset[Feat
     return chosen
 
 
-def _target(spelling: str, options: Options) -> Target:
-    match = _SPELLING.fullmatch(spelling)
+def _target(spec: str, options: Options) -> Target:
+    match = _SPEC.fullmatch(spec)
     assert match is not None
     name, kind, argument = match.groups()
-    if kind == DEFAULT != spelling or name == DEFAULT:
+    if kind == DEFAULT != spec or name == DEFAULT:
         raise InputError(f"--target {DEFAULT} takes no name and no argument; use --phase and --scheduler")
     target = kind_of(kind).from_options(argument, options)
     arguments = []
     if kind != DEFAULT:
-        arguments = ["--target", spelling, *(f"--target-option={option}" for option in options.target_options)]
+        arguments = ["--target", spec, *(f"--target-option={option}" for option in options.target_options)]
         arguments += ["--language", options.language] if options.language else []
     if options.features is not None:
         arguments.append(f"--features={options.features}")

@@ -25,8 +25,8 @@ Source = Program | Graph
 KnownBy = Literal["", "fix", "baseline", "corpus"]
 #: *Unsupported*: the target cannot take the program. *Inconclusive*: it ran, but proved nothing.
 Status = Literal["passed", "failed", "unsupported", "inconclusive"]
-Class = Literal["miscompile", "crash", "quality", "neutral"]
-CLASSES: Final[tuple[Class, ...]] = ("miscompile", "crash", "quality", "neutral")
+DivergenceClass = Literal["miscompile", "crash", "quality", "neutral"]
+CLASSES: Final[tuple[DivergenceClass, ...]] = ("miscompile", "crash", "quality", "neutral")
 #: The subject of a failure that is our own fault, or that our static oracles failed to explain.
 HARNESS: Final = "harness"
 
@@ -69,7 +69,7 @@ class Divergence(Struct, frozen=True, order=True):
     """Two subjects treat a program differently."""
 
     subjects: tuple[str, str]
-    cls: Class
+    cls: DivergenceClass
 
 
 def family_of(kind: str) -> str:

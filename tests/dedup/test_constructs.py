@@ -2,8 +2,8 @@ import pytest
 
 from harness.dedup.constructs import coarse, constructs_of, without
 from harness.dedup.variations import variations, with_other_operands
-from harness.language.parser import parse
-from harness.language.printer import render_inline
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render_inline
 
 
 def test_the_words_of_a_small_program():

@@ -4,7 +4,7 @@ from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
 from harness.dedup.signature import Signature
 from harness.language import tree
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 
 
 def needing(*attributes, **fields):

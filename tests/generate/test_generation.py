@@ -9,8 +9,8 @@ from harness.generate.mutate import mutate
 from harness.language import edits, tree
 from harness.language.evaluator import evaluate
 from harness.language.lowering import lower
-from harness.language.parser import parse
-from harness.language.printer import render
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from harness.language.validity import is_valid
 from harness.targets.pipeline.comparison import read_rows
 from harness.targets.pipeline.compilation import Compilation

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from harness.analysis.attributes import attributes
 from harness.analysis.hazards import contexts, hazards
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.phases.reference import float_reads
 from harness.subjects.schedulers.reference import schedule

@@ -4,8 +4,8 @@ from harness.campaign.coverage import Coverage
 from harness.generate import placements
 from harness.generate.skeleton import Filling
 from harness.language import edits, tree
-from harness.language.parser import parse
-from harness.language.printer import render
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from harness.language.validity import validate
 
 

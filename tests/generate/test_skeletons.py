@@ -14,8 +14,8 @@ from harness.generate.steering import steered, with_hazards, with_reached_reads
 from harness.language import tree
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, NONE, features_of
-from harness.language.parser import parse
-from harness.language.printer import render
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from harness.language.validity import validate
 from tests.generate.test_hazards import floated
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.graal.faults import patch_option
 from harness.language import tree
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.replay.case import read_case
 from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.target import Graal

@@ -14,8 +14,8 @@ from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.emit.java import java_class
 from harness.language.features import ALL
-from harness.language.parser import parse
 from harness.language.runs import expected_runs
+from harness.language.syntax.parser import parse
 from harness.targets.graal.dumps.bgv import Reader
 from harness.targets.graal.setups import GraalSetup
 from harness.targets.graal.target import Graal

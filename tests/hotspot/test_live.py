@@ -17,7 +17,7 @@ from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language import tree
 from harness.language.features import ALL
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.reduce.reduction import reduce
 from harness.replay.case import read_case
 from harness.replay.expectations import Fails, observe

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 import schedfuzz
 from harness.language.features import VERSION_2
-from harness.language.parser import parse
 from harness.language.runs import Run
+from harness.language.syntax.parser import parse
 from harness.targets.jvm import driver as jvm_driver
 from harness.targets.table import targets_of
 from harness.targets.target import HARNESS, Failure, Job, Options, Variant

@@ -13,9 +13,9 @@ from harness.language.emit.python_dialect import compiled
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, NONE, features_of, parse_features
 from harness.language.instrument import spelt_out
-from harness.language.parser import parse
-from harness.language.printer import render
 from harness.language.runs import LONG_FUEL, digest_of, expected_runs
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from harness.language.validity import validate
 from oracles.errors import InputError
 from oracles.heap import POOL

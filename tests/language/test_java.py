@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from harness.language.emit.java import MAX_TERMS, java_class, standalone
-from harness.language.parser import parse
 from harness.language.runs import Run, expected_runs
+from harness.language.syntax.parser import parse
 from oracles.errors import InputError
 from tests.language.samples import C2_BUGS, TYPED_MEANINGS
 from tests.support import generated

@@ -11,8 +11,8 @@ from harness.generate.grammar import generate
 from harness.language.emit.js import script, standalone, with_checks
 from harness.language.emit.js_dialect import REPRESENTATIONS
 from harness.language.features import ALL
-from harness.language.parser import parse
 from harness.language.runs import Run, expected_runs
+from harness.language.syntax.parser import parse
 from oracles.errors import InputError
 from tests.language.test_java import CORNERS
 from tests.vms import node

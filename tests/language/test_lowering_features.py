@@ -7,7 +7,7 @@ import pytest
 from harness.language.features import ALL, NONE, features_of
 from harness.language.graph_features import lacking
 from harness.language.lowering import lower, ssa
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.pictures.labels import labels_of
 from harness.reduce.graph_passes import reduce_graph
 from harness.targets.pipeline.compilation import Compilation

@@ -6,7 +6,7 @@ import pytest
 
 from harness.language.evaluator import evaluate
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.executions import STANDARD_INPUTS
 from harness.targets.pipeline.runner import Runner

@@ -11,9 +11,9 @@ from harness.language import tree
 from harness.language.emit.java import java_class, standalone
 from harness.language.emit.js import script
 from harness.language.emit.writer import Unsupported
-from harness.language.parser import parse
-from harness.language.printer import render
 from harness.language.runs import expected_runs
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from oracles.operations import OPERATIONS
 from oracles.types import INT, STRING, TYPES, is_array
 from tests.language.test_features import assert_digests_agree

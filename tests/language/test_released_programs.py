@@ -8,9 +8,9 @@ from harness.language import mentions
 from harness.language.emit.json import program_to_json
 from harness.language.features import features_of
 from harness.language.lowering import lower
-from harness.language.parser import parse
-from harness.language.printer import render
 from harness.language.runs import digest_of
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render
 from oracles.serialization import graph_to_json
 from tests.support import ROOT
 

@@ -5,14 +5,15 @@ import sys
 
 import pytest
 
-from harness.language import edits, parser, tree
+from harness.language import edits, tree
 from harness.language.emit.json import program_from_json
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.language.limits import MAX_CLASSES
 from harness.language.lowering import lower
-from harness.language.parser import MAX_PROGRAM_BYTES, parse
-from harness.language.printer import render, render_inline
 from harness.language.runs import expected_runs
+from harness.language.syntax import parser
+from harness.language.syntax.parser import MAX_PROGRAM_BYTES, parse
+from harness.language.syntax.printer import render, render_inline
 from oracles.errors import MAX_NESTING, InputError
 from tests.support import ROOT, generated
 
@@ -209,7 +210,7 @@ def test_the_parsers_tables_are_kept_in_the_users_cache_if_at_all(tmp_path, is_w
         "HOME": str(cache),
         "PYTHONPATH": f"{package}{os.pathsep}{ROOT}",
     }
-    code = "from harness.language.parser import parse; parse('return 1;')"
+    code = "from harness.language.syntax.parser import parse; parse('return 1;')"
     subprocess.run([sys.executable, "-B", "-c", code], cwd=package, env=environment, check=True)
     assert set(package.rglob("*")) == installed
     assert len(list(cache.rglob("*.lark"))) == is_writable

@@ -13,7 +13,7 @@ from harness.generate.grammar import generate
 from harness.language import tree
 from harness.language.evaluator import evaluate, machine_for
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.phases.reference import float_reads
 from harness.subjects.schedulers import reference

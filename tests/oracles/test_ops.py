@@ -3,11 +3,11 @@
 from typing import get_args
 
 from oracles.graph import Node
-from oracles.ops import FIELDS, FIXED, KILLERS, OPS, READERS, TERMINATORS, Op, yielding
+from oracles.ops import FIELDS, FIXED, KILLERS, OPS, READERS, TERMINATORS, Opcode, yielding
 
 
 def test_every_op_has_a_row():
-    assert set(OPS) == set(get_args(Op))
+    assert set(OPS) == set(get_args(Opcode))
 
 
 def test_a_row_names_only_fields_that_nodes_have():

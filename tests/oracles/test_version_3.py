@@ -10,8 +10,8 @@ from harness.language.digest import DigestingMachine, visible_cells
 from harness.language.lowering import lower
 from harness.language.lowering.overlaps import with_overlaps_listed
 from harness.language.mentions import layout, parameters
-from harness.language.parser import parse
 from harness.language.runs import LONG_FUEL, digest_of
+from harness.language.syntax.parser import parse
 from harness.subjects.phases.reference import float_reads
 from harness.subjects.schedulers import reference, unaware
 from oracles.checks import check_phase, check_schedule, judge_phase

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects import catalogue
 from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.comparison import compare

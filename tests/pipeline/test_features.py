@@ -5,7 +5,7 @@ import pytest
 import schedfuzz
 from harness.language.features import ALL, NONE
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects.catalogue import HISTORICAL
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession

@@ -7,8 +7,8 @@ from harness.generate.grammar import generate
 from harness.language import tree
 from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
-from harness.language.parser import parse
-from harness.language.printer import render_inline
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render_inline
 from harness.reduce.program_passes import reduce_program
 from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation

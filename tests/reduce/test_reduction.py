@@ -2,8 +2,8 @@ import pytest
 
 from harness.language import edits, tree
 from harness.language.lowering import lower
-from harness.language.parser import parse
-from harness.language.printer import render, render_inline
+from harness.language.syntax.parser import parse
+from harness.language.syntax.printer import render, render_inline
 from harness.language.validity import is_valid
 from harness.reduce.problem import InBatches
 from harness.reduce.program_passes import reduce_program

@@ -5,7 +5,7 @@ import pytest
 from harness.campaign.buckets import described
 from harness.campaign.folder import case_path
 from harness.campaign.summary import DivergenceGroup, Example, Finding, Part, Reach, Summary
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects.catalogue import SCHEDULERS
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup

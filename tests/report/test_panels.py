@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.pictures.diagram import diagram_of
 from harness.targets.pipeline.comparison import read_rows
 from harness.targets.pipeline.compilation import Compilation

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.pictures.picture import draw
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.panels import panels_of_run, panels_of_schedule

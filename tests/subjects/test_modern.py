@@ -3,7 +3,7 @@
 import pytest
 
 from harness.language.lowering import lower
-from harness.language.parser import parse
+from harness.language.syntax.parser import parse
 from harness.subjects.analysis.cfg import Cfg
 from harness.subjects.analysis.frequencies import frequencies
 from harness.subjects.phases import modern

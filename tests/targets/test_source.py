@@ -15,8 +15,8 @@ import pytest
 import schedfuzz
 from examples.simple import printer
 from harness.language.features import VERSION_2
-from harness.language.parser import parse
 from harness.language.runs import expected_runs
+from harness.language.syntax.parser import parse
 from harness.targets.pipeline.runner import Runner
 from harness.targets.source.protocol import request_for
 from harness.targets.table import features_for, targets_of
@@ -32,8 +32,8 @@ def mock(behaviour):
     return "run:" + shlex.join([sys.executable, "-S", str(Path(__file__).with_name("mock_compiler.py")), behaviour])
 
 
-def results(spelling, *programs, in_process=False, **options):
-    (target,) = targets_of(Options(targets=[spelling], **options))
+def results(spec, *programs, in_process=False, **options):
+    (target,) = targets_of(Options(targets=[spec], **options))
     with closing(target.open(in_process)) as session:
         return list(session.run([Job(program, explain=True) for program in programs]))
 
@@ -80,7 +80,7 @@ def test_a_run_on_a_dead_subject_is_not_to_be_trusted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spelling", "options", "cause"),
+    ("spec", "options", "cause"),
     [
         ("run", {}, "say what to run"),
         ("run:no-such-program x", {}, "names no program"),
@@ -91,9 +91,9 @@ def test_a_run_on_a_dead_subject_is_not_to_be_trusted(tmp_path):
         ("run:cat", {"language": "cobol"}, "unknown language"),
     ],
 )
-def test_what_cannot_be_run_is_refused(spelling, options, cause):
+def test_what_cannot_be_run_is_refused(spec, options, cause):
     with pytest.raises(InputError, match=cause):
-        targets_of(Options(targets=[spelling], **options))
+        targets_of(Options(targets=[spec], **options))
 
 
 def test_a_row_has_a_place_for_each_parameter_by_its_number():
@@ -196,8 +196,8 @@ def test_the_example_for_javascript_runs_optimized_code(tmp_path):
 def test_the_example_for_javascript_takes_every_feature(monkeypatch):
     monkeypatch.chdir(ROOT)
     programs = filter(expected_runs, [schedfuzz.generate(3, index, "all") for index in range(15)])
-    spelling = "run:" + shlex.join([node(), "examples/run_js.js"])
-    assert {result.status for result in results(spelling, *programs, language="js")} == {"passed"}
+    spec = "run:" + shlex.join([node(), "examples/run_js.js"])
+    assert {result.status for result in results(spec, *programs, language="js")} == {"passed"}
 
 
 def test_the_printer_for_simple_keeps_up_with_the_tree():

@@ -11,8 +11,8 @@ import pytest
 
 from harness.dedup.signature import Signature
 from harness.language.emit.js import with_checks
-from harness.language.parser import parse
 from harness.language.runs import expected_runs
+from harness.language.syntax.parser import parse
 from harness.reduce.reduction import reduce
 from harness.replay.header import parse_expectation
 from harness.targets.process import Died

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from harness.language import tree
 from harness.language.jumps import Scope, target
-from harness.language.printer import COMPARISONS, is_unordered
 from harness.language.statics import Namespace, identifier
+from harness.language.syntax.printer import COMPARISONS, is_unordered
 from harness.language.tree import Body, Compare, Const, Expression, Field, Local, Statement, Term, Type
 from oracles.errors import InputError
 from oracles.operations import Operation

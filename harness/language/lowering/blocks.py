@@ -6,13 +6,13 @@ from msgspec import Struct
 
 from harness.language import tree
 from harness.language.tree import Term
-from oracles.ops import Op
+from oracles.ops import Opcode
 
 
 class Primitive(Struct, frozen=True):
     """One node of the graph, still without its id and its edges."""
 
-    op: Op
+    op: Opcode
     operands: tuple["Operand", ...] = ()
     #: Its other fields, by name.
     fields: dict[str, Any] = {}

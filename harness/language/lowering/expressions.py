@@ -18,7 +18,7 @@ from oracles import heap
 from oracles.graph import FINAL
 from oracles.locations import byte_range
 from oracles.operations import Operation, operation
-from oracles.ops import Op
+from oracles.ops import Opcode
 from oracles.preconditions import Bytes, Index, NonNegative, NonNull, NonZero, Range
 from oracles.types import ELEMENTS, INT, TYPES, TypeRow, is_int, is_reference, to_text
 from oracles.values import DIVISION_BY_ZERO, NEGATIVE_LENGTH, NULL_REFERENCE, OUT_OF_BOUNDS, WRONG_CLASS
@@ -36,7 +36,7 @@ class Handler(Struct, frozen=True):
     can_resume: bool
 
 
-def primitive(op: Op, *operands: Operand, **fields: Any) -> Primitive:
+def primitive(op: Opcode, *operands: Operand, **fields: Any) -> Primitive:
     return Primitive(op, operands, fields)
 
 
@@ -171,7 +171,7 @@ class Expressions:
         return tuple([self.value(operand) for operand in tree.operands(node)])
 
     def store(self, store: _Store) -> None:
-        op: Op
+        op: Opcode
         fields: dict[str, Any]
         values, state = self.values(store), None
         match store:

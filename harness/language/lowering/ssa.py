@@ -12,7 +12,7 @@ from harness.language import tree
 from harness.language.lowering.blocks import INVOKED, BasicBlock, Instruction, Let, Operand, Primitive
 from oracles.errors import MAX_NODES, InputError
 from oracles.graph import Graph, Node
-from oracles.ops import FIXED, Op
+from oracles.ops import FIXED, Opcode
 
 # The node that holds each local's value. An absent local is 0.
 _Locals = dict[str, int]
@@ -183,7 +183,7 @@ class _GraphBuilder:
             return None
         return self.floating("frame_state", tuple([self.value(value) for value in kept]))
 
-    def floating(self, op: Op, inputs: tuple[int, ...], **fields: Any) -> int:
+    def floating(self, op: Opcode, inputs: tuple[int, ...], **fields: Any) -> int:
         """Value numbering: equal floating nodes are one node."""
         key = op, inputs, *fields.values()
         id = self.numbered.get(key)

@@ -6,46 +6,46 @@ from functools import lru_cache
 from operator import attrgetter
 
 from oracles.graph import Graph, Node
-from oracles.ops import BEGINS, PHIS, PROXIES, Op
+from oracles.ops import BEGINS, PHIS, PROXIES, Opcode
 
 
-class Block:
+class CfgBlock:
     __slots__ = (
         "_last", "_rank", "children", "depth", "dominator", "id", "loop", "loop_depth", "op", "preds", "shallower",
         "succs",
     )  # fmt: skip
 
-    def __init__(self, id: int, op: Op) -> None:
+    def __init__(self, id: int, op: Opcode) -> None:
         self.id = id
         #: The op of the beginning node.
         self.op = op
         #: In the order of the merge's `ends`.
-        self.preds: list[Block] = []
-        self.succs: list[Block] = []
+        self.preds: list[CfgBlock] = []
+        self.succs: list[CfgBlock] = []
         #: The start block is its own dominator.
         self.dominator = self
         #: The blocks whose dominator it is, in `rank` order.
-        self.children: list[Block] = []
+        self.children: list[CfgBlock] = []
         self.depth = 0
         #: The innermost loop. A `loop_exit` block is outside the loop that it leaves.
-        self.loop: Loop | None = None
+        self.loop: CfgLoop | None = None
         self.loop_depth = 0
         #: The nearest dominator of smaller loop depth.
-        self.shallower: Block | None = None
+        self.shallower: CfgBlock | None = None
         self._rank = self._last = 0
 
     @property
-    def forward_preds(self) -> list["Block"]:
+    def forward_preds(self) -> list["CfgBlock"]:
         return self.preds[:1] if self.op == "loop_begin" else self.preds
 
-    def dominates(self, other: "Block") -> bool:
+    def dominates(self, other: "CfgBlock") -> bool:
         return self._rank <= other._rank <= self._last
 
-    def dominator_among(self, blocks: Sequence["Block"]) -> "Block":
+    def dominator_among(self, blocks: Sequence["CfgBlock"]) -> "CfgBlock":
         """The blocks must be in `rank` order, and one must dominate this block and none another of them."""
         return blocks[bisect_right(blocks, self._rank, key=rank) - 1]
 
-    def loops(self) -> Iterator["Loop"]:
+    def loops(self) -> Iterator["CfgLoop"]:
         """The loops around this block, innermost first."""
         loop = self.loop
         while loop:
@@ -54,21 +54,21 @@ class Block:
 
 
 #: Orders blocks as a walk down the dominator tree meets them.
-rank: Callable[[Block], int] = attrgetter("_rank")
+rank: Callable[[CfgBlock], int] = attrgetter("_rank")
 
 
-class Loop:
+class CfgLoop:
     __slots__ = ("exits", "header", "members", "parent")
 
-    def __init__(self, header: Block, parent: "Loop | None") -> None:
+    def __init__(self, header: CfgBlock, parent: "CfgLoop | None") -> None:
         self.header = header
         self.parent = parent
         #: In block order: the blocks directly in this loop, and the headers of the loops directly in it.
-        self.members: list[Block] = []
-        self.exits: list[Block] = []
+        self.members: list[CfgBlock] = []
+        self.exits: list[CfgBlock] = []
 
 
-def common_dominator(one: Block, other: Block) -> Block:
+def common_dominator(one: CfgBlock, other: CfgBlock) -> CfgBlock:
     if one.depth > other.depth:
         one, other = other, one
     while not one._rank <= other._rank <= one._last:
@@ -76,7 +76,7 @@ def common_dominator(one: Block, other: Block) -> Block:
     return one
 
 
-def dominator_path(upper: Block, lower: Block) -> list[Block]:
+def dominator_path(upper: CfgBlock, lower: CfgBlock) -> list[CfgBlock]:
     """From `upper` down to `lower`, both included."""
     path = [lower]
     while lower.depth > upper.depth:
@@ -85,18 +85,18 @@ def dominator_path(upper: Block, lower: Block) -> list[Block]:
     return path[::-1]
 
 
-def blocks_between(block: Block, *, back_edges: bool = True) -> set[Block]:
+def blocks_between(block: CfgBlock, *, back_edges: bool = True) -> set[CfgBlock]:
     """The blocks on paths from `block`'s dominator to it, found backwards. Neither end is among them."""
     ends = {block, block.dominator}
     return _reaching(block.forward_preds, ends, back_edges) - ends
 
 
-def blocks_of_cycles(header: Block) -> set[Block]:
+def blocks_of_cycles(header: CfgBlock) -> set[CfgBlock]:
     """The blocks on paths from a loop's header back to it."""
     return _reaching(header.preds[1:], {header}, back_edges=True)
 
 
-def _reaching(targets: list[Block], stops: set[Block], back_edges: bool) -> set[Block]:
+def _reaching(targets: list[CfgBlock], stops: set[CfgBlock], back_edges: bool) -> set[CfgBlock]:
     found = set(stops)
     stack = list(targets)
     while stack:
@@ -129,9 +129,9 @@ class Cfg:
         self.blocks, by_id = _structure(skeleton)
         self.start = self.blocks[0]
         #: Each block's fixed nodes in control order.
-        self.fixed: dict[Block, list[Node]] = {}
+        self.fixed: dict[CfgBlock, list[Node]] = {}
         #: The block of each fixed node, phi and proxy.
-        self.block_of: dict[int, Block] = {}
+        self.block_of: dict[int, CfgBlock] = {}
         #: Each fixed node's index in its block.
         self.position: dict[int, int] = {}
         for chain in chains:
@@ -141,7 +141,7 @@ class Cfg:
                 self.block_of[node.id] = block
                 self.position[node.id] = position
         #: Each block's phis or proxies, in creation order.
-        self.joins: dict[Block, list[Node]] = {}
+        self.joins: dict[CfgBlock, list[Node]] = {}
         for id in sorted([id for id, node in nodes.items() if node.op in PHIS or node.op in PROXIES]):
             node = nodes[id]
             owner = node.merge if node.op in PHIS else node.exit
@@ -151,13 +151,13 @@ class Cfg:
 
 
 # For each block: its id, its op, the `next` of its last node, and the blocks of its `ends`.
-_Skeleton = tuple[tuple[int, Op, tuple[int, ...], tuple[int, ...]], ...]
+_Skeleton = tuple[tuple[int, Opcode, tuple[int, ...], tuple[int, ...]], ...]
 
 
 # Phases and clean-up leave control flow alone, so all the graphs of one program share their blocks.
 @lru_cache(maxsize=2)
-def _structure(skeleton: _Skeleton) -> tuple[list[Block], dict[int, Block]]:
-    by_id = {id: Block(id, op) for id, op, _, _ in skeleton}
+def _structure(skeleton: _Skeleton) -> tuple[list[CfgBlock], dict[int, CfgBlock]]:
+    by_id = {id: CfgBlock(id, op) for id, op, _, _ in skeleton}
     for id, _, successors, sources in skeleton:
         for successor in successors:
             _link(by_id[id], by_id[successor])
@@ -169,12 +169,12 @@ def _structure(skeleton: _Skeleton) -> tuple[list[Block], dict[int, Block]]:
     return blocks, by_id
 
 
-def _link(source: Block, target: Block) -> None:
+def _link(source: CfgBlock, target: CfgBlock) -> None:
     source.succs.append(target)
     target.preds.append(source)
 
 
-def _reverse_postorder(start: Block) -> list[Block]:
+def _reverse_postorder(start: CfgBlock) -> list[CfgBlock]:
     finished, opened, stack = {}, set(), [start]
     while stack:
         block = stack[-1]
@@ -186,7 +186,7 @@ def _reverse_postorder(start: Block) -> list[Block]:
     return list(finished)[::-1]
 
 
-def _find_dominators(blocks: list[Block]) -> None:
+def _find_dominators(blocks: list[CfgBlock]) -> None:
     """Back edges never change a dominator in a structured graph, so one pass is enough."""
     for block in blocks[1:]:
         *others, found = block.forward_preds
@@ -208,7 +208,7 @@ def _find_dominators(blocks: list[Block]) -> None:
         block.dominator._last += below[block] + 1
 
 
-def _find_loops(blocks: list[Block]) -> None:
+def _find_loops(blocks: list[CfgBlock]) -> None:
     for block in blocks[1:]:
         loop, depth = block.preds[0].loop, block.preds[0].loop_depth
         if loop and block.op == "loop_exit":
@@ -217,7 +217,7 @@ def _find_loops(blocks: list[Block]) -> None:
         if loop:
             loop.members.append(block)
         if block.op == "loop_begin":
-            loop, depth = Loop(block, loop), depth + 1
+            loop, depth = CfgLoop(block, loop), depth + 1
             loop.members.append(block)
         block.loop, block.loop_depth = loop, depth
         block.shallower = block.dominator

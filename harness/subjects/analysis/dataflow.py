@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from harness.subjects.analysis.cfg import Block, Cfg, common_dominator
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, common_dominator
 from harness.subjects.defects import Tripped
 from oracles.graph import Graph
 from oracles.ops import PHIS
@@ -38,7 +38,7 @@ class Dataflow:
         self._find_earliest(unordered, cfg.start)
 
         #: For each floating node, the common dominator of its uses by fixed nodes, phis and proxies.
-        self.pinned_uses: dict[int, Block] = {}
+        self.pinned_uses: dict[int, CfgBlock] = {}
         for id, block in self.pinned.items():
             if not self.inputs[id]:
                 continue
@@ -50,12 +50,12 @@ class Dataflow:
         for id, kept in self.kept.items():
             self.add_use(self.pinned_uses, kept, self.pinned[id])
 
-    def add_use(self, uses: dict[int, Block], used: Iterable[int], block: Block) -> None:
+    def add_use(self, uses: dict[int, CfgBlock], used: Iterable[int], block: CfgBlock) -> None:
         for id in used:
             if id not in self.pinned and (so_far := uses.setdefault(id, block)) is not block:
                 uses[id] = common_dominator(so_far, block)
 
-    def _find_earliest(self, unordered: list[int], start: Block) -> None:
+    def _find_earliest(self, unordered: list[int], start: CfgBlock) -> None:
         earliest, waited = self.earliest, set()
         stack = unordered[::-1]
         while stack:

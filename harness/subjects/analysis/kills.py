@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from oracles.graph import ANY, FINAL, Graph, Node, killed_by
 from oracles.ops import KILLERS
 
@@ -19,10 +19,10 @@ class Kills:
     def __init__(self, graph: Graph) -> None:
         cfg = graph.derived(Cfg)
         #: Each block's killers, in control order.
-        self.killers: dict[Block, list[Node]] = {}
-        self.of_block: dict[Block, set[str]] = {}
+        self.killers: dict[CfgBlock, list[Node]] = {}
+        self.of_block: dict[CfgBlock, set[str]] = {}
         #: Nested loops included.
-        self.of_loop: dict[Loop, set[str]] = {}
+        self.of_loop: dict[CfgLoop, set[str]] = {}
         for block in cfg.blocks:
             killers = self.killers[block] = [node for node in cfg.fixed[block] if node.op in KILLERS]
             killed = self.of_block[block] = set()

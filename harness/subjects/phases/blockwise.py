@@ -4,7 +4,7 @@ It first finds what each loop modifies. It then takes the blocks in order, each 
 memory states, in which an absent location has the state of `any`. Every call is a checkpoint that kills all.
 """
 
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from harness.subjects.analysis.kills import Kills
 from harness.subjects.analysis.locations import with_calls_killing_any
 from harness.subjects.analysis.rewrite import Rewrite, any_first
@@ -26,8 +26,8 @@ class _Blockwise:
         self.repairs = repairs
 
     def run(self) -> Graph:
-        maps: dict[Block, _Map] = {}
-        loop_phis: dict[Loop, _Map] = {}
+        maps: dict[CfgBlock, _Map] = {}
+        loop_phis: dict[CfgLoop, _Map] = {}
         for block in self.cfg.blocks:
             states = maps[block] = dict(maps[block.preds[0]]) if block.preds else {}
             if block.op == "loop_begin" and block.loop:
@@ -55,7 +55,7 @@ class _Blockwise:
                 states.clear()
             states[location] = node.id
 
-    def enter_loop(self, loop: Loop, states: _Map) -> _Map:
+    def enter_loop(self, loop: CfgLoop, states: _Map) -> _Map:
         modified = self.modified[loop]
         phis = {}
         any_on_entry = states[ANY]
@@ -65,14 +65,14 @@ class _Blockwise:
             phis[location] = states[location] = self.rewrite.phi(loop.header.id, [states.get(location, default)])
         return phis
 
-    def leave_loop(self, exit: Block, states: _Map) -> None:
+    def leave_loop(self, exit: CfgBlock, states: _Map) -> None:
         assert exit.preds[0].loop is not None
         modified = self.modified[exit.preds[0].loop]
         for location, state in states.items():
             if location in modified or ANY in modified:
                 states[location] = self.rewrite.proxy(exit.id, state)
 
-    def merge_with(self, block: Block, states: _Map, other: _Map, merged_so_far: int) -> None:
+    def merge_with(self, block: CfgBlock, states: _Map, other: _Map, merged_so_far: int) -> None:
         """Folds one more end into the map, which already stands for `merged_so_far` ends."""
         rewrite = self.rewrite
 

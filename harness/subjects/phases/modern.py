@@ -8,7 +8,7 @@ Graal deletes no guard, and turns each into a branch at the earliest place. A gr
 `anchor`, so a guarded read leaves one behind, where Graal leaves nothing.
 """
 
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from harness.subjects.analysis.cleanup import without_unused
 from harness.subjects.analysis.kills import Kills
 from harness.subjects.analysis.rewrite import Rewrite, any_first
@@ -30,10 +30,10 @@ class _Modern:
     def __init__(self, graph: Graph) -> None:
         self.cfg, self.rewrite = graph.derived(Cfg), Rewrite(graph)
         self.modified = {loop: killed - {FINAL} for loop, killed in graph.derived(Kills).of_loop.items()}
-        self.loop_phis: dict[Loop, _Map] = {}
+        self.loop_phis: dict[CfgLoop, _Map] = {}
 
     def run(self) -> Graph:
-        maps: dict[Block, _Map] = {}
+        maps: dict[CfgBlock, _Map] = {}
         for block in self.cfg.blocks:
             states = maps[block] = self.at_top(block, [maps[source] for source in block.forward_preds])
             for node in self.cfg.fixed[block]:
@@ -43,7 +43,7 @@ class _Modern:
                 self.rewrite.inputs[phi] += [_look_up(maps[end], location) for end in loop.header.preds[1:]]
         return without_unused(self.rewrite.finish())
 
-    def at_top(self, block: Block, ends: list[_Map]) -> _Map:
+    def at_top(self, block: CfgBlock, ends: list[_Map]) -> _Map:
         if block.op == "merge":
             return self.merge(block, ends)
         if block.op == "loop_begin" and block.loop:
@@ -63,7 +63,7 @@ class _Modern:
             if location != FINAL:
                 states[location] = node.id
 
-    def merge(self, block: Block, ends: list[_Map]) -> _Map:
+    def merge(self, block: CfgBlock, ends: list[_Map]) -> _Map:
         """Each key of any end is looked up in every end, and gets a phi unless all agree."""
         states = {}
         for location in any_first(set().union(*ends)):
@@ -71,7 +71,7 @@ class _Modern:
             states[location] = self.rewrite.phi(block.id, incoming, location) if len(set(incoming)) > 1 else incoming[0]
         return states
 
-    def enter(self, loop: Loop, entry: _Map) -> _Map:
+    def enter(self, loop: CfgLoop, entry: _Map) -> _Map:
         """A phi for each modified location, and for every key of the map too if `any` is modified."""
         modified = self.modified[loop]
         self.loop_phis[loop] = {
@@ -80,7 +80,7 @@ class _Modern:
         }
         return entry | self.loop_phis[loop]
 
-    def leave(self, loop: Loop, exit: Block, states: _Map) -> _Map:
+    def leave(self, loop: CfgLoop, exit: CfgBlock, states: _Map) -> _Map:
         """A proxy for each entry whose location is modified, and for all if `any` is."""
         modified = self.modified[loop]
         return {

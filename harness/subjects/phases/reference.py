@@ -5,7 +5,7 @@ was last killed by the entry of `any`. A header gets a phi for what its loop kil
 differs between its ends, and an exit a proxy for whatever the header has a phi for.
 """
 
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from harness.subjects.analysis.kills import Kills
 from harness.subjects.analysis.rewrite import Rewrite, any_first
 from harness.subjects.defects import Repairs
@@ -16,8 +16,8 @@ _Accesses = dict[str, int]
 
 def float_reads(graph: Graph, repairs: Repairs = frozenset()) -> Graph:
     cfg, kills, rewrite = graph.derived(Cfg), graph.derived(Kills), Rewrite(graph)
-    at_end: dict[Block, _Accesses] = {}
-    loop_phis: dict[Loop, _Accesses] = {}
+    at_end: dict[CfgBlock, _Accesses] = {}
+    loop_phis: dict[CfgLoop, _Accesses] = {}
     for block in cfg.blocks:
         accesses = dict(at_end[block.preds[0]]) if block.preds else {}
         if block.op == "merge":
@@ -54,7 +54,7 @@ def _last(accesses: _Accesses, location: str) -> int:
     return accesses[location] if location in accesses else accesses[ANY]
 
 
-def _merged(rewrite: Rewrite, block: Block, arms: list[_Accesses]) -> _Accesses:
+def _merged(rewrite: Rewrite, block: CfgBlock, arms: list[_Accesses]) -> _Accesses:
     merged = {}
     for location in any_first({location for arm in arms for location in arm}):
         inputs = [_last(arm, location) for arm in arms]

@@ -5,22 +5,22 @@ The variants differ in how they choose the block of a mutable read, and pass tha
 
 from collections.abc import Callable, Iterable, Mapping
 
-from harness.subjects.analysis.cfg import Block
+from harness.subjects.analysis.cfg import CfgBlock
 from harness.subjects.analysis.dataflow import Dataflow
 from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
 from harness.subjects.defects import Tripped
 from oracles.graph import Graph, Node, Strategy
 
 # From a read, its earliest block and its latest block (None if it has no use) to its block.
-ReadRule = Callable[[Node, Block, Block | None], Block]
+ReadRule = Callable[[Node, CfgBlock, CfgBlock | None], CfgBlock]
 
 
 def choose_blocks(
     graph: Graph,
     strategy: Strategy,
     read_rule: ReadRule | None = None,
-    phantom_uses: Mapping[int, Iterable[Block]] | None = None,
-) -> dict[int, Block]:
+    phantom_uses: Mapping[int, Iterable[CfgBlock]] | None = None,
+) -> dict[int, CfgBlock]:
     flow = graph.derived(Dataflow)
     uses = dict(flow.pinned_uses)
     for read, blocks in (phantom_uses or {}).items():
@@ -45,7 +45,7 @@ def choose_blocks(
     return chosen
 
 
-def hoisted(candidate: Block, earliest: Block, strategy: Strategy) -> Block:
+def hoisted(candidate: CfgBlock, earliest: CfgBlock, strategy: Strategy) -> CfgBlock:
     """The block of least loop depth between the two, and of those the lowest. Kills are not consulted."""
     best = block = candidate
     while strategy == "latest-out-of-loops" and best.loop and block is not earliest:
@@ -55,13 +55,13 @@ def hoisted(candidate: Block, earliest: Block, strategy: Strategy) -> Block:
     return best
 
 
-def used_in(read: Node, latest: Block | None) -> Block:
+def used_in(read: Node, latest: CfgBlock | None) -> CfgBlock:
     if latest is None:
         raise Tripped(f"unused-read: read {read.id} has no latest block")
     return latest
 
 
-def before_killing_loops(graph: Graph, read: Node, earliest: Block, block: Block) -> Block:
+def before_killing_loops(graph: Graph, read: Node, earliest: CfgBlock, block: CfgBlock) -> CfgBlock:
     """The repair of sunk-into-killing-loop."""
     for loop in list(block.loops()):
         if loop.header.dominates(earliest):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from harness.subjects.analysis.cfg import Block, Cfg
+from harness.subjects.analysis.cfg import Cfg, CfgBlock
 from harness.subjects.analysis.dataflow import Dataflow
 from harness.subjects.analysis.kills import is_mutable_read
 from harness.subjects.defects import Tripped
@@ -41,11 +41,11 @@ def flushing(graph: Graph, *, checks_calls: bool) -> ExtraInputs:
 
 
 def latest_order(
-    graph: Graph, chosen: Mapping[int, Block], extra: ExtraInputs | None = None, *, constants: bool = False
+    graph: Graph, chosen: Mapping[int, CfgBlock], extra: ExtraInputs | None = None, *, constants: bool = False
 ) -> Schedule:
     """Each floating node goes just ahead of the first fixed node that needs it."""
     nodes, cfg, flow = graph.nodes, graph.derived(Cfg), graph.derived(Dataflow)
-    placed: dict[Block, list[int]] = {}
+    placed: dict[CfgBlock, list[int]] = {}
     for id in flow.floating:
         if constants or nodes[id].op != "const":
             placed.setdefault(chosen[id], []).append(id)

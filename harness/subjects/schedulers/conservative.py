@@ -7,7 +7,7 @@ that ends a read's validity becomes a *phantom user* of it. The real schedule th
 from collections.abc import Iterable, Sequence
 
 from harness.subjects.analysis.block_iterator import BlockIterator
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from harness.subjects.defects import Defect, Repairs
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, hoisted
 from harness.subjects.schedulers.classic_order import earliest_order, latest_order
@@ -24,7 +24,7 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:
     if any(node.op == "floating_read" for node in graph.nodes.values()):
         phantoms.walk(graph.derived(Cfg), frozenset())
 
-    def place_read(read: Node, earliest: Block, latest: Block | None) -> Block:
+    def place_read(read: Node, earliest: CfgBlock, latest: CfgBlock | None) -> CfgBlock:
         block = hoisted(latest, earliest, strategy) if latest else earliest
         if Defect.SUNK_INTO_KILLING_LOOP in repairs:
             block = before_killing_loops(graph, read, earliest, block)
@@ -42,10 +42,10 @@ class _Phantoms(BlockIterator[_Active]):
         self.nodes = graph.nodes
         self.early = graph.derived(earliest_order)
         self.skips_final = Defect.FINAL_READ_PINNED in repairs
-        self.uses: dict[int, list[Block]] = {}
+        self.uses: dict[int, list[CfgBlock]] = {}
         self.inputs: dict[int, list[int]] = {}
 
-    def process_block(self, block: Block, state: _Active) -> _Active:
+    def process_block(self, block: CfgBlock, state: _Active) -> _Active:
         for id in self.early[block.id]:
             node = self.nodes[id]
             if node.op == "floating_read" and not (self.skips_final and node.location == FINAL):
@@ -59,10 +59,10 @@ class _Phantoms(BlockIterator[_Active]):
                 state = state.difference(ended)
         return state
 
-    def merge(self, block: Block, states: list[_Active]) -> _Active:
+    def merge(self, block: CfgBlock, states: list[_Active]) -> _Active:
         return states[0].intersection(*states[1:])
 
-    def process_loop(self, loop: Loop, state: _Active) -> list[_Active]:
+    def process_loop(self, loop: CfgLoop, state: _Active) -> list[_Active]:
         ends, exits = self.loop_pass(loop, state)
         ended_in_loop = state - self.merge(loop.header, ends)
         return [active - ended_in_loop for active in exits]

@@ -7,7 +7,7 @@ their kills. The *latest pass* then sinks nodes, users first, and the *final ord
 
 from itertools import pairwise
 
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, common_dominator, dominator_path
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, blocks_between, common_dominator, dominator_path
 from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
 from harness.subjects.defects import Defect, Repairs, Tripped
 from harness.subjects.schedulers.iterative_earliest import EarliestPass
@@ -28,10 +28,10 @@ class _Iterative:
         self.nodes, self.cfg, self.kills = graph.nodes, graph.derived(Cfg), graph.derived(Kills)
         self.early = graph.derived(EarliestPass)
         self.repairs = repairs
-        self.regions: dict[Block, set[str]] = {}
+        self.regions: dict[CfgBlock, set[str]] = {}
         self.lists = {block: self.resorted(block, listed) for block, listed in self.early.lists.items()}
 
-    def resorted(self, block: Block, listed: list[int]) -> list[int]:
+    def resorted(self, block: CfgBlock, listed: list[int]) -> list[int]:
         killed = self.kills.of_block[block]
         reads = [self.nodes[id] for id in listed if self.nodes[id].op == "floating_read"] if killed else []
         if any(read.location == ANY for read in reads):
@@ -57,18 +57,18 @@ class _Iterative:
                 out.listed.append(id)
         return out.listed
 
-    def latest_pass(self, hoisting: bool) -> dict[Block, list[int]]:
+    def latest_pass(self, hoisting: bool) -> dict[CfgBlock, list[int]]:
         inputs, pinned = self.early.inputs, self.cfg.block_of
-        uses: dict[int, Block] = {}
+        uses: dict[int, CfgBlock] = {}
 
-        def use(source: int, block: Block) -> None:
+        def use(source: int, block: CfgBlock) -> None:
             if source not in pinned:
                 uses[source] = common_dominator(uses[source], block) if source in uses else block
 
         for id, block in pinned.items():
             for position, source in enumerate(inputs.get(id, ())):
                 use(source, block.preds[position] if self.nodes[id].op in PHIS else block)
-        placed: dict[Block, list[int]] = {}
+        placed: dict[CfgBlock, list[int]] = {}
         for earliest in reversed(self.cfg.blocks):
             killed_below: set[str] = set()
             for id in reversed(self.lists[earliest]):
@@ -90,7 +90,7 @@ class _Iterative:
                     use(source, block)
         return placed
 
-    def short_of_kills(self, read: Node, earliest: Block, candidate: Block) -> Block:
+    def short_of_kills(self, read: Node, earliest: CfgBlock, candidate: CfgBlock) -> CfgBlock:
         for block, following in pairwise(dominator_path(earliest, candidate)):
             crossed = [self.of_region(following)]
             if block is not earliest:
@@ -104,13 +104,13 @@ class _Iterative:
                 return block
         return candidate
 
-    def of_region(self, block: Block) -> set[str]:
+    def of_region(self, block: CfgBlock) -> set[str]:
         if block not in self.regions:
             between = blocks_between(block, back_edges=Defect.BRANCH_LOOP_UNSEEN in self.repairs)
             self.regions[block] = {location for other in between for location in self.kills.of_block[other]}
         return self.regions[block]
 
-    def final_order(self, block: Block, floating: list[int]) -> list[int]:
+    def final_order(self, block: CfgBlock, floating: list[int]) -> list[int]:
         if not floating:
             return [node.id for node in self.cfg.fixed[block]]
         out = _BlockList(self, set(floating), [])

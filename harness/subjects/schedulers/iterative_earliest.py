@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.subjects.analysis.cfg import Block, Cfg
+from harness.subjects.analysis.cfg import Cfg, CfgBlock
 from oracles.graph import Graph, Node
 from oracles.ops import PHIS
 
@@ -29,7 +29,7 @@ class EarliestPass:
         self._cfg = cfg = graph.derived(Cfg)
         self.block_of = dict(cfg.block_of)
         #: Each block's nodes in the order in which the search finished them, without phis and proxies.
-        self.lists: dict[Block, list[int]] = {block: [block.id] for block in cfg.blocks}
+        self.lists: dict[CfgBlock, list[int]] = {block: [block.id] for block in cfg.blocks}
         #: The inputs of each node that the search reached. The other nodes are deleted.
         self.inputs: dict[int, Sequence[int]] = {block.id: () for block in cfg.blocks}
 

@@ -8,7 +8,7 @@ Locations do not affect each other, so here each has its own walk, and a first p
 """
 
 from harness.subjects.analysis.block_iterator import BlockIterator
-from harness.subjects.analysis.cfg import Block, Cfg, Loop
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, CfgLoop
 from harness.subjects.analysis.kills import Kills, is_mutable_read
 from harness.subjects.defects import Defect, Repairs, Tripped
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, used_in
@@ -24,7 +24,7 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:
         return graph.derived(earliest_order)
     maps = graph.derived(_kill_maps)
 
-    def place_read(read: Node, earliest: Block, latest: Block | None) -> Block:
+    def place_read(read: Node, earliest: CfgBlock, latest: CfgBlock | None) -> CfgBlock:
         block = _optimal_block(maps[read.location], read, earliest, used_in(read, latest))
         if Defect.SUNK_INTO_KILLING_LOOP in repairs:
             block = before_killing_loops(graph, read, earliest, block)
@@ -34,7 +34,7 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:
     return latest_order(graph, choose_blocks(graph, strategy, place_read), flush)
 
 
-def _optimal_block(kills: "_KillMap", read: Node, earliest: Block, latest: Block) -> Block:
+def _optimal_block(kills: "_KillMap", read: Node, earliest: CfgBlock, latest: CfgBlock) -> CfgBlock:
     assert read.last_access is not None
     upperbound = kills.cfg.block_of[read.last_access]
     matching = below = latest
@@ -80,16 +80,16 @@ class _KillMap(BlockIterator[_Entry]):
         self.killers = graph.derived(Kills).killers
         self.location = location
         #: The last accesses of this location's reads, by block.
-        self.seeds: dict[Block, int] = {}
+        self.seeds: dict[CfgBlock, int] = {}
         #: The entry with which each merge or header begins.
-        self.merged: dict[Block, _Entry] = {}
-        self.first_passes: dict[tuple[Loop, _Entry], _Entry] = {}
+        self.merged: dict[CfgBlock, _Entry] = {}
+        self.first_passes: dict[tuple[CfgLoop, _Entry], _Entry] = {}
 
     def after(self, entry: _Entry, node: Node, killed: tuple[str | None, ...]) -> _Entry:
         """A kill of `any` overwrites only the entries that are already there."""
         return node.id if self.location in killed or (entry is not None and ANY in killed) else entry
 
-    def process_block(self, block: Block, state: _Entry) -> _Entry:
+    def process_block(self, block: CfgBlock, state: _Entry) -> _Entry:
         for join in self.cfg.joins.get(block, ()):
             if join.location is not None:
                 state = self.after(state, join, (join.location,))
@@ -98,12 +98,12 @@ class _KillMap(BlockIterator[_Entry]):
             state = self.after(state, killer, killed_by(killer))
         return state
 
-    def merge(self, block: Block, states: list[_Entry]) -> _Entry:
+    def merge(self, block: CfgBlock, states: list[_Entry]) -> _Entry:
         entries = set(states) - {None}
         self.merged[block] = block.id if len(entries) > 1 else next(iter(entries), None)
         return self.merged[block]
 
-    def process_loop(self, loop: Loop, state: _Entry) -> list[_Entry]:
+    def process_loop(self, loop: CfgLoop, state: _Entry) -> list[_Entry]:
         """The second pass starts from the back edges' entries alone, without the one from before the loop."""
         if (loop, state) not in self.first_passes:
             self.first_passes[loop, state] = self.merge(loop.header, self.loop_pass(loop, state)[0])

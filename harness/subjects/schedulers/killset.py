@@ -10,7 +10,7 @@ A backward search from the merge finds the same blocks, and its result depends o
 from itertools import pairwise
 
 from harness.subjects.analysis.block_iterator import check_has_several_ends
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, dominator_path
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, blocks_between, dominator_path
 from harness.subjects.analysis.kills import Kills
 from harness.subjects.defects import Defect, Repairs
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, hoisted, used_in
@@ -23,7 +23,7 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:
         return graph.derived(earliest_order)
     kill_sets = _KillSets(graph, repairs)
 
-    def place_read(read: Node, earliest: Block, latest: Block | None) -> Block:
+    def place_read(read: Node, earliest: CfgBlock, latest: CfgBlock | None) -> CfgBlock:
         block = hoisted(kill_sets.optimal_block(read, earliest, used_in(read, latest)), earliest, strategy)
         if Defect.SUNK_INTO_KILLING_LOOP in repairs:
             block = before_killing_loops(graph, read, earliest, block)
@@ -38,9 +38,9 @@ class _KillSets:
         self.cfg = graph.derived(Cfg)
         self.kills = graph.derived(Kills)
         self.repairs = repairs
-        self.regions: dict[Block, set[str]] = {}
+        self.regions: dict[CfgBlock, set[str]] = {}
 
-    def optimal_block(self, read: Node, earliest: Block, latest: Block) -> Block:
+    def optimal_block(self, read: Node, earliest: CfgBlock, latest: CfgBlock) -> CfgBlock:
         for block, following in pairwise(dominator_path(earliest, latest)):
             excluded = read.last_access if Defect.PINNED_BY_LAST_ACCESS in self.repairs else None
             crossed = self.of_block(block, excluded)
@@ -53,7 +53,7 @@ class _KillSets:
                 return block
         return latest
 
-    def of_block(self, block: Block, excluded: int | None = None) -> set[str]:
+    def of_block(self, block: CfgBlock, excluded: int | None = None) -> set[str]:
         """The locations of the block's memory phis and killers, or of those after `excluded` if it is one."""
         killed: set[str] = set()
         for node in (*self.cfg.joins.get(block, ()), *self.kills.killers[block]):
@@ -65,7 +65,7 @@ class _KillSets:
                 killed.update(killed_by(node))
         return killed
 
-    def of_region(self, merge: Block) -> set[str]:
+    def of_region(self, merge: CfgBlock) -> set[str]:
         if merge not in self.regions:
             self.regions[merge] = set()
             for block in blocks_between(merge):

@@ -6,7 +6,7 @@ and in the block of a read's last access only the kills after that access count.
 
 from itertools import pairwise
 
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, dominator_path
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, blocks_between, dominator_path
 from harness.subjects.analysis.kills import Kills
 from harness.subjects.defects import Defect, Repairs, Tripped
 from harness.subjects.schedulers.classic import before_killing_loops, choose_blocks, hoisted, used_in
@@ -19,7 +19,7 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs) -> Schedule:
         return earliest_order(graph, constants=True)
     sets = _LocationSets(graph, repairs)
 
-    def place_read(read: Node, earliest: Block, latest: Block | None) -> Block:
+    def place_read(read: Node, earliest: CfgBlock, latest: CfgBlock | None) -> CfgBlock:
         block = hoisted(sets.optimal_block(read, earliest, used_in(read, latest)), earliest, strategy)
         if Defect.SUNK_INTO_KILLING_LOOP in repairs:
             block = before_killing_loops(graph, read, earliest, block)
@@ -61,9 +61,9 @@ class _LocationSets:
         self.cfg = graph.derived(Cfg)
         self.kills = graph.derived(Kills)
         self.repairs = repairs
-        self.regions: dict[Block, LocationSet] = {}
+        self.regions: dict[CfgBlock, LocationSet] = {}
 
-    def optimal_block(self, read: Node, earliest: Block, latest: Block) -> Block:
+    def optimal_block(self, read: Node, earliest: CfgBlock, latest: CfgBlock) -> CfgBlock:
         for block, following in pairwise(dominator_path(earliest, latest)):
             crossed = self.of_block(block, excluded=read.last_access)
             enters_loop = block.op == "loop_begin" and block is not earliest
@@ -76,7 +76,7 @@ class _LocationSets:
                 return block
         return latest
 
-    def of_block(self, block: Block, excluded: int | None = None) -> LocationSet:
+    def of_block(self, block: CfgBlock, excluded: int | None = None) -> LocationSet:
         """The locations of the block's memory phis and killers, or of those after `excluded` if it is one."""
         killed = LocationSet()
         for node in (*self.cfg.joins.get(block, ()), *self.kills.killers[block]):
@@ -87,7 +87,7 @@ class _LocationSets:
                     killed.add(location)
         return killed
 
-    def of_region(self, merge: Block) -> LocationSet:
+    def of_region(self, merge: CfgBlock) -> LocationSet:
         if merge not in self.regions:
             self.regions[merge] = LocationSet()
             for block in blocks_between(merge):

@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Final
 
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, common_dominator, dominator_path
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, blocks_between, common_dominator, dominator_path
 from harness.subjects.analysis.frequencies import frequencies
 from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
 from harness.subjects.defects import Repairs
@@ -31,7 +31,7 @@ class Modern:
     def __init__(self, graph: Graph, strategy: Strategy) -> None:
         self.graph, self.nodes, self.strategy = graph, graph.nodes, strategy
         self.cfg, self.kills, self.early = graph.derived(Cfg), graph.derived(Kills), graph.derived(Earliest)
-        self._regions: dict[Block, set[str]] = {}
+        self._regions: dict[CfgBlock, set[str]] = {}
 
     def run(self) -> Schedule:
         if self.strategy == "earliest":
@@ -39,15 +39,15 @@ class Modern:
         placed = self.latest_pass()
         return {block.id: self.final_order(block, placed[block]) for block in self.cfg.blocks}
 
-    def latest_pass(self) -> dict[Block, list[int]]:
+    def latest_pass(self) -> dict[CfgBlock, list[int]]:
         inputs, pinned = self.early.inputs, self.cfg.block_of
         #: A block for each edge from a user. A phi's use is in the predecessor, and a proxy's in the exit's block.
-        uses: defaultdict[int, list[Block]] = defaultdict(list)
+        uses: defaultdict[int, list[CfgBlock]] = defaultdict(list)
         for id, block in pinned.items():
             for position, source in enumerate(inputs.get(id, ())):
                 uses[source].append(block.preds[position] if self.nodes[id].op in PHIS else block)
 
-        placed: dict[Block, list[int]] = {block: [] for block in self.cfg.blocks}
+        placed: dict[CfgBlock, list[int]] = {block: [] for block in self.cfg.blocks}
         for earliest in reversed(self.cfg.blocks):
             killed_below: set[str] = set()
             for id in reversed(self.early.lists[earliest]):
@@ -64,7 +64,7 @@ class Modern:
                         uses[source].append(block)
         return placed
 
-    def blocks_for(self, node: Node, earliest: Block, uses: Sequence[Block]) -> Sequence[Block]:
+    def blocks_for(self, node: Node, earliest: CfgBlock, uses: Sequence[CfgBlock]) -> Sequence[CfgBlock]:
         """Where the node is computed: here, always in one block."""
         block = reduce(common_dominator, uses)
         if self.strategy == "latest-out-of-loops":
@@ -73,14 +73,14 @@ class Modern:
             block = self.short_of_kills(node, earliest, block)
         return (block,)
 
-    def hoisted(self, earliest: Block, candidate: Block) -> Block:
+    def hoisted(self, earliest: CfgBlock, candidate: CfgBlock) -> CfgBlock:
         """A use in a rare branch of a loop keeps its node, unless proxies forbid that."""
         for offer in blocks_before_loops(earliest, candidate):
             if self.has_proxies or self.frequency[offer] <= self.frequency[candidate] + TOLERANCE:
                 candidate = offer
         return candidate
 
-    def short_of_kills(self, read: Node, top: Block, candidate: Block) -> Block:
+    def short_of_kills(self, read: Node, top: CfgBlock, candidate: CfgBlock) -> CfgBlock:
         """The read goes down the dominator path, and stops before the first step that can pass a kill."""
         for block, following in pairwise(dominator_path(top, candidate)):
             if block is not top and matches(self.kills.of_block[block], read.location):
@@ -89,7 +89,7 @@ class Modern:
                 return block
         return candidate
 
-    def killed_on_the_way_to(self, block: Block) -> set[str]:
+    def killed_on_the_way_to(self, block: CfgBlock) -> set[str]:
         """After its dominator and before it. A header counts with its whole loop, also if it is the block itself."""
         if block not in self._regions:
             killed = self._regions[block] = set()
@@ -100,7 +100,7 @@ class Modern:
                     killed |= self.kills.of_block[other]
         return self._regions[block]
 
-    def final_order(self, block: Block, floating: list[int]) -> list[int]:
+    def final_order(self, block: CfgBlock, floating: list[int]) -> list[int]:
         fixed = self.cfg.fixed[block]
         if not floating:
             return [node.id for node in fixed]
@@ -124,7 +124,7 @@ class Modern:
         return out.listed
 
     @cached_property
-    def frequency(self) -> dict[Block, float]:
+    def frequency(self) -> dict[CfgBlock, float]:
         return self.graph.derived(frequencies)
 
     @cached_property
@@ -132,7 +132,7 @@ class Modern:
         return any(node.op == "proxy" for joins in self.cfg.joins.values() for node in joins)
 
 
-def blocks_before_loops(top: Block, block: Block) -> Iterator[Block]:
+def blocks_before_loops(top: CfgBlock, block: CfgBlock) -> Iterator[CfgBlock]:
     """Climbs while it is deeper in loops than `top`, and gives the dominator of each header that it passes."""
     while block.loop_depth > top.loop_depth:
         if block.op == "loop_begin":

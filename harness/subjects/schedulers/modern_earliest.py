@@ -6,7 +6,7 @@ merge, a proxy's its exit, and any other node's the highest anchor of its inputs
 
 from collections.abc import Iterable, Sequence
 
-from harness.subjects.analysis.cfg import Block, Cfg
+from harness.subjects.analysis.cfg import Cfg, CfgBlock
 from oracles.graph import Graph, Node
 from oracles.ops import PHIS
 
@@ -34,7 +34,7 @@ class Earliest:
             self._search(self.inputs[phi][1:])
 
         #: Each block's nodes in order, without phis and proxies.
-        self.lists: dict[Block, list[int]] = {block: [] for block in cfg.blocks}
+        self.lists: dict[CfgBlock, list[int]] = {block: [] for block in cfg.blocks}
         for id, followers in zip(fixed, self._followers, strict=True):
             self.lists[cfg.block_of[id]] += followers
 

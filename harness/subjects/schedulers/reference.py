@@ -7,7 +7,7 @@ then means the lowest block of least loop depth. Within its block a node goes as
 
 from bisect import bisect_right
 
-from harness.subjects.analysis.cfg import Block, Cfg, blocks_between, blocks_of_cycles, rank
+from harness.subjects.analysis.cfg import Cfg, CfgBlock, blocks_between, blocks_of_cycles, rank
 from harness.subjects.analysis.cleanup import without_unused
 from harness.subjects.analysis.dataflow import Dataflow
 from harness.subjects.analysis.kills import Kills, is_mutable_read, matches
@@ -17,7 +17,7 @@ from oracles.graph import Graph, Node, Schedule, Strategy, killed_by
 from oracles.ops import TERMINATORS
 
 # For each block, how many barriers dominate it. And for each such number, the barriers that come next.
-_Barriers = tuple[dict[Block, int], dict[int, list[Block]]]
+_Barriers = tuple[dict[CfgBlock, int], dict[int, list[CfgBlock]]]
 
 
 def schedule(graph: Graph, strategy: Strategy, repairs: Repairs = frozenset()) -> Schedule:
@@ -32,11 +32,11 @@ class _Placer:
     def __init__(self, graph: Graph) -> None:
         self.nodes = graph.nodes
         self.cfg, self.flow, self.kills = graph.derived(Cfg), graph.derived(Dataflow), graph.derived(Kills)
-        self.regions: dict[Block, set[str]] = {}
+        self.regions: dict[CfgBlock, set[str]] = {}
         self.barriers: dict[str | None, _Barriers] = {}
-        self.kill_positions: dict[tuple[Block, str | None], list[int]] = {}
+        self.kill_positions: dict[tuple[CfgBlock, str | None], list[int]] = {}
 
-    def choose_blocks(self, hoisting: bool) -> dict[int, Block]:
+    def choose_blocks(self, hoisting: bool) -> dict[int, CfgBlock]:
         uses = dict(self.flow.pinned_uses)
         for id in reversed(self.flow.floating):
             earliest, block = self.flow.earliest[id], uses[id]
@@ -49,7 +49,7 @@ class _Placer:
                 self.flow.add_use(uses, self.flow.inputs[id], block)
         return uses
 
-    def above_kills(self, read: Node, earliest: Block, latest: Block) -> Block:
+    def above_kills(self, read: Node, earliest: CfgBlock, latest: CfgBlock) -> CfgBlock:
         """The lowest block on the way to `latest` whose top no kill can reach from the last access."""
         if self.next_kill(read, earliest) is not None:
             return earliest
@@ -60,7 +60,7 @@ class _Placer:
         level, barriers = self.barriers_of(read.location)
         return latest if level[latest] == level[first] else latest.dominator_among(barriers[level[first]]).dominator
 
-    def next_kill(self, read: Node, block: Block) -> int | None:
+    def next_kill(self, read: Node, block: CfgBlock) -> int | None:
         """The position of the block's first kill of the read's location that follows its last access."""
         key = block, read.location
         if key not in self.kill_positions:
@@ -72,7 +72,7 @@ class _Placer:
         following = bisect_right(positions, after)
         return positions[following] if following < len(positions) else None
 
-    def passed_on_entry(self, block: Block) -> set[str]:
+    def passed_on_entry(self, block: CfgBlock) -> set[str]:
         """What can be killed between the bottom of the block's dominator and the block's top."""
         if block not in self.regions:
             between = blocks_between(block) if block.op == "merge" else set()
@@ -84,7 +84,7 @@ class _Placer:
     def barriers_of(self, location: str | None) -> _Barriers:
         """A barrier is a block that the step down from its dominator cannot enter without passing a possible kill."""
         if location not in self.barriers:
-            level, barriers = self.barriers[location] = {self.cfg.start: 0}, dict[int, list[Block]]()
+            level, barriers = self.barriers[location] = {self.cfg.start: 0}, dict[int, list[CfgBlock]]()
             for block in sorted(self.cfg.blocks[1:], key=rank):
                 above = block.dominator
                 passes = matches(self.kills.of_block[above], location)
@@ -94,12 +94,12 @@ class _Placer:
                     level[block] += 1
         return self.barriers[location]
 
-    def order(self, chosen: dict[int, Block]) -> Schedule:
+    def order(self, chosen: dict[int, CfgBlock]) -> Schedule:
         """Each floating node goes ahead of the first fixed node that needs it or, for a read, kills it."""
         nodes, cfg, flow = self.nodes, self.cfg, self.flow
         before: dict[int, int] = {}
 
-        def needed(user: int, block: Block, position: int) -> None:
+        def needed(user: int, block: CfgBlock, position: int) -> None:
             for source in (*flow.inputs[user], *flow.kept.get(user, ())):
                 while nodes[source].op == "proxy":
                     source = nodes[source].inputs[0]
@@ -109,7 +109,7 @@ class _Placer:
         for id, position in cfg.position.items():
             if flow.inputs[id] or id in flow.kept:
                 needed(id, cfg.block_of[id], position)
-        slots: dict[tuple[Block, int], list[int]] = {}
+        slots: dict[tuple[CfgBlock, int], list[int]] = {}
         # A user of a proxy becomes ready lower than the proxy's input, which `floating` does not order it after.
         inputs_first = sorted(flow.floating, key=lambda id: flow.earliest[id].depth)
         for id in reversed(inputs_first):
@@ -130,7 +130,7 @@ class _Placer:
         return listed
 
 
-def out_of_loops(earliest: Block, candidate: Block) -> Block:
+def out_of_loops(earliest: CfgBlock, candidate: CfgBlock) -> CfgBlock:
     """The lowest block of least loop depth on the dominator path between the two."""
     while (shallower := candidate.shallower) and shallower.depth >= earliest.depth:
         candidate = shallower

@@ -11,7 +11,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.subjects.analysis.cfg import Block, common_dominator
+from harness.subjects.analysis.cfg import CfgBlock, common_dominator
 from harness.subjects.analysis.kills import is_mutable_read, matches
 from harness.subjects.defects import Repairs
 from harness.subjects.schedulers.modern import TOLERANCE, Modern, blocks_before_loops
@@ -35,10 +35,10 @@ def schedule(graph: Graph, strategy: Strategy, repairs: Repairs = frozenset()) -
 class _Tree(Struct):
     """A block without children absorbs all the uses below it."""
 
-    block: Block
+    block: CfgBlock
     children: list["_Tree"] = []
 
-    def leaves(self) -> Iterator[Block]:
+    def leaves(self) -> Iterator[CfgBlock]:
         if not self.children:
             yield self.block
         for child in self.children:
@@ -48,7 +48,7 @@ class _Tree(Struct):
 class _Splitting(Modern):
     has_split = False
 
-    def blocks_for(self, node: Node, earliest: Block, uses: Sequence[Block]) -> Sequence[Block]:
+    def blocks_for(self, node: Node, earliest: CfgBlock, uses: Sequence[CfgBlock]) -> Sequence[CfgBlock]:
         is_value_with_inputs = bool(self.early.inputs[node.id]) and node.op != "frame_state"
         if is_value_with_inputs and len(uses) > 1 and self.frequency[earliest] >= _LEAST_FREQUENCY:
             tree = _grown(earliest, dict.fromkeys(uses), 1)
@@ -84,7 +84,7 @@ class _Splitting(Modern):
                 child.block, child.children = reached, []
             self.prune_by_kills(child, read)
 
-    def one_reaches_another(self, leaves: Sequence[Block]) -> bool:
+    def one_reaches_another(self, leaves: Sequence[CfgBlock]) -> bool:
         """Without a back edge. Two loads could differ under a race, where the program has one."""
         top = reduce(common_dominator, leaves)
         pending = [source for leaf in leaves if leaf is not top for source in leaf.forward_preds]
@@ -98,12 +98,12 @@ class _Splitting(Modern):
         return False
 
 
-def _grown(block: Block, uses: Collection[Block], depth: int) -> _Tree:
+def _grown(block: CfgBlock, uses: Collection[CfgBlock], depth: int) -> _Tree:
     """Of the use blocks, their common dominators, and the blocks before the loops that are entered."""
     tree = _Tree(block)
     if block in uses or depth == _MAX_DEPTH:
         return tree
-    by_branch: dict[Block, list[Block]] = {}
+    by_branch: dict[CfgBlock, list[CfgBlock]] = {}
     for use in uses:
         by_branch.setdefault(use.dominator_among(block.children), []).append(use)
     for group in by_branch.values():

@@ -20,12 +20,12 @@ from harness.dedup.signature import Signature
 from harness.language import mentions
 from harness.language.runs import Run
 from harness.language.tree import Program
-from harness.targets.errors import error_outline
+from harness.targets.errors import normalized_message
 from harness.targets.graal.dumps.check import DUMP_FILTER, check_dump
 from harness.targets.graal.dumps.report import DumpReport, witness_of
 from harness.targets.graal.setups import OPTIMIZATIONS, GraalSetup, Optimizations
 from harness.targets.graal.vm import OPENJDK_11, GraalVm
-from harness.targets.jit.driver import Failed, Outcome, Passed, Reproducer, Unit, Unproven, wrong_result
+from harness.targets.jit.driver import DriverResult, Failed, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
 from harness.targets.process import Died, Killed, NoAnswer, Server
 from oracles.violations import leading
@@ -60,7 +60,7 @@ class GraalDriver(JvmDriver[GraalSetup]):
     def fit(self, setup: GraalSetup) -> GraalSetup:
         return replace(setup, without=tuple(filter(self._vm.may_set, setup.without)))
 
-    def run(self, unit: Unit[Bytecode], setup: GraalSetup) -> Outcome:
+    def run(self, unit: Unit[Bytecode], setup: GraalSetup) -> DriverResult:
         shutil.rmtree(self.work / "dumps", ignore_errors=True)
         (self.work / "dumps").mkdir()
         try:
@@ -81,14 +81,14 @@ class GraalDriver(JvmDriver[GraalSetup]):
         if wrong:
             return wrong_result(*wrong, counts)
         if is_declined:
-            return Unproven(f"Graal declined: {error_outline(fields[0])}", counts)
+            return Unproven(f"Graal declined: {normalized_message(fields[0])}", counts)
         if status != "ok":
-            return Failed("crash", fields[0], Signature(error_outline(fields[0])), counts)
+            return Failed("crash", fields[0], Signature(normalized_message(fields[0])), counts)
         if len(digests) > int(deoptimized) or (report and report.checked):
             return Passed(counts)
         return Unproven("no call ran in Graal's code to its end, and its dump has nothing to check", counts)
 
-    def interpret(self, unit: Unit[Bytecode], setup: GraalSetup) -> Outcome:
+    def interpret(self, unit: Unit[Bytecode], setup: GraalSetup) -> DriverResult:
         wrong = _first_wrong(unit, self._ask("interpret", unit, setup)[1:])
         return wrong_result(*wrong, {}) if wrong else Passed()
 

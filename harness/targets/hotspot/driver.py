@@ -21,11 +21,11 @@ from msgspec.structs import replace
 from harness.dedup.signature import Signature
 from harness.language.runs import Run, expected_runs
 from harness.language.tree import Program
-from harness.targets.errors import error_outline
+from harness.targets.errors import normalized_message
 from harness.targets.hotspot.flags import COUNTS_TRAPS, NO_TRAPS, SEED, C2Entry, C2Setup, Flag, has_loop
 from harness.targets.hotspot.optimizations import Logs
 from harness.targets.hotspot.vm import INTERPRETER_OPTIONS, C2Vm, Calls, calls_for
-from harness.targets.jit.driver import Failed, Outcome, Passed, Reproducer, Unit, Unproven, wrong_result
+from harness.targets.jit.driver import DriverResult, Failed, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
 from harness.targets.process import MachineFault, Server, WorkFolder
 from oracles.errors import InputError
@@ -101,7 +101,7 @@ class C2Driver(JvmDriver[C2Setup]):
         warmed = replace(setup, entry="warm") if setup.entry == "cold" else setup
         return self.fit(warmed.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
 
-    def run(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
+    def run(self, unit: Unit[Bytecode], setup: C2Setup) -> DriverResult:
         entry: C2Entry = "warm" if setup.entry == "biased" else setup.entry  # They differ only in their calls.
         jvm = self._jvm(entry)
         try:
@@ -112,7 +112,7 @@ class C2Driver(JvmDriver[C2Setup]):
         outcome, report = outcome_of(answer, unit.runs, setup.entry), self._logs[entry].report()
         return replace(outcome, counts={**outcome.counts, "code_bytes": report.code_bytes}, optimizations=report.fired)
 
-    def interpret(self, unit: Unit[Bytecode], setup: C2Setup) -> Outcome:
+    def interpret(self, unit: Unit[Bytecode], setup: C2Setup) -> DriverResult:
         return outcome_of(self._ask(self._jvm(None), unit, (), Calls(0, 1)), unit.runs, setup.entry)
 
     def reproducer(self, unit: Unit[Bytecode], setup: C2Setup, failed: Failed) -> Reproducer:
@@ -190,9 +190,9 @@ def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Passed | Unp
         return wrong_result(runs[int(wrong[0])], wrong[1], counts)
     # So C2 says when code motion finds no place for a node, or a block no order. A debug build asserts there.
     if "schedul" in bailout:
-        return Failed(_BAILOUT, f"C2 gave up: {bailout}", Signature(error_outline(bailout)), counts)
+        return Failed(_BAILOUT, f"C2 gave up: {bailout}", Signature(normalized_message(bailout)), counts)
     if entered + replaced:
         return Passed(counts)
     if bailout:
-        return Unproven(f"C2 gave up: {error_outline(bailout)}", counts)
+        return Unproven(f"C2 gave up: {normalized_message(bailout)}", counts)
     return Unproven(_TRAPPED if deoptimized else "it stayed in the interpreter", counts)

@@ -1,7 +1,7 @@
 """What the loop in `loop.py` needs from one compiler.
 
 A *setup* is one way to run a program, such as an entry and some flags. A *trial* runs one program in one setup, and
-ends in an `Outcome`. A driver only reports what happened. The loop decides what to run next, and whom to blame.
+ends in an `DriverResult`. A driver only reports what happened. The loop decides what to run next, and whom to blame.
 """
 
 from abc import ABC, abstractmethod
@@ -38,7 +38,7 @@ class Settings(Struct, frozen=True):
 
 
 Code = TypeVar("Code")
-Setup = TypeVar("Setup", bound=Settings)
+AnySetup = TypeVar("AnySetup", bound=Settings)
 
 
 class Unit(Struct, Generic[Code], frozen=True):
@@ -87,7 +87,7 @@ class Failed(Struct, frozen=True):
     optimizations: Mapping[str, bool] = {}
 
 
-Outcome = Passed | Unproven | Declined | Failed
+DriverResult = Passed | Unproven | Declined | Failed
 Rejected = Declined | Failed
 
 
@@ -114,7 +114,7 @@ class Reproducer(Struct, frozen=True):
     message: str | None = None
 
 
-class Driver(ABC, Generic[Code, Setup]):
+class Driver(ABC, Generic[Code, AnySetup]):
     """Starts its processes on demand, and again after a program has killed them.
 
     Any method may raise `MachineFault` or `OSError`, and is then called again.
@@ -137,26 +137,26 @@ class Driver(ABC, Generic[Code, Setup]):
         return nullcontext(cast("dict[Program, Code]", dict.fromkeys(programs)))
 
     @abstractmethod
-    def draw(self, number: int, program: Program) -> Setup:
+    def draw(self, number: int, program: Program) -> AnySetup:
         """The setup that a search gives the case of this number."""
 
-    def fit(self, setup: Setup) -> Setup:
+    def fit(self, setup: AnySetup) -> AnySetup:
         """Without the flags that this build lacks, or that the user has set."""
         return setup
 
-    def reseeded(self, setup: Setup) -> Sequence[Setup]:
+    def reseeded(self, setup: AnySetup) -> Sequence[AnySetup]:
         """The same setup with other seeds, if the compiler makes random choices in it."""
         return ()
 
-    def fallback(self, setup: Setup, unproven: Unproven) -> Setup | None:
+    def fallback(self, setup: AnySetup, unproven: Unproven) -> AnySetup | None:
         """Another setup, in which optimized code is more likely to run."""
         return None
 
     @abstractmethod
-    def run(self, unit: Unit[Code], setup: Setup) -> Outcome:
+    def run(self, unit: Unit[Code], setup: AnySetup) -> DriverResult:
         """Raises `NoAnswer` if the process dies or hangs."""
 
-    def interpret(self, unit: Unit[Code], setup: Setup) -> Outcome | None:
+    def interpret(self, unit: Unit[Code], setup: AnySetup) -> DriverResult | None:
         """`run` without the optimizer, or None if there is no way to."""
         return None
 
@@ -164,7 +164,7 @@ class Driver(ABC, Generic[Code, Setup]):
     def crashed(self, died: Died) -> Failed:
         """What the process died of in the last trial."""
 
-    def reproducer(self, unit: Unit[Code], setup: Setup, failed: Failed) -> Reproducer | None:
+    def reproducer(self, unit: Unit[Code], setup: AnySetup, failed: Failed) -> Reproducer | None:
         """None if there is no VM to try one on."""
         return None
 

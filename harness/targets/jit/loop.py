@@ -18,8 +18,19 @@ from msgspec.structs import replace
 from harness.analysis.shapes import shapes_of_program
 from harness.language.runs import Run
 from harness.language.tree import Program
-from harness.targets.errors import error_outline
-from harness.targets.jit.driver import Code, Declined, Driver, Failed, Outcome, Passed, Rejected, Setup, Unit, Unproven
+from harness.targets.errors import normalized_message
+from harness.targets.jit.driver import (
+    AnySetup,
+    Code,
+    Declined,
+    Driver,
+    DriverResult,
+    Failed,
+    Passed,
+    Rejected,
+    Unit,
+    Unproven,
+)
 from harness.targets.jit.reproducer import with_reproducer
 from harness.targets.process import Died, Hung, MachineFault, retrying
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Variant
@@ -29,8 +40,8 @@ _TIMEOUT: Final = "timeout"
 _T = TypeVar("_T")
 
 
-class JitSession(Session, Generic[Code, Setup]):
-    def __init__(self, name: str, driver: Driver[Code, Setup], setups: type[Setup]) -> None:
+class JitSession(Session, Generic[Code, AnySetup]):
+    def __init__(self, name: str, driver: Driver[Code, AnySetup], setups: type[AnySetup]) -> None:
         self.driver, self._name, self._setups = driver, name, setups
 
     def close(self) -> None:
@@ -72,7 +83,7 @@ class JitSession(Session, Generic[Code, Setup]):
         result = self._judge(job, Unit(program, runs, code))
         return result if job.number is None else replace(result, shapes=shapes_of_program(program))
 
-    def _setups_for(self, job: Job, program: Program) -> list[Setup]:
+    def _setups_for(self, job: Job, program: Program) -> list[AnySetup]:
         if job.variant is None and job.number is not None:
             setups = [self.driver.draw(job.number, program)]
         else:
@@ -109,7 +120,7 @@ class JitSession(Session, Generic[Code, Setup]):
             return Result("inconclusive", reason=best.reason, counts=counts, optimizations=fired)
         return Result("passed", counts=counts, optimizations=fired)
 
-    def _trial(self, run: Callable[[Unit[Code], Setup], _T], unit: Unit[Code], setup: Setup) -> _T | Outcome:
+    def _trial(self, run: Callable[[Unit[Code], AnySetup], _T], unit: Unit[Code], setup: AnySetup) -> _T | DriverResult:
         """A process that is killed in every try on one program is taken to have crashed: it may use up all memory."""
         try:
             return retrying(partial(run, unit, setup))
@@ -118,7 +129,7 @@ class JitSession(Session, Generic[Code, Setup]):
         except Died as died:
             return self.driver.crashed(died)
 
-    def _examined(self, failed: Failed, unit: Unit[Code], setup: Setup, explain: bool) -> Observation:
+    def _examined(self, failed: Failed, unit: Unit[Code], setup: AnySetup, explain: bool) -> Observation:
         driver = self.driver
         # Reduction never asks to have a timeout explained, since that would cost another.
         explain = explain or failed.kind == _TIMEOUT
@@ -148,5 +159,5 @@ class JitSession(Session, Generic[Code, Setup]):
 
 
 def _machine_fault(fault: Exception) -> Result:
-    why = fault.strerror if isinstance(fault, OSError) and fault.strerror else error_outline(str(fault))
+    why = fault.strerror if isinstance(fault, OSError) and fault.strerror else normalized_message(str(fault))
     return Result("inconclusive", reason=f"a fault of the machine: {why}")

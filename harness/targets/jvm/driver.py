@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from harness.language.emit.java import java_class, standalone
 from harness.language.tree import Program
-from harness.targets.jit.driver import Declined, Driver, Failed, Rejected, Reproducer, Setup, Unit
+from harness.targets.jit.driver import AnySetup, Declined, Driver, Failed, Rejected, Reproducer, Unit
 from harness.targets.jvm.crashes import read_crash
 from harness.targets.jvm.javac import Javac
 from harness.targets.jvm.jdk import Jdk
@@ -31,7 +31,7 @@ class Bytecode(Struct, frozen=True):
     name: str
 
 
-class JvmDriver(Driver[Bytecode, Setup]):
+class JvmDriver(Driver[Bytecode, AnySetup]):
     def __init__(self, jdk: Jdk, timeout: float) -> None:
         super().__init__(timeout)
         self._jdk = jdk

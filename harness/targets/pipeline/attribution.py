@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.subjects.catalogue import REFERENCE, Role, built_in, correctness_repairs, name_of
 from harness.subjects.defects import Defect, Repairs
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.setups import Setup
 from harness.targets.target import HARNESS, Failure
@@ -28,7 +28,7 @@ def diagnose(
     return None
 
 
-def attribute(compilation: Compilation, run: Run) -> Failure:
+def attribute(compilation: Compilation, run: PipelineRun) -> Failure:
     """The failure of a run that has violations."""
     assert run.blamed is not None
     subject, kind = run.setup.subject(run.blamed), leading(run.violations).kind

@@ -7,7 +7,7 @@ from msgspec import Struct, to_builtins
 
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import attribute, diagnose
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
 from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.matrix import Selection, matrix
@@ -34,7 +34,7 @@ class ReadRow(Struct, frozen=True):
 
 
 class Judged(Struct, frozen=True):
-    run: Run
+    run: PipelineRun
     failure: Failure | None
     violations: list[Violation]
     reads: list[ReadRow]
@@ -120,7 +120,7 @@ def judge(compilation: Compilation, setup: Setup, executor: Executor | None = No
     return Judged(run, failure, with_inputs(compilation, run) or violations, read_rows(run))
 
 
-def read_rows(run: Run) -> list[ReadRow]:
+def read_rows(run: PipelineRun) -> list[ReadRow]:
     if run.graph is None:
         return []
     facts, best = run.graph.derived(judge_of), best_blocks(run.graph, run.setup.strategy)

@@ -15,7 +15,7 @@ from oracles.graph import Graph, Schedule
 from oracles.violations import Violation
 
 
-class Run(Struct, frozen=True):
+class PipelineRun(Struct, frozen=True):
     """Blame goes to the first stage that is wrong, and nothing runs after it."""
 
     setup: Setup
@@ -44,16 +44,16 @@ class Compilation:
         self._floating = Floating(self.graph, runner)
         self.prepared = CleanUp(is_clean=self.skips_phase).prepared
         self._scheduling = Scheduling(runner)
-        self._runs: dict[Setup, Run] = {}
+        self._runs: dict[Setup, PipelineRun] = {}
 
-    def run(self, setup: Setup) -> Run:
+    def run(self, setup: Setup) -> PipelineRun:
         run = self._runs.get(setup)
         if run is None:
             floated = self.floated(setup.phase)
             if floated.graph and (setup.phase == self._trusted or not floated.violations):
                 run = self.schedule(floated.graph, setup)
             if run is None or (run.violations and floated.violations):
-                run = Run(setup, floated.violations, "phase")
+                run = PipelineRun(setup, floated.violations, "phase")
             self._runs[setup] = run
         return run
 
@@ -65,10 +65,12 @@ class Compilation:
         floated = None if built_in("phase", phase) else self.floated(phase)
         return floated.graph if floated and floated.verdict.tested is not None else None
 
-    def schedule(self, floated: Graph, setup: Setup) -> Run:
+    def schedule(self, floated: Graph, setup: Setup) -> PipelineRun:
         """The stages after the phase."""
         known = built_in("scheduler", setup.scheduler)
         form = "open" if known and known.base in OPEN_FORM_ONLY else setup.form
         graph = self.prepared(floated, form, setup.read_elimination)
         answer, verdict = self._scheduling.result(graph, setup.scheduler, setup.strategy)
-        return Run(setup, verdict.violations, "scheduler" if verdict.violations else None, graph, answer, verdict.reads)
+        return PipelineRun(
+            setup, verdict.violations, "scheduler" if verdict.violations else None, graph, answer, verdict.reads
+        )

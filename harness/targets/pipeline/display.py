@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.table import Table
 
-from harness.language.printer import render
+from harness.language.syntax.printer import render
 from harness.language.tree import Program
 from harness.targets.pipeline.comparison import Judged, ReadRow, SideBySide
 from harness.targets.pipeline.observations import PLACED_WORSE

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import REFERENCE, Role, built_in, name_of, quality_repairs
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.setups import Setup
-from harness.targets.target import Class
+from harness.targets.target import DivergenceClass
 from harness.text import plural
 from oracles.graph import Graph
 from oracles.graph_view import view_of
@@ -23,7 +23,7 @@ _Treatment = dict[int, tuple[int, tuple[int, ...]]]
 
 class Difference(Struct, frozen=True):
     subjects: tuple[str, str]
-    cls: Class
+    cls: DivergenceClass
     #: The side that is right, or that places more reads better, if either is.
     better: str | None
     reads: tuple[int, ...]
@@ -79,7 +79,7 @@ class Comparer:
                 causes.append(defect.value)
         return causes
 
-    def _places(self, run: Run, against_best: bool) -> _Treatment:
+    def _places(self, run: PipelineRun, against_best: bool) -> _Treatment:
         key = id(run.schedule), (run.setup.strategy, against_best)
         if key not in self._treatments:
             graph, strategy = run.graph, run.setup.strategy
@@ -118,7 +118,7 @@ def origins(graph: Graph, read: int) -> tuple[int, ...]:
     return graph.nodes[read].replaces or (read,)
 
 
-def _by_violations(names: tuple[str, str], one: Run, other: Run) -> Difference | None:
+def _by_violations(names: tuple[str, str], one: PipelineRun, other: PipelineRun) -> Difference | None:
     these, those = ({(v.kind, v.node) for v in run.violations} for run in (one, other))
     if these == those:
         return None

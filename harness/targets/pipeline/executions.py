@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.language import mentions
 from harness.language.evaluator import evaluate
 from harness.language.tree import Program
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.target import Source
 from oracles.execution import Deoptimized, Fault, Unrunnable, difference, execute
 from oracles.extremes import latest_schedule
@@ -44,13 +44,13 @@ class Executor:
         rows = input_rows(self.parameters)
         return dict(zip(self.parameters, rows[row % min(len(rows), STANDARD_INPUTS)], strict=True))
 
-    def wrong_result(self, run: Run, rows: Iterable[int] = range(STANDARD_INPUTS)) -> WrongResult | None:
+    def wrong_result(self, run: PipelineRun, rows: Iterable[int] = range(STANDARD_INPUTS)) -> WrongResult | None:
         for inputs in map(self.standard_inputs, rows):
             if (execution := self.execute(run, inputs)) and execution.difference:
                 return WrongResult(None, named(inputs), execution.difference)
         return None
 
-    def execute(self, run: Run, inputs: Inputs) -> Execution | None:
+    def execute(self, run: PipelineRun, inputs: Inputs) -> Execution | None:
         """None if the run is inconclusive."""
         # An optimising phase need not keep each write. It has been tested already, so its result is the source.
         optimised = None if run.blamed == "phase" else self._compilation.optimised(run.setup.phase)
@@ -63,7 +63,7 @@ class Executor:
             self._done[key] = self._compare(run, inputs, source, self._expected[id(source), values])
         return self._done[key]
 
-    def _compare(self, run: Run, inputs: Inputs, source: Source, expected: Outcome | None) -> Execution | None:
+    def _compare(self, run: PipelineRun, inputs: Inputs, source: Source, expected: Outcome | None) -> Execution | None:
         if expected is None or run.graph is None or run.schedule is None:
             return None
         machine = self._machine(source)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.analysis.attributes import attributes
 from harness.analysis.hazards import Hazard, Hazards, hazards
 from harness.dedup.signature import Signature
-from harness.targets.pipeline.compilation import Run
+from harness.targets.pipeline.compilation import PipelineRun
 from harness.targets.target import family_of
 from oracles.bounds import Bounds
 from oracles.checks import judge_of
@@ -18,7 +18,7 @@ from oracles.quality import best_blocks
 from oracles.violations import InputAfterUse, StaleRead, Violation, leading
 
 
-def located_faults(run: Run) -> tuple[Signature, ...]:
+def located_faults(run: PipelineRun) -> tuple[Signature, ...]:
     """One for each way in which a schedule is wrong in its leading kind. Other failures have none."""
     kind = leading(run.violations).kind
     if (
@@ -35,7 +35,7 @@ def located_faults(run: Run) -> tuple[Signature, ...]:
     return tuple(dict.fromkeys(_signature(run, run.graph, violation) for violation in alike))
 
 
-def controls(run: Run) -> Iterator[frozenset[str]]:
+def controls(run: PipelineRun) -> Iterator[frozenset[str]]:
     """The attributes of each kill that alone has stopped a read. A read that stays higher, or that its strategy keeps
     out of the loop of its use, says nothing about whether the scheduler has seen the kill."""
     graph, strategy = run.graph, run.setup.strategy
@@ -68,11 +68,11 @@ def _first_hazards(graph: Graph) -> dict[int, Hazard]:
     return {hazard.read: hazard for hazard in reversed(hazards(graph))}
 
 
-def _of_kill(run: Run, graph: Graph, read: int, killer: int) -> frozenset[str]:
+def _of_kill(run: PipelineRun, graph: Graph, read: int, killer: int) -> frozenset[str]:
     return attributes(graph, read, killer) | {f"strategy is {run.setup.strategy}", f"form is {run.setup.form}"}
 
 
-def _signature(run: Run, graph: Graph, violation: Violation) -> Signature:
+def _signature(run: PipelineRun, graph: Graph, violation: Violation) -> Signature:
     if isinstance(violation, StaleRead):
         # A read may pass several kills, and it has overlooked the first for certain.
         read = violation.witness.read

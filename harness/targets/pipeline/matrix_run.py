@@ -10,7 +10,7 @@ from harness.analysis.hazards import contexts
 from harness.analysis.shapes import features_of
 from harness.subjects.catalogue import REFERENCE
 from harness.targets.pipeline.attribution import attribute
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.divergence import Comparer, origins
 from harness.targets.pipeline.executions import Executor
 from harness.targets.pipeline.matrix import Matrix, Selection, matrices
@@ -127,7 +127,7 @@ def _divergences(compilation: Compilation, matrix: Matrix, with_causes: bool) ->
             yield of_difference(left, right, found, causes)
 
 
-def _placed_best(run: Run, reference: Run) -> tuple[int, int]:
+def _placed_best(run: PipelineRun, reference: PipelineRun) -> tuple[int, int]:
     """Of how many reads, how many are right and stand where the `reference` pipeline's best block is."""
     if reference.graph is None:
         return 0, 0
@@ -144,7 +144,7 @@ def _placed_best(run: Run, reference: Run) -> tuple[int, int]:
 
 
 def _execute(
-    executor: Executor, run: Run, reference: Run, row: int
+    executor: Executor, run: PipelineRun, reference: PipelineRun, row: int
 ) -> tuple[tuple[int, int] | None, list[Observation]]:
     """The reads that each of the two executes, or else the wrong result, or neither if it is inconclusive."""
     inputs = executor.standard_inputs(row)

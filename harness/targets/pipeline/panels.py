@@ -10,7 +10,7 @@ from harness.pictures.edges import inputs_of
 from harness.pictures.labels import branches_of, labels_of, worth_showing
 from harness.pictures.panel import Panel
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
@@ -58,7 +58,7 @@ def panels_of_run(
             title = f"{run.setup.name} ({run.setup.strategy}, {run.setup.form} form)"
             panel = _panel(title, run.graph, run.schedule, violations, read, compilation.graph)
         if divergence:
-            panel = replace(panel, caption=_standing(run.setup, divergence, differ_in_phase))
+            panel = replace(panel, caption=_caption_of(run.setup, divergence, differ_in_phase))
         panels.append(panel)
     return panels
 
@@ -117,7 +117,7 @@ def _panel(
     )
 
 
-def _read_in_question(compilation: Compilation, runs: list[Run], divergence: Difference | None) -> int | None:
+def _read_in_question(compilation: Compilation, runs: list[PipelineRun], divergence: Difference | None) -> int | None:
     for run in runs:
         graph = run.graph or compilation.floated(run.setup.phase).graph
         if graph and run.violations and (read := _read_of(graph, leading(run.violations))) is not None:
@@ -129,7 +129,7 @@ def _read_in_question(compilation: Compilation, runs: list[Run], divergence: Dif
     return next((_any_read(run.graph) for run in runs if run.graph), None)
 
 
-def _block_of(run: Run, read: int) -> int | None:
+def _block_of(run: PipelineRun, read: int) -> int | None:
     assert run.graph is not None
     block_at = run.graph.derived(view_of).block_at
     return next((block_at[point] for id, point in run.reads.items() if read in origins(run.graph, id)), None)
@@ -170,7 +170,7 @@ def _earliest_schedule(graph: Graph) -> Schedule:
     return schedule
 
 
-def _standing(setup: Setup, divergence: Difference, of_phases: bool) -> str:
+def _caption_of(setup: Setup, divergence: Difference, of_phases: bool) -> str:
     """For one of two right schedules that differ."""
     if divergence.better is None:
         return "Right. The two differ, and neither is better."

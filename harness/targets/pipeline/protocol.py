@@ -11,19 +11,19 @@ from oracles.errors import InputError, one_of
 from oracles.graph import STRATEGIES, Graph
 from oracles.serialization import graph_from_json, graph_to_json, schedule_to_json, unchecked_graph_from_json
 
-__all__ = ["Subject", "installed", "load", "module_of", "serve"]
+__all__ = ["SubjectFunction", "installed", "load", "module_of", "serve"]
 
-Subject = host.Function
+SubjectFunction = host.Function
 _Reader = Callable[[object], Graph]
 
 
 def serve(
-    role: str, subject: Subject, requests: IO[bytes], answers: IO[bytes], read: _Reader = graph_from_json
+    role: str, subject: SubjectFunction, requests: IO[bytes], answers: IO[bytes], read: _Reader = graph_from_json
 ) -> None:
     host.serve(partial(_handle, role, read), subject, requests, answers)
 
 
-def _handle(role: str, read: _Reader, subject: Subject, request: object) -> Callable[[], dict[str, Any]]:
+def _handle(role: str, read: _Reader, subject: SubjectFunction, request: object) -> Callable[[], dict[str, Any]]:
     if not isinstance(request, dict):
         raise InputError("a request is an object with a `graph`")
     graph = read(request.get("graph"))

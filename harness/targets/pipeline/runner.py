@@ -42,7 +42,7 @@ class Runner:
     def __init__(
         self,
         timeout: float = DEFAULT_TIMEOUT,
-        functions: Mapping[tuple[Role, str], protocol.Subject] | None = None,
+        functions: Mapping[tuple[Role, str], protocol.SubjectFunction] | None = None,
         externals: Iterable[ExternalSubject] = (),
     ) -> None:
         self._timeout = timeout

@@ -8,7 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from harness.subjects.catalogue import REFERENCE
-from harness.targets.pipeline.compilation import Compilation, Run
+from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.executions import Executor, named
 from oracles.graph import Strategy
 from oracles.machine import Inputs
@@ -20,7 +20,7 @@ _RANDOM: Final = 100
 _LARGE_GRAPH: Final = 2000
 
 
-def with_inputs(compilation: Compilation, run: Run) -> list[Violation]:
+def with_inputs(compilation: Compilation, run: PipelineRun) -> list[Violation]:
     """The run's violations, their witnesses completed with inputs where the search finds some."""
     witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess))]
     found = _search(compilation, run) if witnessed else None
@@ -35,7 +35,7 @@ def _completed(violation: Violation, inputs: dict[str, int], outcome: str) -> Vi
     return violation
 
 
-def consequence(compilation: Compilation, run: Run) -> Run | None:
+def consequence(compilation: Compilation, run: PipelineRun) -> PipelineRun | None:
     """The run to execute. A wrong last access shows best when `reference` takes it at its word, early."""
     if run.blamed != "phase":
         return run
@@ -47,7 +47,7 @@ def consequence(compilation: Compilation, run: Run) -> Run | None:
     return compilation.schedule(floated, replace(run.setup, scheduler=REFERENCE, strategy=strategy))
 
 
-def _search(compilation: Compilation, run: Run) -> tuple[dict[str, int], str] | None:
+def _search(compilation: Compilation, run: PipelineRun) -> tuple[dict[str, int], str] | None:
     executed = consequence(compilation, run)
     if executed is None or executed.schedule is None:
         return None

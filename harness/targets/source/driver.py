@@ -14,8 +14,8 @@ from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.language.features import Feature, features_of
 from harness.language.tree import Program
 from harness.targets.connection import Answer, Connection, NotStarted, Raised
-from harness.targets.errors import crash_signature, error_outline
-from harness.targets.jit.driver import Declined, Driver, Failed, Outcome, Passed, Settings, Unit, Unproven
+from harness.targets.errors import crash_signature, normalized_message
+from harness.targets.jit.driver import Declined, Driver, DriverResult, Failed, Passed, Settings, Unit, Unproven
 from harness.targets.process import Died, describe
 from harness.targets.source.protocol import request_for
 from harness.text import printable, shortened
@@ -38,7 +38,7 @@ class SourceDriver(Driver[None, Settings]):
     def draw(self, number: int, program: Program) -> Settings:
         return Settings()
 
-    def run(self, unit: Unit[None], setup: Settings) -> Outcome:
+    def run(self, unit: Unit[None], setup: Settings) -> DriverResult:
         if not features_of(unit.program) <= self._known:
             return Declined("it has features that the compiler has not declared")
         try:
@@ -77,7 +77,7 @@ class SourceDriver(Driver[None, Settings]):
 
 def _results(rows: int, answer: Answer) -> list[int] | Declined:
     if answer.get("unsupported") is not None:
-        return Declined(error_outline(str(answer["unsupported"])) or "it gave no reason")
+        return Declined(normalized_message(str(answer["unsupported"])) or "it gave no reason")
     try:
         results = msgspec.convert(answer.get("results"), list[int])
     except msgspec.ValidationError as error:

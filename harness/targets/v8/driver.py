@@ -20,8 +20,8 @@ from harness.targets.errors import crash_signature
 from harness.targets.jit.driver import (
     Declined,
     Driver,
+    DriverResult,
     Failed,
-    Outcome,
     Passed,
     Reproducer,
     Unit,
@@ -80,10 +80,10 @@ class V8Driver(Driver[None, V8Setup]):
     def fit(self, setup: V8Setup) -> V8Setup:
         return setup.keeping(self._node.may_set)
 
-    def run(self, unit: Unit[None], setup: V8Setup) -> Outcome:
+    def run(self, unit: Unit[None], setup: V8Setup) -> DriverResult:
         return self._ask(self._optimizing, unit, setup)
 
-    def interpret(self, unit: Unit[None], setup: V8Setup) -> Outcome:
+    def interpret(self, unit: Unit[None], setup: V8Setup) -> DriverResult:
         return self._ask(self._interpreting, unit, V8Setup(style=setup.style))
 
     def crashed(self, died: Died) -> Failed:
@@ -111,7 +111,7 @@ class V8Driver(Driver[None, V8Setup]):
             interpret=lambda seconds: run_alone(showing, [NO_OPTIMIZER], seconds),
         )
 
-    def _ask(self, node: Server, unit: Unit[None], setup: V8Setup) -> Outcome:
+    def _ask(self, node: Server, unit: Unit[None], setup: V8Setup) -> DriverResult:
         try:
             code = script_for(unit.program, setup)
         except InputError:

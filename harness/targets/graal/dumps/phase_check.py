@@ -57,8 +57,8 @@ def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = Fa
             if not violations:
                 _show_at(schedule, view, new, claim.point)
             violations.append(fault)
-        elif doubt := next(refuted(view, unsure, [claim]), None):
-            node = after.nodes[doubt.killer]
+        elif witness := next(refuted(view, unsure, [claim]), None):
+            node = after.nodes[witness.killer]
             unknown[old] = f"the dump does not tell what node {node.id} ({label(node)}) does to it"
     for phi, (block, _) in view.phis.items():
         if after.nodes[phi].kind == "MemoryPhiNode":

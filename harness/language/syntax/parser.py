@@ -10,9 +10,9 @@ from lark import Lark, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
 from platformdirs import user_cache_path
 
-from harness.language.builder import Refusal, TreeBuilder
 from harness.language.errors import Invalid
 from harness.language.limits import TOO_DEEP
+from harness.language.syntax.tree_builder import Refusal, TreeBuilder
 from harness.language.tree import Program
 from harness.language.validity import validate
 from oracles.errors import MAX_NESTING, InputError

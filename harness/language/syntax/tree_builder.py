@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.language import tree
-from harness.language.printer import COMPARISONS
+from harness.language.syntax.printer import COMPARISONS
 from harness.language.tree import Body, Compare, Const, Expression, Helper, Local, Program, Statement, Term, Type
 from harness.language.validity import MAX_ARRAY_LENGTH, MAX_PARAMETER, PARAMETER
 from oracles.heap import POOL

@@ -1,0 +1,1 @@
+"""The text of a program: its grammar, its parser and its printer."""
