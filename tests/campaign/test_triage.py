@@ -46,9 +46,13 @@ def test_bugs_are_named_accepted_told_from_a_new_one_and_seen_to_go(tmp_path):
 def test_a_fix_names_its_bug_and_a_baseline_excuses_the_rest(tmp_path):
     flags = f"--fixed-by=states={subject([BUGS[1], ANOTHER])}", "--baseline", subject(BUGS)
     findings = night(tmp_path / "out", [*BUGS, ANOTHER], *flags, code=1)["findings"]
-    known = sorted((finding["excuse"], finding["bug"]) for finding in findings if not finding["new"])
-    assert known == [("baseline", NAMES[1]), ("fix", "states")]
-    assert all("kill's block begins with loop_begin" in each["when"][0] for each in findings if each["new"])
+    assert sorted((finding["excuse"], finding["new"]) for finding in findings) == [
+        ("", True), ("baseline", False), ("fix", False),
+    ]  # fmt: skip
+    by_excuse = {finding["excuse"]: finding for finding in findings}
+    assert (by_excuse["fix"]["bug"], by_excuse["baseline"]["bug"]) == ("states", NAMES[1])
+    assert "loop-begin" in by_excuse[""]["bug"]
+    assert "kill's block begins with loop_begin" in by_excuse[""]["when"][0]
 
 
 @pytest.mark.parametrize("flag", ["--baseline=exec:false", "--fixed-by=all=exec:false"])
@@ -59,8 +63,8 @@ def test_a_dead_build_excuses_nothing(here, flag):
 
 def test_a_baseline_gates_on_quality(here):
     flags = "--scheduler", "mine:early", "--baseline", "mine:right"
-    finding, *others = fuzz(here / "worse", *flags, "--cases", 6, cwd=here, code=1)["findings"]
-    assert {(each["kind"], each["statements"]) for each in (finding, *others)} == {("placed-worse", 2)}
+    (finding,) = fuzz(here / "worse", *flags, "--cases", 6, cwd=here, code=1)["findings"]
+    assert (finding["kind"], finding["statements"]) == ("placed-worse", 2)
     assert "placed-worse (NEW)" in cli("compare", f"worse/{finding['case']}", *flags, cwd=here, code=1).stdout
     assert "skipped" not in cli("replay", "worse/findings", *flags, cwd=here).stdout
     fuzz(here / "better", "--scheduler", "mine:right", "--baseline", "mine:early", "--cases", 6, cwd=here)
@@ -141,6 +145,11 @@ def test_each_sort_of_broken_edge_is_one_finding_whatever_its_kind(tmp_path):
     findings = night(tmp_path / "out", ["anchor_not_an_input", "proxy_hides_its_value"], code=1)["findings"]
     bugs = sorted(finding["bug"] for finding in findings if finding["kind"] != "crash")
     assert bugs == ["node-runs-before-its-anchor", "node-runs-before-value-behind-proxy"]
+
+
+def test_a_bug_that_breaks_plain_operands_does_not_absorb_a_forgotten_anchor(tmp_path):
+    findings = night(tmp_path / "out", ["hoisted_too_far", "anchor_not_an_input"], code=1)["findings"]
+    assert {"node-runs-before-its-operand", "node-runs-before-its-anchor"} <= {finding["bug"] for finding in findings}
 
 
 def test_a_bug_that_hangs_on_an_address_is_one_finding(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 import schedfuzz
 from harness.dedup.signature import Signature
 from harness.targets.pipeline.compilation import Compilation
-from harness.targets.pipeline.faults import located_faults
+from harness.targets.pipeline.faults import controls, located_faults
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 
@@ -31,3 +31,17 @@ def test_a_last_access_is_named_only_if_the_read_stands_where_its_users_see_it(o
     runner = Runner(functions={("scheduler", "m:mine"): lambda graph, strategy, *_: moving(ops, arm)(graph, strategy)})
     run = Compilation(PROGRAM, runner).run(Setup(scheduler="m:mine"))
     assert located_faults(run) == (Signature(f"node runs before {edge}"),)
+
+
+@pytest.mark.parametrize(
+    ("loop", "strategy", "count"),
+    [
+        ("do { @a = 1; } while (p0 < 1);", "latest", 1),
+        ("do { @a = 1; } while (p0 < 1);", "latest-out-of-loops", 0),
+        ("while (p0 < 1) { @a = 1; }", "latest-out-of-loops", 1),
+        ("if (p1 < 1) { do { @a = 1; } while (p0 < 1); }", "latest-out-of-loops", 1),
+    ],
+)
+def test_a_kill_is_no_control_if_hoisting_would_undo_overlooking_it(loop, strategy, count):
+    run = Compilation(schedfuzz.parse(f"x = @a; {loop} return x;"), Runner()).run(Setup(strategy=strategy))
+    assert len([*controls(run)]) == count

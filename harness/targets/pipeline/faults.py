@@ -36,18 +36,28 @@ def located_faults(run: PipelineRun) -> tuple[Signature, ...]:
 
 
 def controls(run: PipelineRun) -> Iterator[frozenset[str]]:
-    """The attributes of each kill that alone has stopped a read. A read that stays higher, or that its strategy keeps
-    out of the loop of its use, says nothing about whether the scheduler has seen the kill."""
+    """The attributes of each kill that alone has stopped a read. A read that stays higher, or that its strategy would
+    hoist back had it sunk past the kill, says nothing about whether the scheduler has seen the kill."""
     graph, strategy = run.graph, run.setup.strategy
     if graph is None or strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
         return
-    view, loops, best = graph.derived(view_of), graph.derived(Loops).around, best_blocks(graph, strategy)
-    stale, uses = {each.node for each in run.violations}, graph.derived(Hazards).limit
+    view, best = graph.derived(view_of), best_blocks(graph, strategy)
+    stale = {each.node for each in run.violations}
     for read, hazard in graph.derived(_first_hazards).items():
-        if hazard.alone and read not in stale and view.block_at[run.reads[read]] == best.get(read):
-            is_drawn_on = strategy == "latest" or len(loops[view.block_at[uses[read]]]) <= len(loops[best[read]])
-            if is_drawn_on:
-                yield _of_kill(run, graph, read, hazard.killer)
+        is_stopped = hazard.alone and read not in stale and view.block_at[run.reads[read]] == best.get(read)
+        if is_stopped and (strategy == "latest" or not _is_hoisted_back(graph, hazard, best[read])):
+            yield _of_kill(run, graph, read, hazard.killer)
+
+
+def _is_hoisted_back(graph: Graph, hazard: Hazard, best: int) -> bool:
+    """Whether a read that passes the kill may come to rest in a deeper loop.
+
+    It sinks to its use, or to the kill's own block if that dominates the use: a kill that is overlooked on the back
+    edge is met again there.
+    """
+    view, loops = graph.derived(view_of), graph.derived(Loops).around
+    use, kill = view.block_at[graph.derived(Hazards).limit[hazard.read]], view.block_at[view.point[hazard.killer]]
+    return any(len(loops[block]) > len(loops[best]) for block in (use, kill) if view.flow.dominates(block, use))
 
 
 def _root_causes(bounds: Bounds, placement: Placement) -> list[Violation]:
