@@ -6,7 +6,7 @@ Each floating node starts in its earliest block. A read with a single fixed user
 user, if the walk back from there finds no kill on the way.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
 
 from schedfuzz import Graph, Node, Schedule, Strategy
 
@@ -16,6 +16,8 @@ BEGINS = ("start", "begin", "merge", "loop_begin", "loop_exit")
 def schedule(graph: Graph, strategy: Strategy) -> Schedule:
     nodes = graph.nodes
     order = control_order(graph)
+    rank = {id: position for position, id in enumerate(order)}
+    before = {after: node for node in nodes.values() for after in node.next}
     # A floating node runs just after the fixed node that it is attached to.
     attached = {id: id for id in order}
     attached |= {node.id: owner for node in nodes.values() if (owner := node.merge or node.exit)}
@@ -23,45 +25,51 @@ def schedule(graph: Graph, strategy: Strategy) -> Schedule:
 
     def attach(id: int) -> int:
         if id not in attached:
-            attached[id] = max(map(attach, needs(nodes[id])), key=order.index, default=order[0])
+            attached[id] = max(map(attach, needs(nodes[id])), key=rank.__getitem__, default=order[0])
             floating.append(id)
         return attached[id]
 
+    users: dict[int, list[Node]] = defaultdict(list)
     for node in nodes.values():
         if node.op != "frame_state":
             attach(node.id)
+        for source in set(needs(node)):
+            users[source].append(node)
     for read in (nodes[id] for id in floating if nodes[id].op == "floating_read" and strategy != "earliest"):
-        users = [user for user in nodes.values() if read.id in needs(user)]
-        if len(users) == 1 and users[0].id in order and not killed_on_the_way(graph, read, users[0]):
-            attached[read.id] = next(predecessors(graph, users[0])).id
+        user, *others = users[read.id]
+        if not others and user.id in rank and not killed_on_the_way(graph, before, read, user):
+            attached[read.id] = before[user.id].id
 
+    following = defaultdict(list)
+    for id in floating:
+        following[attached[id]].append(id)
     blocks: Schedule = {}
     for id in order:
         if nodes[id].op in BEGINS:
             listed = blocks[id] = []
-        listed += [id, *(other for other in floating if attached[other] == id)]
+        listed += [id, *following[id]]
     return blocks
 
 
-def killed_on_the_way(graph: Graph, read: Node, user: Node) -> bool:
+def killed_on_the_way(graph: Graph, before: dict[int, Node], read: Node, user: Node) -> bool:
     if read.last_access is None:
         return False
     access = graph.nodes[read.last_access]
     seen = {access.merge or access.exit or access.id}
-    stack = list(predecessors(graph, user))
+    stack = predecessors(graph, before, user)
     while stack:
         node = stack.pop()
         if node.id not in seen:
             seen.add(node.id)
             if node.location == read.location or read.location in node.kills or "any" in node.kills:
                 return True
-            stack += predecessors(graph, node)
+            stack += predecessors(graph, before, node)
     return False
 
 
-def predecessors(graph: Graph, node: Node) -> Iterator[Node]:
+def predecessors(graph: Graph, before: dict[int, Node], node: Node) -> list[Node]:
     ends = node.ends[:1] if node.op == "loop_begin" else node.ends
-    return (other for other in graph.nodes.values() if node.id in other.next or other.id in ends)
+    return [before[node.id]] if node.id in before else [graph.nodes[end] for end in ends]
 
 
 def needs(node: Node) -> list[int]:

@@ -299,7 +299,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # A whole compiler has far more to get wrong than where a read goes, and a case of hazards costs it several others.
     "vm": {
-        "case": {"hazards": 1, "free": 39},
+        "case": {"hazards": 1, "reached reads": 2, "free": 37},
         "offspring": {"free": 4, "mutant": 8, "hazards": 1},
         "kills": {8: 1},
         "further locations of a barrier": {0: 1},

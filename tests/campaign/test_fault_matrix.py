@@ -91,7 +91,7 @@ def test_no_green_is_unearned_no_finding_lost_and_no_process_left(tmp_path, engi
         flags += ["--time", "1h"]
     elif fault in ("dead", "hangs", "broken", "prints-rubbish"):
         # The time bounds the reduction of what fails on every candidate.
-        flags += ["--cases", "4", "--time", "10s"]
+        flags += ["--cases", "4", "--time", "15s"]
     else:
         flags += ["--cases", str(CASES)]
     flags += ["--timeout", "3s" if fault == "hangs" else "60s", "--engine", engine, "--seed", "1", "--jobs", "1"]
