@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from harness.language import edits, mentions, tree
 from harness.language.tree import Compare, Const, Param, Program, Statement, Term
 from harness.language.validity import is_valid
+from oracles.types import is_int
 
 _STORES = (tree.Write, tree.StoreField, tree.StoreElement, tree.Fill)
 _VALUES = (tree.Local, tree.Read, tree.Call, tree.LoadField, tree.LoadElement)
@@ -54,7 +55,7 @@ def _incremented(program: Program) -> Program:
     """A write of a value that was read stores one more than that."""
 
     def increment(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, _STORES) and _values(node) and tree.type_of(node.value) == "int":
+        if isinstance(node, _STORES) and _values(node) and is_int(tree.type_of(node.value)):
             return replace(node, value=tree.Binary("add", node.value, Const(1)))
         return node
 
@@ -77,7 +78,7 @@ def _stored(program: Program) -> Program:
     used = {term for statement in tree.all_statements(program) for term in tree.terms(statement)}
 
     def store(node: Statement | Term) -> Statement | Term:
-        if isinstance(node, tree.Assign) and tree.type_of(node.value) == "int" and mentions.assigned(node) not in used:
+        if isinstance(node, tree.Assign) and is_int(tree.type_of(node.value)) and mentions.assigned(node) not in used:
             return tree.Write("#", Const(0), node.value)  # Renaming gives it a name that can be printed.
         return node
 

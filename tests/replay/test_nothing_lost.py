@@ -214,6 +214,8 @@ def test_a_locale_that_lacks_a_character_escapes_it(here):
     (here / "a.case").write_text(f"{HEADER}// expect: outcome=cl\u00ebar\n{STALE}", encoding="utf-8")
     (here / "mine.py").write_text("def f(graph, strategy):\n    raise ValueError('\\u00eb')\n")
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    # tox sets this, and it would win over the locale.
+    ascii_only.pop("PYTHONIOENCODING", None)
     assert "cl\\xebar" in cli("compare", "a.case", cwd=here, env=ascii_only, code=2).stderr
     write(here / "b.case", STALE)
     assert "ValueError: \\xeb" in cli("reduce", "b.case", "--scheduler", "mine:f", cwd=here, env=ascii_only).stdout
