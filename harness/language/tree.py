@@ -330,6 +330,8 @@ Statement = (
 )  # fmt: skip
 Body = tuple[Statement, ...]
 Term = Expression | Compare
+#: The nodes that stand for a row of the table of operations.
+OperationNode = Binary | Op | OpStatement
 Shaped = TypeVar("Shaped", bound=Statement | Term)
 
 
@@ -467,7 +469,7 @@ def type_of(term: Term) -> Type:
     assert_never(term)
 
 
-def row_of(node: Binary | Op | OpStatement) -> Operation:
+def row_of(node: OperationNode) -> Operation:
     return INT_OPERATORS[node.op] if isinstance(node, Binary) else OPERATIONS[node.op]
 
 

@@ -79,7 +79,6 @@ RESERVED: Final = frozenset([*f"{_KEYWORDS} {_BUILT_IN} {_OURS}".split(), *LIBRA
 
 # A product with a smaller factor is exact in a double.
 _EXACT_FACTOR: Final = 1 << 21
-_Operation = tree.Binary | tree.Op | tree.OpStatement
 
 
 class JavaScript(Writer):
@@ -203,14 +202,14 @@ class JavaScript(Writer):
         is_property = holder is None and "properties" in self.style and field not in self._constants
         return f"statics.{field.name}" if is_property else super().field(holder, field)
 
-    def source(self, node: _Operation) -> str:
+    def source(self, node: tree.OperationNode) -> str:
         if isinstance(node, tree.Binary) and node.op == "mul":
             factors = node.left, node.right
             if any(isinstance(each, Const) and abs(each.value) < _EXACT_FACTOR for each in factors):
                 return "({0} * {1}) | 0"
         return super().source(node)
 
-    def checks(self, node: _Operation) -> Lines:
+    def checks(self, node: tree.OperationNode) -> Lines:
         row = tree.row_of(node)
         if not row.checks or (row.sign and cannot_fail(row, tree.operands(node))):
             return []

@@ -216,7 +216,7 @@ class _Python(Writer):
             return f"({self._unwrapped(term.left)} {tree.row_of(term).sign} {self._unwrapped(term.right)})"
         return self.term(term)
 
-    def operation(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
+    def operation(self, node: tree.OperationNode) -> str:
         """The commonest operators on ints are written out, for speed. Every other row is called."""
         row = tree.row_of(node)
         match node:

@@ -283,17 +283,17 @@ class Writer:
         is_ambiguous = text.startswith(("{", "-")) and not isinstance(term, Const)
         return text if is_tight and not is_ambiguous else f"({text})"
 
-    def source(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
+    def source(self, node: tree.OperationNode) -> str:
         row = tree.row_of(node)
         if self.language not in row.source:
             raise Unsupported(f"{self.language} has no {row.key}")
         return row.source[self.language]
 
-    def checks(self, node: tree.Binary | tree.Op | tree.OpStatement) -> Lines:
+    def checks(self, node: tree.OperationNode) -> Lines:
         """The statements, with `{0}` for an operand, that make the row's checks if its source does not."""
         return []
 
-    def operation(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
+    def operation(self, node: tree.OperationNode) -> str:
         operands, source = tree.operands(node), self.source(node)
         if self._needs_function(node, source):
             return f"{self._operation_function(node)}({self.listed(operands)})"
@@ -301,10 +301,10 @@ class Writer:
         texts = [self.term(x) if bare else self.operand(x) for x, bare in zip(operands, is_bare, strict=True)]
         return layout % tuple(texts)
 
-    def _needs_function(self, node: tree.Binary | tree.Op | tree.OpStatement, source: str) -> bool:
+    def _needs_function(self, node: tree.OperationNode, source: str) -> bool:
         return not _is_inline(source, len(tree.row_of(node).parameters)) or bool(self.checks(node))
 
-    def _operation_function(self, node: tree.Binary | tree.Op | tree.OpStatement) -> str:
+    def _operation_function(self, node: tree.OperationNode) -> str:
         row: Operation = tree.row_of(node)
         name = self.names.name(f"{row.name}_{identifier(row.parameters[0])}", row.key)
         parameters = [Local(self.names.name(f"operand{n}"), type) for n, type in enumerate(row.parameters)]

@@ -195,7 +195,7 @@ def _term(term: Term, binding: int = 0) -> str:
     assert_never(term)
 
 
-def _operation(node: tree.Binary | tree.Op | tree.OpStatement, binding: int) -> str:
+def _operation(node: tree.OperationNode, binding: int) -> str:
     row, operands = tree.row_of(node), tree.operands(node)
     if not row.sign:
         return f"{row.name}({_listed(operands)})"
