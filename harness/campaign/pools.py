@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, InvalidStateError, wait
 from contextlib import suppress
+from multiprocessing.context import SpawnContext
+from multiprocessing.synchronize import RLock
 from typing import Any, Final, Protocol, TypeVar
 
 import pebble
@@ -38,6 +40,21 @@ def open_pool(plan: Plan) -> Pool:
     return ClusterPool(plan) if plan.cluster else LocalPool(plan.jobs)
 
 
+class _Spawning(SpawnContext):
+    """Starts workers without `fork`, which can deadlock the child of a process that has threads, as this one does.
+
+    Pebble drops its locks before it stops its workers, and one that is still starting then dies with a traceback.
+    So they are kept for as long as the pool.
+    """
+
+    def __init__(self) -> None:
+        self._locks: list[RLock] = []
+
+    def RLock(self) -> RLock:
+        self._locks.append(super().RLock())
+        return self._locks[-1]
+
+
 class LocalPool:
     """Pebble replaces a worker that dies in a task. One that dies outside any breaks the pool: it is rebuilt."""
 
@@ -48,8 +65,7 @@ class LocalPool:
         self._pool = self._built()
 
     def _built(self) -> pebble.ProcessPool:
-        # Forking a process that has threads, as this one does, can deadlock the child.
-        context: Any = multiprocessing.get_context("spawn")
+        context: Any = _Spawning()
         return pebble.ProcessPool(self.workers, initializer=prepare_process, context=context)
 
     def submit(self, timeout: float, function: Callable[..., T], *arguments: object) -> Future[T]:
