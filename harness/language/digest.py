@@ -17,7 +17,8 @@ nothing to the code under test: a store stays a bare store, and a loop without c
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
+from itertools import chain
 from operator import mul
 from typing import Final
 
@@ -26,7 +27,7 @@ from harness.language.tree import Const, Field, Program
 from oracles import arithmetic
 from oracles.heap import FIRST_ALLOCATED, MAX_ALLOCATED, NULL, POOL, Layout, shared
 from oracles.machine import Machine
-from oracles.types import ELEMENTS, LONG, OBJECT, TYPES, Type, Value, is_int, is_number, is_reference
+from oracles.types import ELEMENTS, INT, LONG, OBJECT, TYPES, Type, Value, is_int, is_number, is_reference
 from oracles.values import CELLS, wrap
 
 FACTOR: Final = 31
@@ -62,11 +63,12 @@ def _powers(bits: int) -> list[int]:
     return [pow(FACTOR, exponent, 2**32) for exponent in range(2**bits)]
 
 
-def digest_words(type: Type, value: Value) -> list[int]:
-    """A number as the ints that the digest folds: its bits, with the high half first."""
-    row = TYPES[type]
-    whole = arithmetic.bits(row, value) if row.kind == "float" else value
-    return [whole >> 32, whole] if row.size == TYPES[LONG].size else [whole]
+def digest_words(type: Type, numbers: Sequence[Value]) -> list[int]:
+    """Numbers as the ints that the digest folds: the bits of each, with the high half first."""
+    words = arithmetic.from_bytes(TYPES[INT], arithmetic.to_bytes(TYPES[type], numbers))
+    if TYPES[type].size == TYPES[LONG].size:
+        words[::2], words[1::2] = words[1::2], words[::2]
+    return words
 
 
 def _numbers(values: Mapping[str, Value], fields: Iterable[Field]) -> list[int]:
@@ -75,7 +77,7 @@ def _numbers(values: Mapping[str, Value], fields: Iterable[Field]) -> list[int]:
         if is_int(field.type):
             words.append(values[field.name])
         elif is_number(field.type):
-            words += digest_words(field.type, values[field.name])
+            words += digest_words(field.type, [values[field.name]])
     return words
 
 
@@ -132,8 +134,9 @@ class DigestingMachine(Machine):
         elements, type = heap.arrays[reference], ELEMENTS[heap.types[reference]].promoted
         if is_int(type):
             return [len(elements), *elements[:limit]]
-        words = partial(digest_words, type) if is_number(type) else partial(self._reference, limit=limit)
-        return [len(elements), *(word for element in elements[:limit] for word in words(element))]
+        if is_number(type):
+            return [len(elements), *digest_words(type, elements[:limit])]
+        return [len(elements), *chain.from_iterable([self._reference(each, limit) for each in elements[:limit]])]
 
     def _reference(self, reference: int, limit: int) -> list[int]:
         if reference >= FIRST_ALLOCATED:

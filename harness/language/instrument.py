@@ -35,8 +35,7 @@ class Instrumented(Struct, frozen=True):
 
     def methods(self, class_name: str) -> list[tuple[str, Helper]]:
         """The virtual methods that a class defines, each with its helper. With no name, those of every object."""
-        calls = [each for helper in self.under_test for each in tree.statements(helper.body)]
-        virtual = {each.helper for each in calls if isinstance(each, tree.Dispatch)}
+        virtual = {each.helper for each in tree.nodes(self.original) if isinstance(each, tree.Dispatch)}
         defined = [(*helper.name.rpartition(".")[::2], helper) for helper in self.under_test]
         return [(method, helper) for owner, method, helper in defined if owner == class_name and method in virtual]
 

@@ -167,3 +167,12 @@ def test_the_whole_language_is_taken_and_its_shapes_are_counted(compiler):
 
 def test_a_graph_is_unsupported(compiler):
     assert compiler.session.result(Job(schedfuzz.lower(FINE))).status == "unsupported"
+
+
+def test_an_error_of_our_java_writer_is_blamed_on_its_own_program(compiler, monkeypatch):
+    if not compiler.is_jvm:
+        pytest.skip("it writes one program at a time")
+    write = jvm_driver.java_class
+    monkeypatch.setattr(jvm_driver, "java_class", lambda each, name: write(None if each == FAULTY else each, name))
+    good, bad = compiler.session.run([Job(FINE, compiler.variant), Job(FAULTY, compiler.variant)])
+    assert (good.status, bad.observations[0].what) == ("passed", Failure(HARNESS, "crash"))

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from harness.language.emit.java import java_class, standalone
 from harness.language.tree import Program
+from harness.targets.errors import describe_error
 from harness.targets.jit.driver import AnySetup, Declined, Driver, Failed, Rejected, Reproducer, Unit
 from harness.targets.jvm.crashes import read_crash
 from harness.targets.jvm.javac import Javac
@@ -63,12 +64,14 @@ class JvmDriver(Driver[Bytecode, AnySetup]):
                 sources[name] = java_class(program, name)
             except InputError:
                 prepared[program] = Declined("it cannot be written as a Java method")
+            except Exception as error:  # Raised from here, it would be blamed on the first program of the batch.
+                prepared[program] = Failed("crash", describe_error(error), is_ours=True)
         with self.javac.batch(sources) as classes:
             for program, name in names.items():
-                if "too large" in (error := classes.errors.get(name, "")):
+                if "too large" in (complaint := classes.errors.get(name, "")):
                     prepared[program] = Declined("it cannot be written as a Java method")
-                elif error:
-                    prepared[program] = Failed("crash", f"javac rejects our Java: {error}", is_ours=True)
+                elif complaint:
+                    prepared[program] = Failed("crash", f"javac rejects our Java: {complaint}", is_ours=True)
                 elif name in sources:
                     prepared[program] = Bytecode(classes.folder, name)
             yield prepared
