@@ -1,6 +1,7 @@
 """A program together with its runtime, all in the core of the language."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Final
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ RUN: Final = "run"
 DIGEST: Final = "digest"
 
 
-class Instrumented(Struct, frozen=True):
+class Instrumented(Struct, frozen=True, dict=True):
     original: Program
     statics: Statics
     runtime: Runtime
@@ -35,9 +36,13 @@ class Instrumented(Struct, frozen=True):
 
     def methods(self, class_name: str) -> list[tuple[str, Helper]]:
         """The virtual methods that a class defines, each with its helper. With no name, those of every object."""
-        virtual = {each.helper for each in tree.nodes(self.original) if isinstance(each, tree.Dispatch)}
         defined = [(*helper.name.rpartition(".")[::2], helper) for helper in self.under_test]
-        return [(method, helper) for owner, method, helper in defined if owner == class_name and method in virtual]
+        return [(name, helper) for owner, name, helper in defined if owner == class_name and name in self._virtual]
+
+    @cached_property
+    def _virtual(self) -> set[str]:
+        calls = [each for helper in self.under_test for each in tree.statements(helper.body)]
+        return {each.helper for each in calls if isinstance(each, tree.Dispatch)}
 
 
 def instrument(program: Program, reserved: Iterable[str]) -> Instrumented:
