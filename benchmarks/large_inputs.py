@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import schedfuzz
+from harness.dumps.stream import MAX_RECORD_BYTES
 from harness.language import tree
 from harness.language.syntax.parser import MAX_PROGRAM_BYTES
 from harness.subjects.phases.reference import float_reads
-from harness.targets.graal.dumps.stream import MAX_RECORD_BYTES
 from oracles.errors import MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_NESTING, MAX_NODES, InputError
 
 # The nth piece of a program.

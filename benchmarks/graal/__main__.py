@@ -21,7 +21,7 @@ app = typer.Typer(help=__doc__)
 def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
     """Dump JDK methods into FOLDER, check them, and move each read past a kill."""
     from benchmarks.graal.library import CLASSES, check_and_move, dump_library
-    from harness.targets.graal.dumps.report import ReadCounts
+    from harness.dumps.report import ReadCounts
 
     folder.mkdir(parents=True)
     dumps = dump_library(find_graal(java_home), folder.resolve(), CLASSES, methods_each)
@@ -43,8 +43,9 @@ def library(java_home: Path, folder: Path, methods_each: int = 20) -> None:
 @app.command()
 def reader(folder: Path) -> None:
     """Uncompressed bytes for each second of CPU time, over the dumps under FOLDER."""
-    from harness.targets.graal.dumps.bgv import Reader
-    from harness.targets.graal.dumps.check import check_dump, is_dump
+    from harness.dumps.check import check_dump
+    from harness.dumps.graal.bgv import Reader
+    from harness.dumps.packing import is_dump
 
     size = reading = checking = 0.0
     for dump in filter(is_dump, sorted(folder.rglob("*"))):

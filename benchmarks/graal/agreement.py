@@ -3,15 +3,15 @@
 from collections import Counter
 from pathlib import Path
 
+from harness.dumps.graal.bgv import NO_NODE, DumpGraph, DumpNode, Reader
+from harness.dumps.graal.freshness import is_fresh, schedule_of
+from harness.dumps.graal.kills import ANY as ANY_LOCATION
+from harness.dumps.graal.kills import DumpLocation, killed_by
+from harness.dumps.graal.pairing import Pairing
+from harness.dumps.graal.phase_check import replacements_of
+from harness.dumps.graal.view import FLOATING_READ, ends_of_merges, is_fixed
 from harness.subjects.phases.modern import float_reads
 from harness.subjects.schedulers.modern import Modern
-from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode, Reader
-from harness.targets.graal.dumps.freshness import is_fresh, schedule_of
-from harness.targets.graal.dumps.kills import ANY as ANY_LOCATION
-from harness.targets.graal.dumps.kills import DumpLocation, killed_by
-from harness.targets.graal.dumps.pairing import Pairing
-from harness.targets.graal.dumps.phase_check import replacements_of
-from harness.targets.graal.dumps.view import FLOATING_READ, ends_of_merges, is_fixed
 from oracles.graph import ANY, FINAL, Graph, Node, Schedule
 
 _CONTROL_INPUTS = ("ends", "loopBegin", "loopExit", "merge")

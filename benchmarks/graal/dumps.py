@@ -2,7 +2,8 @@
 
 from io import BufferedReader, BytesIO
 
-from harness.targets.graal.dumps.check import DumpReport, judgements
+from harness.dumps.graal.check import judgements
+from harness.dumps.report import DumpReport
 
 
 def check_bytes(data: bytes) -> DumpReport:

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from harness.dumps.graal.bgv import DumpNode
+from harness.dumps.graal.check import judgements
+from harness.dumps.graal.freshness import is_fresh
+from harness.dumps.judgement import Judgement
+from harness.dumps.report import DumpReport
 from harness.targets.graal.driver import GraalDriver
-from harness.targets.graal.dumps.bgv import DumpNode
-from harness.targets.graal.dumps.check import DumpReport, judgements
-from harness.targets.graal.dumps.freshness import is_fresh
-from harness.targets.graal.dumps.judgement import Judgement
 from harness.targets.graal.vm import GraalVm
 from oracles.schedule_judge import ScheduleJudge
 

@@ -108,11 +108,12 @@ def draw(
     """
     import sys
 
+    from harness.dumps.check import panels_of_dump
+    from harness.dumps.packing import is_dump
     from harness.files import check_output, write_atomically
     from harness.pictures import picture
     from harness.replay.inspection import Inspection
     from harness.replay.records import JSON_SUFFIXES, only_record
-    from harness.targets.graal.dumps.check import is_dump, panels_of_dump
     from harness.targets.pipeline import panels
 
     chosen = one_of("picture format", format or (out and out.suffix[1:].lower()) or "svg", ("svg", "png", "dot"))

@@ -23,9 +23,9 @@ def check(
     Example:
       schedfuzz check graal_dumps/ schedules.jsonl
     """
+    from harness.dumps.check import DUMP_ADVICE
+    from harness.dumps.packing import NoDump, is_dump, may_be_dump
     from harness.replay.records import JSON_SUFFIXES, Unrelated
-    from harness.targets.graal.dumps.check import DUMP_ADVICE
-    from harness.targets.graal.dumps.packing import NoDump, is_dump, may_be_dump
     from harness.terminal import say
     from harness.text import counted
 
@@ -128,7 +128,7 @@ def _check_records(path: Path) -> Iterator[_Result | InputError]:
 def _check_dumps(path: Path) -> Iterator[_Result | InputError]:
     from rich.live import Live
 
-    from harness.targets.graal.dumps.check import check_dumps
+    from harness.dumps.check import check_dumps
     from harness.terminal import console, plain
 
     live = Live(console=console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)

@@ -4,7 +4,7 @@ import gzip
 from io import BufferedReader, BytesIO
 from pathlib import Path
 
-from harness.targets.graal.dumps.bgv import DumpGraph, Reader
+from harness.dumps.graal.bgv import DumpGraph, Reader
 
 SAMPLES = Path(__file__).parent / "dumps"
 COLLECTION = Path(__file__).parents[3] / "shared" / "graal-dumps"

@@ -9,8 +9,8 @@ import tracemalloc
 import pytest
 
 from benchmarks.graal.dumps import check_bytes
-from harness.targets.graal.dumps import stream
-from harness.targets.graal.dumps.check import check_dump
+from harness.dumps import stream
+from harness.dumps.check import check_dump
 from tests.graal.samples import graphs_in, sample_bytes
 
 NULL = b"\x05"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks.graal.faults import patch_option
+from harness.dumps.check import check_dump
 from harness.language import tree
 from harness.language.syntax.parser import parse
 from harness.replay.case import read_case
-from harness.targets.graal.dumps.check import check_dump
 from harness.targets.graal.target import Graal
 from harness.targets.graal.vm import FROM_24, find_graal
 from harness.targets.target import Job, Options, Variant

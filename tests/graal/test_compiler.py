@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from benchmarks.graal.faults import patch_option
 from benchmarks.graal.library import CLASSES, check_and_move, dump_library
+from harness.dumps.graal.bgv import Reader
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.emit.java import java_class
 from harness.language.features import ALL
 from harness.language.runs import expected_runs
 from harness.language.syntax.parser import parse
-from harness.targets.graal.dumps.bgv import Reader
 from harness.targets.graal.setups import GraalSetup
 from harness.targets.graal.target import Graal
 from harness.targets.graal.vm import version_of

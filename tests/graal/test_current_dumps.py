@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.graal.agreement import verdicts
 from benchmarks.graal.dumps import check_bytes
-from harness.targets.graal.dumps.check import check_dump
-from harness.targets.graal.dumps.freshness import is_fresh
-from harness.targets.graal.dumps.schedule_check import judge_schedule
-from harness.targets.graal.dumps.view import FLOATING_READ
+from harness.dumps.check import check_dump
+from harness.dumps.graal.freshness import is_fresh
+from harness.dumps.graal.schedule_check import judge_schedule
+from harness.dumps.graal.view import FLOATING_READ
 from tests.graal.samples import COLLECTION, graphs_in, sample, sample_bytes
 
 needs_the_collection = pytest.mark.skipif(not COLLECTION.is_dir(), reason="the dumps are not beside the repository")

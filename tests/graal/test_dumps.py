@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from benchmarks.graal.dumps import check_bytes
 from benchmarks.graal.library import check_and_move
-from harness.targets.graal.dumps.bgv import DumpNode
-from harness.targets.graal.dumps.check import check_dump, is_dump, panels_of_dump
-from harness.targets.graal.dumps.freshness import why_out_of_date
-from harness.targets.graal.dumps.phase_check import judge_floating
-from harness.targets.graal.dumps.schedule_check import judge_schedule
-from harness.targets.graal.dumps.view import FLOATING_READ, UnusableGraph, fixed_nodes, view_of_dump
+from harness.dumps.check import check_dump, panels_of_dump
+from harness.dumps.graal.bgv import DumpNode
+from harness.dumps.graal.freshness import why_out_of_date
+from harness.dumps.graal.phase_check import judge_floating
+from harness.dumps.graal.schedule_check import judge_schedule
+from harness.dumps.graal.view import FLOATING_READ, fixed_nodes, view_of_dump
+from harness.dumps.judgement import UnusableGraph
+from harness.dumps.packing import is_dump
 from oracles.errors import InputError
 from tests.graal.samples import (
     AFTER_FLOATING,

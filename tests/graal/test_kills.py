@@ -1,7 +1,7 @@
 import pytest
 
-from harness.targets.graal.dumps.bgv import DumpNode
-from harness.targets.graal.dumps.kills import ANY, DumpLocation, effect_on, killed_by
+from harness.dumps.graal.bgv import DumpNode
+from harness.dumps.graal.kills import ANY, DumpLocation, effect_on, killed_by
 from oracles.view import Effect
 
 

@@ -15,8 +15,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from harness.targets.graal.dumps import stream
-from harness.targets.graal.dumps.check import check_dumps, panels_of_dump
+from harness.dumps import stream
+from harness.dumps.check import check_dumps, panels_of_dump
 from oracles.errors import InputError
 from schedfuzz._cli.check import check as check_command
 from tests.graal.samples import sample_bytes

@@ -3,13 +3,13 @@
 import pygraphviz
 import pytest
 
+from harness.dumps.check import panels_of_dump
 from harness.generate.choices import seeded
 from harness.generate.grammar import generate
 from harness.language.features import ALL
 from harness.pictures.picture import draw
 from harness.pictures.sea import seas_of
 from harness.replay.case import read_case
-from harness.targets.graal.dumps.check import panels_of_dump
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.panels import panels_of_run
 from harness.targets.pipeline.runner import Runner

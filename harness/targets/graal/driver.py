@@ -17,12 +17,13 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from harness.dedup.signature import Signature
+from harness.dumps.check import check_dump
+from harness.dumps.graal.check import DUMP_FILTER
+from harness.dumps.report import DumpReport, witness_of
 from harness.language import mentions
 from harness.language.runs import Run
 from harness.language.tree import Program
 from harness.targets.errors import normalized_message
-from harness.targets.graal.dumps.check import DUMP_FILTER, check_dump
-from harness.targets.graal.dumps.report import DumpReport, witness_of
 from harness.targets.graal.setups import OPTIMIZATIONS, GraalSetup, Optimizations
 from harness.targets.graal.vm import OPENJDK_11, GraalVm
 from harness.targets.jit.driver import DriverResult, Failed, Passed, Reproducer, Unit, Unproven, wrong_result

@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode
+from harness.dumps.graal.bgv import NO_NODE, DumpGraph, DumpNode
 from oracles.view import Effect
 
 ANY: Final = "ANY_LOCATION"

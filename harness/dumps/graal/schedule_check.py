@@ -1,21 +1,21 @@
 """A fresh schedule of a dump, before the same judge as every other schedule."""
 
-from harness.targets.graal.dumps.bgv import DumpGraph
-from harness.targets.graal.dumps.freshness import schedule_of
-from harness.targets.graal.dumps.judgement import Judgement
-from harness.targets.graal.dumps.kills import DumpLocation
-from harness.targets.graal.dumps.view import label, view_of_dump
+from harness.dumps.graal.bgv import DumpGraph
+from harness.dumps.graal.freshness import schedule_of
+from harness.dumps.graal.kills import DumpLocation
+from harness.dumps.graal.view import view_of_dump
+from harness.dumps.judgement import Judgement
 from oracles.schedule_judge import ScheduleJudge
 
 
-def judge_schedule(graph: DumpGraph) -> Judgement:
+def judge_schedule(graph: DumpGraph) -> Judgement[DumpGraph]:
     """The blocks must not be out of date. Raises `UnusableGraph`."""
     view, schedule = view_of_dump(graph), schedule_of(graph)
     judge = ScheduleJudge(view)
     verdict = judge.judge(schedule)
     wrong = {violation.node for violation in verdict.violations} & view.reads.keys()
     unknown = {
-        read: f"the dump does not tell what node {node} ({label(graph.nodes[node])}) does to it"
+        read: f"the dump does not tell what node {node} ({graph.label(node)}) does to it"
         for read, node in judge.unknown_reads(verdict).items()
     }
     for id, read in view.reads.items():

@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from harness.dumps.graal.bgv import DumpGraph, DumpNode
 from harness.pictures.panel import Carried, Input
-from harness.targets.graal.dumps.bgv import DumpGraph, DumpNode
 from oracles.view import View
 
 _BY_NAME: Final[dict[str, Carried]] = {"lastLocationAccess": "memory", "guard": "guard", "anchor": "guard"}

@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from harness.targets.graal.dumps.stream import Stream
+from harness.dumps.stream import Stream
 
 DEFINE: Final = 0
 NULL: Final = 5

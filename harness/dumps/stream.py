@@ -4,7 +4,7 @@ import struct
 from io import BufferedReader
 from typing import Any, Final
 
-from harness.targets.graal.dumps.packing import UNPACKING_ERRORS, unpacked
+from harness.dumps.packing import UNPACKING_ERRORS, unpacked
 from oracles.errors import InputError
 
 # Bounds the memory and time that one graph takes. A graph of 100,000 nodes is about 20 MiB.

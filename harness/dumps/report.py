@@ -4,9 +4,7 @@ from typing import Any, Final
 
 from msgspec import Struct, field, to_builtins
 
-from harness.targets.graal.dumps.bgv import DumpGraph
-from harness.targets.graal.dumps.judgement import Judgement
-from harness.targets.graal.dumps.view import label
+from harness.dumps.judgement import Dumped, Judgement
 from harness.text import printable
 from oracles.view import View
 from oracles.violations import StaleRead, Violation, Witness, WrongLastAccess
@@ -18,17 +16,6 @@ _MAX_PRINTED: Final = 5
 
 def witness_of(violation: Violation) -> Witness | None:
     return violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None
-
-
-def phase_of(graph: DumpGraph) -> str:
-    """The phase that made the graph, after the one that asked for it: `FixReadsPhase.SchedulePhase`."""
-    scope = graph.properties.get("scope")
-    if not isinstance(scope, str):
-        return graph.title.rpartition(".")[2]
-    # What the canonicalizer is about to see is the work of the phase that calls it.
-    if graph.title.startswith("Before subphase "):
-        scope = scope.rpartition(".")[0]
-    return ".".join(scope.split(".")[-2:])
 
 
 def _place_of_kill(view: View, witness: Witness) -> str:
@@ -122,31 +109,31 @@ class DumpReport(Struct):
         """Whether the dump let anything be called right or wrong."""
         return bool(self.violations or self.schedule_check.right or self.phase_check.right)
 
-    def record(self, judgement: Judgement, tally: ReadCounts) -> None:
+    def record(self, judgement: Judgement[Any], tally: ReadCounts) -> None:
         """Adds the judgement of the graph that was counted last."""
         graph, position = judgement.graph, self.counts.graphs - 1
         tally.add(ReadCounts(judgement.reads, judgement.wrong_reads, len(judgement.unknown)))
         for violation in judgement.violations:
             witness = witness_of(violation)
             named = (witness.read, witness.last_access, witness.killer) if witness else (violation.node,)
-            labels = {id: label(graph.nodes[id]) for id in named if id is not None and id in graph.nodes}
+            labels = {id: graph.label(id) for id in named if id is not None and id in graph.nodes}
             place = _place_of_kill(judgement.view, violation.witness) if isinstance(violation, StaleRead) else ""
-            self.violations.append(DumpViolation(violation, graph.method, phase_of(graph), position, labels, place))
+            self.violations.append(DumpViolation(violation, graph.method, graph.phase, position, labels, place))
         for read, why in list(judgement.unknown.items())[: MAX_NAMED - len(self.unknown_reads)]:
             self.unknown_reads.append(
                 {
                     "node": read,
                     "method": graph.method,
-                    "phase": phase_of(graph),
+                    "phase": graph.phase,
                     "graph": position,
                     "why": why,
                 }
             )
 
-    def skip(self, graph: DumpGraph, why: str) -> None:
+    def skip(self, graph: Dumped, why: str) -> None:
         self.counts.skipped_graphs += 1
         if len(self.skipped) < MAX_NAMED:
-            self.skipped.append(f"graph {self.counts.graphs - 1} ({phase_of(graph)}): {why}")
+            self.skipped.append(f"graph {self.counts.graphs - 1} ({graph.phase}): {why}")
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -9,8 +9,9 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.targets.graal.dumps.bgv import NO_NODE, DumpGraph, DumpNode
-from harness.targets.graal.dumps.kills import SINGLE_KILL, DumpLocation, effect_on, killed_by, location_of
+from harness.dumps.graal.bgv import NO_NODE, DumpGraph, DumpNode
+from harness.dumps.graal.kills import SINGLE_KILL, DumpLocation, effect_on, killed_by, location_of
+from harness.dumps.judgement import UnusableGraph
 from oracles.bounds import Bounds
 from oracles.flow import Flow
 from oracles.view import Effect, FloatingRead, Location, View
@@ -18,13 +19,8 @@ from oracles.view import Effect, FloatingRead, Location, View
 FLOATING_READ: Final = "FloatingReadNode"
 _BEGINS: Final = ("begin", "merge")
 _FIXED: Final = (*_BEGINS, "end", "fixed", "controlSplit", "controlSink")
-_DETAILS: Final = ("location", "locationIdentity", "targetMethod", "descriptorName", "descriptor", "rawvalue")
 
 Nodes = Mapping[int, DumpNode]
-
-
-class UnusableGraph(Exception):
-    """The edges of a graph contradict each other, so no oracle can read it."""
 
 
 def is_fixed(node: DumpNode) -> bool:
@@ -33,12 +29,6 @@ def is_fixed(node: DumpNode) -> bool:
 
 def sources(node: DumpNode) -> list[int]:
     return [source for edge in node.inputs.values() for source in edge if source != NO_NODE]
-
-
-def label(node: DumpNode) -> str:
-    """The node's class, and the one property that says most about it."""
-    detail = next((node.properties[key] for key in _DETAILS if node.properties.get(key) is not None), "")
-    return f"{node.kind.removesuffix('Node')} {str(detail)[:80]}".rstrip()
 
 
 def chain(nodes: Nodes, begin: int) -> list[int]:

@@ -8,8 +8,9 @@ nodes for example, since the result raises false alarms.
 import re
 from typing import Final
 
-from harness.targets.graal.dumps.bgv import DumpGraph
-from harness.targets.graal.dumps.view import UnusableGraph, chain, is_fixed, sources
+from harness.dumps.graal.bgv import DumpGraph
+from harness.dumps.graal.view import chain, is_fixed, sources
+from harness.dumps.judgement import UnusableGraph
 
 _AFTER_SCHEDULING: Final = re.compile(r"After (sub)?phase \S*SchedulePhase")
 # Even a new schedule may leave these out of its blocks.

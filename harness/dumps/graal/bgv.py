@@ -7,9 +7,9 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from harness.targets.graal.dumps.packing import MAGIC
-from harness.targets.graal.dumps.pool import DEFINE, NULL, ConstantPool, NodeClass, Port
-from harness.targets.graal.dumps.stream import I32, Stream
+from harness.dumps.graal.pool import DEFINE, NULL, ConstantPool, NodeClass, Port
+from harness.dumps.packing import MAGIC
+from harness.dumps.stream import I32, Stream
 from oracles.errors import MAX_NESTING, MAX_NODES
 
 VERSIONS: Final = ((6, 0), (6, 1), (7, 0), (8, 0))
@@ -20,6 +20,7 @@ _WIDE_COUNT: Final = 0xFFFF
 _I64, _F64, _F32 = struct.Struct(">q"), struct.Struct(">d"), struct.Struct(">f")
 # A key's reference, the tag of the value, and the reference that follows if that tag is 0.
 _PROPERTY: Final = struct.Struct(">BHBBH")
+_DETAILS: Final = ("location", "locationIdentity", "targetMethod", "descriptorName", "descriptor", "rawvalue")
 
 Edges = dict[str, Sequence[int]]
 
@@ -43,6 +44,23 @@ class DumpGraph(Struct):
     nodes: dict[int, DumpNode]
     #: Each block's nodes, as the most recent schedule listed them.
     blocks: list[Sequence[int]]
+
+    @property
+    def phase(self) -> str:
+        """The phase that made the graph, after the one that asked for it: `FixReadsPhase.SchedulePhase`."""
+        scope = self.properties.get("scope")
+        if not isinstance(scope, str):
+            return self.title.rpartition(".")[2]
+        # What the canonicalizer is about to see is the work of the phase that calls it.
+        if self.title.startswith("Before subphase "):
+            scope = scope.rpartition(".")[0]
+        return ".".join(scope.split(".")[-2:])
+
+    def label(self, id: int) -> str:
+        """The node's class, and the one property that says most about it."""
+        node = self.nodes[id]
+        detail = next((node.properties[key] for key in _DETAILS if node.properties.get(key) is not None), "")
+        return f"{node.kind.removesuffix('Node')} {str(detail)[:80]}".rstrip()
 
 
 class _Array(tuple[Any, ...]):

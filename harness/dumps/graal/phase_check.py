@@ -11,10 +11,10 @@ If the dump lacks it, a claim that fails need not be the phase's own, and the re
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness.targets.graal.dumps.bgv import DumpGraph
-from harness.targets.graal.dumps.judgement import Judgement
-from harness.targets.graal.dumps.kills import DumpLocation
-from harness.targets.graal.dumps.view import FLOATING_READ, fixed_nodes, label, view_of_dump
+from harness.dumps.graal.bgv import DumpGraph
+from harness.dumps.graal.kills import DumpLocation
+from harness.dumps.graal.view import FLOATING_READ, fixed_nodes, view_of_dump
+from harness.dumps.judgement import Judgement
 from oracles.memory_graph import Claim, refuted
 from oracles.paths import Paths
 from oracles.view import Effect, View
@@ -23,7 +23,7 @@ from oracles.violations import InputDoesNotDominate, Violation, WrongLastAccess
 _MAY_COME_AND_GO = ("ReadNode", "MemoryAnchorNode", "ValueAnchorNode")
 
 
-def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = False) -> Judgement:
+def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = False) -> Judgement[DumpGraph]:
     """Raises `UnusableGraph`."""
     view, old_blocks = view_of_dump(after), fixed_nodes(before.nodes)
     replacements = replacements_of(before, after)
@@ -59,7 +59,7 @@ def judge_floating(before: DumpGraph, after: DumpGraph, canonicalized: bool = Fa
             violations.append(fault)
         elif witness := next(refuted(view, unsure, [claim]), None):
             node = after.nodes[witness.killer]
-            unknown[old] = f"the dump does not tell what node {node.id} ({label(node)}) does to it"
+            unknown[old] = f"the dump does not tell what node {node.id} ({after.label(node.id)}) does to it"
     for phi, (block, _) in view.phis.items():
         if after.nodes[phi].kind == "MemoryPhiNode":
             schedule[block].insert(1, phi)

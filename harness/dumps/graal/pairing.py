@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.targets.graal.dumps.bgv import DumpGraph
+from harness.dumps.graal.bgv import DumpGraph
 
 _TITLE: Final = re.compile(r"(Before|After) (?:sub)?phase (?:\S*\.)?(\w+)")
 _PHASE: Final = "FloatingReadPhase"
