@@ -35,8 +35,8 @@ def refuted(view: View, paths: Paths, claims: Iterable[Claim]) -> Iterator[Witne
         location = claim.location
         pending = [(claim.access, claim.point)]
         for access, point in pending:
-            # A node that does not dominate its use is malformed, and `wellformed` says so.
-            if not view.precedes(view.point[access], point):
+            # A store that is not pinned, or a node that does not dominate its use, has a fault of its own.
+            if access not in view.point or not view.precedes(view.point[access], point):
                 continue
             if hazard := paths.hazard(location, access, point):
                 if in_full == MAX_FULL_WITNESSES:
@@ -51,14 +51,14 @@ def refuted(view: View, paths: Paths, claims: Iterable[Claim]) -> Iterator[Witne
                 continue
             followed.add((location, access))
             if access in view.phis:
-                pending += _claims_of_phi(view, access)
+                pending += _claims_of_phi(view, access, location)
             elif access in view.proxies:
                 pending.append((view.inputs[access][0], view.point[access]))
 
 
-def _claims_of_phi(view: View, phi: int) -> Iterator[tuple[int, int]]:
+def _claims_of_phi(view: View, phi: int, location: Location) -> Iterator[tuple[int, int]]:
     for edge, block in enumerate(view.phis[phi][1]):
-        source, bottom = view.inputs[phi][edge], view.bottom[block]
+        source, bottom = view.state_of(view.inputs[phi][edge], location), view.bottom[block]
         # Another phi of the same merge on a forward edge is malformed, but can only mean its own input on
         # that edge. Looking through it keeps the one fault from hiding a second.
         if source in view.phis and view.point[source] == view.point[phi] > bottom:

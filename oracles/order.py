@@ -11,7 +11,7 @@ from collections.abc import Container, Iterator
 
 from oracles.bounds import Bounds
 from oracles.placement import Placement
-from oracles.violations import InputAfterUse, Lost, Violation
+from oracles.violations import InputAfterUse, Lost, StoreMissed, Violation
 
 
 def order_faults(bounds: Bounds, placement: Placement, skipped: Container[int]) -> Iterator[Violation]:
@@ -56,6 +56,8 @@ def order_faults(bounds: Bounds, placement: Placement, skipped: Container[int]) 
                 fault = check(user, source, view.bottom[view.proxies[user]], None)
             else:
                 fault = check(user, source, max(point[user] - 1, view.top[view.block_at[point[user]]]), None)
+            if isinstance(fault, InputAfterUse) and fault.input in view.stores and user not in view.reads:
+                fault = StoreMissed(fault.input, user)
             if fault:
                 yield fault
                 break

@@ -1,4 +1,4 @@
-"""The question under both memory oracles: can a location be killed between an access and a later point?
+"""The question under all memory oracles: can a location be killed between an access and a later point?
 
 Walk backwards from the point along every path, and stop each path at the access. If a path meets a kill
 first, the answer is yes, and that path is the witness. The walk visits blocks, not paths, so it is exact for
@@ -8,6 +8,7 @@ A node of unknown effect is neither a kill nor harmless, so it is searched for a
 """
 
 from bisect import bisect_right
+from collections.abc import Container
 from itertools import groupby
 
 from msgspec import Struct
@@ -27,8 +28,10 @@ class Interference(Struct, frozen=True):
 
 
 class Paths:
-    def __init__(self, view: View, effect: Effect = Effect.KILLS) -> None:
+    def __init__(self, view: View, effect: Effect = Effect.KILLS, ignored: Container[int] = ()) -> None:
+        """Only fixed nodes count, and not those that are `ignored`."""
         self._view = view
+        self._ignored = ignored
         self._effect = effect
         self._points: dict[Location, list[int]] = {}
         # Blocks whose top no hazard reaches. Reads that share an access then share one walk.
@@ -40,7 +43,9 @@ class Paths:
         hazards = self._points.get(location)
         if hazards is None:
             hazards = self._points[location] = sorted(
-                view.point[node] for node in view.candidates(location) if view.effect(node, location) is self._effect
+                view.point[node]
+                for node in view.candidates(location)
+                if node in view.point and node not in self._ignored and view.effect(node, location) is self._effect
             )
         stop = view.point[access]
         origin = view.block_at[point]

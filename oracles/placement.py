@@ -3,7 +3,7 @@
 Every fixed node must stand in its own block, in control order. Phis and proxies may be listed anywhere in
 their own block, and count as standing at its top. Each floating node that is needed is listed exactly once,
 and not after control has left the block. One listed ahead of the beginning node counts as just after it.
-A `SplitSchedule` may list a floating node more than once, and `copies` says what more is asked of it.
+A `SplitSchedule` may list a floating node other than a store more than once, and `copies` says what more is asked.
 """
 
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ class Placement:
                 if node not in view.inputs:
                     self.faults[node] = Invented(node, "node")
                 elif node not in view.point:
-                    if may_split and node in seen:
+                    if may_split and node in seen and node not in view.stores:
                         self.copies.setdefault(node, [(point[node], self.rank[node])]).append((here, rank))
                     point[node] = here
                     self.rank[node] = rank

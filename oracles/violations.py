@@ -16,6 +16,7 @@ KINDS: Final = (
     "placement",
     "dominance-chain",
     "order",
+    "wrong-store",
     "stale-read",
     "wrong-result",
 )
@@ -34,8 +35,6 @@ class Violation(Struct, frozen=True):
     @property
     def explanation(self) -> str:
         """The message, followed by what the search for inputs found."""
-        if isinstance(self, (StaleRead, WrongLastAccess)):
-            return f"{self.message}; {self.witness.outcome or 'no inputs were found that show it'}"
         return self.message
 
     def to_json(self) -> dict[str, Any]:
@@ -53,7 +52,7 @@ def source_name(location: str) -> str:
 
 
 class Witness(Struct, frozen=True):
-    """Control follows `path`, a list of blocks, from `last_access` past `killer` to `read`.
+    """Control follows `path`, a list of blocks, from `last_access` past `killer` to `read`, which may be a store too.
 
     `inputs` are parameter values on which the fault changes what the program does, and `outcome` says how.
     """
@@ -69,6 +68,16 @@ class Witness(Struct, frozen=True):
     @property
     def route(self) -> str:
         return " > ".join(f"B{block}" for block in self.path)
+
+
+class Witnessed(Violation, frozen=True):
+    """A fault that one path shows."""
+
+    witness: Witness
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.message}; {self.witness.outcome or 'no inputs were found that show it'}"
 
 
 class BadShape(Violation, frozen=True):
@@ -119,9 +128,8 @@ class MissingProxy(Violation, frozen=True):
         return f"node {self.node} uses {self.input} outside loop {self.loop} without a proxy"
 
 
-class WrongLastAccess(Violation, frozen=True):
+class WrongLastAccess(Witnessed, frozen=True):
     kind = "wrong-last-access"
-    witness: Witness
 
     @property
     def message(self) -> str:
@@ -255,9 +263,55 @@ class InputAfterUse(Violation, frozen=True):
         return f"node {self.node} can run before its input {self.input}"
 
 
-class StaleRead(Violation, frozen=True):
+class StoreMissed(Violation, frozen=True):
+    kind = "wrong-store"
+    user: int
+
+    @property
+    def message(self) -> str:
+        return f"node {self.user} needs store {self.node}, but can be reached without it"
+
+
+class StaleStore(Witnessed, frozen=True):
+    kind = "wrong-store"
+
+    @property
+    def message(self) -> str:
+        w = self.witness
+        return (
+            f"store {self.node} to {source_name(w.location)} must follow its last access {w.last_access}, "
+            f"but runs after node {w.killer} has killed it, on the path {w.route}"
+        )
+
+
+class StoreRepeated(Witnessed, frozen=True):
+    kind = "wrong-store"
+
+    @property
+    def message(self) -> str:
+        w = self.witness
+        return (
+            f"store {self.node} to {source_name(w.location)} must run once after its last access {w.last_access}, "
+            f"but can run again, on the path {w.route}"
+        )
+
+
+class StrayStore(Witnessed, frozen=True):
+    """The witness's `read` is the node that must not see the store."""
+
+    kind = "wrong-store"
+
+    @property
+    def message(self) -> str:
+        w = self.witness
+        return (
+            f"node {w.read} must find {source_name(w.location)} as node {w.last_access} left it, "
+            f"but store {self.node} runs between them, on the path {w.route}"
+        )
+
+
+class StaleRead(Witnessed, frozen=True):
     kind = "stale-read"
-    witness: Witness
 
     @property
     def message(self) -> str:

@@ -21,6 +21,7 @@ MEANINGS: Final = {
     "placement": "A node is lost or doubled, or a fixed node has moved.",
     "dominance-chain": "A read stands outside its bounds.",
     "order": "A node runs before one of its inputs.",
+    "wrong-store": "A store runs out of turn, or not on just the paths on which it must.",
     "stale-read": "A read runs after a write or call that it should have come before.",
     "wrong-result": "The compiled program and its source behave differently.",
     "miscompile": "At least one side is wrong.",

@@ -29,6 +29,10 @@ EXAMPLES = [
     (v.AfterBlockEnd(5, 2), "placement", "node 5 is listed after control has left B2"),
     (v.BrokenChain(5, 1, 2, 3, 4), "dominance-chain", "upperbound B1 dom earliest B2 dom optimal B3 dom latest B4"),
     (v.InputAfterUse(5, 6), "order", "node 5 can run before its input 6"),
+    (v.StoreMissed(5, 6), "wrong-store", "node 6 needs store 5, but can be reached without it"),
+    (v.StaleStore(5, WITNESS), "wrong-store", "store 5 to @a must follow its last access 1, but runs after node 3"),
+    (v.StoreRepeated(5, WITNESS), "wrong-store", "store 5 to @a must run once after its last access 1, but can run"),
+    (v.StrayStore(3, WITNESS), "wrong-store", "node 5 must find @a as node 1 left it, but store 3 runs between them"),
     (
         v.StaleRead(5, WITNESS),
         "stale-read",
@@ -44,7 +48,7 @@ def test_json_has_the_kind_the_node_the_words_and_a_witness_or_null(violation, k
     value = json.loads(json.dumps(violation.to_json()))
     assert (value["kind"], value["node"]) == (kind, violation.node)
     assert words in value["message"]
-    assert (value["witness"] is None) == (kind not in ("stale-read", "wrong-last-access"))
+    assert (value["witness"] is None) == ("on the path B0 > B2 > B4" not in value["message"])
 
 
 def test_a_run_is_filed_under_its_earliest_stage():

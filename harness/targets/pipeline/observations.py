@@ -18,7 +18,7 @@ from harness.targets.pipeline.setups import Setup, sides_of, variant_of
 from harness.targets.pipeline.witness import with_inputs
 from harness.targets.target import Divergence, Failure, NoPicture, Observation
 from oracles.serialization import graph_to_json, schedule_from_json, schedule_to_json, unchecked_graph_from_json
-from oracles.violations import Crash, StaleRead, Violation, WrongLastAccess, leading
+from oracles.violations import Crash, Violation, Witnessed, leading
 
 PLACED_WORSE: Final = "placed-worse"
 
@@ -60,7 +60,7 @@ def explained(compilation: Compilation, seen: Observation) -> Observation:
     sides = sides_of(seen.variant)
     if isinstance(seen.what, Failure) and (run := compilation.run(sides[0])).violations:
         violation = leading(with_inputs(compilation, run))
-        witness = to_builtins(violation.witness) if isinstance(violation, (StaleRead, WrongLastAccess)) else None
+        witness = to_builtins(violation.witness) if isinstance(violation, Witnessed) else None
         seen = replace(seen, explanation=violation.explanation, witness=witness)
     answers = []
     for setup in [side for side in sides if side.externals]:

@@ -20,7 +20,7 @@ from oracles.errors import InputError
 from oracles.graph import Graph, Schedule
 from oracles.graph_view import view_of
 from oracles.shape import shape_fault
-from oracles.violations import StaleRead, Violation, WrongLastAccess, leading
+from oracles.violations import Violation, Witnessed, WrongLastAccess, leading
 
 # One slip can put every node at fault, and then a few show it better than all.
 _MAX_FAULTS: Final = 4
@@ -107,7 +107,7 @@ def _panel(
         labels,
         graph.derived(inputs_of),
         read,
-        violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None,
+        violation.witness if isinstance(violation, Witnessed) else None,
         caption_of(violation, labels) if violation else approval(None if read is None else graph.nodes[read].location),
         failed=violation is not None,
         wrong_last_access=isinstance(violation, WrongLastAccess),

@@ -12,7 +12,7 @@ from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.executions import Executor, named
 from oracles.graph import Strategy
 from oracles.machine import Inputs
-from oracles.violations import CheckLost, StaleRead, Violation, WrongLastAccess, leading
+from oracles.violations import CheckLost, Violation, Witnessed, leading
 
 # Enough for every combination of small values in a reduced case, and a bound on the time for any other.
 _SYSTEMATIC: Final = 256
@@ -22,7 +22,7 @@ _LARGE_GRAPH: Final = 2000
 
 def with_inputs(compilation: Compilation, run: PipelineRun) -> list[Violation]:
     """The run's violations, their witnesses completed with inputs where the search finds some."""
-    witnessed = [v for v in run.violations if isinstance(v, (StaleRead, WrongLastAccess))]
+    witnessed = [v for v in run.violations if isinstance(v, Witnessed)]
     found = _search(compilation, run) if witnessed else None
     if found is None:
         return run.violations
@@ -30,7 +30,7 @@ def with_inputs(compilation: Compilation, run: PipelineRun) -> list[Violation]:
 
 
 def _completed(violation: Violation, inputs: dict[str, int], outcome: str) -> Violation:
-    if isinstance(violation, (StaleRead, WrongLastAccess)):
+    if isinstance(violation, Witnessed):
         return replace(violation, witness=replace(violation.witness, inputs=inputs, outcome=outcome))
     return violation
 
