@@ -117,11 +117,14 @@ class Engine:
         size = max(target.batch_size for target in self.sessions.targets.values())
         until, unused = min(self.search.deadline, time.time() + SLICE_SECONDS), iter(indices)
         while batch := [(index, self.job_at(self.search, index)) for index in islice(unused, size)]:
+            began, give_up = time.time(), None
             results = self.sessions.run([job for _, job in batch if job])
             for index, job in batch:
                 assert job is None or isinstance(job.source, Program)
                 yield Tried(index, job.source, next(results)) if job else Tried(index, None)  # type: ignore[arg-type]
-                if job and time.time() > min(self.search.deadline, until + BATCH_SECONDS):
+                # What is left must be prepared again, so the slower that was, the longer the batch goes on.
+                give_up = give_up or time.time() + max(BATCH_SECONDS, 3 * (time.time() - began))
+                if job and time.time() > min(self.search.deadline, give_up):
                     return
             if job and time.time() > until:
                 return
