@@ -2,11 +2,13 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from harness.campaign.coverage import Coverage
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
+from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.report.old_against_new import PairReport
 from harness.subjects.defects import STORIES, Story
 from harness.targets.table import kind_of
@@ -28,6 +30,7 @@ MEANINGS: Final = {
     "quality": "Both sides are right, and one is better.",
     "neutral": "Both sides are right, and neither is better.",
 }
+_NO_FAILURE: Final = {"passed": "Passes on", "inconclusive": "Inconclusive on", "unsupported": "Unsupported on"}
 
 
 def meaning(finding: Finding) -> str:
@@ -65,6 +68,41 @@ def sighting(bug: KnownBug) -> str:
 def verdicts(finding: Finding) -> str:
     """How each target of the run fares on its case."""
     return ", ".join(f"{target} {verdict}" for target, verdict in finding.examples[0].verdicts.items())
+
+
+def standalone(finding: Finding, folder: Path) -> str | None:
+    """Its Java or JavaScript, if that is there. A summary cannot name a file elsewhere."""
+    stem = finding.case.removesuffix(".case")
+    paths = [folder / name for each in SOURCE_LANGUAGES.values() if (name := stem + each.suffix) in finding.files]
+    inside = [path for path in paths if path.resolve().is_relative_to(folder.resolve()) and path.is_file()]
+    return inside[0].read_text("utf-8", errors="replace") if inside else None
+
+
+def facts(finding: Finding) -> dict[str, str]:
+    """What an engineer of a VM asks first, by label. Empty for the pipeline."""
+    example = finding.examples[0]
+    return run_facts(example.evidence) | build_facts(example.verdicts | finding.builds, finding.hidden_by)
+
+
+def run_facts(evidence: Mapping[str, Any]) -> dict[str, str]:
+    labels = {"call": "Call", "expected": "Expected", "got": "Got", "command": "Command", "vm": "VM"}
+    found = {label: str(evidence[key]) for key, label in labels.items() if key in evidence}
+    if "passes_in_the_interpreter" in evidence:
+        found["Interpreter"] = "passes" if evidence["passes_in_the_interpreter"] else "fails too"
+    return found
+
+
+def build_facts(builds: Mapping[str, str], hidden_by: Sequence[str]) -> dict[str, str]:
+    found = {
+        "Fails on": [name for name, verdict in builds.items() if verdict not in _NO_FAILURE],
+        **{label: [name for name in builds if builds[name] == verdict] for verdict, label in _NO_FAILURE.items()},
+    }
+    if len({builds[name] for name in found["Fails on"]}) > 1:
+        found["Fails on"] = [f"{name} ({builds[name]})" for name in found["Fails on"]]
+    hiding = (
+        {"Hidden by": f"switching off {'any of ' * (len(hidden_by) > 1)}{', '.join(hidden_by)}"} if hidden_by else {}
+    )
+    return {label: ", ".join(sorted(names)) for label, names in found.items() if names} | hiding
 
 
 def story(defect: str) -> Story | None:

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -25,7 +26,8 @@ def home_of(vm):
 
 def run_as_its_header_says(vm, source, without=None):
     command = re.search(r"//\s+java (.*? Reproducer)\n", source.read_text(), re.DOTALL)[1].replace("\\\n//", "")
-    subprocess.run([home_of(vm) / "bin/javac", "-d", ".", source], cwd=source.parent, check=True)
+    named = shutil.copy(source, source.with_name("Reproducer.java"))
+    subprocess.run([home_of(vm) / "bin/javac", "-d", ".", named], cwd=source.parent, check=True)
     arguments = [vm.jdk.java, *(word for word in shlex.split(command) if word != without)]
     return subprocess.run(arguments, cwd=source.parent, capture_output=True, text=True, timeout=300)
 
@@ -52,7 +54,7 @@ def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(jdk11, tm
     assert [found.kind for found in check_dump(files[".bgv"]).violations] == ["stale-read"]
 
     faulty = run_as_its_header_says(jdk11, files[".java"])
-    assert (faulty.returncode, "WRONG" in faulty.stdout) == (1, True)
+    assert (faulty.returncode, "RuntimeException: run(" in faulty.stderr) == (1, True)
     assert any(check_dump(dump).violations for dump in out.glob("findings/dumps/*.bgv"))
     assert run_as_its_header_says(jdk11, files[".java"], without=fault).returncode == 0
 
@@ -66,7 +68,7 @@ def test_a_fault_in_graalvm_is_seen_in_its_dump_and_its_code_and_reproduced(graa
         (seen,) = session.result(Job(program, variant, explain=True)).observations
     assert (seen.what.kind, seen.variant, seen.evidence["ran_wrong"]) == ("stale-read", variant, True)
     (source := tmp_path / "finding.java").write_bytes(seen.files[".java"])
-    assert "WRONG" in run_as_its_header_says(graalvm, source).stdout
+    assert "RuntimeException: run(" in run_as_its_header_says(graalvm, source).stderr
     assert any(check_dump(dump).violations for dump in tmp_path.glob("dumps/*.bgv"))
 
 

@@ -202,8 +202,11 @@ def test_a_library_method_compiles_alike_in_the_standalone_class_and_after_other
     session.result(Job(program, setup.variant(target.name)))
     reproducer = session.driver.reproducer(Unit(program, session.driver.runs(program), None), setup, Failed("", ""))
     (tmp_path / "THIS_FILE.java").write_text(reproducer.source([]))
-    script = " && ".join(f"{jdk_home(21)}/bin/{command}" for command in reproducer.commands)
-    script = script.removesuffix("Reproducer") + "-XX:+LogCompilation -XX:LogFile=log Reproducer"
+    script = " && ".join([f"PATH={jdk_home(21)}/bin:$PATH", *reproducer.commands])
+    script = (
+        script.removesuffix("Reproducer")
+        + "-XX:+UnlockDiagnosticVMOptions -XX:+LogCompilation -XX:LogFile=log Reproducer"
+    )
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     logs = log.read_bytes()[logged:], (tmp_path / "log").read_bytes()
     in_the_driver, alone = (re.search(rb"<nmethod [^>]* size='(\d+)'[^>]* run \(", each)[1] for each in logs)
@@ -263,7 +266,7 @@ def test_a_real_bug_is_reduced_with_its_flags_and_fails_by_the_command_in_its_he
     environment = {**os.environ, "PATH": f"{jdk_home(21)}/bin{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(script, shell=True, cwd=tmp_path, env=environment, capture_output=True, check=False)
     assert done.returncode == 1
-    assert evidence["got"] in done.stdout.decode()
+    assert evidence["got"] in done.stderr.decode()
 
 
 def test_crashes_are_of_two_kinds_and_keep_the_jvms_files():

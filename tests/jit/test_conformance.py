@@ -70,7 +70,7 @@ class Compiler:
             patch.chdir(ROOT)
             patch.setenv("PLANTED", fault)
             if self.is_jvm:
-                for name in ("java_class", "standalone"):
+                for name in ("java_class", "jtreg_source"):
                     patch.setattr(jvm_driver, name, altered(getattr(jvm_driver, name)))
                 self.session.result(Job(FINE, self.variant))  # The first compilation is the slowest.
                 patch.setattr(self.session.driver, "timeout", timeout)

@@ -11,6 +11,8 @@ from oracles.types import OBJECT, element_of, is_array, is_number
 
 #: What a standalone program prints before the state of a run that went wrong.
 WRONG: Final = "WRONG: "
+#: And before the state of a run that it is asked to show.
+SHOWN: Final = "shown: "
 
 
 def call_of(run: Run) -> str:

@@ -26,7 +26,7 @@ MAX_PARAMETERS: Final = 255
 MAX_STRING: Final = 65_534
 # A JVM with its default flags needs about this many calls to reach its best compiler.
 _CALLS: Final = 20_000
-_CODES: Final = {
+CODES: Final = {
     "NullPointerException": values.NULL_REFERENCE,
     "ArithmeticException": values.DIVISION_BY_ZERO,
     "NegativeArraySizeException": values.NEGATIVE_LENGTH,
@@ -57,13 +57,11 @@ _UNSAFE: Final = [
     "    } catch (ReflectiveOperationException e) { throw new Error(e); }",
     "}",
 ]
-#: What `main` prints, with the argument `show`, before the state of each run.
-SHOWN: Final = "shown: "
 
 
 def java_class(program: Program, name: str) -> str:
     """With no `main`. Raises `Unsupported` past Java's limits."""
-    return _Class(program).source(name)
+    return JavaClass(program).source(name)
 
 
 def standalone(
@@ -72,14 +70,13 @@ def standalone(
     header: Sequence[str] | None = None,
     runs: Sequence[Run] | None = None,
     *,
-    warm_up: int = 0,
     rounds: int | None = None,
 ) -> str:
-    """With a `main` that makes the first run `warm_up` times, then all `rounds` times, and exits 1 at a wrong one.
+    """With a `main` that makes all runs `rounds` times, and exits 1 at a wrong one.
 
     The `header` becomes the opening comment. Raises `InputError` past Java's limits, or if no run ends.
     """
-    written = _Class(program)
+    written = JavaClass(program)
     runs = expected_runs(program) if runs is None else runs
     if not runs:
         raise InputError(NO_RUN_ENDS)
@@ -92,64 +89,59 @@ def standalone(
             "",
             "With -Xint after `java`, no compiler has a part in it.",
         ]
-    main = _main(runs, warm_up, _CALLS // len(runs) if rounds is None else rounds)
-    return _comment(header) + written.source(name, *main, written.state())
+    main = _main(runs, _CALLS // len(runs) if rounds is None else rounds)
+    return comment(header) + written.source(name, *main, written.state())
 
 
-def _main(runs: Sequence[Run], warm_up: int, rounds: int) -> list[Lines]:
-    checks = [f'check("{call_of(run)}", {call_of(run)}, {run.digest}, show);' for run in runs]
+def _main(runs: Sequence[Run], rounds: int) -> list[Lines]:
+    checks = [f'check("{call_of(run)}", {call_of(run)}, {run.digest});' for run in runs]
     main = [
-        'boolean show = arguments.length == 1 && arguments[0].equals("show");',
-        *(block(f"for (int round = 0; round < {warm_up}; round++)", checks[:1]) if warm_up else []),
-        *block(f"for (int round = 0; round < {rounds}; round++)", [*checks, "if (show) return;"]),
+        *block(f"for (int round = 0; round < {rounds}; round++)", checks),
         'System.out.println("All results are right.");',
     ]
     report = f'System.out.println("{WRONG}" + call + " must be " + expected + ", but is " + got + ": " + state());'
-    check = [
-        f'if (show) System.out.println("{SHOWN}" + call + " is " + got + ": " + state());',
-        *block("if (got != expected)", [report, "System.exit(1);"]),
-    ]
+    check = block("if (got != expected)", [report, "System.exit(1);"])
     return [
         block("public static void main(String[] arguments)", main),
-        block("static void check(String call, int got, int expected, boolean show)", check),
+        block("static void check(String call, int got, int expected)", check),
     ]
 
 
-class _Class:
+class JavaClass:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._parts: Instrumented = instrument(program, RESERVED)
-        _check_limits(self._parts)
-        self._writer = Java(self._parts.statics.names)
+        self.parts: Instrumented = instrument(program, RESERVED)
+        _check_limits(self.parts)
+        self.writer = Java(self.parts.statics.names)
 
     def source(self, name: str, *more: Lines) -> str:
-        parts, writer = self._parts, self._writer
+        parts, writer = self.parts, self.writer
         under_test = [*map(writer.function, reversed(parts.under_test)), *writer.operations.values()]
         tested = "\n".join([line for lines in under_test for line in lines])
         operations = len(writer.operations)
         runtime = [*map(writer.function, parts.harness())]
         members = [
             self._memory(),
-            *self._classes(".clone()" in tested),
+            *self.classes(".clone()" in tested),
             *under_test,
             ["// The rest starts each run from fresh memory, and folds all that it can see of the run into a digest."],
-            [f"static int {writer.listed(parts.runtime.variables)};", *_views(tested), *self._loading(tested)],
+            [f"static int {writer.listed(parts.runtime.variables)};", *views(tested), *self.loading(tested)],
             *runtime,
             *[*writer.operations.values()][operations:],
-            *self._exceptions(),
+            *self.exceptions(),
             *more,
         ]
         return "\n".join([*block(f"final class {name}", paragraphs(members)), ""])
 
     def _memory(self) -> Lines:
-        lines = [f"static {_declared(each.field)} {each.field.name};" for each in variables(self._parts)]
-        constants = self._parts.runtime.constants()
+        lines = [f"static {declared(each.field)} {each.field.name};" for each in variables(self.parts)]
+        constants = self.parts.runtime.constants()
         return lines + [
-            f"static final {_declared(each)} {each.name} = {self._writer.term(made)};" for each, made in constants
+            f"static final {declared(each)} {each.name} = {self.writer.term(made)};" for each, made in constants
         ]
 
-    def _classes(self, clones: bool) -> Iterator[Lines]:
-        layout = self._parts.statics.layout
+    def classes(self, clones: bool) -> Iterator[Lines]:
+        layout = self.parts.statics.layout
         if OBJECT not in layout.types:
             return
         lines = self._members(Class("", fields=layout.fields))
@@ -158,22 +150,22 @@ class _Class:
         modifiers = "static" if self._program.classes else "static final"
         yield block(f"{modifiers} class Obj{' implements Cloneable' if clones else ''}", lines)
         for each in self._program.classes:
-            names = self._writer.fields
+            names = self.writer.fields
             inherited = [Local(names.name(field.name), field.type) for field in layout.classes.fields(each.parent)]
             own = [Local(names.name(field.name), field.type) for field in each.fields]
-            setting = [f"super({self._writer.listed(inherited)});", *(f"this.{x.name} = {x.name};" for x in own)]
-            constructor = block(f"{class_name(each.name)}({self._writer.parameters(inherited + own)})", setting)
+            setting = [f"super({self.writer.listed(inherited)});", *(f"this.{x.name} = {x.name};" for x in own)]
+            constructor = block(f"{class_name(each.name)}({self.writer.parameters(inherited + own)})", setting)
             yield block(
                 f"static class {class_name(each.name)} extends {class_name(each.parent)}",
                 self._members(each) + constructor,
             )
 
     def _members(self, owner: Class) -> Lines:
-        writer = self._writer
+        writer = self.writer
         lines = [
-            f"{'final ' * (x.name in owner.finals)}{_declared(x)} {writer.fields.name(x.name)};" for x in owner.fields
+            f"{'final ' * (x.name in owner.finals)}{declared(x)} {writer.fields.name(x.name)};" for x in owner.fields
         ]
-        for method, helper in self._parts.methods(owner.name):
+        for method, helper in self.parts.methods(owner.name):
             heading = (
                 f"{java_type(helper.type)} {writer.method_name(method)}({writer.parameters(helper.parameters[1:])})"
             )
@@ -181,12 +173,12 @@ class _Class:
             lines.append(f"{heading} {{ return {writer.function_name(helper.name)}({arguments}); }}")
         return lines
 
-    def _loading(self, tested: str) -> Lines:
+    def loading(self, tested: str, more: Sequence[str] = ()) -> Lines:
         """A JVM compiles a trap in place of all that follows the use of a class that it has not loaded yet."""
-        layout = self._parts.statics.layout
-        used = [loader for name, loader in _LOADERS.items() if name in tested]
+        layout = self.parts.statics.layout
+        used = [loader for name, loader in _LOADERS.items() if name in tested] + [*more]
         used += ["String.class"] if '"' in tested and "String" not in tested else []
-        used += ["new Thrown(0)"] if self._writer.throws else []
+        used += ["new Thrown(0)"] if self.writer.throws else []
         used += [f"{java_type(type)}.class" for type in layout.types if is_array(type)]
         used += ["CloneNotSupportedException.class"] if ".clone()" in tested else []
         for each in self._program.classes:
@@ -195,10 +187,10 @@ class _Class:
         lines = [f"static final Object[] LOADED = {{{', '.join(used)}}};"] if used else []
         return lines + (_FAILED_FILLS if "java.util.Arrays.fill" in tested else [])
 
-    def _exceptions(self) -> Iterator[Lines]:
-        throws = self._writer.throws
-        if self._writer.handlers:
-            lines = [f"if (e instanceof {exception}) return {code};" for exception, code in _CODES.items()]
+    def exceptions(self) -> Iterator[Lines]:
+        throws = self.writer.throws
+        if self.writer.handlers:
+            lines = [f"if (e instanceof {exception}) return {code};" for exception, code in CODES.items()]
             yield block(
                 "static int codeOf(RuntimeException e)", [*lines, "return ((Thrown) e).code;" if throws else "throw e;"]
             )
@@ -208,20 +200,20 @@ class _Class:
 
     def state(self) -> Lines:
         """For people: how a run ended, and what it left in memory."""
-        runtime, term, text = self._parts.runtime, self._writer.term, self._writer.names.name("text")
+        runtime, term, text = self.parts.runtime, self.writer.term, self.writer.names.name("text")
         ending = f'{term(runtime.thrown)} == 0 ? "result = " : "thrown = "'
         lines = [f"StringBuilder {text} = new StringBuilder({ending}).append({term(runtime.outcome)});"]
-        for each in shown(self._parts):
+        for each in shown(self.parts):
             value = f"java.util.Arrays.toString({term(each)})" if is_array(each.field.type) else term(each)
             lines.append(f'{text}.append("; {term(each)} = ").append({value});')
         return block("static String state()", [*lines, f"return {text}.toString();"])
 
 
-def _declared(field: Field) -> str:
+def declared(field: Field) -> str:
     return f"volatile {java_type(field.type)}" if field.volatile else java_type(field.type)
 
 
-def _views(tested: str) -> Lines:
+def views(tested: str) -> Lines:
     """The constants that the sources of views name."""
     lines = [*_UNSAFE] if "UNSAFE." in tested else []
     for array, row in ELEMENTS.items():
@@ -253,7 +245,7 @@ def _check_limits(parts: Instrumented) -> None:
             raise Unsupported(f"the program has {count:,} {what}; to fit a Java method the limit is {limit:,}")
 
 
-def _comment(lines: Iterable[str]) -> str:
+def comment(lines: Iterable[str]) -> str:
     """Java reads a backslash and a `u` as an escape even in a comment, unless the backslash is doubled."""
     text = "\n".join(lines).encode("ascii", "backslashreplace").decode()
     return "".join([f"// {line}".rstrip() + "\n" for line in re.sub(r"(\\+)u", r"\1\1u", text).splitlines()])

@@ -44,6 +44,7 @@ _ROUNDS: Final = 3
 class GraalDriver(JvmDriver[GraalSetup]):
     compiler = "Graal"
     checks_graphs = True
+    trims_tests = False
 
     def __init__(self, vm: GraalVm, timeout: float) -> None:
         super().__init__(vm.jdk, timeout)

@@ -95,6 +95,14 @@ def wrong_result(run: Run, got: object, counts: Counts) -> Failed:
     return Failed("wrong-result", f"{call_of(run)} must be {run.digest}, but is {got}", counts=counts)
 
 
+class WrongValue(Struct, frozen=True):
+    """A call, what it must leave, and what it does leave, such as `a = 970` and `a = 2604`."""
+
+    call: str
+    expected: str
+    got: str
+
+
 class Reproducer(Struct, frozen=True):
     """A standalone program, which needs only the VM."""
 
@@ -112,6 +120,10 @@ class Reproducer(Struct, frozen=True):
     interpret: Callable[[float], Exit]
     #: What it prints at a failure that leaves its exit code 0.
     message: str | None = None
+    #: Reads its output, if that names the wrong value by itself. It then need not print the state in the interpreter.
+    wrong_value: Callable[[str], WrongValue | None] | None = None
+    #: The same with only what a failure needs, given its output, and a test of whether another still shows it.
+    trimmed: "Callable[[str, Callable[[Reproducer], bool]], Reproducer] | None" = None
 
 
 class Driver(ABC, Generic[Code, AnySetup]):

@@ -3,25 +3,37 @@
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Final
+from typing import ClassVar, Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.language.emit.java import java_class, standalone
+from harness.language.emit.java import java_class
+from harness.language.emit.jtreg import JavaTest, Rounds
+from harness.language.runs import NO_RUN_ENDS
 from harness.language.tree import Program
 from harness.targets.errors import describe_error
 from harness.targets.jit.driver import AnySetup, Declined, Driver, Failed, Rejected, Reproducer, Unit
 from harness.targets.jvm.crashes import read_crash
 from harness.targets.jvm.javac import Javac
 from harness.targets.jvm.jdk import Jdk
+from harness.targets.jvm.regression import (
+    CLASS,
+    COMPILING,
+    jtreg_source,
+    options_of,
+    trimmed,
+    with_options,
+    wrong_value,
+)
 from harness.targets.process import Died, Exit, WorkFolder
 from oracles.errors import InputError
 
 #: The classes of a search, as a pattern for `CompileCommand`, and the standalone class.
 CASES: Final = "Case*"
-STANDALONE: Final = "Reproducer"
+STANDALONE: Final = CLASS
 _REPORT: Final = "crash.log"
 _REPLAY: Final = "replay.log"
 
@@ -33,6 +45,9 @@ class Bytecode(Struct, frozen=True):
 
 
 class JvmDriver(Driver[Bytecode, AnySetup]):
+    #: Whether the JVM starts quickly enough for the dozen runs that trim a test.
+    trims_tests: ClassVar[bool] = True
+
     def __init__(self, jdk: Jdk, timeout: float) -> None:
         super().__init__(timeout)
         self._jdk = jdk
@@ -103,25 +118,35 @@ class JvmDriver(Driver[Bytecode, AnySetup]):
         inspect: Callable[[Path], str] = lambda folder: "",
     ) -> Reproducer:
         """`inspect` gets the folder in which the class has run, and adds to its output."""
+        rows = tuple([run.arguments for run in unit.runs])
+        loops = tuple([loop for loop in (Rounds(warm_up, rows[:1]), Rounds(rounds, rows)) if loop.count and rows])
+        if not loops:
+            raise InputError(NO_RUN_ENDS)
 
-        def source(header: Sequence[str]) -> str:
-            return standalone(unit.program, STANDALONE, header, unit.runs, warm_up=warm_up, rounds=rounds)
-
-        def run(arguments: Sequence[str], seconds: float) -> Exit:
-            with self.javac.batch({STANDALONE: source([])}) as classes:
-                ended = self._jdk.child(["-cp", ".", *arguments], classes.folder).finish(seconds)
+        def run(test: JavaTest, seconds: float) -> Exit:
+            with self.javac.batch({STANDALONE: jtreg_source(test, [])}) as classes:
+                ended = self._jdk.child(["-cp", ".", *options_of(test), STANDALONE], classes.folder).finish(seconds)
                 return Exit(ended.code, ended.output + inspect(classes.folder))
 
-        return Reproducer(
-            suffix=".java",
-            source=source,
-            vm=self._jdk.build,
-            commands=["javac -d . THIS_FILE.java", shlex.join(["java", *options, STANDALONE])],
-            unoptimized="-Xint",
-            run=lambda seconds: run([*options, STANDALONE], seconds),
-            interpret=lambda seconds: run(["-Xint", STANDALONE, "show"], seconds),
-            message=message,
-        )
+        def reproducer(test: JavaTest) -> Reproducer:
+            def trim(output: str, fails: Callable[[Reproducer], bool]) -> Reproducer:
+                return reproducer(trimmed(test, output, lambda candidate: fails(reproducer(candidate))))
+
+            once = tuple([replace(loop, count=1) for loop in test.loops])
+            return Reproducer(
+                suffix=".java",
+                source=partial(jtreg_source, test),
+                vm=self._jdk.build,
+                commands=[COMPILING, shlex.join(["java", *options_of(test), STANDALONE])],
+                unoptimized="-Xint",
+                run=partial(run, test),
+                interpret=partial(run, replace(test, loops=once, options=("-Xint",))),
+                message=message,
+                wrong_value=partial(wrong_value, test),
+                trimmed=trim if self.trims_tests else None,
+            )
+
+        return reproducer(with_options(JavaTest(unit.program, loops), options))
 
 
 def crash_options(work: Path) -> list[str]:

@@ -11,8 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.dedup.signature import Signature
-from harness.language.emit.checking import call_of
-from harness.language.emit.java import SHOWN
+from harness.language.emit.checking import SHOWN, call_of
 from harness.language.emit.js import ALL_RIGHT, Script, script, with_checks
 from harness.language.emit.writer import Lines, block
 from harness.language.tree import Program
