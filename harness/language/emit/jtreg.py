@@ -31,6 +31,8 @@ class Rounds(Struct, frozen=True):
 
     count: int
     rows: tuple[Row, ...]
+    #: So many opaque calls of each run begin by collecting the heap.
+    collections: int = 0
 
 
 class JavaTest(Struct, frozen=True):
@@ -54,6 +56,8 @@ class JtregClass(JavaClass):
         rows = {row for loop in test.loops for row in loop.rows}
         is_traced = test.checked is None or self.parts.runtime.trace.field.name in dict(test.checked)
         self._slice = Slice(self.parts, rows, is_traced, is_tidy=not test.is_verbatim)
+        collects = self.parts.runtime.callees and any(loop.collections for loop in test.loops)
+        self._collections = self.writer.names.name("collections") if collects else ""
         self._ending = cache(self._slice.ending)
 
     def call(self, row: Row) -> str:
@@ -77,6 +81,7 @@ class JtregClass(JavaClass):
         members = [
             [f"static {declared(each.field)} {each.field.name};" for each in part.variables]
             + [f"static final {declared(each)} {each.name} = {writer.term(made)};" for each, made in part.constants],
+            [f"static int {self._collections};"] if self._collections else [],
             views(tested),
             *self.classes(".clone()" in tested),
             self._preloading(tested),
@@ -92,14 +97,17 @@ class JtregClass(JavaClass):
 
     def _function(self, function: Helper) -> Lines:
         """Each local is declared where it is first assigned. A function of the runtime without a result is void."""
-        lines, known = self.writer.function(function), {*function.parameters}
+        is_callee = function.name in self.parts.runtime.callees.values()
+        collecting = block(f"if ({self._collections} > 0)", [f"{self._collections}--;", "System.gc();"])
+        lines = self.writer.function(function, collecting if is_callee and self._collections else ())
+        known = {*function.parameters}
         for statement in function.body:
             if (local := mentions.assigned(statement)) and local not in known:
                 known.add(local)
                 if not isinstance(statement, tree.Assign):
                     first = re.compile(rf"^({INDENT}(?:\w+: )?(?:for \()?)(?={local.name} = )", re.MULTILINE)
                     lines = first.sub(rf"\1{java_type(local.type)} ", "\n".join(lines), count=1).split("\n")
-        if function in self._slice.functions and function.name not in self.parts.runtime.callees.values():
+        if function in self._slice.functions and not is_callee:
             heading = self.writer.heading(function.name, function.parameters, None)
             return [f"{heading} {{", *(line.replace("return 0;", "return;") for line in lines[1:-2]), "}"]
         return lines
@@ -115,7 +123,8 @@ class JtregClass(JavaClass):
         for loop in self._test.loops:
             # Several rows may pick the same objects. That counts only where the JIT gets a profile.
             rows = {self.call(row): row for row in loop.rows}.values() if "-Xcomp" in self._test.options else loop.rows
-            body = paragraphs([[*self._call(row)] for row in rows])
+            setting = [f"{self._collections} = {loop.collections};"] if self._collections and loop.collections else []
+            body = paragraphs([[*setting, *self._call(row)] for row in rows])
             opening = f"for (int {counter} = 0; {counter} < {loop.count:_}; {counter}++)"
             lines += body if loop.count == 1 else block(opening, body)
         return lines
