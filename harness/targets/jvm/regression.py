@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness.language import tree
 from harness.language.emit.java import comment
-from harness.language.emit.jtreg import RESULT, JavaTest, JtregClass, Rounds
+from harness.language.emit.jtreg import RESULT, JavaTest, JtregClass
 from harness.language.slicing import Row
 from harness.targets.jit.driver import WrongValue
 from oracles.types import ELEMENTS, from_text, observable, to_text
@@ -27,6 +27,7 @@ _EVERYWHERE: Final = re.compile(
     r"-XX:[+-]?(Compile(Command|Threshold)=.*|Tier.*|Use\w+GC|UseOnStackReplacement)|-(?!XX).*"
 )
 _UNLOCKED: Final = re.compile(r"-XX:[+-]?(Loop(MaxUnroll|UnrollLimit|StripMiningIter)|PerMethodTrapLimit)=.*")
+_ONCE_EXPERIMENTAL: Final = re.compile(r"-XX:(-UseJVMCICompiler|[+-]Use(ZGC|ShenandoahGC|CompactObjectHeaders))")
 # The options that only make a search faster, or its programs independent. Each pattern's options are dropped together.
 _OF_THE_SEARCH: Final = (
     *(
@@ -76,7 +77,7 @@ def options_of(test: JavaTest) -> list[str]:
     special = [option for option in options if not _EVERYWHERE.fullmatch(option)]
     ahead = ["-XX:+IgnoreUnrecognizedVMOptions"] if special else []
     ahead += [_UNLOCK] if _UNLOCK in test.options and not all(map(_UNLOCKED.fullmatch, special)) else []
-    ahead += ["-XX:+UnlockExperimentalVMOptions"] if "-XX:-UseJVMCICompiler" in options else []
+    ahead += ["-XX:+UnlockExperimentalVMOptions"] if any(map(_ONCE_EXPERIMENTAL.fullmatch, options)) else []
     return ahead + options
 
 
@@ -157,7 +158,8 @@ def _steps(test: JavaTest, output: str) -> Iterator[_Step]:
     yield lambda test: replace(test, checked=checked)
     yield lambda test: replace(test, is_verbatim=False)
     yield lambda test: replace(test, is_preloaded=False)
-    yield lambda test: replace(test, loops=(Rounds(sum(x.count * len(x.rows) for x in test.loops), tuple(rows)),))
+    calls = sum(loop.count * len(loop.rows) for loop in test.loops)
+    yield lambda test: replace(test, loops=(replace(test.loops[-1], count=calls, rows=tuple(rows)),))
     yield from (partial(_without, pattern) for pattern in _OF_THE_SEARCH)
     yield _with_default_thresholds
     if "-Xcomp" in test.options:
@@ -169,7 +171,7 @@ def _without(pattern: str, test: JavaTest) -> JavaTest:
 
 
 def _with_default_thresholds(test: JavaTest) -> JavaTest:
-    if (plain := _without(_THRESHOLDS, test)) == test:
+    if (plain := _without(_THRESHOLDS, test)) == test or any(loop.collections for loop in test.loops):
         return test
     return replace(plain, loops=tuple([replace(loop, count=loop.count * _SLOWER) for loop in test.loops]))
 
