@@ -7,17 +7,18 @@ only then is a scheduler that overlooks it sure to go wrong.
 """
 
 import zlib
-from collections.abc import Sized
+from collections.abc import Callable, Iterable, Sized
 from functools import cache, lru_cache
 from typing import Final, Literal
 
 from msgspec import Struct, field, json
 
 from harness.analysis.nesting import NestLevel, nests
+from oracles.bounds import Bounds
 from oracles.checks import judge_of
 from oracles.graph import ANY, Graph, killed_by
 from oracles.loops import Loops
-from oracles.view import Location
+from oracles.view import Location, View
 
 KillPosition = Literal[
     "in the block of the last access and the use",
@@ -94,21 +95,18 @@ def contexts(graph: Graph) -> list[Context]:
     return [analysis.context(hazard) for hazard in analysis.found if hazard.alone]
 
 
-class Hazards:
-    def __init__(self, graph: Graph) -> None:
-        judge = graph.derived(judge_of)
-        self._nodes, self._view, bounds = graph.nodes, judge.view, judge.bounds
-        self._nests, self._loops = graph.derived(nests), graph.derived(Loops).around
-        view = self._view
-        self._kills: dict[Location, list[int]] = {}
+class Sinking:
+    """Sinks each read of a view as far as its uses allow, and notes the kills that it meets."""
+
+    def __init__(self, view: View, bounds: Bounds, kills: Callable[[Location], Iterable[int]]) -> None:
+        """`kills` gives the points of those of a location."""
+        self._view, self._ready, self._kills_of = view, bounds.ready, kills
         self._regions: dict[int, set[int]] = {}
         #: The points of each block's nodes that can kill, whatever they kill.
         self.killers: dict[int, list[int]] = {}
         for point in sorted([view.point[node] for node in view.accesses]):
             if point:
                 self.killers.setdefault(view.block_at[point], []).append(point)
-                for location in killed_by(self._nodes[view.node_at[point]]):
-                    self._kills.setdefault(location, []).append(point)
         #: The lowest point that each live floating node's users allow it.
         self.limit: dict[int, int] = {}
         self.found: list[Hazard] = []
@@ -131,8 +129,7 @@ class Hazards:
 
     def path(self, read: int) -> list[int]:
         """The blocks from that of the read's last access down to that of its use."""
-        view, access = self._view, self._view.reads[read].last_access
-        start = 0 if access is None else view.point[access]
+        view, start = self._view, self._start(read)
         blocks = [view.block_at[self.limit[read]]]
         while view.top[blocks[-1]] > start:
             blocks.append(view.flow.dominator[blocks[-1]])
@@ -150,29 +147,18 @@ class Hazards:
             self._regions[block] = found
         return self._regions[block]
 
-    def context(self, hazard: Hazard) -> Context:
-        view, killer = self._view, self._nodes[hazard.killer]
-        point, access = view.point[hazard.killer], view.reads[hazard.read].last_access
-        assert access is not None
-        block = view.block_at[point]
-        killers = self.killers[block]
+    def order(self, killer: int) -> str:
+        """Among the killers of its block."""
+        point = self._view.point[killer]
+        killers = self.killers[self._view.block_at[point]]
         if point == killers[0]:
-            order = "only" if len(killers) == 1 else "first"
-        else:
-            order = "last" if point == killers[-1] else "middle"
-        above = self._loops[view.block_at[view.point[access]]]
-        below = self._loops[view.block_at[self.limit[hazard.read]]]
-        return Context(
-            f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
-            order,
-            control_context(self._nests[block], hazard.position, above, below),
-            self._extent(hazard.read),
-            self._extent(hazard.killer),
-        )
+            return "only" if len(killers) == 1 else "first"
+        return "last" if point == killers[-1] else "middle"
 
-    def _extent(self, access: int) -> str:
-        node = self._nodes[access]
-        return _EXTENTS.get(self._nodes[node.inputs[0]].op, "") if node.location else ""
+    def _start(self, read: int) -> int:
+        """The point from which kills count."""
+        access, after = self._view.reads[read].last_access, self._view.reads[read].after
+        return 0 if access is None else max([self._view.point[access], *(self._ready[node] for node in after)])
 
     def _use(self, node: int, point: int) -> None:
         view = self._view
@@ -189,8 +175,8 @@ class Hazards:
         location, access = view.reads[read].location, view.reads[read].last_access
         if access is None:
             return lowest
-        start, stop = view.point[access], lowest
-        kills = sorted({point for name in (location, ANY) for point in self._kills.get(name, ()) if point > start})
+        start, stop = self._start(read), lowest
+        kills = sorted({point for point in self._kills_of(location) if point > start})
         if not kills:
             return lowest
         path, stopped = self.path(read), False
@@ -214,6 +200,37 @@ class Hazards:
             if not kills:
                 break
         return lowest
+
+
+class Hazards(Sinking):
+    def __init__(self, graph: Graph) -> None:
+        judge = graph.derived(judge_of)
+        self._nodes, view = graph.nodes, judge.view
+        self._nests, self._loops = graph.derived(nests), graph.derived(Loops).around
+        kills: dict[Location, list[int]] = {}
+        for node in view.accesses:
+            for location in killed_by(self._nodes[node]):
+                kills.setdefault(location, []).append(view.point[node])
+        super().__init__(view, judge.bounds, lambda location: (*kills.get(location, ()), *kills.get(ANY, ())))
+
+    def context(self, hazard: Hazard) -> Context:
+        view, killer = self._view, self._nodes[hazard.killer]
+        point, access = view.point[hazard.killer], view.reads[hazard.read].last_access
+        assert access is not None
+        block = view.block_at[point]
+        above = self._loops[view.block_at[view.point[access]]]
+        below = self._loops[view.block_at[self.limit[hazard.read]]]
+        return Context(
+            f"{killer.op} of any" if ANY in killed_by(killer) else killer.op,
+            self.order(hazard.killer),
+            control_context(self._nests[block], hazard.position, above, below),
+            self._extent(hazard.read),
+            self._extent(hazard.killer),
+        )
+
+    def _extent(self, access: int) -> str:
+        node = self._nodes[access]
+        return _EXTENTS.get(self._nodes[node.inputs[0]].op, "") if node.location else ""
 
 
 # By whether the block is the first of the path, and whether it is the last.

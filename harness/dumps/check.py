@@ -6,18 +6,20 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from harness.dumps.c2 import check as c2
+from harness.dumps.c2.code import FinalCode
 from harness.dumps.graal import check as graal
 from harness.dumps.graal.edges import inputs_of
 from harness.dumps.graal.freshness import is_fresh
 from harness.dumps.judgement import Judgement, OnGraph
-from harness.dumps.packing import dumps_in
+from harness.dumps.packing import Dump, dumps_in
 from harness.dumps.report import DumpReport, witness_of
 from harness.pictures.captions import faults_of
 from harness.pictures.panel import Panel
 from oracles.errors import InputError
 from oracles.violations import WrongLastAccess
 
-DUMP_ADVICE: Final = graal.DUMP_ADVICE
+DUMP_ADVICE: Final = f"{graal.DUMP_ADVICE}\n{c2.DUMP_ADVICE}"
 
 
 def check_dumps(path: Path, on_graph: OnGraph = None) -> Iterator[DumpReport | InputError]:
@@ -27,7 +29,7 @@ def check_dumps(path: Path, on_graph: OnGraph = None) -> Iterator[DumpReport | I
             yield dump
             continue
         report = DumpReport(dump.source, dump.size)
-        for _ in graal.judgements(dump.file, report, on_graph):
+        for _ in _judgements(dump, report, on_graph):
             pass
         yield report
 
@@ -48,10 +50,10 @@ def panels_of_dump(path: Path) -> list[Panel]:
             errors.append(dump)
             continue
         report = DumpReport(dump.source, dump.size)
-        for judgement in graal.judgements(dump.file, report):
+        for judgement in _judgements(dump, report):
             if judgement.violations:
                 return [_panel(judgement)]
-            if fallback is None and judgement.reads and is_fresh(judgement.graph):
+            if fallback is None and judgement.reads and (dump.is_igv or is_fresh(judgement.graph)):
                 fallback = _panel(judgement)
         if report.damage:
             errors.append(InputError(f"{dump.source}: {report.damage}"))
@@ -60,10 +62,16 @@ def panels_of_dump(path: Path) -> list[Panel]:
     raise errors[0] if errors else InputError(f"{path}: no fresh schedule holds a floating read.\n{DUMP_ADVICE}")
 
 
+def _judgements(dump: Dump, report: DumpReport, on_graph: OnGraph = None) -> Iterator[Judgement[Any]]:
+    if dump.is_igv:
+        return c2.judgements(dump.file, report, on_graph)
+    return graal.judgements(dump.file, report, on_graph)
+
+
 def _panel(judgement: Judgement[Any]) -> Panel:
     graph, view = judgement.graph, judgement.view
     labels = {id: graph.label(id) for id in graph.nodes}
-    inputs = inputs_of(graph, view)
+    inputs = graph.edges(view) if isinstance(graph, FinalCode) else inputs_of(graph, view)
     title = f"{graph.method} after {graph.phase}"
     if judgement.violations:
         violation = judgement.violations[0]

@@ -17,6 +17,8 @@ from msgspec import Struct
 from oracles.errors import InputError
 
 MAGIC: Final = b"BIGV"
+_IGV_OPENING: Final = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<graphDocument\b")
+_NO_DUMP: Final = "it holds no BGV dump, and no XML of the Ideal Graph Visualizer"
 #: What reading raises where packed data is cut off or corrupt.
 UNPACKING_ERRORS: Final = (EOFError, OSError, zlib.error, lzma.LZMAError, BadZipFile, tarfile.TarError)
 _DECOMPRESSORS: Final[dict[bytes, Callable[[BufferedReader], Any]]] = {
@@ -25,10 +27,11 @@ _DECOMPRESSORS: Final[dict[bytes, Callable[[BufferedReader], Any]]] = {
     b"\xfd7zXZ\x00": lzma.open,
 }
 _DUMP_NAME: Final = re.compile(r"\.bgv(\.(gz|bz2|xz))*$", re.IGNORECASE)
+_XML_NAME: Final = re.compile(r"\.xml(\.(gz|bz2|xz))*$", re.IGNORECASE)
 _ZIP_NAME: Final = re.compile(r"\.zip$", re.IGNORECASE)
 _TAR_NAME: Final = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2|txz)$", re.IGNORECASE)
 _UNREAD_NAME: Final = re.compile(r"\.(zstd?|lz4?|lzma|br|7z|rar)$", re.IGNORECASE)
-_SUSPECT_NAME: Final = re.compile(r"\.bgv|\.(gz|bz2|xz)$", re.IGNORECASE)
+_SUSPECT_NAME: Final = re.compile(r"\.bgv|\.(xml|gz|bz2|xz)$", re.IGNORECASE)
 # macOS saves the attributes of `x.bgv` as `._x.bgv`, in archives and on foreign disks.
 _APPLE_DOUBLE: Final = b"\x00\x05\x16\x07"
 # The tar module holds a header in memory whole. Real ones are a path and a few attributes.
@@ -41,6 +44,8 @@ class Dump(Struct, frozen=True):
     size: int
     #: Open until the next dump is asked for.
     file: BufferedReader
+    #: Whether it is C2's, and not Graal's.
+    is_igv: bool = False
 
 
 class NoDump(InputError):
@@ -55,15 +60,23 @@ def unpacked(file: BufferedReader) -> BufferedReader:
     return file
 
 
+def is_igv(plain: BufferedReader) -> bool:
+    return _IGV_OPENING.match(plain.peek(256)) is not None
+
+
+def _starts_as_dump(plain: BufferedReader) -> bool:
+    return plain.peek(4).startswith(MAGIC) or is_igv(plain)
+
+
 def is_dump(path: Path) -> bool:
     """Whether the file is named as a dump or an archive, or starts as a dump does."""
-    if any(name.search(path.name) for name in (_DUMP_NAME, _ZIP_NAME, _TAR_NAME, _UNREAD_NAME)):
+    if any(name.search(path.name) for name in (_DUMP_NAME, _XML_NAME, _ZIP_NAME, _TAR_NAME, _UNREAD_NAME)):
         return True
     try:
         if not path.is_file():  # Looking into a pipe would use it up.
             return False
         with path.open("rb") as file:
-            return unpacked(file).peek(4).startswith(MAGIC)
+            return _starts_as_dump(unpacked(file))
     except UNPACKING_ERRORS:
         return False
 
@@ -92,7 +105,7 @@ def dumps_in(path: Path) -> Iterator[Dump | InputError]:
         return
     if not found:
         # An archive that is named for a dump and has none is not some unrelated file.
-        yield (InputError if ".bgv" in path.name.lower() else NoDump)(f"{path}: it holds no BGV dump")
+        yield (InputError if ".bgv" in path.name.lower() else NoDump)(f"{path}: {_NO_DUMP}")
 
 
 def _dump(source: str, size: int, file: BufferedReader) -> Iterator[Dump | InputError]:
@@ -108,10 +121,10 @@ def _dump(source: str, size: int, file: BufferedReader) -> Iterator[Dump | Input
             yield kind(f"{source}: {packing[0]} is not read, only .gz, .bz2, .xz, .zip and .tar; unpack it")
         elif _DUMP_NAME.search(source):
             yield Dump(source, size, file)
-        elif (plain := unpacked(file)).peek(4).startswith(MAGIC):
-            yield Dump(source, size, plain)
+        elif _starts_as_dump(plain := unpacked(file)):
+            yield Dump(source, size, plain, is_igv(plain))
         elif _SUSPECT_NAME.search(Path(source).name):
-            yield NoDump(f"{source}: it holds no BGV dump")
+            yield NoDump(f"{source}: {_NO_DUMP}")
     except UNPACKING_ERRORS as error:
         yield InputError(f"{source}: it is cut off or corrupt ({error})")
 

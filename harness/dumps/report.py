@@ -4,10 +4,10 @@ from typing import Any, Final
 
 from msgspec import Struct, field, to_builtins
 
-from harness.dumps.judgement import Dumped, Judgement
+from harness.dumps.judgement import Judgement
 from harness.text import printable
 from oracles.view import View
-from oracles.violations import StaleRead, Violation, Witness, WrongLastAccess
+from oracles.violations import StaleRead, Violation, Witness, Witnessed
 
 # Unknown reads and skipped graphs are all counted, but only so many of each are named.
 MAX_NAMED: Final = 100
@@ -15,7 +15,7 @@ _MAX_PRINTED: Final = 5
 
 
 def witness_of(violation: Violation) -> Witness | None:
-    return violation.witness if isinstance(violation, (StaleRead, WrongLastAccess)) else None
+    return violation.witness if isinstance(violation, Witnessed) else None
 
 
 def _place_of_kill(view: View, witness: Witness) -> str:
@@ -87,6 +87,8 @@ class GraphCounts(Struct):
     unknown_origin: int = 0
     #: Graphs that were due to be judged and could not be.
     skipped_graphs: int = 0
+    #: Those that were judged. Only in C2 do stores move.
+    stores: int = 0
 
 
 class DumpReport(Struct):
@@ -107,7 +109,7 @@ class DumpReport(Struct):
     @property
     def checked(self) -> bool:
         """Whether the dump let anything be called right or wrong."""
-        return bool(self.violations or self.schedule_check.right or self.phase_check.right)
+        return bool(self.violations or self.schedule_check.right or self.phase_check.right or self.counts.stores)
 
     def record(self, judgement: Judgement[Any], tally: ReadCounts) -> None:
         """Adds the judgement of the graph that was counted last."""
@@ -130,10 +132,10 @@ class DumpReport(Struct):
                 }
             )
 
-    def skip(self, graph: Dumped, why: str) -> None:
+    def skip(self, phase: str, why: str) -> None:
         self.counts.skipped_graphs += 1
         if len(self.skipped) < MAX_NAMED:
-            self.skipped.append(f"graph {self.counts.graphs - 1} ({graph.phase}): {why}")
+            self.skipped.append(f"graph {self.counts.graphs - 1} ({phase}): {why}")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -153,6 +155,8 @@ class DumpReport(Struct):
     def lines(self) -> list[str]:
         counts = self.counts
         details = [f"fresh schedules: {self.schedule_check}"] if counts.fresh_graphs else []
+        if counts.stores:
+            details[0] += f"; {counts.stores} stores"
         if self.phase_check.reads:
             details.append(f"FloatingReadPhase: {self.phase_check}")
         if counts.out_of_date or counts.unknown_origin:

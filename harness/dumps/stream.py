@@ -31,13 +31,17 @@ class Stream:
         self.data = b""
         self.position = 0
 
+    @property
+    def offset(self) -> int:
+        return self._dropped + self.position
+
     def damage(self, cause: str, back: int = 0) -> DamagedDump:
         """An error about the field that began `back` bytes ago."""
-        return DamagedDump(self._dropped + self.position - back, cause)
+        return DamagedDump(self.offset - back, cause)
 
     def next_record(self) -> bool:
         """Starts the count towards `MAX_RECORD_BYTES` again. False at the end of the file."""
-        self._record_start = self._dropped + self.position
+        self._record_start = self.offset
         return self.position < len(self.data) or self._fetch(1)
 
     def take(self, count: int) -> bytes:
@@ -45,6 +49,17 @@ class Stream:
             self._need(count)
         self.position += count
         return self.data[self.position - count : self.position]
+
+    def through(self, marker: bytes) -> bytes | None:
+        """All up to the end of the next marker. None if the file ends first."""
+        parts = []
+        while (found := self.data.find(marker, self.position)) < 0:
+            # The marker may have begun in the last few bytes.
+            parts.append(self.take(max(0, len(self.data) - self.position - len(marker))))
+            if not self._fetch(len(self.data) - self.position + 1):
+                self.position = len(self.data)
+                return None
+        return b"".join([*parts, self.take(found + len(marker) - self.position)])
 
     def unpack(self, layout: struct.Struct) -> tuple[Any, ...]:
         try:

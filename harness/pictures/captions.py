@@ -20,8 +20,10 @@ from oracles.violations import (
     ReadRepeated,
     ReadUnguarded,
     StaleRead,
+    StoreMissed,
     Timeout,
     Violation,
+    Witnessed,
     WrongLastAccess,
     source_name,
 )
@@ -70,12 +72,14 @@ def approval(location: str | None) -> str:
 
 def faults_of(violation: Violation) -> dict[int, str]:
     """The nodes to mark, where no witness marks them."""
-    if violation.node is None or isinstance(violation, (StaleRead, WrongLastAccess)):
+    if violation.node is None or isinstance(violation, Witnessed):
         return {}
     node = violation.node
     match violation:
         case InputAfterUse(input=source):
             return {source: f"needed by #{node}", node: f"can run before its input #{source}"}
+        case StoreMissed(user=user):
+            return {node: f"needed by #{user}", user: f"can be reached without store #{node}"}
         case InputDoesNotDominate(input=source):
             return {source: f"not yet there when #{node} needs it", node: f"uses #{source} before it exists"}
         case MissingProxy(input=source, loop=loop):

@@ -42,6 +42,7 @@ def draw(panels: Sequence[Panel], format: str, views: Collection[str] = VIEWS) -
         seas=seas,
         marks={row.mark for box in boxes for row in box.rows} | {each.row.mark for sea in seas for each in sea.bubbles},
         sorts={link.sort for sea in seas for link in sea.links},
+        blocks_are_nodes=all(block == nodes[0] for panel in panels for block, nodes in panel.view.fixed.items()),
         has_bounds=any(box.bounds for box in boxes),
         has_path=any(arrow.steps for diagram in diagrams for arrow in diagram.arrows),
     )

@@ -44,7 +44,8 @@ def marks_of(panel: Panel) -> dict[int, NodeRow]:
             what = "last access" if witness.last_access in marks else "the last access leads here"
             put(witness.last_access, "access", f"{what}: wrong, it misses the killer", "1")
         else:
-            put(witness.last_access, "access", f"last access: the read needs {location} as it is here", "1")
+            needy = "the read" if panel.read is not None else f"#{witness.read}"
+            put(witness.last_access, "access", f"last access: {needy} needs {location} as it is here", "1")
         is_own_access = witness.killer in marks
         put(witness.killer, "killer", f"killer: may overwrite {location}", "1, 2" if is_own_access else "2")
         if panel.read is not None:
@@ -54,6 +55,8 @@ def marks_of(panel: Panel) -> dict[int, NodeRow]:
                 put(panel.read, "wrong-read", "the read: has moved up with its last access")
             else:
                 put(panel.read, "wrong-read", "the read: nothing ties it to the killer", "3")
+        elif witness.read != witness.killer:
+            put(witness.read, "wrong-read", "runs after the killer", "3")
     for node, remark in panel.faults.items():
         put(node, "fault", remark, "!")
     return marks
@@ -78,7 +81,7 @@ def rows_of(panel: Panel, block: int, marks: dict[int, NodeRow]) -> list[NodeRow
 def unmarked(panel: Panel, node: int) -> NodeRow:
     view, text = panel.view, panel.labels.get(node, "?")
     # The entry counts as a kill of everything, but never comes between an access and a read.
-    if panel.read is not None and panel.read in view.reads and node in view.accesses and node != view.flow.entry:
+    if panel.read is not None and panel.read in view.reads and node in view.accesses and node != view.node_at[0]:
         location = view.reads[panel.read].location
         effect = view.effect(node, location)
         if effect is not Effect.SPARES:

@@ -96,9 +96,9 @@ def _excerpt(panel: Panel, live: list[int], marks: Collection[int]) -> list[int]
         kept += [node, view.node_at[view.point[node]]] if node in view.point else [node]
     for block in dict.fromkeys(view.block_at[view.point[node]] for node in kept if node in view.point):
         above = view.flow.dominator[block]
-        kept += [view.fixed[above][-1], block] if above != block else [block]
+        kept += [view.fixed[above][-1], view.fixed[block][0]] if above != block else [view.fixed[block][0]]
     if panel.witness:
-        kept += [block for block in panel.witness.path[-1:] if block in view.top]
+        kept += [view.fixed[block][0] for block in panel.witness.path[-1:] if block in view.top]
     chosen = set(islice(dict.fromkeys(kept or view.node_at), _EXCERPT_NODES))
     return [node for node in live if node in chosen]
 
@@ -108,7 +108,7 @@ def _control(panel: Panel, shown: Collection[int]) -> Iterator[Link]:
     for source in (node for node in shown if node in following):
         for target in _reached(following[source], lambda node: () if node in shown else following[node]):
             if target in shown:
-                edge = view.block_at[view.point[source]], target
+                edge = view.block_at[view.point[source]], view.block_at[view.point[target]]
                 words = panel.branches.get(edge, "") if target in following[source] else "…"
                 yield Link(source, target, "control", words, view.point[target] <= view.point[source])
 
@@ -117,7 +117,7 @@ def _following(view: View) -> dict[int, Sequence[int]]:
     following: dict[int, Sequence[int]] = {}
     for block in view.flow.order:
         following |= {node: [after] for node, after in pairwise(view.fixed[block])}
-        following[view.fixed[block][-1]] = view.flow.successors[block]
+        following[view.fixed[block][-1]] = [view.fixed[successor][0] for successor in view.flow.successors[block]]
     return following
 
 

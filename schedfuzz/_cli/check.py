@@ -14,10 +14,10 @@ from schedfuzz._cli import options
 
 
 def check(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON, JSON Lines, BGV dumps, or folders of them.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON, JSON Lines, dumps, or folders of them.")],
     as_json: options.Json = False,
 ) -> None:
-    """Judge schedules made elsewhere: {"graph", "schedule"} records, or a real Graal's dumps.
+    """Judge schedules made elsewhere: {"graph", "schedule"} records, or the dumps of Graal or C2.
 
     \b
     Example:

@@ -45,7 +45,7 @@ def judgements(file: BufferedReader, report: DumpReport, on_graph: OnGraph = Non
                     report.record(judgement, report.phase_check)
                     yield judgement
             except UnusableGraph as error:
-                report.skip(graph, str(error))
+                report.skip(graph.phase, str(error))
     except DamagedDump as error:
         report.damage = str(error)
     else:
@@ -71,7 +71,7 @@ def _count_and_judge_blocks(graph: DumpGraph, report: DumpReport) -> Judgement[D
         counts.stale_graphs_with_floating_reads += reads > 0
         counts.out_of_date += reads
         if fresh:
-            report.skip(graph, f"its schedule is out of date: {why}")
+            report.skip(graph.phase, f"its schedule is out of date: {why}")
         return None
     if not fresh:
         counts.unknown_origin += reads
