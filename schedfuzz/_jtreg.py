@@ -14,9 +14,11 @@ from harness.replay.expectations import Fails
 from harness.targets.hotspot.flags import C2Setup
 from harness.targets.hotspot.target import HotSpot
 from harness.targets.hotspot.vm import C2Vm
-from harness.targets.jit.driver import Failed, Settings, Unit
+from harness.targets.jit.driver import Failed, Settings
+from harness.targets.jit.loop import ExpectedRuns, variant_of
 from harness.targets.jit.reproducer import how_to_run
 from harness.targets.jit.target import JitTarget
+from harness.targets.jit.workload import Workload
 from harness.targets.jvm.jdk import Jdk
 from harness.targets.jvm.regression import renamed
 from harness.targets.target import Failure, Job, Target, Variant
@@ -26,6 +28,7 @@ _USUAL_RELEASE: Final = 21
 _JDK_BUG: Final = re.compile(r"https://bugs\.openjdk\.(?:org|java\.net)/browse/JDK-(\d{7})")
 # The classes that a test declares or uses.
 _TAKEN: Final = re.compile(r"Obj.*|Thrown|Cloneable|Override|var|record|sealed|permits|\w*(Exception|Error)")
+_Setups = list[tuple[Settings, Workload]]
 
 
 class Export(Struct, frozen=True):
@@ -80,27 +83,31 @@ def _unseen_hotspot(failing: list[Fails]) -> HotSpot:
     return HotSpot(name=f"hotspot-{release}", vm=C2Vm(jdk))
 
 
-def _setups(jvm: JitTarget, variants: list[Variant]) -> Iterator[Settings]:
+def _setups(jvm: JitTarget, variants: list[Variant]) -> Iterator[tuple[Settings, Workload]]:
     """Those that are of this kind of target, whatever the build was called."""
     for variant in [each for each in variants if each.settings]:
         try:
-            yield jvm.setups.all_of(variant)[0]
+            workload, rest = Workload.split(variant)
+            yield jvm.setups.all_of(rest)[0], workload
         except InputError:
             continue
 
 
-def _tried(case: Case, jvm: JitTarget, setups: list[Settings], kind: str) -> tuple[str, dict[str, Any]] | None:
-    variant = setups[0].variant(jvm.name) if setups else None
+def _tried(case: Case, jvm: JitTarget, setups: _Setups, kind: str) -> tuple[str, dict[str, Any]] | None:
+    variant = variant_of(jvm.name, *setups[0]) if setups else None
     with closing(jvm.open()) as session:
         result = session.result(Job(case.program, variant, seeking=Failure("", kind), explain=True))
     seen = [each for each in result.observations if ".java" in each.files]
     return (seen[0].files[".java"].decode(), seen[0].evidence) if seen else None
 
 
-def _untried(case: Case, jvm: JitTarget, setups: list[Settings], kind: str) -> tuple[str, dict[str, Any]]:
-    setup = setups[0] if setups else C2Setup("warm") if jvm.kind == "hotspot" else jvm.setups.all_of(Variant(""))[0]
+def _untried(case: Case, jvm: JitTarget, setups: _Setups, kind: str) -> tuple[str, dict[str, Any]]:
+    usual = C2Setup("warm") if jvm.kind == "hotspot" else jvm.setups.all_of(Variant(""))[0]
+    setup, workload = setups[0] if setups else (usual, Workload())
     with closing(driver := jvm.driver(in_process=False)):
-        reproducer = driver.reproducer(Unit(case.program, driver.runs(case.program), None), setup, Failed(kind, ""))
+        reproducer = driver.reproducer(
+            ExpectedRuns(driver, case.program).unit(None, setup, workload), setup, Failed(kind, "")
+        )
     assert reproducer is not None
     about = f"{driver.compiler} {kind.replace('-', ' ')}: {case.bug}. " if case.bug else ""
     header = [f"{about}Written by schedfuzz.", "", "Without jtreg:", "", *how_to_run(reproducer)]

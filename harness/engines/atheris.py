@@ -69,7 +69,7 @@ class Atheris(Engine):
     def _retried(self, data: bytes, index: int, death: NoAnswer) -> Tried:
         """The case again, with each subject in a process of its own. If it passes there, the death is the finding."""
         program = parse_case(data.decode(), "corpus").program
-        (results,) = self.sessions.run([Job(program, number=zlib.crc32(data))])
+        (results,) = self.sessions.run([Job(program, None, zlib.crc32(data), self.search.series(index))])
         kind = "timeout" if isinstance(death, Hung) else "crash"
         if not any(
             isinstance(seen.what, Failure) and seen.what.kind == kind for r in results for seen in r.observations

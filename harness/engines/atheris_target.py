@@ -86,7 +86,7 @@ class FuzzTarget:
         if (program := self._parsed(data)) and data not in self._fatal:
             index = next(self._indices)
             self._send(data)
-            (results,) = self._sessions.run([Job(program, number=zlib.crc32(data))])
+            (results,) = self._sessions.run([Job(program, None, zlib.crc32(data), self._search.series(index))])
             self._send(Tried(index, program, results))
             for context in _contexts(program, results):
                 self._seen[context.control] += 1

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,8 @@ from harness.targets.target import Failure, Job, Result
 SLICE_SECONDS: Final = 1.0
 # A target's batch has been paid for in advance, so it may go on for this much longer.
 BATCH_SECONDS: Final = 15.0
+# So many cases in a row pay for the start of a VM with other flags.
+_SERIES_CASES: Final = 2000
 
 
 class Search(Struct, frozen=True, kw_only=True):
@@ -58,6 +61,10 @@ class Search(Struct, frozen=True, kw_only=True):
         if self.avoided and swarm.chance("avoid accepted bugs"):
             return (*policy, f"-{swarm.one_of(self.avoided)}")
         return policy
+
+    def series(self, index: int) -> int:
+        """That of a case's job. The first is the plain one."""
+        return zlib.crc32(f"{self.seed}/{index // _SERIES_CASES}".encode()) if index >= _SERIES_CASES else 0
 
     @property
     def engine_cache(self) -> Path:

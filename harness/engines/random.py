@@ -17,7 +17,7 @@ _OPENING: Final = 224
 class Random(Engine):
     @classmethod
     def job_at(cls, search: Search, index: int) -> Job:
-        return Job(_program(search, index), number=zlib.crc32(f"{search.seed}/{index}".encode()))
+        return Job(_program(search, index), None, zlib.crc32(f"{search.seed}/{index}".encode()), search.series(index))
 
 
 def _program(search: Search, index: int) -> Program:

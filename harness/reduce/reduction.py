@@ -52,12 +52,23 @@ def reduce(
     def fails_in_time(one: Job) -> bool:
         return time.time() < deadline and any(failing([one]))
 
+    def simplify_variant() -> bool:
+        """Whether it changed. Each variant is tried once, and those of one round share a batch."""
+        start, tried = best.observation.variant, set[Variant]()
+        while variants := [each for each in target.simpler(best.observation.variant) if each not in tried]:
+            verdicts = failing([job(best.source, each) for each in variants])
+            for variant in variants:
+                tried.add(variant)
+                if time.time() > deadline:
+                    return False
+                if next(verdicts):
+                    break
+        return best.observation.variant != start
+
     if not any(failing([job(source)])):
         return None
     shrink()
-    while isinstance(seen.what, Failure) and any(
-        fails_in_time(job(best.source, variant)) for variant in target.simpler(best.observation.variant)
-    ):
+    while isinstance(seen.what, Failure) and simplify_variant():
         shrink()
     # There is nothing to add to a timeout, and it would cost another.
     if not (isinstance(seen.what, Failure) and seen.what.kind == "timeout"):

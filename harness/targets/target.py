@@ -118,6 +118,8 @@ class Job(Struct, frozen=True):
     #: Without one, the target runs those variants that it picks by `number` alone, or with no number all of them.
     variant: Variant | None = None
     number: int | None = None
+    #: Cases that a search runs close together share this. By it a target picks what is costly to change; 0 is plain.
+    series: int = 0
     #: The one observation that is wanted, so that the target may skip other work, or try harder.
     seeking: Failure | Divergence | Literal["any divergence"] | None = None
     explain: bool = False

@@ -24,6 +24,7 @@ from harness.replay.expectations import Fails, observe
 from harness.targets.hotspot.flags import COUNTS_TRAPS, ENTRIES, NO_TRAPS, C2Setup
 from harness.targets.hotspot.target import HotSpot
 from harness.targets.jit.driver import Failed, Unit
+from harness.targets.jit.workload import Workload, runs_on
 from harness.targets.sessions import Sessions
 from harness.targets.target import HARNESS, Job, Options
 from harness.text import percent
@@ -211,6 +212,30 @@ def test_a_library_method_compiles_alike_in_the_standalone_class_and_after_other
     logs = log.read_bytes()[logged:], (tmp_path / "log").read_bytes()
     in_the_driver, alone = (re.search(rb"<nmethod [^>]* size='(\d+)'[^>]* run \(", each)[1] for each in logs)
     assert in_the_driver == alone
+
+
+def test_warm_up_collections_and_collector_are_alike_in_the_driver_and_the_standalone_class(tmp_path):
+    target = target_of(21, f"-Xlog:gc,deoptimization=debug:{tmp_path}/%p.log")
+    program = parse("r = new object; call(); call(); if (p0 > 9) { call(r); } return r.f;")
+    setup, workload = C2Setup("biased", (("UseSerialGC", True),), 1), Workload(((1,), (2,)), ((3,), (2**31 - 1,)))
+    with closing(target.open()) as session:
+        result = session.result(Job(program, workload.joined(setup.variant(target.name))))
+        specification = session.driver.specification(program)
+        unit = Unit(program, runs_on(workload.rows, specification), None, runs_on(workload.warm_up, specification))
+        assert session.driver.reproducer(unit, setup, Failed("", "")).run(60).code == 0
+    assert (result.status, result.counts["deoptimized_calls"]) == ("passed", 1)
+    logs = [text for file in tmp_path.glob("*.log") if "System.gc()" in (text := file.read_text())]
+    assert len(logs) == 2
+    for text in logs:
+        assert "Using Serial" in text
+        assert text.partition("unstable_if")[0].count("System.gc()") == 2
+
+
+def test_a_collector_that_the_build_does_not_offer_is_left_out(live):
+    """In JDK 11 it is an experiment."""
+    _, session, _ = live(11)
+    flags = ("UseZGC", True), ("UseTLAB", False)
+    assert session.driver.fit(C2Setup("cold", flags)).flags == flags[1:]
 
 
 def test_tiered_compilation_reaches_c2_even_where_no_path_is_ascii(tmp_path, monkeypatch):

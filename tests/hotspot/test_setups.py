@@ -5,7 +5,7 @@ import pytest
 from harness.dedup.signature import Signature
 from harness.language.runs import Run
 from harness.targets.hotspot.driver import outcome_of
-from harness.targets.hotspot.flags import ENTRIES, NO_TRAPS, SEED, C2Setup
+from harness.targets.hotspot.flags import COLLECTORS, ENTRIES, NO_TRAPS, SEED, C2Setup
 from harness.targets.hotspot.vm import C2Vm
 from harness.targets.jit.driver import Failed, Unproven
 from harness.targets.jvm.crashes import read_crash
@@ -77,6 +77,8 @@ def test_simplifying_ends_at_the_plainest_setup():
         {"flags": "StressGCM=1"},
         {"flags": "+LoopMaxUnroll"},
         {"flags": ""},
+        {"flags": "+UseZGC,+UseSerialGC"},
+        {"collections": "-1"},
         {"entry": "hot"},
         {"strategy": "latest"},
     ],
@@ -127,3 +129,15 @@ def test_a_crash_is_known_neither_by_its_line_nor_by_the_frames_that_report_it()
 def test_a_folder_that_is_no_jdk_is_refused(tmp_path):
     with pytest.raises(InputError, match="has no bin/java"):
         find_jdk(tmp_path)
+
+
+def test_a_series_needs_one_jvm_more_and_the_first_needs_none():
+    starts = [{setup.in_series(series, {"UseTLAB"}).start for setup in DRAWN[:40]} for series in range(60)]
+    assert [start for start in starts[0] if start.flags] == []
+    assert {sum(bool(start.flags) for start in each) for each in starts} == {0, 1}
+    drawn = {name for each in starts for start in each for name, _ in start.flags}
+    assert drawn == {name for setup in C2Setup.all_of(Variant("c2")) for name, _ in setup.start.flags} > {*COLLECTORS}
+
+
+def test_a_collector_without_safepoints_in_loops_mines_no_strips():
+    assert C2Setup("cold").changed({"LoopStripMiningIter": 10, "UseSerialGC": 1}).options() == ["-XX:+UseSerialGC"]

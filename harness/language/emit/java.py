@@ -57,11 +57,12 @@ _UNSAFE: Final = [
     "    } catch (ReflectiveOperationException e) { throw new Error(e); }",
     "}",
 ]
+COLLECTING: Final = block("if (collections > 0)", ["collections--;", "System.gc();"])
 
 
 def java_class(program: Program, name: str) -> str:
     """With no `main`. Raises `Unsupported` past Java's limits."""
-    return JavaClass(program).source(name)
+    return JavaClass(program).source(name, collects=True)
 
 
 def standalone(
@@ -114,18 +115,21 @@ class JavaClass:
         _check_limits(self.parts)
         self.writer = Java(self.parts.statics.names)
 
-    def source(self, name: str, *more: Lines) -> str:
+    def source(self, name: str, *more: Lines, collects: bool = False) -> str:
+        """If it `collects`, as many opaque calls as its static `collections` says begin by collecting the heap."""
         parts, writer = self.parts, self.writer
         under_test = [*map(writer.function, reversed(parts.under_test)), *writer.operations.values()]
         tested = "\n".join([line for lines in under_test for line in lines])
         operations = len(writer.operations)
-        runtime = [*map(writer.function, parts.harness())]
+        collecting = parts.runtime.callees.values() if collects else ()
+        runtime = [writer.function(each, COLLECTING if each.name in collecting else ()) for each in parts.harness()]
         members = [
             self._memory(),
             *self.classes(".clone()" in tested),
             *under_test,
             ["// The rest starts each run from fresh memory, and folds all that it can see of the run into a digest."],
             [f"static int {writer.listed(parts.runtime.variables)};", *views(tested), *self.loading(tested)],
+            ["static int collections;"] if collects else [],
             *runtime,
             *[*writer.operations.values()][operations:],
             *self.exceptions(),

@@ -18,7 +18,7 @@ _KEYWORDS: Final = """
 """
 # What the class around the program uses, and the methods that every class has.
 _OURS: Final = """
-    java sun Double Float Math String System LOADED UNSAFE check codeOf main state unsafe
+    java sun Double Float Math String System LOADED UNSAFE check codeOf collections main state unsafe
     clone equals finalize getClass hashCode notify notifyAll toString wait
 """
 VIEWS: Final = [f"{prefix}_{row.name.upper()}" for prefix in ("VIEW", "UNSAFE_BASE") for row in ELEMENTS.values()]

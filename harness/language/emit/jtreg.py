@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from harness.language import mentions, tree
 from harness.language.digest import digest_words, fold
-from harness.language.emit.java import CODES, JavaClass, declared, views
+from harness.language.emit.java import CODES, COLLECTING, JavaClass, declared, views
 from harness.language.emit.java_dialect import class_name, java_type
 from harness.language.emit.writer import INDENT, Lines, block, paragraphs
 from harness.language.instrument import RUN
@@ -56,8 +56,7 @@ class JtregClass(JavaClass):
         rows = {row for loop in test.loops for row in loop.rows}
         is_traced = test.checked is None or self.parts.runtime.trace.field.name in dict(test.checked)
         self._slice = Slice(self.parts, rows, is_traced, is_tidy=not test.is_verbatim)
-        collects = self.parts.runtime.callees and any(loop.collections for loop in test.loops)
-        self._collections = self.writer.names.name("collections") if collects else ""
+        self._collects = self.parts.runtime.callees and any(loop.collections for loop in test.loops)
         self._ending = cache(self._slice.ending)
 
     def call(self, row: Row) -> str:
@@ -81,7 +80,7 @@ class JtregClass(JavaClass):
         members = [
             [f"static {declared(each.field)} {each.field.name};" for each in part.variables]
             + [f"static final {declared(each)} {each.name} = {writer.term(made)};" for each, made in part.constants],
-            [f"static int {self._collections};"] if self._collections else [],
+            ["static int collections;"] if self._collects else [],
             views(tested),
             *self.classes(".clone()" in tested),
             self._preloading(tested),
@@ -98,8 +97,7 @@ class JtregClass(JavaClass):
     def _function(self, function: Helper) -> Lines:
         """Each local is declared where it is first assigned. A function of the runtime without a result is void."""
         is_callee = function.name in self.parts.runtime.callees.values()
-        collecting = block(f"if ({self._collections} > 0)", [f"{self._collections}--;", "System.gc();"])
-        lines = self.writer.function(function, collecting if is_callee and self._collections else ())
+        lines = self.writer.function(function, COLLECTING if is_callee and self._collects else ())
         known = {*function.parameters}
         for statement in function.body:
             if (local := mentions.assigned(statement)) and local not in known:
@@ -123,7 +121,7 @@ class JtregClass(JavaClass):
         for loop in self._test.loops:
             # Several rows may pick the same objects. That counts only where the JIT gets a profile.
             rows = {self.call(row): row for row in loop.rows}.values() if "-Xcomp" in self._test.options else loop.rows
-            setting = [f"{self._collections} = {loop.collections};"] if self._collections and loop.collections else []
+            setting = [f"collections = {loop.collections};"] if self._collects and loop.collections else []
             body = paragraphs([[*setting, *self._call(row)] for row in rows])
             opening = f"for (int {counter} = 0; {counter} < {loop.count:_}; {counter}++)"
             lines += body if loop.count == 1 else block(opening, body)

@@ -6,7 +6,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.targets.hotspot.flags import SEED, C2Entry, C2Setup
+from harness.targets.hotspot.flags import COLLECTORS, SEED, STRIP_MINING, C2Entry, C2Setup
 from harness.targets.jvm.jdk import Jdk
 
 # C2 trusts the profile of a branch once it has been met 40 times.
@@ -34,21 +34,20 @@ _CALLS_TO_COMPILE: Final = _THRESHOLD + 32
 _COMPILATIONS: Final = 4
 _COLLECTOR: Final = re.compile(r"-XX:\+Use\w+GC")
 _WITHOUT_STRIP_MINING: Final = re.compile(r"-XX:\+Use(Serial|Parallel|ConcMarkSweep)GC")
-_STRIP_MINING: Final = ("UseCountedLoopSafepoints", "LoopStripMiningIter")
 INTERPRETER_OPTIONS: Final = ("-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions")
 
 
 class Calls(Struct, frozen=True):
-    """A class's `digest` is called so often on the first input, and then for so many rounds on each."""
+    """A class's `digest` is called for so many rounds on the inputs that warm it up, and then on all."""
 
     warm_up: int
     rounds: int
 
 
-def calls_for(entry: C2Entry, inputs: int) -> Calls:
+def calls_for(entry: C2Entry, inputs: int, warming: int) -> Calls:
     if entry == "cold":
         return Calls(0, 2)
-    return Calls(_CALLS_TO_COMPILE if entry == "biased" else 0, _COMPILATIONS * _CALLS_TO_COMPILE // inputs + 1)
+    return Calls(warming and -(-_CALLS_TO_COMPILE // warming), _COMPILATIONS * _CALLS_TO_COMPILE // inputs + 1)
 
 
 class C2Vm(Struct, frozen=True):
@@ -71,8 +70,9 @@ class C2Vm(Struct, frozen=True):
     def settable(self) -> frozenset[str]:
         """The flags that it has and the user has left alone."""
         named = {match[1] for option in self.options if (match := re.match(r"-XX:[+-]?(\w+)", option))}
-        if not named.isdisjoint(_STRIP_MINING) or any(map(_WITHOUT_STRIP_MINING.fullmatch, self.options)):
-            named.update(_STRIP_MINING)
+        if not named.isdisjoint(STRIP_MINING) or any(map(_WITHOUT_STRIP_MINING.fullmatch, self.options)):
+            named.update(STRIP_MINING)
+        named.update(COLLECTORS if any(map(_COLLECTOR.fullmatch, self.options)) else ())
         return self.jdk.flags - named
 
     def is_stressed(self, setup: C2Setup) -> bool:
@@ -80,7 +80,7 @@ class C2Vm(Struct, frozen=True):
 
     def options_for(self, entry: C2Entry, classes: str, more: Sequence[str]) -> list[str]:
         """With these, C2 compiles only the program and its helpers, in the classes that match the pattern."""
-        has_collector = any(_COLLECTOR.fullmatch(option) for option in self.options)
+        has_collector = any(_COLLECTOR.fullmatch(option) for option in (*more, *self.options))
         # No other method gets hot, so none has a profile, and none is put up for compilation again and again. With
         # `-Xcomp` on the older JDKs this would change the code for a library method, and hide a crash that users meet.
         scaling = [
@@ -108,6 +108,6 @@ class C2Vm(Struct, frozen=True):
 
     def fit(self, setup: C2Setup, settable: frozenset[str]) -> C2Setup:
         """A stress flag always comes with a seed, since a JVM would pick one of its own. No other setup has one."""
-        setup = C2Setup(setup.entry, ((SEED, 0),)).changed(dict(setup.flags))
+        setup = setup.changed({SEED: 0, **dict(setup.flags)})
         setup = setup.without([name for name, _ in setup.flags if name not in settable])
         return setup if self.is_stressed(setup) else setup.without([SEED])

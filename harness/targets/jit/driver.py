@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from harness.dedup.signature import Signature
 from harness.language.emit.checking import call_of
-from harness.language.runs import Run, expected_runs
+from harness.language.runs import Run, Specification, expected_runs
 from harness.language.tree import Program
 from harness.targets.process import Died, Exit
 from harness.targets.target import Variant
@@ -28,6 +28,11 @@ class Settings(Struct, frozen=True):
     def all_of(cls, variant: Variant, program: Program | None = None) -> list[Self]:
         """Those that a variant stands for: a fixed sample, if it leaves a setting out. Raises `InputError`."""
         return [cls()]
+
+    @property
+    def is_biased(self) -> bool:
+        """Whether the compiler gets a profile of some rows alone, which are then those of the unit's `warm_up`."""
+        return False
 
     def variant(self, target: str) -> Variant:
         return Variant(target)
@@ -47,6 +52,8 @@ class Unit(Struct, Generic[Code], frozen=True):
     program: Program
     runs: Sequence[Run]
     code: Code
+    #: The runs that come first, in turn and again and again, until the program has been compiled.
+    warm_up: Sequence[Run] = ()
 
 
 class Passed(Struct, frozen=True):
@@ -136,13 +143,21 @@ class Driver(ABC, Generic[Code, AnySetup]):
     compiler: ClassVar[str]
     #: Whether it checks the compiler's graphs, and so can judge a program that ends on no input.
     checks_graphs: ClassVar[bool] = False
+    #: Whether a search draws the rows of inputs, or keeps to the standard ones.
+    varies_inputs: ClassVar[bool] = True
+    #: The fuel of a run, the number of rows and their budget, as far as they are not those of `expected_runs`.
+    limits: ClassVar[tuple[int, ...]] = ()
 
     def __init__(self, timeout: float) -> None:
         #: The seconds that one trial may take.
         self.timeout = timeout
 
     def runs(self, program: Program) -> Sequence[Run]:
-        return expected_runs(program)
+        """On the standard rows."""
+        return expected_runs(program, *self.limits)
+
+    def specification(self, program: Program) -> Specification:
+        return Specification(program, *self.limits)
 
     def prepare(self, programs: Sequence[Program]) -> AbstractContextManager[Mapping[Program, Code | Rejected]]:
         """The programs in the form that the compiler takes, which lasts as long as the context. By default None."""
@@ -151,6 +166,10 @@ class Driver(ABC, Generic[Code, AnySetup]):
     @abstractmethod
     def draw(self, number: int, program: Program) -> AnySetup:
         """The setup that a search gives the case of this number."""
+
+    def in_series(self, setup: AnySetup, series: int) -> AnySetup:
+        """With those flags that a series of cases shares, since a VM must be started anew to change them."""
+        return setup
 
     def fit(self, setup: AnySetup) -> AnySetup:
         """Without the flags that this build lacks, or that the user has set."""

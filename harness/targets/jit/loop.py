@@ -10,13 +10,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache, partial
-from typing import Final, Generic, TypeVar
+from functools import cache, cached_property, partial
+from typing import Any, Final, Generic, TypeVar
 
 from msgspec.structs import replace
 
 from harness.analysis.shapes import shapes_of_program
-from harness.language.runs import Run
+from harness.language.runs import Run, Specification
 from harness.language.tree import Program
 from harness.targets.errors import normalized_message
 from harness.targets.jit.driver import (
@@ -28,16 +28,54 @@ from harness.targets.jit.driver import (
     Failed,
     Passed,
     Rejected,
+    Settings,
     Unit,
     Unproven,
 )
 from harness.targets.jit.reproducer import with_reproducer
+from harness.targets.jit.workload import Row, Workload, runs_on
 from harness.targets.process import Died, Hung, MachineFault, retrying
 from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Variant
 from oracles.errors import InputError
 
 _TIMEOUT: Final = "timeout"
+# So many of a fixed sample of setups run on the standard rows, and the others on drawn ones.
+_PLAIN_SETUPS: Final = 8
 _T = TypeVar("_T")
+
+
+def variant_of(target: str, setup: Settings, workload: Workload) -> Variant:
+    return (workload if setup.is_biased else replace(workload, warm_up=())).joined(setup.variant(target))
+
+
+class ExpectedRuns:
+    """The runs of one program under each workload. Each is evaluated once, when it is first needed."""
+
+    def __init__(self, driver: Driver[Any, Any], program: Program) -> None:
+        self._driver, self.program, self._drawn = driver, program, dict[int, Workload]()
+
+    def drawn(self, number: int) -> Workload:
+        if number not in self._drawn and self._driver.varies_inputs:
+            self._drawn[number] = Workload.drawn(number, self._specification)
+        return self._drawn.get(number, Workload())
+
+    def runs(self, workload: Workload) -> Sequence[Run]:
+        return self._on(workload.rows) if workload.rows else self._standard
+
+    def unit(self, code: Code, setup: Settings, workload: Workload) -> Unit[Code]:
+        runs = self.runs(workload)
+        return Unit(self.program, runs, code, (self._on(workload.warm_up) or runs[:1]) if setup.is_biased else ())
+
+    def _on(self, rows: Sequence[Row]) -> Sequence[Run]:
+        return runs_on(rows, self._specification) if rows else ()
+
+    @cached_property
+    def _standard(self) -> Sequence[Run]:
+        return self._driver.runs(self.program)
+
+    @cached_property
+    def _specification(self) -> Specification:
+        return self._driver.specification(self.program)
 
 
 class JitSession(Session, Generic[Code, AnySetup]):
@@ -57,20 +95,20 @@ class JitSession(Session, Generic[Code, AnySetup]):
                 return
             # A search needs the runs of every program, and the evaluator is faster when it has the caches to itself.
             # An error of its own comes up again in that program's turn.
-            runs_of = cache(self.driver.runs)
+            expected = cache(partial(ExpectedRuns, self.driver))
             with suppress(Exception):
                 for job in jobs:
                     if job.number is not None and isinstance(job.source, Program):
-                        runs_of(job.source)
+                        expected(job.source).runs(self._trials(job, expected(job.source))[0][1])
             for job in jobs:
                 try:
-                    result = self._result(job, prepared, runs_of)
+                    result = self._result(job, prepared, expected)
                 except (MachineFault, OSError) as fault:
                     result = _machine_fault(fault)
                 yield result
 
     def _result(
-        self, job: Job, prepared: Mapping[Program, Code | Rejected], runs_of: Callable[[Program], Sequence[Run]]
+        self, job: Job, prepared: Mapping[Program, Code | Rejected], expected: Callable[[Program], ExpectedRuns]
     ) -> Result:
         if not isinstance(program := job.source, Program):
             return Result("unsupported", reason=f"{self.driver.compiler} takes programs, not graphs")
@@ -78,26 +116,36 @@ class JitSession(Session, Generic[Code, AnySetup]):
             return Result("unsupported", reason=code.reason)
         if isinstance(code, Failed):
             return Result("failed", [self._observation(code, Variant(self._name))])
-        if not (runs := runs_of(program)) and not self.driver.checks_graphs:
-            return Result("inconclusive", reason="it ends on none of the inputs")
-        result = self._judge(job, Unit(program, runs, code))
+        result = self._judge(job, code, expected(program))
         return result if job.number is None else replace(result, shapes=shapes_of_program(program))
 
-    def _setups_for(self, job: Job, program: Program) -> list[AnySetup]:
+    def _trials(self, job: Job, expected: ExpectedRuns) -> list[tuple[AnySetup, Workload]]:
+        driver = self.driver
         if job.variant is None and job.number is not None:
-            setups = [self.driver.draw(job.number, program)]
+            setups = [driver.in_series(driver.draw(job.number, expected.program), job.series)]
+            workload = expected.drawn(job.number)
         else:
-            setups = self._setups.all_of(job.variant or Variant(self._name), program)
-        setups = list(dict.fromkeys(map(self.driver.fit, setups)))
+            workload, rest = Workload.split(job.variant or Variant(self._name))
+            setups = self._setups.all_of(rest, expected.program)
+        is_sample, setups = len(setups) > 1, list(dict.fromkeys(map(driver.fit, setups)))
+        if is_sample and workload == Workload():
+            varied = enumerate(setups[_PLAIN_SETUPS:] or setups)
+            plain = [(setup, workload) for setup in setups[:_PLAIN_SETUPS]]
+            return list(dict.fromkeys([*plain, *((setup, expected.drawn(number)) for number, setup in varied)]))
         # A changed program or another build can need another seed to fail.
-        return [*setups, *self.driver.reseeded(setups[0])] if job.seeking and len(setups) == 1 else setups
+        setups += driver.reseeded(setups[0]) if job.seeking and len(setups) == 1 else ()
+        return [(setup, workload) for setup in setups]
 
-    def _judge(self, job: Job, unit: Unit[Code]) -> Result:
+    def _judge(self, job: Job, code: Code, expected: ExpectedRuns) -> Result:
         counts: Counter[str] = Counter()
         found: dict[str, Observation] = {}
         best: Passed | Unproven | None = None
         fired: dict[str, bool] = {}
-        for setup in self._setups_for(job, unit.program):
+        for setup, workload in self._trials(job, expected):
+            unit = expected.unit(code, setup, workload)
+            if not unit.runs and not self.driver.checks_graphs:
+                best = best or Unproven("it ends on none of the inputs")
+                continue
             outcome = self._trial(self.driver.run, unit, setup)
             if isinstance(outcome, Unproven) and not job.variant and (other := self.driver.fallback(setup, outcome)):
                 counts.update(outcome.counts)
@@ -109,7 +157,9 @@ class JitSession(Session, Generic[Code, AnySetup]):
             if not isinstance(outcome, Failed):
                 best = best if isinstance(best, Passed) else outcome
             elif outcome.kind not in found:
-                found[outcome.kind] = self._examined(outcome, unit, setup, job.explain)
+                found[outcome.kind] = self._observation(
+                    self._examined(outcome, unit, setup, job.explain), variant_of(self._name, setup, workload)
+                )
                 # After a timeout, each further setup could cost another.
                 if job.seeking or outcome.kind == _TIMEOUT:
                     break
@@ -129,7 +179,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
         except Died as died:
             return self.driver.crashed(died)
 
-    def _examined(self, failed: Failed, unit: Unit[Code], setup: AnySetup, explain: bool) -> Observation:
+    def _examined(self, failed: Failed, unit: Unit[Code], setup: AnySetup, explain: bool) -> Failed:
         driver = self.driver
         # Reduction never asks to have a timeout explained, since that would cost another.
         explain = explain or failed.kind == _TIMEOUT
@@ -142,7 +192,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
         with suppress(InputError, MachineFault, OSError):
             if explain and (reproducer := driver.reproducer(unit, setup, failed)):
                 failed = retrying(partial(with_reproducer, failed, reproducer, driver.compiler, driver.timeout))
-        return self._observation(failed, setup.variant(self._name))
+        return failed
 
     def _observation(self, failed: Failed, variant: Variant) -> Observation:
         return Observation(

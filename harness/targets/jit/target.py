@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from harness.targets.jit.driver import Driver, Settings
-from harness.targets.jit.loop import JitSession
+from harness.targets.jit.loop import JitSession, variant_of
+from harness.targets.jit.workload import Workload
 from harness.targets.target import Session, Target, Variant
+from oracles.errors import InputError
 
 
 class JitTarget(Target, frozen=True, kw_only=True):
@@ -22,13 +24,21 @@ class JitTarget(Target, frozen=True, kw_only=True):
         return JitSession(self.name, self.driver(in_process), self.setups)
 
     def simpler(self, variant: Variant) -> Iterator[Variant]:
-        return (setup.variant(self.name) for setup in self.setups.all_of(variant)[0].simpler())
+        workload, rest = Workload.split(variant)
+        setup = self.setups.all_of(rest)[0]
+        yield from (variant_of(self.name, plainer, workload) for plainer in setup.simpler())
+        yield from (variant_of(self.name, setup, plainer) for plainer in workload.simpler())
 
     def without_optimizations(self, variant: Variant) -> Mapping[str, Variant]:
-        setup, *others = self.setups.all_of(variant)
-        return {} if others else {name: off.variant(self.name) for name, off in self.switched_off(setup).items()}
+        workload, rest = Workload.split(variant)
+        setup, *others = self.setups.all_of(rest)
+        switched = {} if others else self.switched_off(setup)
+        return {name: variant_of(self.name, off, workload) for name, off in switched.items()}
 
     @classmethod
     def checked(cls, variant: Variant, may_be_general: bool) -> Variant:
-        setup, *others = cls.setups.all_of(variant)
-        return variant if others else setup.variant(variant.target)
+        workload, rest = Workload.split(variant)
+        setup, *others = cls.setups.all_of(rest)
+        if workload.warm_up and not any(each.is_biased for each in (setup, *others)):
+            raise InputError("`warm-up=` goes with `entry=biased`")
+        return variant if others else variant_of(variant.target, setup, workload)

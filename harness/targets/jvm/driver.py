@@ -114,12 +114,13 @@ class JvmDriver(Driver[Bytecode, AnySetup]):
         *,
         warm_up: int = 0,
         rounds: int,
+        collections: int = 0,
         message: str | None = None,
         inspect: Callable[[Path], str] = lambda folder: "",
     ) -> Reproducer:
         """`inspect` gets the folder in which the class has run, and adds to its output."""
-        rows = tuple([run.arguments for run in unit.runs])
-        loops = tuple([loop for loop in (Rounds(warm_up, rows[:1]), Rounds(rounds, rows)) if loop.count and rows])
+        warming, rows = (tuple([run.arguments for run in runs]) for runs in (unit.warm_up, unit.runs))
+        loops = tuple([each for each in (Rounds(warm_up, warming), Rounds(rounds, rows, collections)) if each.rows])
         if not loops:
             raise InputError(NO_RUN_ENDS)
 

@@ -27,6 +27,7 @@ _LONGEST_REASON: Final = 300
 
 class SourceDriver(Driver[None, Settings]):
     compiler = "it"
+    varies_inputs = False
 
     def __init__(self, connection: Connection, language: str | None, known: frozenset[Feature], timeout: float) -> None:
         super().__init__(timeout)

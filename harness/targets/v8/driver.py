@@ -14,6 +14,7 @@ from harness.dedup.signature import Signature
 from harness.language.emit.checking import SHOWN, call_of
 from harness.language.emit.js import ALL_RIGHT, Script, script, with_checks
 from harness.language.emit.writer import Lines, block
+from harness.language.runs import Run
 from harness.language.tree import Program
 from harness.targets.errors import crash_signature
 from harness.targets.jit.driver import (
@@ -90,19 +91,19 @@ class V8Driver(Driver[None, V8Setup]):
 
     def reproducer(self, unit: Unit[None], setup: V8Setup, failed: Failed) -> Reproducer:
         code, arguments = script_for(unit.program, setup), self._node.arguments(setup.flags)
-        main = [*main_for(code, setup, self._node), ALL_RIGHT]
+        main, runs = [*main_for(code, setup, self._node, _warm_up(unit)), ALL_RIGHT], _runs(unit)
         showing = ["let replaceOnStack = false;"]
-        for number, run in enumerate(unit.runs):
+        for number, run in enumerate(runs):
             showing += [f"check(RUNS[{number}]);", f'console.log("{SHOWN}{call_of(run)} is right: " + state());']
 
         def run_alone(main: Lines, more: Sequence[str], seconds: float) -> Exit:
             with closing(WorkFolder("v8")) as folder:
-                (file := folder.path / "finding.js").write_text(with_checks(code, (), unit.runs, main), "utf-8")
+                (file := folder.path / "finding.js").write_text(with_checks(code, (), runs, main), "utf-8")
                 return self._node.child([*arguments, *more, str(file)]).finish(seconds)
 
         return Reproducer(
             suffix=".js",
-            source=lambda header: with_checks(code, header, unit.runs, main),
+            source=lambda header: with_checks(code, header, runs, main),
             vm=self._node.version,
             commands=[shlex.join(["node", *arguments, "THIS_FILE.js"])],
             unoptimized=NO_OPTIMIZER,
@@ -117,8 +118,8 @@ class V8Driver(Driver[None, V8Setup]):
             return Declined("it cannot be written as JavaScript")
         request = {
             "script": code.text,
-            "main": "\n".join(main_for(code, setup, self._node)),
-            "runs": unit.runs,
+            "main": "\n".join(main_for(code, setup, self._node, _warm_up(unit))),
+            "runs": _runs(unit),
             "flags": setup.flags,
             "defaults": [self._node.defaults[flag_name(flag)] for flag in setup.flags],
         }
@@ -128,7 +129,7 @@ class V8Driver(Driver[None, V8Setup]):
         if answer.error is not None:
             return Failed("crash", f"node rejects the script: {answer.error}", crash_signature(answer.error, ""))
         if answer.wrong:
-            return wrong_result(unit.runs[answer.wrong[0]], answer.wrong[1], counts)
+            return wrong_result(_runs(unit)[answer.wrong[0]], answer.wrong[1], counts)
         return Passed(counts) if answer.optimized else Unproven("no call ran in TurboFan's code to its end", counts)
 
 
@@ -136,12 +137,21 @@ def script_for(program: Program, setup: V8Setup) -> Script:
     return script(program, setup.style, ["if (replaceOnStack) %OptimizeOsr();"] if setup.entry == "osr" else [])
 
 
-def main_for(code: Script, setup: V8Setup, node: NodeJs) -> Lines:
-    """The calls that take `run` into TurboFan's code."""
+def _runs(unit: Unit[None]) -> list[Run]:
+    """The script's table `RUNS`."""
+    return list(dict.fromkeys([*unit.runs, *unit.warm_up]))
+
+
+def _warm_up(unit: Unit[None]) -> list[int]:
+    return [*map(_runs(unit).index, unit.warm_up)]
+
+
+def main_for(code: Script, setup: V8Setup, node: NodeJs, warm_up: Sequence[int] = ()) -> Lines:
+    """The calls that take `run` into TurboFan's code. It is warmed up on these positions of `RUNS`, or else on all."""
     prepare = ["%PrepareFunctionForOptimization(run);"] if node.major >= _PREPARES_FROM else []
     lines = [f"%NeverOptimizeFunction({name});" for name in ("digest", *code.callees)]
     lines += ["let replaceOnStack = false;"] if setup.entry == "osr" else []
-    lines += [*prepare, *2 * ["check(RUNS[0]);" if setup.entry == "biased" else "RUNS.forEach(check);"]]
+    lines += [*prepare, *2 * ([f"check(RUNS[{position}]);" for position in warm_up] or ["RUNS.forEach(check);"])]
     if setup.entry == "osr":
         lines += ["replaceOnStack = true;", *block("for (const each of RUNS)", [*prepare, "check(each);"])]
         lines += ["replaceOnStack = false;"]

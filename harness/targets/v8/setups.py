@@ -15,7 +15,7 @@ from harness.targets.jit.driver import Settings
 from harness.targets.target import Variant
 from oracles.errors import one_of
 
-#: `warm`: compiled after calls on all inputs. `biased`: after calls on one, so that the others deoptimize it, and it
+#: `warm`: compiled after calls on all inputs. `biased`: after calls on some, so that the others deoptimize it, and it
 #: is compiled again. `osr`: first entered by on-stack replacement in a loop, and later at its start.
 V8Entry = Literal["warm", "biased", "osr"]
 ENTRIES: Final[tuple[V8Entry, ...]] = get_args(V8Entry)
@@ -53,7 +53,7 @@ class V8Setup(Settings, frozen=True):
     def drawn(cls, number: int) -> Self:
         """The setup that a case's number stands for. Half have V8's own flags, since those are what people run."""
         chance = random.Random(number)
-        entry = chance.choices(ENTRIES, (5, 2, 2))[0]
+        entry = chance.choices(ENTRIES, (4, 4, 2))[0]
         style = frozenset([each for each in REPRESENTATIONS if chance.random() < _STYLE_SHARES[each]])
         flags = [flag for flag, share in FLAGS.items() if chance.random() < share] if chance.random() < 0.5 else []
         return cls(entry, style, tuple(flags))
@@ -72,6 +72,10 @@ class V8Setup(Settings, frozen=True):
                 given["flags"] = _in_order([one_of("flag", word, FLAGS) for word in words])
         sample = [*map(cls, ENTRIES), cls(style=frozenset(REPRESENTATIONS)), *map(cls.drawn, range(_SAMPLES))]
         return list(dict.fromkeys([replace(setup, **given) for setup in sample]))
+
+    @property
+    def is_biased(self) -> bool:
+        return self.entry == "biased"
 
     def keeping(self, is_kept: Callable[[str], bool]) -> Self:
         return replace(self, flags=tuple(filter(is_kept, self.flags)))

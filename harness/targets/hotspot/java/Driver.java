@@ -3,6 +3,7 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
@@ -26,6 +27,9 @@ public final class Driver {
     private final PhaseRecorder phases;
 
     private Driver(String[] arguments) throws Exception {
+        for (int i = 0; i < CaseZero.CALLS; i++) {
+            CaseZero.run();
+        }
         phases = arguments.length > 1 ? new PhaseRecorder(Long.parseLong(arguments[1]), arguments[2]) : null;
         log = new VmLog(arguments[0], vm);
         // The proof that C2's code ran needs this, whatever the user's options say.
@@ -55,7 +59,7 @@ public final class Driver {
                 inputs[i] = numbers(request[5 + i]);
             }
             Integer[] plan = numbers(request[3]);
-            return new Trial(type, inputs, numbers(request[4])).run(plan[0], plan[1]);
+            return new Trial(type, inputs, numbers(request[4])).run(plan[0], plan[1], plan[2], plan[3]);
         } catch (VmLog.Stopped stopped) {
             return "unlogged";
         } finally {
@@ -80,12 +84,13 @@ public final class Driver {
     private final class Trial {
         private final Object[][] inputs;
         private final Integer[] expected;
+        private final Field collections;
         private Method digest, run;
         private int calls, entered, replaced, deoptimized;
         private String bailout = "";
         private String wrong;
 
-        Trial(Class<?> type, Object[][] inputs, Integer[] expected) {
+        Trial(Class<?> type, Object[][] inputs, Integer[] expected) throws NoSuchFieldException {
             this.inputs = inputs;
             this.expected = expected;
             for (Method method : type.getDeclaredMethods()) {
@@ -93,26 +98,32 @@ public final class Driver {
                 if (method.getName().equals("run")) run = method;
             }
             digest.setAccessible(true);
+            collections = type.getDeclaredField("collections");
+            collections.setAccessible(true);
         }
 
-        /** Warms up on the first input, then takes all in turn until C2's code has met each of them. */
-        String run(int warmUp, int rounds) throws Exception {
-            for (int i = 0; i < warmUp && wrong == null; i++) {
-                call(0);
+        /** Warms up on the first inputs, then takes the others in turn until C2's code has met each of them. */
+        String run(int warming, int warmRounds, int rounds, int collectionsInARun) throws Exception {
+            for (int i = 0; i < warming * warmRounds && wrong == null; i++) {
+                call(i % warming);
             }
             boolean[] met = new boolean[inputs.length];
-            int unmet = inputs.length;
-            for (int i = 0, end = inputs.length * rounds; i < end && wrong == null; i++) {
-                int input = i % inputs.length;
+            int count = inputs.length - warming, unmet = count;
+            for (int i = 0, end = count * rounds; i < end && wrong == null; i++) {
+                int input = warming + i % count;
+                if (collectionsInARun > 0) {
+                    // They are costly, and so are left out where `run` is likely to be interpreted.
+                    collections.setInt(null, i < count || isCompiled() ? collectionsInARun : 0);
+                }
                 if (call(input) && !met[input]) {
                     met[input] = true;
                     unmet--;
                 }
                 if (replaced > 0) {
                     // Nothing tells of a later entry into the same loop's code, so each input gets one more call.
-                    end = Math.min(end, i + 1 + inputs.length);
+                    end = Math.min(end, i + 1 + count);
                 }
-                if (unmet == 0 && entered + replaced > 0 || !bailout.isEmpty() && i >= inputs.length) {
+                if (unmet == 0 && entered + replaced > 0 || !bailout.isEmpty() && i >= count) {
                     break;
                 }
             }
@@ -122,9 +133,13 @@ public final class Driver {
             return "ran\t" + counts + "\t" + bailout + (wrong == null ? "" : "\t" + wrong);
         }
 
+        private boolean isCompiled() {
+            return vm.getMethodCompilationLevel0(run, false) == C2_LEVEL;
+        }
+
         /** Returns whether C2's code had a part in the call. */
         private boolean call(int input) throws Exception {
-            boolean compiled = vm.getMethodCompilationLevel0(run, false) == C2_LEVEL;
+            boolean compiled = isCompiled();
             Object got;
             try {
                 got = digest.invoke(null, inputs[input]);
@@ -164,5 +179,15 @@ public final class Driver {
                 throw new ClassNotFoundException(name, missing);
             }
         }
+    }
+}
+
+/** Its compilation waits until C2 has made its stubs and its types, which must see the flags of the JVM's start. */
+final class CaseZero {
+    static final int CALLS = 200;
+    private static int calls;
+
+    static void run() {
+        calls++;
     }
 }

@@ -29,6 +29,10 @@ final class Flags {
         if (flag == null) {
             return false;
         }
+        // As at its start, a JVM takes no wider vectors than the processor has.
+        if (name.equals("MaxVectorSize")) {
+            value = Math.min(value, flag.original);
+        }
         changed.push(flag);
         put(flag, value);
         return get(name, flag.type) == value;
