@@ -1,18 +1,19 @@
 """From a tally of reduced examples to the summary and the case files. A run and a merge both end here."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
 from harness import __version__
 from harness.campaign import folder as output
+from harness.campaign.assessment import priority_of
 from harness.campaign.buckets import Bucket, Sample
 from harness.campaign.claims import claims_of
 from harness.campaign.coverage import Coverage
 from harness.campaign.health import problems_of
 from harness.campaign.history import History
-from harness.campaign.summary import ComparedPair, DivergenceGroup, Finding, Mixture, Part, Summary
+from harness.campaign.summary import ComparedPair, DivergenceGroup, Finding, Mixture, Part, Priority, Summary
 from harness.campaign.tally import Tally
 from harness.dedup.signature import to_words
 from harness.reduce.program_passes import sort_key
@@ -24,7 +25,7 @@ G = TypeVar("G", Finding, DivergenceGroup)
 def finalize(tally: Tally, parts: list[Part], folder: Path, history: History, fail_on_divergence: bool) -> Summary:
     problems = problems_of(tally, parts)
     for bucket in tally.buckets.values():
-        bucket.samples.sort(key=_merit)
+        bucket.samples.sort(key=merit)
     failures = {what: bucket for what, bucket in tally.buckets.items() if isinstance(what, Failure)}
     dated = history.continued([_finding(what, bucket) for what, bucket in failures.items()])
     findings = [_saved(each, bucket, folder, problems) for each, bucket in zip(dated, failures.values(), strict=True)]
@@ -45,7 +46,7 @@ def finalize(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         claims=claims_of(tally, parts),
         parts=parts,
         targets=list(tally.targets.values()),
-        findings=sorted(findings, key=lambda each: (not each.new, each.subject, len(each.defects), each.what)),
+        findings=sorted(findings, key=_urgency),
         divergences=sorted(divergences, key=lambda group: (group.subjects, CLASSES.index(group.cls))),
         compared=[ComparedPair(*entry) for entry in tally.compared.items()],
         mixtures=[Mixture(*key, count) for key, count in sorted(tally.mixtures.items())],
@@ -73,7 +74,15 @@ def _finding(what: Failure, bucket: Bucket) -> Finding:
         known_by=what.known_by,
         hidden_by=best.hidden_by,
         builds={name: best.verdicts[name] for name in best.builds},
+        default_flags=best.default_flags,
+        priority=priority_of(best),
     )
+
+
+def _urgency(finding: Finding) -> tuple[object, ...]:
+    """New ones first, then by priority, and then those that more builds have."""
+    rank = (*get_args(Priority), None).index(finding.priority)
+    return not finding.new, rank, -len(finding.subjects), finding.subject, len(finding.defects), finding.what
 
 
 def _divergence(what: Divergence, bucket: Bucket) -> DivergenceGroup:
@@ -96,9 +105,12 @@ def _saved(group: G, bucket: Bucket, folder: Path, problems: list[str]) -> G:
     return replace(group, case=case, files=tuple(files))
 
 
-def _merit(sample: Sample) -> tuple[object, ...]:
+def merit(sample: Sample) -> tuple[object, ...]:
     """The example that was tried on each optimization and build leads. Inputs are worth one more statement."""
     example = sample.example
     has_inputs = bool(example.witness and example.witness.get("inputs") is not None)
-    size, is_studied = example.statements - has_inputs, bool(example.hidden_by or example.builds)
+    size, is_studied = (
+        example.statements - has_inputs,
+        bool(example.hidden_by or example.builds or example.default_flags),
+    )
     return not example.reduced, not is_studied, size, not has_inputs, sort_key(sample.program), sample.rank()

@@ -58,6 +58,7 @@ def merge(runs: Sequence[StoredRun], folder: Path, whole: bool, earlier: Sequenc
     return replace(
         merged,
         bugs=_bugs(summaries),
+        also={name: version for summary in summaries for name, version in summary.also.items()},
         problems=[*merged.problems, *(_missing_shards(parts) if whole else ())],
         replay_failed=any(summary.replay_failed for summary in summaries),
     )

@@ -28,6 +28,8 @@ class Build(Struct, frozen=True):
 
 class Plan(Search, frozen=True, kw_only=True):
     targets: tuple[Target, ...]
+    #: Those that are not fuzzed, on which each finding is tried.
+    also: tuple[Target, ...] = ()
     jobs: int = 1
     cluster: str | None = None
     accepted: tuple[AcceptedBug, ...] = ()
@@ -45,7 +47,7 @@ class Plan(Search, frozen=True, kw_only=True):
     def hang_seconds(self) -> float:
         """When a worker counts as hung: after a slice, and one case that times out throughout."""
         return _WORKER_SECONDS + sum(
-            target.hang_seconds for target in (*self.targets, *(b.target for b in self.builds))
+            target.hang_seconds for target in (*self.targets, *self.also, *(b.target for b in self.builds))
         )
 
     @property

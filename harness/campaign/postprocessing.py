@@ -1,4 +1,4 @@
-"""What follows the search: failures are sorted into bugs, cases are reduced, and accepted bugs are looked for."""
+"""After the search, failures are sorted into bugs, accepted bugs are looked for, and cases are reduced and assessed."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +9,7 @@ from typing import Any, Final
 
 from harness.campaign import worker
 from harness.campaign.buckets import EXAMPLES, Buckets, add_buckets, join_kinds_of_defects
+from harness.campaign.finalizing import merit
 from harness.campaign.plan import Plan
 from harness.campaign.pools import Pool, finished
 from harness.campaign.summary import KnownBug
@@ -56,6 +57,7 @@ class Postprocessing:
         for what in [what for bug in self.known_bugs() if bug.seems_fixed for what in self._sightings(bug.name)]:
             del self._buckets[what]
         yield from self._run("reducing", self._reductions(), self._reduction_seconds())
+        yield from self._run("trying other builds and flags", list(self._assessments()), self._plan.step_seconds)
 
     def known_bugs(self) -> list[KnownBug]:
         by_name: dict[str, list[AcceptedBug]] = {}
@@ -116,6 +118,14 @@ class Postprocessing:
                         order = position, isinstance(what, Failure)
                         tasks.append((order, (task, partial(bucket.samples.__setitem__, position))))
         return [task for _, task in sorted(tasks, key=lambda each: each[0])]
+
+    def _assessments(self) -> Iterator[_Task]:
+        """Of each finding's best case, the new findings first."""
+        failures = [what for what in self._buckets if isinstance(what, Failure) and not what.defects]
+        for what in sorted(failures, key=lambda what: bool(what.known_by)):
+            (samples := self._buckets[what].samples).sort(key=merit)
+            if samples[0].example.reduced and not is_our_fault(what):
+                yield self._task(worker.assess, what, samples[0]), partial(samples.__setitem__, 0)
 
     def _is_asked_for(self, what: Divergence) -> bool:
         """A default run has dozens of further divergences, which mostly repeat its findings."""

@@ -57,7 +57,8 @@ def with_verdicts(sessions: Sessions, sample: Sample) -> Sample:
     seen = sample.seen
     if len(sessions.targets) == 1 or not isinstance(seen.what, Failure):
         return sample
-    verdicts, builds = {seen.variant.target: seen.what.kind}, [seen.variant.target]
+    verdicts = {seen.variant.target: seen.what.kind} | sample.example.verdicts
+    builds = list(sample.example.builds or [seen.variant.target])
     for name, target in sessions.targets.items():
         if name not in verdicts:
             job = Job(sample.program)

@@ -104,4 +104,5 @@ def run(
     if all((folder / name).exists() for name in final):
         for name in set(provisional) - final:
             (folder / name).unlink(missing_ok=True)
-    return replace(summary, bugs=postprocessing.known_bugs()), folder
+    also = {target.name: target.version for target in plan.also}
+    return replace(summary, bugs=postprocessing.known_bugs(), also=also), folder

@@ -9,13 +9,24 @@ from msgspec import Struct, field
 from harness.campaign import released
 from harness.campaign.coverage import Coverage
 from harness.files import read_text, write_atomically
-from harness.targets.target import Divergence, DivergenceClass, Failure, KnownBy, Observation, Score, Variant
+from harness.targets.target import (
+    DefaultFlags,
+    Divergence,
+    DivergenceClass,
+    Failure,
+    KnownBy,
+    Observation,
+    Score,
+    Variant,
+)
 from harness.text import counted
 from oracles.errors import MAX_JSON_BYTES, InputError
 from oracles.serialization import decode_json, expect_format
 
 VERSION: Final = 1
 Ending = Literal["time", "cases", "exhausted", "interrupted", "workers-lost", "no-answers"]
+#: A VM's failure shows under its default flags, needs flags, or shows only in our own driver.
+Priority = Literal["high", "medium", "low"]
 
 
 class Example(Struct, frozen=True, kw_only=True):
@@ -47,6 +58,7 @@ class Example(Struct, frozen=True, kw_only=True):
     #: How each target of the run fares on it, and which of them are builds of the same kind, with the same settings.
     verdicts: dict[str, str] = {}
     builds: tuple[str, ...] = ()
+    default_flags: DefaultFlags | None = None
 
     @property
     def variant(self) -> Variant:
@@ -91,6 +103,8 @@ class Finding(Group, frozen=True, kw_only=True):
     fixed_by: str = ""
     hidden_by: tuple[str, ...] = ()
     builds: dict[str, str] = {}
+    default_flags: DefaultFlags | None = None
+    priority: Priority | None = None
     #: The date of the earliest run that is known to have had it, if earlier runs were given or had it.
     since: str | None = None
 
@@ -257,6 +271,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     claims: list[str]
     parts: list[Part]
     targets: list[TargetTally] = []
+    #: The version of each `--also` build, by its name.
+    also: dict[str, str] = {}
     findings: list[Finding]
     divergences: list[DivergenceGroup]
     compared: list[ComparedPair] = []

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import __version__
+from harness.campaign.assessment import assessed
 from harness.campaign.buckets import Buckets, Sample
 from harness.campaign.experiments import with_signatures
 from harness.campaign.known import Examiner, why_unusable
@@ -87,6 +88,10 @@ def reduce_sample(
     plan: Plan, sample: Sample, signatures: Sequence[Signature], others: Sequence[Signature], deadline: float
 ) -> Sample:
     return reduced_within(_own(plan)[0].sessions, sample, signatures, others, deadline)
+
+
+def assess(plan: Plan, sample: Sample, deadline: float) -> Sample:
+    return assessed(_own(plan)[0].sessions.beside(plan.also), sample, deadline)
 
 
 def is_fixed(plan: Plan, bug: AcceptedBug, deadline: float) -> bool:

@@ -26,6 +26,12 @@ class Sessions:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def beside(self, others: Sequence[Target]) -> "Sessions":
+        """These and some more. The two share their sessions, and closing either closes all."""
+        more = Sessions([*self.targets.values(), *others], in_process=self._in_process)
+        more._open = self._open
+        return more
+
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()

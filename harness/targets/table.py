@@ -41,12 +41,21 @@ def targets_of(options: Options, *, with_default: bool = False) -> tuple[Target,
         raise InputError("--target-option needs a --target that takes options")
     if options.language and all(target.kind != "run" for target in targets):
         raise InputError("--language needs a --target run:COMMAND")
-    names = [target.name for target in targets]
+    return _checked(targets, (), "--target")
+
+
+def further_targets(targets: Sequence[Target], specs: Sequence[str], options: Options) -> tuple[Target, ...]:
+    """Those of `--also`. The options of a target are for its own kind. Raises `InputError`."""
+    kinds, plain = {target.kind for target in targets}, replace(options, target_options=())
+    further = [_target(spec, options if _parts(spec)[1] in kinds else plain) for spec in dict.fromkeys(specs)]
+    return _checked(further, targets, "--also")
+
+
+def _checked(targets: Sequence[Target], others: Sequence[Target], flag: str) -> tuple[Target, ...]:
+    names = [target.name for target in (*others, *targets)]
     for target in targets:
         if names.count(target.name) > 1:
-            raise InputError(
-                f"two targets are called {target.name!r}; name one, as in --target other={target.kind}:..."
-            )
+            raise InputError(f"two targets are called {target.name!r}; name one, as in {flag} other={target.kind}:...")
         target.check()
     return tuple(targets)
 
@@ -80,10 +89,14 @@ def features_for(targets: Sequence[Target], asked: str | None) -> frozenset[Feat
     return chosen
 
 
-def _target(spec: str, options: Options) -> Target:
+def _parts(spec: str) -> tuple[str | None, str, str | None]:
     match = _SPEC.fullmatch(spec)
     assert match is not None
-    name, kind, argument = match.groups()
+    return match[1], match[2], match[3]
+
+
+def _target(spec: str, options: Options) -> Target:
+    name, kind, argument = _parts(spec)
     if kind == DEFAULT != spec or name == DEFAULT:
         raise InputError(f"--target {DEFAULT} takes no name and no argument; use --phase and --scheduler")
     target = kind_of(kind).from_options(argument, options)

@@ -113,6 +113,16 @@ class Observation(Struct, frozen=True, kw_only=True):
         return kept and self.compound <= original.compound
 
 
+class DefaultFlags(Struct, frozen=True):
+    """Whether a failure shows on a VM that gets no flag."""
+
+    fails: bool
+    command: str
+    #: If it fails: the text of the program, whose loops may have been made longer, and the calls that it was allowed.
+    program: str = ""
+    calls: int = 0
+
+
 class Job(Struct, frozen=True):
     source: Source
     #: Without one, the target runs those variants that it picks by `number` alone, or with no number all of them.
@@ -304,6 +314,10 @@ class Target(Struct, frozen=True, kw_only=True):
     def without_optimizations(self, variant: Variant) -> Mapping[str, Variant]:
         """For each optimization that is on in `variant`, by name, the same variant with only that one switched off."""
         return {}
+
+    def under_default_flags(self, program: Program, seen: Observation) -> tuple[DefaultFlags, dict[str, bytes]] | None:
+        """With any further files for the finding, by suffix. None if it is no VM, or a plain run could not tell."""
+        return None
 
     @classmethod
     def checked(cls, variant: Variant, may_be_general: bool) -> Variant:

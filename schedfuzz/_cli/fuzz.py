@@ -32,6 +32,9 @@ class _Run(options.PipelineOptions):
         options.Names,
         Option(metavar="NAME=SUBJECT", help="A build without the bug NAME. What vanishes there is known."),
     ] = None
+    also: Annotated[
+        options.Names, Option(metavar="TARGET", help="A build that is not fuzzed, on which each finding is tried.")
+    ] = None
     previous: options.Previous = None
     verbose: options.Verbose = False
     shard: Annotated[str, Option(metavar="I/N", help="Take the I-th of every N cases. Combine with `merge`.")] = "1/1"
@@ -45,7 +48,7 @@ class _Run(options.PipelineOptions):
     def plan(self, time: str | None, **search: Any) -> "Plan":
         from harness.campaign.plan import Plan
         from harness.replay.accepted import accepted_bugs
-        from harness.targets.table import features_for, targets_of
+        from harness.targets.table import features_for, further_targets, targets_of
 
         shard, shards = options.parse_shard(self.shard)
         seconds, targets = None if time is None else options.parse_duration(time), targets_of(self.options())
@@ -62,6 +65,7 @@ class _Run(options.PipelineOptions):
             builds=tuple(self._builds(targets)),
             fail_on_divergence=options.fails_on_divergence(self.fail_on),
             targets=targets,
+            also=further_targets(targets, self.also or (), self.options()),
             features=features_for(targets, self.features),
         )
 

@@ -6,7 +6,9 @@ from typing import ClassVar, Self
 from harness.targets.graal.driver import GraalDriver
 from harness.targets.graal.setups import GraalSetup
 from harness.targets.graal.vm import GraalVm, find_graal
+from harness.targets.jit.default_flags import Launcher
 from harness.targets.jit.target import JitTarget
+from harness.targets.jvm.launcher import java_launcher
 from harness.targets.process import MachineFault
 from harness.targets.target import Options
 from oracles.errors import InputError
@@ -34,6 +36,11 @@ class Graal(JitTarget, frozen=True, kw_only=True):
 
     def driver(self, in_process: bool) -> GraalDriver:
         return GraalDriver(self.vm, self.timeout)
+
+    def launcher(self, setup: GraalSetup) -> Launcher | None:
+        """The user's options may bring another Graal than the JDK's own."""
+        is_default = "UseJVMCICompiler" in self.vm.jdk.enabled and not self.vm.options
+        return java_launcher(self.vm.jdk) if is_default else None
 
     def switched_off(self, setup: GraalSetup) -> dict[str, GraalSetup]:
         return {name: off for name, off in setup.switched_off().items() if self.vm.may_set(name)}

@@ -7,8 +7,10 @@ from typing import ClassVar, Self
 from harness.targets.hotspot.driver import C2Driver, check
 from harness.targets.hotspot.flags import C2Setup
 from harness.targets.hotspot.vm import C2Vm
+from harness.targets.jit.default_flags import Launcher
 from harness.targets.jit.target import JitTarget
 from harness.targets.jvm.jdk import find_jdk
+from harness.targets.jvm.launcher import java_launcher
 from harness.targets.target import Options
 from oracles.errors import InputError
 
@@ -40,6 +42,9 @@ class HotSpot(JitTarget, frozen=True, kw_only=True):
 
     def driver(self, in_process: bool) -> C2Driver:
         return C2Driver(self.vm, self.timeout)
+
+    def launcher(self, setup: C2Setup) -> Launcher | None:
+        return None if "UseJVMCICompiler" in self.vm.jdk.enabled else java_launcher(self.vm.jdk)
 
     def switched_off(self, setup: C2Setup) -> dict[str, C2Setup]:
         settable = self.vm.settable()

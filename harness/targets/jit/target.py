@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
+from harness.language.tree import Program
+from harness.targets.jit.default_flags import Launcher, under_default_flags
 from harness.targets.jit.driver import Driver, Settings
 from harness.targets.jit.loop import JitSession, variant_of
 from harness.targets.jit.workload import Workload
-from harness.targets.target import Session, Target, Variant
+from harness.targets.target import DefaultFlags, Failure, Observation, Session, Target, Variant
 from oracles.errors import InputError
 
 
@@ -19,6 +21,10 @@ class JitTarget(Target, frozen=True, kw_only=True):
     def switched_off(self, setup: Any) -> Mapping[str, Settings]:
         """For each optimization that is on in the setup, by name, the setup with only that one off."""
         return {}
+
+    def launcher(self, setup: Any) -> Launcher | None:
+        """None if a plain run of the VM does not use this compiler."""
+        return None
 
     def open(self, in_process: bool = False) -> Session:
         return JitSession(self.name, self.driver(in_process), self.setups)
@@ -34,6 +40,14 @@ class JitTarget(Target, frozen=True, kw_only=True):
         setup, *others = self.setups.all_of(rest)
         switched = {} if others else self.switched_off(setup)
         return {name: variant_of(self.name, off, workload) for name, off in switched.items()}
+
+    def under_default_flags(self, program: Program, seen: Observation) -> tuple[DefaultFlags, dict[str, bytes]] | None:
+        # A hang, a bailout or a fault in a graph would not change the exit code.
+        is_visible = isinstance(seen.what, Failure) and seen.what.kind.endswith(("wrong-result", "crash"))
+        workload, rest = Workload.split(seen.variant)
+        setup = self.setups.all_of(rest)[0]
+        launcher = self.launcher(setup) if is_visible else None
+        return under_default_flags(launcher, program, workload, setup.is_biased) if launcher else None
 
     @classmethod
     def checked(cls, variant: Variant, may_be_general: bool) -> Variant:

@@ -3,9 +3,11 @@
 import re
 from typing import ClassVar, Self
 
+from harness.targets.jit.default_flags import Launcher
 from harness.targets.jit.target import JitTarget
 from harness.targets.target import Options
 from harness.targets.v8.driver import V8Driver
+from harness.targets.v8.launcher import node_launcher
 from harness.targets.v8.node import NodeJs, find_node, flag_name
 from harness.targets.v8.setups import FLAGS, V8Setup
 from oracles.errors import InputError
@@ -29,6 +31,9 @@ class V8(JitTarget, frozen=True, kw_only=True):
 
     def driver(self, in_process: bool) -> V8Driver:
         return V8Driver(self.node, self.timeout)
+
+    def launcher(self, setup: V8Setup) -> Launcher:
+        return node_launcher(self.node, setup.style)
 
     def switched_off(self, setup: V8Setup) -> dict[str, V8Setup]:
         """An optimization is on if its `--no-` flag is absent, or its other flag present."""
