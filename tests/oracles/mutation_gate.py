@@ -1,35 +1,24 @@
-"""Runs mutmut on `oracles/` and `harness/dedup`, and fails on a survivor that is not in `harmless_mutants.toml`.
+"""Tries mutmut's mutants of `oracles/` and `harness/dedup`, and fails on a survivor that is not listed as harmless.
 
-Arguments go to `mutmut run`. A mutant is known by its function and the text of its change, since mutmut's
-own numbers shift with every edit. Each entry excuses one mutant.
+A mutant is known by its function and the text of its change. Each entry of `harmless_mutants.toml` excuses one.
 """
 
-import json
+import argparse
+import math
 import re
-import resource
-import subprocess
 import sys
 import tomllib
 from collections import Counter
+from fnmatch import fnmatch
 from pathlib import Path
 
+import pytest
+
+from tests.oracles.mutants import Trial, mutants_of
+
 HARMLESS = Path(__file__).with_name("harmless_mutants.toml")
-# A mutant that loops often grows a list as it goes, and would take all memory before it timed out.
-MAX_MEMORY = 2**30
-CAUGHT = ("killed", "timeout")
-
-
-def function_of(mutant: str) -> str:
-    """`paths.Paths.route` for `oracles.paths.xǁPathsǁroute__mutmut_3`."""
-    *_, module, mangled = mutant.split(".")
-    return f"{module}.{re.sub(r'^x[_ǁ]|__mutmut_[0-9]+$', '', mangled).replace('ǁ', '.')}"
-
-
-def change_in(diff: str) -> str:
-    old, new = (
-        " ".join(line[1:].strip() for line in diff.splitlines()[2:] if line.startswith(sign)) for sign in ("-", "+")
-    )
-    return f"{old} => {new}"
+SETTINGS = tomllib.loads(Path("pyproject.toml").read_text())["tool"]["mutmut"]
+PASSING = ("killed", "timeout", "harmless")
 
 
 def changes_only_strictness(change: str) -> bool:
@@ -38,47 +27,44 @@ def changes_only_strictness(change: str) -> bool:
     return old == new
 
 
-def statuses() -> dict[str, str]:
-    from mutmut.stats import status_by_exit_code
-
-    return {
-        mutant: status_by_exit_code[code]
-        for results in Path("mutants").rglob("*.meta")
-        for mutant, code in json.loads(results.read_text())["exit_code_by_key"].items()
-    }
-
-
-def judge() -> int:
-    from mutmut.mutation.diff_apply import get_diff_for_mutant
-
-    found = statuses()
-    if not found or "not checked" in found.values():
-        print(f"not every mutant has been tried: {dict(Counter(found.values()))}")
-        return 1
+def judge(trial, options, found):
     entries = tomllib.loads(HARMLESS.read_text())["harmless"]
     excuses = Counter((entry["function"], change) for entry in entries for change in entry["changes"])
-    unexplained = 0
-    for mutant, status in sorted(found.items()):
-        if status in CAUGHT:
+    paths = [path for folder in SETTINGS["source_paths"] for path in sorted(Path(folder).glob("*.py"))]
+    again = options.again and options.again.read_text()
+    for path in [path for pattern in options.modules for path in paths if fnmatch(path.stem, pattern)]:
+        if again and f" {path.stem}." not in again:
             continue
-        key = function_of(mutant), change_in(get_diff_for_mutant(mutant))
-        if status == "survived" and changes_only_strictness(key[1]):
-            continue
-        if status == "survived" and excuses[key]:
-            excuses[key] -= 1
-        else:
-            unexplained += 1
-            print(f"{status}: {mutant}\n    {key[1]}")
-    for function, change in +excuses:
-        print(f"no longer needs an entry: {function}\n    {change}")
-    print(f"{len(found)} mutants: {dict(Counter(found.values()))}; {unexplained} unexplained")
-    return 1 if unexplained else 0
-
-
-def limit_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+        mutants = [mutant for mutant in mutants_of(path) if not again or f" {mutant.function}\n" in again]
+        alike = Counter((mutant.function, mutant.change) for mutant in mutants)
+        for mutant in mutants:
+            key, words = (mutant.function, mutant.change), f" {mutant.function}\n    {mutant.change}\n"
+            if again and words not in again:
+                continue
+            # Where two lines of a function read alike, an entry may be for either, so both are tried.
+            is_listed = excuses[key] >= alike[key] or changes_only_strictness(mutant.change)
+            status = "survived" if is_listed else trial.status(mutant, options.patience)
+            alike[key] -= 1
+            if status == "survived" and (is_listed or excuses[key]):
+                excuses[key] -= 1
+                status = "harmless"
+            found[status] += 1
+            if status not in PASSING:
+                print(f"{status}:{words}", end="", flush=True)
+        for function, change in () if again else +excuses:
+            if function.partition(".")[0] == path.stem:
+                print(f"no longer needs an entry: {function}\n    {change}")
+        print(f"after {path}: {dict(found)}", flush=True)
 
 
 if __name__ == "__main__":
-    run = subprocess.run([sys.executable, "-m", "mutmut", "run", *sys.argv[1:]], preexec_fn=limit_memory, check=False)
-    sys.exit(run.returncode or judge())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", default=["*"], help="such as paths or 'heap*'")
+    parser.add_argument("--again", type=Path, help="try only the mutants that this output of an earlier run names")
+    parser.add_argument("--patience", type=float, default=math.inf, help="leave a mutant undecided after these seconds")
+    options, found = parser.parse_args(), Counter()
+    trial = Trial(SETTINGS["source_paths"], lambda trial: judge(trial, options, found))
+    code = pytest.main([*SETTINGS["pytest_add_cli_args_test_selection"], *SETTINGS["pytest_add_cli_args"]], [trial])
+    unexplained = sum(number for status, number in found.items() if status not in PASSING)
+    print(f"{found.total()} mutants: {dict(found)}; {unexplained} unexplained")
+    sys.exit(code or bool(unexplained or not found))
