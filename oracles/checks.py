@@ -4,7 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oracles.equivalence import find_counterexample
-from oracles.graph import Graph, Schedule
+from oracles.extremes import earliest_schedule
+from oracles.graph import Graph, Schedule, forms_needed
 from oracles.graph_view import view_of
 from oracles.memory_graph import Claim, refuted
 from oracles.phase_judge import apply_rules
@@ -12,11 +13,13 @@ from oracles.schedule_judge import ScheduleJudge
 from oracles.shape import shape_fault
 from oracles.uses import Uses
 from oracles.violations import (
+    BadShape,
     BehaviourChanged,
     CheckLost,
     InputDoesNotDominate,
     MissingProxy,
     Violation,
+    WrongAnchor,
     WrongLastAccess,
 )
 from oracles.wellformed import malformations
@@ -27,19 +30,25 @@ def judge_of(graph: Graph) -> ScheduleJudge:
 
 
 def check_graph(graph: Graph) -> list[Violation]:
-    """What is wrong with a graph in itself: its shape, its edges, and the inputs of its memory phis."""
+    """What is wrong with a graph in itself: its shape, its edges, its anchors, and the inputs of its memory phis."""
     if fault := graph.derived(shape_fault):
         return [fault]
     judge = graph.derived(judge_of)
     if faults := list(malformations(judge.bounds)):
         return faults
-    view = judge.view
+    view, paths = judge.view, judge.paths
+    if view.stores:
+        at_anchors = judge.judge(earliest_schedule(graph))
+        if at_anchors.violations:
+            return [WrongAnchor(fault.node, fault.message) for fault in at_anchors.violations]
+        assert at_anchors.pinning is not None
+        view, paths = at_anchors.pinning.view, at_anchors.pinning.paths
     claims = [
         Claim(node, read.location, read.last_access, view.point[read.last_access])
         for node in judge.bounds.floating
         if (read := view.reads.get(node)) and read.last_access is not None
     ]
-    return [WrongLastAccess(witness.read, witness) for witness in refuted(view, judge.paths, claims)]
+    return [WrongLastAccess(witness.read, witness) for witness in refuted(view, paths, claims)]
 
 
 def check_schedule(graph: Graph, schedule: Schedule) -> list[Violation]:
@@ -74,6 +83,8 @@ def judge_phase(before: Graph, after: Graph, *, is_built_in: bool = False) -> Ph
         static, keeps_values = apply_rules(before, after), True
     elif faults := before.derived(check_graph) or list(filter(None, [after.derived(shape_fault)])):
         return PhaseVerdict(list(faults))
+    elif before.derived(forms_needed) or after.derived(forms_needed):
+        return PhaseVerdict([BadShape(None, "only a scheduler's graph may have floating writes or be irreducible")])
     else:
         uses = Uses(before, after)
         static = apply_rules(before, after, uses.same)

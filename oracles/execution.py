@@ -5,6 +5,8 @@ the paths that its inputs take, and only faults that change a result, an effect 
 
 A failed `check` throws, as the program does. A failed `guard` deoptimizes, perhaps early: the program must then
 fail a guard too, and must begin with the effects that the schedule has had.
+
+Where writes float, only those to one place are held to their order.
 """
 
 import struct
@@ -12,14 +14,17 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Final, assert_never
 
+from msgspec.structs import replace
+
 from oracles import heap
 from oracles.graph import Graph, Node, Schedule
 from oracles.heap_ops import CONSTANTS, Address, IllTyped, act, compute, constant, load, store
-from oracles.machine import Inputs, Machine, Outcome
+from oracles.machine import Inputs, Machine, Outcome, SideEffect, StoreEffect, WriteEffect
 from oracles.operations import ARITHMETIC
 from oracles.ops import BEGINS, FIXED, MERE_GUARDS
 from oracles.types import INT, Value
 from oracles.values import OUT_OF_BOUNDS, Thrown
+from oracles.violations import source_name
 
 # What Python raises for an operand of another type, such as a float for an index.
 _TYPE_ERRORS: Final = (TypeError, ValueError, OverflowError, struct.error)
@@ -45,6 +50,7 @@ class _Wiring:
     def __init__(self, graph: Graph) -> None:
         nodes = graph.nodes
         self.start = next(id for id, node in nodes.items() if node.op == "start")
+        self.is_irreducible = nodes[self.start].irreducible
         self.constants = {id: constant(node) for id, node in nodes.items() if node.op in CONSTANTS}
         self.target = {end: (id, n) for id, node in nodes.items() for n, end in enumerate(node.ends)}
         self.operands = {id: [_renamed(nodes, source) for source in node.inputs] for id, node in nodes.items()}
@@ -69,7 +75,7 @@ def _needed(nodes: Mapping[int, Node]) -> set[int]:
     reached = [node for node in nodes.values() if node.op in FIXED]
     needed: set[int] = set()
     for node in reached:
-        for source in (*node.inputs, node.guard, node.state):
+        for source in (*node.inputs, node.guard, node.state, node.last_access):
             if source is not None and source not in needed:
                 needed.add(source)
                 reached.append(nodes[source])
@@ -110,6 +116,8 @@ def execute(
 
     # Holding fixed nodes to their order also ensures that every cycle passes a back edge, and so burns fuel.
     due = wiring.start
+    # The merges that an irreducible graph has entered since its last back edge. To enter one again is to take another.
+    entered: set[int] = set()
     try:
         while True:
             block, ran = due, None
@@ -128,9 +136,12 @@ def execute(
                     case "begin" | "merge" | "const" | "typed_const" | "loop_begin" | "loop_exit" | "start" | "anchor":
                         pass
                     case "end" | "loop_end":
-                        if op == "loop_end":
-                            machine.back_edge()
                         due, edge = wiring.target[id]
+                        if op == "loop_end" or due in entered:
+                            machine.back_edge()
+                            entered.clear()
+                        if wiring.is_irreducible:
+                            entered.add(due)
                         # All at once, since one phi may feed another.
                         values.update({phi: values[wiring.operands[phi][edge]] for phi in wiring.phis.get(due, ())})
                     case "if":
@@ -141,7 +152,7 @@ def execute(
                         else:
                             address = values[operands[0]]
                             values[id] = machine.read(str(node.location), address)
-                    case "write" | "volatile_write":
+                    case "write" | "volatile_write" | "floating_write":
                         if operands[0] in addresses:
                             store(machine, addresses[operands[0]], values[operands[1]], op == "volatile_write")
                         else:
@@ -161,6 +172,8 @@ def execute(
                     case "return" | "throw":
                         return machine.finish(values[operands[0]], thrown=op == "throw")
                     case "phi" | "proxy" | "memory_phi" | "memory_proxy" | "frame_state" | "returned" | "caught":
+                        pass
+                    case "memory_use":
                         pass
                     case "static_address" | "field_address" | "element_address" | "length_address":
                         addresses[id] = node, [values[operand] for operand in operands]
@@ -207,6 +220,24 @@ def difference(program: Outcome, schedule: Outcome) -> str | None:
     if program.memory != schedule.memory and not is_early:
         return f"the program leaves memory as {program.memory} and the schedule as {schedule.memory}"
     return None
+
+
+def with_writes_last(outcome: Outcome) -> Outcome:
+    """The same for two runs whose plain writes keep their order only within each location of cells, field or array.
+
+    A run that a guard cut short loses its writes, since any of them may have been put off.
+    """
+    writes = sorted(filter(_place_written, outcome.effects), key=_place_written)
+    others = [effect for effect in outcome.effects if not _place_written(effect)]
+    return replace(outcome, effects=others if isinstance(outcome, Deoptimized) else others + writes)
+
+
+def _place_written(effect: SideEffect) -> str:
+    """Empty unless it is a plain write."""
+    if isinstance(effect, StoreEffect) and not effect.volatile:
+        part = effect.field_or_index
+        return f"{effect.reference}.{part}" if isinstance(part, str) else str(effect.reference)
+    return source_name(effect.location) if isinstance(effect, WriteEffect) else ""
 
 
 def _ending(outcome: Outcome) -> str:

@@ -10,16 +10,20 @@ from collections.abc import Mapping
 from oracles.bounds import Bounds
 from oracles.graph import Graph, Schedule
 from oracles.graph_view import view_of
+from oracles.ordering import ordered
 from oracles.paths import Paths
 from oracles.view import View
 
 
 def earliest_schedule(graph: Graph) -> Schedule:
+    """Each floating write stands at its anchor."""
     bounds = Bounds(graph.derived(view_of))
-    return _listed(bounds, bounds.ready)
+    schedule = _listed(bounds, bounds.ready)
+    return ordered(bounds, schedule) if bounds.view.stores else schedule
 
 
 def latest_schedule(graph: Graph) -> Schedule:
+    """The graph must have no floating write."""
     view = graph.derived(view_of)
     bounds, paths = Bounds(view), Paths(view)
     points: dict[int, int] = {}

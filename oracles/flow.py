@@ -6,6 +6,7 @@ single pass that the subjects use, so the two cannot be wrong in the same way.
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 
 class Flow:
@@ -37,6 +38,14 @@ class Flow:
 
     def dominates(self, upper: int, lower: int) -> bool:
         return self._first[upper] <= self._first[lower] < self._beyond[upper]
+
+    def _find_reducible(self) -> bool:
+        """Whether each cycle has one way in."""
+        number = {block: position for position, block in enumerate(self.order)}
+        edges = ((block, to) for block in self.order for to in self.successors[block])
+        return all(number[block] < number[to] or self.dominates(to, block) for block, to in edges)
+
+    is_reducible = cached_property(_find_reducible)
 
     def dominator_at(self, depth: int, block: int) -> int:
         """The block's dominator of this depth, which must not exceed its own."""

@@ -15,8 +15,16 @@ FINAL: Final = "final"
 Strategy = Literal["earliest", "latest", "latest-out-of-loops"]
 STRATEGIES: Final[tuple[Strategy, ...]] = ("earliest", "latest", "latest-out-of-loops")
 
-Form = Literal["open", "memory-proxies", "closed"]
+Form = Literal["open", "memory-proxies", "closed", "floating-writes", "irreducible", "irreducible-floating-writes"]
+# These differ in their proxies. Any scheduler gets them unless it says otherwise.
 FORMS: Final[tuple[Form, ...]] = ("open", "memory-proxies", "closed")
+# These are open graphs of version 4. Each has the forms that a scheduler must have declared to get it.
+DECLARED_FORMS: Final[dict[Form, frozenset[Form]]] = {
+    "floating-writes": frozenset({"floating-writes"}),
+    "irreducible": frozenset({"irreducible"}),
+    "irreducible-floating-writes": frozenset({"irreducible", "floating-writes"}),
+}
+ALL_FORMS: Final = (*FORMS, *DECLARED_FORMS)
 
 # Each block, named by its beginning node, with its nodes in execution order.
 Schedule = dict[int, list[int]]
@@ -64,6 +72,7 @@ class Node(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     references: int | None = None
     text: str | None = None
     classes: tuple[Class, ...] = ()
+    irreducible: bool | None = None
 
 
 def killed_by(node: Node) -> tuple[str, ...]:
@@ -106,8 +115,21 @@ class Graph:
         return f"Graph({list(self.nodes.values())})"
 
 
+def forms_needed(graph: Graph) -> frozenset[Form]:
+    """What a scheduler must have declared to be given the graph. Ask it as `graph.derived(forms_needed)`."""
+    needed: set[Form] = set()
+    for node in graph.nodes.values():
+        if node.irreducible:
+            needed.add("irreducible")
+        elif node.op == "floating_write" or node.op == "memory_use":
+            needed.add("floating-writes")
+    return frozenset(needed)
+
+
 def version_of(graph: Graph) -> int:
     """The oldest version of the format that can hold the graph. Ask it as `graph.derived(version_of)`."""
+    if graph.derived(forms_needed):
+        return 4
     nodes, version = graph.nodes, 1
     for node in nodes.values():
         since = _SINCE.get(node.op, 1)

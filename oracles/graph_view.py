@@ -7,7 +7,7 @@ from oracles.flow import Flow
 from oracles.graph import ANY, FINAL, Graph, Node, killed_by
 from oracles.locations import extent_of, has_byte_ranges, is_killed, share_bytes
 from oracles.ops import BEGINS, FIELDS, KILLERS, PHIS, PROXIES
-from oracles.view import Effect, FloatingRead, Location, View
+from oracles.view import Effect, FloatingRead, FloatingStore, Location, View
 
 
 def view_of(graph: Graph) -> View:
@@ -15,6 +15,8 @@ def view_of(graph: Graph) -> View:
     inputs: dict[int, Sequence[int]] = {}
     begins, phis, proxies, optional = [], [], {}, set()
     reads: dict[int, FloatingRead] = {}
+    stores: dict[int, FloatingStore] = {}
+    observers: dict[Location, list[tuple[int, int]]] = {}
     kills: dict[int, tuple[str, ...]] = {}
     target: dict[int, int] = {}
     for id, node in nodes.items():
@@ -41,6 +43,10 @@ def view_of(graph: Graph) -> View:
             inputs[id] = _all_inputs(node, nodes)
             if op == "floating_read":
                 reads[id] = FloatingRead(node.location, None if node.location == FINAL else node.last_access)
+            elif op == "floating_write":
+                stores[id] = FloatingStore(node.location, node.last_access)
+        elif op == "memory_use":
+            observers.setdefault(node.location, []).append((id, node.inputs[0]))
 
     fixed: dict[int, list[int]] = {}
     edges = []
@@ -86,6 +92,8 @@ def view_of(graph: Graph) -> View:
         terminators=terminators,
         optional=optional,
         candidates=candidates,
+        stores=stores,
+        observed=lambda location: observers.get(location, ()),
     )
 
 

@@ -19,6 +19,7 @@ Opcode = Literal[
     "static_address", "field_address", "element_address", "length_address",
     "typed_const", "operation", "operation_address", "view_address", "new_array_from",
     "construct", "instance_of", "castable",
+    "floating_write", "memory_use",
 ]  # fmt: skip
 
 # The first three are fixed in the control flow. A phi or proxy belongs to the top of a block.
@@ -51,7 +52,7 @@ _WRITABLE: Final[tuple[Opcode, ...]] = (*_FIELD, "element_address", "view_addres
 _READABLE: Final[tuple[Opcode, ...]] = (*_WRITABLE, "length_address", "operation_address")
 
 OPS: Final[dict[Opcode, OpRow]] = {
-    "start": OpRow("begins", "next classes?", {"memory", "guard"}, "any"),
+    "start": OpRow("begins", "next classes? irreducible?", {"memory", "guard"}, "any"),
     "begin": OpRow("begins", "next", {"guard"}, "nothing"),
     "if": OpRow("ends", "inputs next", (), "nothing", arity=1, takes="condition"),
     "switch": OpRow("ends", "inputs next", (), "nothing", arity=1),
@@ -137,6 +138,10 @@ OPS: Final[dict[Opcode, OpRow]] = {
     "construct": OpRow("within", "name inputs next", {"value"}, "nothing", arity=None, since=3),
     "instance_of": OpRow("floating", "name inputs", {"value"}, "nothing", arity=1, since=3),
     "castable": OpRow("floating", "name inputs", {"condition"}, "nothing", arity=1, since=3),
+    "floating_write": OpRow(
+        "floating", "location inputs last_access anchor", {"memory"}, "location", arity=2, addresses=_WRITABLE, since=4
+    ),
+    "memory_use": OpRow("within", "location inputs next", (), "nothing", arity=1, takes="memory", since=4),
 }
 
 

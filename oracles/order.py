@@ -56,7 +56,7 @@ def order_faults(bounds: Bounds, placement: Placement, skipped: Container[int]) 
                 fault = check(user, source, view.bottom[view.proxies[user]], None)
             else:
                 fault = check(user, source, max(point[user] - 1, view.top[view.block_at[point[user]]]), None)
-            if isinstance(fault, InputAfterUse) and fault.input in view.stores and user not in view.reads:
+            if isinstance(fault, InputAfterUse) and fault.input in view.stores:
                 fault = StoreMissed(fault.input, user)
             if fault:
                 yield fault

@@ -10,21 +10,21 @@ from bisect import bisect_left
 from functools import cache, partial
 
 from oracles.checks import judge_of
-from oracles.graph import STRATEGIES, Graph, Strategy
+from oracles.graph import STRATEGIES, Graph, Strategy, version_of
 from oracles.loops import Loops
 from oracles.view import Location
 from oracles.wellformed import malformations
 
 
 def best_blocks(graph: Graph, strategy: Strategy) -> dict[int, int]:
-    """The best block of each live read. A graph that cannot be scheduled has none."""
+    """The best block of each live read. A graph that is malformed, is irreducible or has floating writes has none."""
     return graph.derived(_BY_STRATEGY[strategy])
 
 
 def _best_blocks(strategy: Strategy, graph: Graph) -> dict[int, int]:
     judge = graph.derived(judge_of)
     view, bounds = judge.view, judge.bounds
-    if graph.derived(_is_malformed):
+    if graph.derived(version_of) == 4 or graph.derived(_is_malformed):
         return {}
     if strategy == "earliest":
         return {node: bounds.earliest(node) for node in bounds.floating if node in view.reads}

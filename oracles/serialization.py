@@ -10,7 +10,7 @@ from oracles.ops import FIELDS, OPS, REQUIRED
 from oracles.shape import field_of, shape_fault
 
 # The newest versions. A graph or a schedule is written in the oldest that can hold it.
-GRAPH_VERSION: Final = 3
+GRAPH_VERSION: Final = 4
 SCHEDULE_VERSION: Final = 2
 # The versions that gave these keys to older ops. An older file may use them for something of its own.
 _KEY_SINCE: Final = {
@@ -20,6 +20,7 @@ _KEY_SINCE: Final = {
     ("call", "references"): 2,
     ("write", "kills"): 2,
     ("start", "classes"): 3,
+    ("start", "irreducible"): 4,
 }
 
 

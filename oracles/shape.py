@@ -1,9 +1,9 @@
 """The rules of the graph format that every other module takes for granted.
 
 They are checked in rounds, each of which relies on those before: each node's fields and edges, that every
-proxy renames something, that control edges form one connected flow, that each cycle is a marked loop, and that
-loops nest. Only the first fault is ever drawn from a round, so the code after a `yield` may assume that it
-did not happen.
+proxy renames something, that control edges form one connected flow, that each cycle is a marked loop unless the
+graph says that it is irreducible, and that marked loops nest. Only the first fault is ever drawn from a round, so
+the code after a `yield` may assume that it did not happen.
 """
 
 from collections import Counter
@@ -13,9 +13,10 @@ from typing import Final
 
 from oracles.classes import Hierarchy
 from oracles.errors import MAX_NESTING
-from oracles.graph import FINAL, Graph, Node
+from oracles.graph import ANY, FINAL, Graph, Node
 from oracles.graph_view import view_of
-from oracles.ops import BEGINS, FIELDS, FIXED, MERE_GUARDS, OPS, PROXIES, REQUIRED, yielding
+from oracles.locations import extent_of, share_bytes
+from oracles.ops import BEGINS, FIELDS, FIXED, MERE_GUARDS, OPS, PROXIES, REQUIRED, TERMINATORS, yielding
 from oracles.typing_rules import class_faults, field_faults, string_faults
 from oracles.violations import BadShape
 
@@ -32,12 +33,13 @@ _TARGETS: Final[dict[str, Collection[str]]] = {
     "exit": {"loop_exit"},
     "loop": {"loop_begin"},
 }
-
+_TARGETS_OF_FLOATING_WRITE: Final = _TARGETS | {"anchor": FIXED - TERMINATORS}
 
 # A state may name the write that owns it.
 _TAKES: Final = {op: yielding(row.takes) | ({"write"} if op == "frame_state" else set()) for op, row in OPS.items()}
 _FAMILIES: Final = {
     "one that can follow a fixed node": _STRAIGHT_ON,
+    "a fixed node that does not end its block": FIXED - TERMINATORS,
     "a value": yielding("value"),
     "a condition": yielding("condition"),
     "a memory state": yielding("memory"),
@@ -67,7 +69,14 @@ def shape_fault(graph: Graph) -> BadShape | None:
             return BadShape(id, f"the node under this key has the id {node.id}")
         for cause in _node_faults(node, nodes, of_guards, classes):
             return BadShape(id, cause)
-    rounds = string_faults(nodes), _proxy_faults(nodes), _flow_faults(nodes), _cycle_faults(graph), _loop_faults(graph)
+    rounds = (
+        string_faults(nodes),
+        _overlap_faults(nodes),
+        _proxy_faults(nodes),
+        _flow_faults(nodes),
+        _cycle_faults(graph),
+        _loop_faults(graph),
+    )
     return next(chain(*rounds), None)
 
 
@@ -138,10 +147,11 @@ def _node_faults(
     edges = [("inputs", target, takes) for target in node.inputs]
     if addresses := OPS[node.op].addresses:
         # Only a plain access may name a cell of its location instead.
-        edges[0] = "inputs", node.inputs[0], {*addresses, *(takes if OPS[node.op].since == 1 else ())}
+        edges[0] = "inputs", node.inputs[0], {*addresses, *(() if OPS[node.op].kills == "any" else takes)}
     edges += [("next", to, _BRANCHES.get(node.op, _STRAIGHT_ON)) for to in node.next]
     edges += [("ends", end, {"end" if n < forward else "loop_end"}) for n, end in enumerate(node.ends)]
-    edges += [(name, to, ops) for name, ops in _TARGETS.items() if (to := getattr(node, name)) is not None]
+    targets = _TARGETS_OF_FLOATING_WRITE if node.op == "floating_write" else _TARGETS
+    edges += [(name, to, ops) for name, ops in targets.items() if (to := getattr(node, name)) is not None]
     for name, target, ops in edges:
         if target not in nodes:
             yield f"`{name}` names {target}, which is no node"
@@ -162,6 +172,17 @@ def _in_words(ops: Collection[str]) -> str:
         if family.issubset(ops):
             return words
     return ", ".join(sorted(ops))
+
+
+def _overlap_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
+    """A floating write names one state of memory, so nothing would order it among the accesses of another location."""
+    floating = {str(node.location): id for id, node in nodes.items() if node.op == "floating_write"}
+    accessed = {str(node.location) for node in nodes.values() if OPS[node.op].takes != "memory"}
+    names = sorted(name for name in accessed if name == ANY or extent_of(name))
+    for location, id in floating.items():
+        for other in names:
+            if other == ANY or (other != location and share_bytes(location, other)):
+                yield BadShape(id, f"a write floats only if no access overlaps its location, and one of {other!r} does")
 
 
 def _proxy_faults(nodes: Mapping[int, Node]) -> Iterator[BadShape]:
@@ -202,9 +223,15 @@ def _cycle_faults(graph: Graph) -> Iterator[BadShape]:
     view = graph.derived(view_of)
     flow = view.flow
     upwards = [(at, to) for at in flow.order for to in flow.successors[at] if view.top[to] <= view.top[at]]
+    if graph.nodes[flow.entry].irreducible:
+        upwards = [(source, target) for source, target in upwards if graph.nodes[target].op != "merge"]
     for source, target in upwards:
         if not flow.dominates(target, source):
-            yield BadShape(target, "the graph is irreducible: a cycle through this node has more than one way in")
+            yield BadShape(
+                target,
+                "the graph is irreducible: a cycle through this node has more than one way in. "
+                "Such a cycle takes a `merge`, and `irreducible` on the `start` of a graph of version 4",
+            )
     for source, target in upwards:
         if graph.nodes[last := view.fixed[source][-1]].op != "loop_end":
             yield BadShape(target, f"its end {last} closes a cycle, which takes a `loop_end` and a `loop_begin`")

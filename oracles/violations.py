@@ -118,6 +118,17 @@ class InputDoesNotDominate(Violation, frozen=True):
         return f"node {self.node}: its input {self.input} does not dominate this use"
 
 
+class WrongAnchor(Violation, frozen=True):
+    """The anchors of floating writes say where the program has them, so a schedule that leaves them there is right."""
+
+    kind = "malformed"
+    cause: str
+
+    @property
+    def message(self) -> str:
+        return f"with each floating write at its anchor, {self.cause}"
+
+
 class MissingProxy(Violation, frozen=True):
     kind = "not-loop-closed"
     input: int

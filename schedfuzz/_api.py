@@ -36,7 +36,7 @@ from oracles.checks import check_graph, judge_phase
 from oracles.checks import check_schedule as check_schedule
 from oracles.errors import InputError as InputError
 from oracles.errors import one_of
-from oracles.graph import FORMS, STRATEGIES, Form
+from oracles.graph import ALL_FORMS, DECLARED_FORMS, STRATEGIES, Form, forms_needed
 from oracles.graph import Graph as Graph
 from oracles.graph import Node as Node
 from oracles.graph import Schedule as Schedule
@@ -133,12 +133,12 @@ def float_reads(graph: Graph, phase: str = REFERENCE, *, form: Form = "open") ->
     """What a scheduler receives: the graph after a built-in phase and clean-up."""
     catalogue.required("phase", phase)
     _refuse_unsupported("phase", phase, graph)
-    one_of("form", form, FORMS)
+    one_of("form", form, ALL_FORMS)
     compilation = Compilation(_well_formed(graph), Runner())
     floated = compilation.floated(phase)
     if floated.graph is None:
         raise RuntimeError(floated.violations[0].message)
-    return Graph(compilation.prepared(floated.graph, form).nodes, form)
+    return Graph(compilation.prepared(floated.graph, form).nodes, "open" if form in DECLARED_FORMS else form)
 
 
 def schedule(graph: Graph, strategy: Strategy = "latest-out-of-loops", scheduler: str = REFERENCE) -> Schedule:
@@ -156,16 +156,17 @@ def assert_correct(
     scheduler: Callable[[Graph, Strategy], Schedule] | str = REFERENCE,
     phase: Callable[[Graph], Graph] | str = REFERENCE,
     strategies: Sequence[Strategy] = STRATEGIES,
-    forms: Sequence[Form] = FORMS,
+    forms: Sequence[Form] = (),
 ) -> None:
     """Runs all oracles, and fails with a reduced case and its explanation if any objects.
 
-    A subject is a function, which runs in this process, or a name as on the command line.
+    A subject is a function, which runs in this process, or a name as on the command line. Without `forms`, those
+    that the subjects support run.
     """
     __tracebackhide__ = True
     source = parse(case) if isinstance(case, str) else case if isinstance(case, Program) else _well_formed(case)
     functions: dict[tuple[Role, str], SubjectFunction] = {}
-    target = Pipeline.from_options(None, Options(strategies=strategies, forms=forms, features="all"))
+    target = Pipeline.from_options(None, Options(strategies=strategies, features="all"))
     names = _name("phase", phase, functions), _name("scheduler", scheduler, functions)
     if isinstance(source, Graph) and has_floated(source) and phase != REFERENCE:
         raise InputError("the graph's reads have already floated, so no phase can run on it")
@@ -174,7 +175,11 @@ def assert_correct(
         for (role, name), function in functions.items()
     ]
     selection = replace(target.selection, described=tuple(described))
-    with closing(PipelineSession(selection, Runner(functions=functions))) as session:
+    chosen = tuple(one_of("form", form, ALL_FORMS) for form in forms) or tuple(selection.supported_forms)
+    for refusal in filter(None, [selection.refusal_of_form(form) for form in chosen if form in DECLARED_FORMS]):
+        raise InputError(refusal)
+    target = replace(target, selection=replace(target.selection, forms=chosen))
+    with closing(PipelineSession(selection, Runner(functions=functions, externals=described))) as session:
         for choice in product(target.selection.strategies, target.selection.forms):
             result = session.result(Job(source, variant_of(Setup(*names, *choice))))
             if result.status == "unsupported":
@@ -211,6 +216,8 @@ def _name(role: Role, subject: SubjectFunction | str, functions: dict[tuple[Role
 
 
 def _refuse_unsupported(role: Role, name: str, graph: Graph) -> None:
+    if graph.derived(forms_needed):
+        raise InputError(f"the {role} {name} takes no graph that is irreducible or has floating writes")
     if missing := lacking(_well_formed(graph), catalogue.features_of_subject(role, name)):
         raise InputError(f"{name} takes only graphs of version 1, and this one needs {', '.join(sorted(missing))}")
 

@@ -51,7 +51,7 @@ def _needs(node: Node, nodes: Mapping[int, Node]) -> Iterator[_Need]:
             pass
         case "param" | "const" | "add" | "sub" | "mul" | "xor" | "less" | "equal":
             pass
-        case "phi" | "proxy" | "memory_phi" | "memory_proxy":
+        case "phi" | "proxy" | "memory_phi" | "memory_proxy" | "floating_write" | "memory_use":
             pass
         case "check" | "below" | "nonzero":
             yield ("checks",)

@@ -83,6 +83,10 @@ def _label(graph: Graph, node: Node, is_used: bool) -> str:
             return f"{result}{_target(graph, node)}{guard}"
         case "write" | "volatile_write":
             return f"{_target(graph, node)} = {operands[1]}{_state(graph, node)}"
+        case "floating_write":
+            return f"{_target(graph, node)} = {operands[1]} after #{node.anchor}"
+        case "memory_use":
+            return f"{memory} must be #{node.inputs[0]}"
         case "call" | "invoke":
             kills = "" if node.kills == (ANY,) else f"[{', '.join(node.kills)}]"
             return f"{result if is_used else ''}call{kills}({listed}){_state(graph, node)}"

@@ -62,9 +62,11 @@ def cut_jumps(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
 
 
 def delete_effects(nodes: Mapping[int, Node]) -> Iterator[_Nodes]:
-    """Deletes a fixed node. Uses of its value get a constant, and uses of its memory state get another state."""
+    """Deletes a fixed node or a write. Uses of its value get a constant, and uses of its state get another state."""
     for node in nodes.values():
-        if OPS[node.op].position == "within":
+        if node.op == "floating_write" and node.last_access is not None:
+            yield {id: redirected(user, {node.id: node.last_access}) for id, user in nodes.items()}
+        elif OPS[node.op].position == "within":
             earlier = [node.last_access] if node.last_access is not None else _states(nodes, but=node.id)
             named = any(node.id in _memory_edges(user) for user in nodes.values())
             for state in earlier if named else earlier[:1]:
@@ -138,7 +140,9 @@ def _unhooked(nodes: _Nodes) -> _Nodes:
     """Drops each `guard` edge to a deleted branch or check, and moves each such `anchor` edge to `start`."""
     start = next(id for id, node in nodes.items() if node.op == "start")
     for id, node in nodes.items():
-        if node.anchor is not None and (node.anchor not in nodes or nodes[node.anchor].op == "call"):
+        if node.anchor is not None and (
+            node.anchor not in nodes or (node.op, nodes[node.anchor].op) == ("guard", "call")
+        ):
             nodes[id] = replace(node, anchor=start)
         elif node.guard is not None and (node.guard not in nodes or nodes[node.guard].op == "call"):
             nodes[id] = replace(node, guard=None)
@@ -150,6 +154,8 @@ def _bypass(nodes: _Nodes, id: int) -> None:
     for node in nodes.values():
         if id in node.next:
             nodes[node.id] = replace(node, next=tuple(gone.next[0] if n == id else n for n in node.next))
+            for write in [each for each in nodes.values() if each.anchor == id and each.op == "floating_write"]:
+                nodes[write.id] = replace(write, anchor=node.id)
 
 
 def _states(nodes: Mapping[int, Node], but: int) -> list[int]:
@@ -160,13 +166,13 @@ def _states(nodes: Mapping[int, Node], but: int) -> list[int]:
 
 
 def _memory_edges(node: Node) -> tuple[int | None, ...]:
-    return node.inputs if node.op in ("memory_phi", "memory_proxy") else (node.last_access,)
+    return node.inputs if OPS[node.op].takes == "memory" else (node.last_access,)
 
 
 def _moved(user: Node, gone: int, state: int, value: int) -> Node:
     if user.last_access == gone:
         user = replace(user, last_access=state)
-    return redirected(user, {gone: state if user.op in ("memory_phi", "memory_proxy") else value})
+    return redirected(user, {gone: state if OPS[user.op].takes == "memory" else value})
 
 
 def _type_of(nodes: Mapping[int, Node], id: int) -> Type:

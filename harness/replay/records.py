@@ -15,7 +15,7 @@ from harness.files import as_text
 from harness.replay.case import Case, read_case
 from oracles.checks import PhaseVerdict, check_graph, check_schedule, judge_phase
 from oracles.errors import MAX_JSON_BYTES, InputError
-from oracles.graph import Graph, Schedule
+from oracles.graph import Graph, Schedule, forms_needed
 from oracles.serialization import decode_json, graph_from_json, schedule_from_json, split_json_list
 from oracles.violations import Violation
 
@@ -114,7 +114,10 @@ def _record(source: str, value: Any) -> Record:
         return Record(source, graph_from_json(value), None, None)
     graph = graph_from_json(value.get("graph"))
     schedule = schedule_from_json(value["schedule"]) if "schedule" in value else None
-    return Record(source, graph, schedule, graph_from_json(value["before"]) if "before" in value else None)
+    before = graph_from_json(value["before"]) if "before" in value else None
+    if before and before.derived(forms_needed):
+        raise InputError("no phase is judged on a graph that is irreducible or has floating writes; leave `before` out")
+    return Record(source, graph, schedule, before)
 
 
 def _values(path: Path) -> Iterator[tuple[str, bytes] | InputError]:

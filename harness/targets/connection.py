@@ -7,12 +7,13 @@ from typing import Any, Final, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.language.features import Feature
 from harness.targets.host import NOT_LOADED, InProcess
 from harness.targets.process import Child, Died, Killed, NoAnswer, retrying
 from oracles.errors import InputError
-from oracles.graph import FORMS, STRATEGIES, Form, Strategy
+from oracles.graph import DECLARED_FORMS, FORMS, STRATEGIES, Form, Strategy
 from oracles.serialization import decode_json
 
 _IMPORT_SECONDS: Final = 60
@@ -44,7 +45,9 @@ def supports_of(name: str, declared: Any) -> Supports:
         raise InputError(f"what {name} says that it supports cannot be used: {error}") from None
     if not supports.strategies or not supports.forms:
         raise InputError(f"{name} says that it supports no strategy, or no form")
-    return supports
+    parts = {part for form in supports.forms for part in DECLARED_FORMS.get(form, ())}
+    implied = [form for form, needed in DECLARED_FORMS.items() if needed <= parts and form not in supports.forms]
+    return replace(supports, forms=(*supports.forms, *implied))
 
 
 class Nonsense(Died):

@@ -72,7 +72,8 @@ def test_generated_programs_agree_with_their_graphs_and_reach_every_op():
     for index, program in enumerate(programs):
         compilation, runs = agrees(program, index)
         conclusive += runs
-        for graph in (compilation.graph, compilation.floated("reference").graph):
+        floated = compilation.floated("reference").graph
+        for graph in (compilation.graph, floated, compilation.prepared(floated, "floating-writes")):
             ops.update(node.op for node in graph.nodes.values())
             assert all(labels_of(graph).values())
     assert ops == set(OPS)

@@ -19,6 +19,7 @@ from functools import cached_property
 from pathlib import Path
 
 import coverage
+import libcst
 import pytest
 from _pytest.runner import runtestprotocol
 from mutmut.mutation.file_mutation import create_mutations
@@ -72,7 +73,7 @@ def mutants_of(path: Path):
     module, mutations, _, _ = create_mutations(str(path), source)
     statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
     for mutation in mutations:
-        if mutation.contained_by_top_level_function:
+        if isinstance(mutation.contained_by_top_level_function, libcst.FunctionDef):
             span = mutation.source_span
             around = [each for each in statements if each.lineno <= span.start_line <= span.end_line <= each.end_lineno]
             owner = around[0].name if isinstance(around[0], ast.ClassDef) else None

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from oracles.graph import Node
-from oracles.ops import FIELDS, FIXED, KILLERS, OPS, READERS, TERMINATORS, Opcode, yielding
+from oracles.ops import FIELDS, KILLERS, OPS, PHIS, PROXIES, READERS, TERMINATORS, Opcode, yielding
 
 
 def test_every_op_has_a_row():
@@ -21,5 +21,5 @@ def test_a_row_has_the_fields_that_it_reads_and_kills_by():
         assert (row.arity != 0) == ("inputs" in FIELDS[op])
 
 
-def test_the_killers_are_the_fixed_nodes_that_can_be_a_last_access():
-    assert yielding("memory") & FIXED == KILLERS - TERMINATORS
+def test_the_killers_are_the_nodes_other_than_phis_and_proxies_that_can_be_a_last_access():
+    assert yielding("memory") - PHIS - PROXIES == KILLERS - TERMINATORS

@@ -71,11 +71,11 @@ def test_unknown_keys_are_ignored_and_absent_lists_are_empty():
     [
         ([], 'expected a graph: an object with "format": "graph"'),
         ({"format": "schedule", "version": 1}, 'expected a graph: an object with "format": "graph"'),
-        ({"format": "graph"}, "the graph has version None, and this release reads versions 1 to 3"),
-        ({"format": "graph", "version": 4}, "the graph has version 4, and this release reads versions 1 to 3"),
+        ({"format": "graph"}, "the graph has version None, and this release reads versions 1 to 4"),
+        ({"format": "graph", "version": 5}, "the graph has version 5, and this release reads versions 1 to 4"),
         (
             {"format": "graph", "version": 10**50},
-            f"the graph has version {10**39}, and this release reads versions 1 to 3",
+            f"the graph has version {10**39}, and this release reads versions 1 to 4",
         ),
         ({"format": "graph", "version": 1, "nodes": {}}, "the graph needs a list `nodes`"),
         (graph_with(), "a graph has one `start`, not 0"),

@@ -141,7 +141,7 @@ def test_a_read_is_held_against_a_store_wherever_that_stands():
     method = Method(LINE, {S: [0]}, {R: [0]}, {32: S})
     assert method.faults({20: [R, S]}) == []
     assert method.faults({20: [S, R]}) == [StaleRead(R, Witness(R, "x", 0, S, (0, 10, 20)))]
-    assert Method(LINE, {S: [0]}, {R: [S]}, {32: S}).faults({20: [R, S]}) == [InputAfterUse(R, S)]
+    assert Method(LINE, {S: [0]}, {R: [S]}, {32: S}).faults({20: [R, S]}) == [StoreMissed(S, R)]
 
 
 def test_a_store_is_listed_once_and_its_fault_is_not_its_users():

@@ -16,6 +16,7 @@ EXAMPLES = [
     (v.PhiArity(5, 1, 2), "malformed", "node 5: the phi has 1 inputs, but its merge has 2 ends"),
     (v.Cycle(5), "malformed", "node 5: it depends on itself"),
     (v.InputDoesNotDominate(5, 6), "malformed", "node 5: its input 6 does not dominate"),
+    (v.WrongAnchor(5, "it is late"), "malformed", "with each floating write at its anchor, it is late"),
     (
         v.WrongLastAccess(5, WITNESS),
         "wrong-last-access",

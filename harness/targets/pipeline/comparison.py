@@ -16,6 +16,7 @@ from harness.targets.pipeline.support import Support
 from harness.targets.pipeline.witness import with_inputs
 from harness.targets.target import Failure
 from oracles.checks import PhaseVerdict, judge_of
+from oracles.graph import FORMS, forms_needed
 from oracles.quality import best_blocks
 from oracles.violations import Violation
 
@@ -30,7 +31,7 @@ class ReadRow(Struct, frozen=True):
     earliest: int
     optimal: int | None
     latest: int
-    best: int
+    best: int | None
 
 
 class Judged(Struct, frozen=True):
@@ -88,7 +89,8 @@ class SideBySide(Struct, frozen=True):
 def compare(compilation: Compilation, selection: Selection, also: Iterable[Setup] = ()) -> SideBySide:
     """Each subject and strategy is shown once: in the first form in which it fails, or else the first form."""
     # A graph that has floated is scheduled as it is, unless the user names a form.
-    forms = selection.forms[-1:] if compilation.skips_phase else selection.forms
+    as_it_is = [form for form in selection.forms if form in FORMS] or selection.forms
+    forms = as_it_is[-1:] if compilation.skips_phase else selection.forms
     support = Support(compilation.source, selection)
     whole = [matrix(selection, strategy, form) for strategy in selection.strategies for form in forms]
     matrices = [narrowed for each in whole if (narrowed := support.narrowed(each))]
@@ -134,7 +136,7 @@ def read_rows(run: PipelineRun) -> list[ReadRow]:
             bounds.earliest(read),
             view.block_at[run.reads[read]] if read in run.reads else None,
             bounds.latest[read],
-            best[read],
+            best.get(read),
         )
-        for read in sorted(best)
+        for read in sorted(view.reads.keys() & bounds.floating if run.graph.derived(forms_needed) else best)
     ]

@@ -5,13 +5,13 @@ from msgspec import Struct
 from harness.language.lowering import lower
 from harness.language.lowering.overlaps import with_overlaps_listed
 from harness.language.tree import Program
-from harness.subjects.catalogue import OPEN_FORM_ONLY, REFERENCE, Role, built_in
+from harness.subjects.catalogue import REFERENCE, Role, built_in
 from harness.targets.pipeline.runner import Runner
-from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.setups import Setup, form_for
 from harness.targets.pipeline.stages import CleanUp, Floated, Floating, Scheduling
 from harness.targets.target import Source
 from oracles.checks import PhaseVerdict
-from oracles.graph import Graph, Schedule
+from oracles.graph import Graph, Schedule, forms_needed
 from oracles.violations import Violation
 
 
@@ -29,7 +29,9 @@ class PipelineRun(Struct, frozen=True):
 
 
 def has_floated(graph: Graph) -> bool:
-    return any(node.op in ("floating_read", "memory_phi", "memory_proxy") for node in graph.nodes.values())
+    """Whether it is past the phase, as every graph of version 4 is."""
+    ops = {node.op for node in graph.nodes.values()}
+    return bool(ops & {"floating_read", "memory_phi", "memory_proxy"} or graph.derived(forms_needed))
 
 
 class Compilation:
@@ -67,9 +69,7 @@ class Compilation:
 
     def schedule(self, floated: Graph, setup: Setup) -> PipelineRun:
         """The stages after the phase."""
-        known = built_in("scheduler", setup.scheduler)
-        form = "open" if known and known.base in OPEN_FORM_ONLY else setup.form
-        graph = self.prepared(floated, form, setup.read_elimination)
+        graph = self.prepared(floated, form_for(setup.scheduler, setup.form), setup.read_elimination)
         answer, verdict = self._scheduling.result(graph, setup.scheduler, setup.strategy)
         return PipelineRun(
             setup, verdict.violations, "scheduler" if verdict.violations else None, graph, answer, verdict.reads

@@ -91,7 +91,8 @@ def _reads(comparison: SideBySide) -> Iterator[Table]:
             cells = dict.fromkeys(strategies, plain("-"))
             for judged, row in entries:
                 wrong = any(violation.node == row.read for violation in judged.violations)
-                mark, style = (" !", "bold red") if wrong else (" ~", "yellow") if row.optimal != row.best else ("", "")
+                is_worse = row.best not in (None, row.optimal)
+                mark, style = (" !", "bold red") if wrong else (" ~", "yellow") if is_worse else ("", "")
                 cells[judged.run.setup.strategy] = plain(
                     f"{'none' if row.optimal is None else f'B{row.optimal}'}{mark}", style
                 )

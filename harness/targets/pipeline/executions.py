@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from harness.language import mentions
 from harness.language.evaluator import evaluate
 from harness.language.tree import Program
+from harness.subjects.catalogue import HISTORICAL, built_in
 from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.target import Source
-from oracles.execution import Deoptimized, Fault, Unrunnable, difference, execute
-from oracles.extremes import latest_schedule
-from oracles.graph import Graph
+from oracles.execution import Deoptimized, Fault, Unrunnable, difference, execute, with_writes_last
+from oracles.extremes import earliest_schedule, latest_schedule
+from oracles.graph import Graph, forms_needed
 from oracles.heap import Layout
 from oracles.heap_ops import cell_locations, layout_of
 from oracles.inputs import input_rows
@@ -45,6 +46,10 @@ class Executor:
         return dict(zip(self.parameters, rows[row % min(len(rows), STANDARD_INPUTS)], strict=True))
 
     def wrong_result(self, run: PipelineRun, rows: Iterable[int] = range(STANDARD_INPUTS)) -> WrongResult | None:
+        if _has_floating_writes(self._compilation.graph):
+            return (
+                None  # Such a graph may leave a write unobserved on a path, and a right schedule need not run it there.
+            )
         for inputs in map(self.standard_inputs, rows):
             if (execution := self.execute(run, inputs)) and execution.difference:
                 return WrongResult(None, named(inputs), execution.difference)
@@ -69,16 +74,18 @@ class Executor:
         machine = self._machine(source)
         # A bare graph need not tie each read to its check, nor anchor a guard where it is sure to be reached.
         is_bare = isinstance(source, Graph)
+        with_true_kills = source if isinstance(source, Graph) else self._compilation.graph
+        if "irreducible" in run.graph.derived(forms_needed):
+            # Its copies of calls are in no other graph, and after a phase of 2012 they overstate their kills.
+            if (phase := built_in("phase", run.setup.phase)) and phase.base in HISTORICAL:
+                return None
+            with_true_kills = run.graph
         try:
-            outcome = execute(
-                run.graph,
-                run.schedule,
-                inputs,
-                machine,
-                source if isinstance(source, Graph) else self._compilation.graph,
-            )
+            outcome = execute(run.graph, run.schedule, inputs, machine, with_true_kills)
             if is_bare and isinstance(outcome, Deoptimized):
                 return None
+            if _has_floating_writes(run.graph):
+                expected, outcome = with_writes_last(expected), with_writes_last(outcome)
             differs = difference(expected, outcome)
         except Inconclusive as exhausted:
             differs = f"the program ends, but in the schedule {exhausted}"
@@ -94,7 +101,8 @@ class Executor:
         try:
             if isinstance(source, Program):
                 return evaluate(source, inputs, self._machine(source))
-            outcome = execute(source, source.derived(latest_schedule), inputs, self._machine(source), source)
+            schedule = source.derived(earliest_schedule if _has_floating_writes(source) else latest_schedule)
+            outcome = execute(source, schedule, inputs, self._machine(source), source)
         except (Inconclusive, Fault):
             return None
         return None if isinstance(outcome, Deoptimized) else outcome
@@ -109,6 +117,10 @@ class Executor:
                 self._memory[id(source)] = cell_locations(source), replace(layout_of(source), array_length=length)
         locations, layout = self._memory[id(source)]
         return Machine(locations, layout=layout)
+
+
+def _has_floating_writes(graph: Graph) -> bool:
+    return "floating-writes" in graph.derived(forms_needed)
 
 
 def named(inputs: Inputs) -> dict[str, int]:

@@ -9,13 +9,13 @@ from harness.targets.pipeline.compilation import PipelineRun
 from harness.targets.target import family_of
 from oracles.bounds import Bounds
 from oracles.checks import judge_of
-from oracles.graph import Graph
+from oracles.graph import Graph, forms_needed
 from oracles.graph_view import view_of
 from oracles.loops import Loops
 from oracles.order import order_faults
 from oracles.placement import Placement
 from oracles.quality import best_blocks
-from oracles.violations import InputAfterUse, StaleRead, Violation, leading
+from oracles.violations import InputAfterUse, StaleRead, StoreMissed, Violation, leading
 
 
 def located_faults(run: PipelineRun) -> tuple[Signature, ...]:
@@ -24,7 +24,7 @@ def located_faults(run: PipelineRun) -> tuple[Signature, ...]:
     if (
         run.graph is None
         or run.schedule is None
-        or family_of(kind) not in ("stale-read", "placement", "dominance-chain")
+        or family_of(kind) not in ("stale-read", "wrong-store", "placement", "dominance-chain")
     ):
         return ()
     alike = [violation for violation in run.violations if violation.kind == kind]
@@ -39,7 +39,9 @@ def controls(run: PipelineRun) -> Iterator[frozenset[str]]:
     """The attributes of each kill that alone has stopped a read. A read that stays higher, or that its strategy would
     hoist back had it sunk past the kill, says nothing about whether the scheduler has seen the kill."""
     graph, strategy = run.graph, run.setup.strategy
-    if graph is None or strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
+    if graph is None or graph.derived(forms_needed):
+        return
+    if strategy == "earliest" or any(each.kind != "stale-read" for each in run.violations):
         return
     view, best = graph.derived(view_of), best_blocks(graph, strategy)
     stale = {each.node for each in run.violations}
@@ -83,11 +85,18 @@ def _of_kill(run: PipelineRun, graph: Graph, read: int, killer: int) -> frozense
 
 
 def _signature(run: PipelineRun, graph: Graph, violation: Violation) -> Signature:
+    if isinstance(violation, StaleRead) and graph.derived(forms_needed):
+        # The attributes of a kill speak of marked loops and fixed writes.
+        is_floating = graph.nodes[violation.witness.killer].op == "floating_write"
+        return Signature(f"read passes a {'floating write' if is_floating else 'fixed kill'}")
     if isinstance(violation, StaleRead):
         # A read may pass several kills, and it has overlooked the first for certain.
         read = violation.witness.read
         hazard = graph.derived(_first_hazards).get(read)
         return Signature(needs=_of_kill(run, graph, read, hazard.killer if hazard else violation.witness.killer))
+    if violation.kind == "wrong-store":
+        # Whether a write in a cycle first meets itself or the next write is a matter of chance.
+        return Signature("write is missed" if isinstance(violation, StoreMissed) else "write is out of turn")
     if isinstance(violation, InputAfterUse) and violation.node is not None:
         return Signature(f"node runs before {_relation(graph, violation.node, violation.input)}")
     return Signature(f"node is {type(violation).__name__}")

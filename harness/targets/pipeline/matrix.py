@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from harness.language.features import NONE, VERSION_2, Feature
 from harness.subjects import catalogue
 from harness.subjects.catalogue import (
-    OPEN_FORM_ONLY,
     REFERENCE,
     SUCCESSIONS,
     Role,
@@ -23,8 +22,8 @@ from harness.subjects.catalogue import (
     features_of_subject,
 )
 from harness.targets.pipeline.outside import ExternalSubject
-from harness.targets.pipeline.setups import ROLES, Setup
-from oracles.graph import FORMS, STRATEGIES, Form, Strategy
+from harness.targets.pipeline.setups import ROLES, Setup, form_for
+from oracles.graph import ALL_FORMS, DECLARED_FORMS, FORMS, STRATEGIES, Form, Strategy
 
 #: The name under which the `--baseline` runs.
 BASELINE: Final = "the-baseline"
@@ -32,6 +31,7 @@ _OLD: Final = "blockwise", "killmap"
 _NEW: Final = "nodewise", "killset"
 # Most faults need a read to sink, and the forms differ only where there are loops.
 _WEIGHTS: Final = {"earliest": 1, "latest": 3, "latest-out-of-loops": 3, "open": 3, "memory-proxies": 1, "closed": 2}
+_WEIGHTS.update(dict.fromkeys(DECLARED_FORMS, 3))
 _REPAIRED_ONE_IN: Final = 6
 
 
@@ -65,11 +65,26 @@ class Selection(Struct, frozen=True):
     @property
     def supported_strategies(self) -> list[Strategy]:
         """Whatever the command line narrows a search to."""
-        return [each for each in STRATEGIES if all(each in one.supports.strategies for one in self.described)]
+        return [each for each in STRATEGIES if not self.refusal_of_strategy(each)]
 
     @property
     def supported_forms(self) -> list[Form]:
-        return [each for each in FORMS if all(each in one.supports.forms for one in self.described)]
+        return [each for each in ALL_FORMS if not self.refusal_of_form(each)]
+
+    def refusal_of_strategy(self, strategy: Strategy) -> str | None:
+        lacking = (one.name for one in self.described if strategy not in one.supports.strategies)
+        return next((f"{name} says that it does not support the strategy {strategy}" for name in lacking), None)
+
+    def refusal_of_form(self, form: Form) -> str | None:
+        """Why the form cannot be run, if it cannot. Those that must be declared are made after the phase."""
+        asked = [one for one in self.described if form in FORMS or (one.role == "scheduler" and one.name != BASELINE)]
+        if not asked and form in DECLARED_FORMS:
+            return f"the form {form} is only for a scheduler of your own that says that it supports it"
+        says = "says that it does not support" if form in FORMS else "does not say that it supports"
+        return next((f"{one.name} {says} the form {form}" for one in asked if form not in one.supports.forms), None)
+
+    def forms_of(self, scheduler: str) -> tuple[Form, ...]:
+        return next((o.supports.forms for o in self.described if (o.role, o.name) == ("scheduler", scheduler)), FORMS)
 
     def is_main_pair(self, left: Setup, right: Setup) -> bool:
         """Whether the run is for their comparison: they are old against new in a default run, or both were named."""
@@ -111,14 +126,14 @@ def _weighted(selection: Selection) -> list[tuple[Strategy, Form]]:
 
 @cache
 def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool = False) -> Matrix:
-    """With `repaired`, the default subjects run as `NAME+all`, and none are compared."""
+    """With `repaired`, the default subjects run as `NAME+all`, and none are compared. Nor are any in a form
+    that must be declared, since no place is defined as best there."""
     phases, schedulers = selection.phases, selection.schedulers
     if selection.is_default:
         phases, schedulers = (_defaults(role, repaired) for role in catalogue.NAMES)
 
     def setup(phase: str, scheduler: str) -> Setup:
-        open_only = _base("scheduler", scheduler) in OPEN_FORM_ONLY
-        return Setup(phase, scheduler, strategy, "open" if open_only else form, selection.read_elimination)
+        return Setup(phase, scheduler, strategy, form_for(scheduler, form), selection.read_elimination)
 
     def pipelines(bases: tuple[str, str]) -> list[Setup]:
         everything = product(phases, schedulers)
@@ -140,7 +155,7 @@ def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool 
         alone = len(sides) == 1 or REFERENCE in (*selection.phases, *selection.schedulers)
         pairs += [(side, setup(REFERENCE, REFERENCE)) for side in sides if alone or not side.externals]
     on_one_form = [(a, b) if a.form == b.form else (replace(a, form="open"), replace(b, form="open")) for a, b in pairs]
-    return Matrix(tuple(dict.fromkeys(setups)), () if repaired else tuple(on_one_form))
+    return Matrix(tuple(dict.fromkeys(setups)), () if repaired or form in DECLARED_FORMS else tuple(on_one_form))
 
 
 def _defaults(role: Role, repaired: bool) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from harness.targets.pipeline.setups import Setup, variant_of
 from harness.targets.pipeline.support import Support
 from harness.targets.target import HARNESS, Divergence, Failure, GraphResult, Job, Observation, Result, Score
 from oracles.checks import judge_of
+from oracles.graph import DECLARED_FORMS
 from oracles.quality import best_blocks
 
 # This share of the cases is executed, scored, and tried with the repairs of quality. A sample says enough of those.
@@ -52,6 +53,8 @@ def run_matrix(job: Job, selection: Selection, runner: Runner) -> Result:
                 reads, wrong = _execute(executor, run, reference, (job.number or 0) >> 24)
                 reach.update(executions=1, inconclusive=reads is None and not wrong)
                 found += wrong
+            if setup.form in DECLARED_FORMS:
+                continue
             if selection.baseline and (worse := against_baseline(compilation, selection, setup)):
                 found.append(worse)
             scores.append(Score(setup.row_name, setup.strategy, *_placed_best(run, reference), *(reads or ())))

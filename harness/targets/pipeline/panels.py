@@ -9,15 +9,15 @@ from harness.pictures.captions import approval, caption_of, faults_of
 from harness.pictures.edges import inputs_of
 from harness.pictures.labels import branches_of, labels_of, worth_showing
 from harness.pictures.panel import Panel
-from harness.subjects.catalogue import REFERENCE
+from harness.subjects.catalogue import REFERENCE, built_in
 from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.divergence import Comparer, Difference, origins
-from harness.targets.pipeline.setups import Setup
+from harness.targets.pipeline.setups import Setup, form_for
 from harness.targets.pipeline.witness import with_inputs
 from oracles.bounds import Bounds
 from oracles.checks import check_schedule
 from oracles.errors import InputError
-from oracles.graph import Graph, Schedule
+from oracles.graph import DECLARED_FORMS, Graph, Schedule, forms_needed
 from oracles.graph_view import view_of
 from oracles.shape import shape_fault
 from oracles.violations import Violation, Witnessed, WrongLastAccess, leading
@@ -39,9 +39,12 @@ def panels_of_run(
     With `seek_inputs` a caption says what the fault changes. The search is slow only where it finds nothing.
     """
     other = other or replace(setup, phase=REFERENCE, scheduler=REFERENCE)
+    # No built-in scheduler takes a graph of version 4.
+    other = setup if compilation.graph.derived(forms_needed) and built_in("scheduler", other.scheduler) else other
+    other = replace(other, form=form_for(other.scheduler, other.form))
     runs = [compilation.run(side) for side in dict.fromkeys((setup, other))]
     divergence, differ_in_phase = None, setup.scheduler == other.scheduler
-    if not any(run.violations for run in runs):
+    if setup.form not in DECLARED_FORMS and not any(run.violations for run in runs):
         divergence = Comparer(compilation).diverge(setup, other)
         if divergence and differ_in_phase and setup.scheduler == REFERENCE:
             # Phases are compared in this form. The others drop the proxies in which they may differ.

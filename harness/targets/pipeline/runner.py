@@ -12,11 +12,12 @@ from harness.subjects.defects import Tripped
 from harness.targets.connection import Connection, NotStarted
 from harness.targets.errors import describe_error, traceback_of
 from harness.targets.pipeline import protocol
-from harness.targets.pipeline.ordering import ordered
 from harness.targets.pipeline.outside import STARTUP_SECONDS, ExternalSubject, connect
 from harness.targets.process import Hung, NoAnswer, describe, retrying
+from oracles.checks import judge_of
 from oracles.errors import TooLarge
 from oracles.graph import Graph, Schedule, Strategy
+from oracles.ordering import ordered
 from oracles.serialization import (
     graph_to_json,
     schedule_from_json,
@@ -81,7 +82,8 @@ class Runner:
         else:
             request = {"graph": graph.derived(_encoded), "strategy": strategy}
             answer = self._ask(key, request, "schedule", schedule_from_json)
-        return ordered(graph, answer) if key in self._externals and not self._externals[key].supports.order else answer
+        only_blocks = key in self._externals and not self._externals[key].supports.order
+        return ordered(graph.derived(judge_of).bounds, answer) if only_blocks else answer
 
     def _spec(self, key: tuple[Role, str]) -> str:
         return self._externals[key].spec if key in self._externals else key[1]

@@ -17,7 +17,7 @@ from harness.targets.pipeline.faults import controls
 from harness.targets.pipeline.matrix import BASELINE, Selection
 from harness.targets.pipeline.matrix_run import against_baseline, run_matrix
 from harness.targets.pipeline.observations import exchange_files, explained, of_difference, of_failure, placed_worse
-from harness.targets.pipeline.panels import panels_of_run
+from harness.targets.pipeline.panels import panels_of_run, panels_of_schedule
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup, is_general, sides_of
 from harness.targets.pipeline.support import Support
@@ -36,6 +36,8 @@ from harness.targets.target import (
     family_of,
 )
 from oracles.errors import InputError
+from oracles.extremes import earliest_schedule
+from oracles.graph import Graph
 from oracles.violations import leading
 
 
@@ -52,7 +54,7 @@ class PipelineSession(Session):
                 yield run_matrix(job, self._selection, self._runner)
                 continue
             sides, support = sides_of(job.variant), Support(job.source, self._selection)
-            if not all(map(support.takes, sides)):
+            if not support.takes_sides(*sides):
                 yield support.unsupported()
                 continue
             compilation = Compilation(job.source, self._runner, trusts_reference=job.with_controls)
@@ -106,11 +108,13 @@ class PipelineSession(Session):
     def panels(self, source: Source, variant: Variant | None) -> list[Panel]:
         if variant is None:
             shown = self._side_by_side(source, ())
+            if not shown.runs and self._selection.is_default and isinstance(source, Graph):
+                return panels_of_schedule(source, earliest_schedule(source), "each node as early as it may stand")
             if not shown.runs:
                 raise NoPicture(shown.support.unsupported().reason)
             return panels_of_run(shown.compilation, shown.runs[-1].run.setup, None)
         sides, support = sides_of(variant), Support(source, self._selection)
-        if not all(map(support.takes, sides)):
+        if not support.takes_sides(*sides):
             raise NoPicture(support.unsupported().reason)
         return panels_of_run(Compilation(source, self._runner), *sides)
 

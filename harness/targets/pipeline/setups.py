@@ -7,11 +7,11 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.subjects.catalogue import NAMES, REFERENCE, Role, built_in
+from harness.subjects.catalogue import NAMES, OPEN_FORM_ONLY, REFERENCE, Role, built_in
 from harness.targets.pipeline.protocol import installed
 from harness.targets.target import Variant
 from oracles.errors import one_of, unknown_name
-from oracles.graph import FORMS, STRATEGIES, Form, Strategy
+from oracles.graph import ALL_FORMS, DECLARED_FORMS, STRATEGIES, Form, Strategy
 
 PIPELINE: Final = "pipeline"
 ROLES: Final[tuple[Role, ...]] = ("phase", "scheduler")
@@ -46,6 +46,12 @@ class Setup(Struct, frozen=True):
         return [(role, self.subject(role)) for role in ROLES if not built_in(role, self.subject(role))]
 
 
+def form_for(scheduler: str, form: Form) -> Form:
+    """A built-in scheduler gets the open form in place of one that it does not take."""
+    known = built_in("scheduler", scheduler)
+    return "open" if known and (known.base in OPEN_FORM_ONLY or form in DECLARED_FORMS) else form
+
+
 @cache
 def variant_of(setup: Setup, other: Setup | None = None, *, general: bool = False) -> Variant:
     """With the `other` side of a divergence. A `general` one stands for every strategy and form."""
@@ -68,7 +74,7 @@ def sides_of(variant: Variant) -> tuple[Setup, Setup]:
         _subject("phase", words.get("phase")),
         _subject("scheduler", words.get("scheduler")),
         one_of("strategy", words.get("strategy", Setup().strategy), STRATEGIES),
-        one_of("form", words.get("form", Setup().form), FORMS),
+        one_of("form", words.get("form", Setup().form), ALL_FORMS),
         one_of("setting", words.get("read-elimination", "off"), ("on", "off")) == "on",
     )
     return setup, replace(setup, **{role: _subject(role, words.get(f"other-{role}")) for role in ROLES})

@@ -10,9 +10,11 @@ from harness.subjects.analysis.cleanup import clean_up, in_form
 from harness.subjects.analysis.locations import with_calls_killing_any, with_located_states
 from harness.subjects.analysis.read_elimination import eliminate_reads
 from harness.subjects.catalogue import HISTORICAL, built_in
+from harness.targets.pipeline.irreducible import with_side_entries
+from harness.targets.pipeline.memory_ssa import with_floating_writes
 from harness.targets.pipeline.runner import Runner, SubjectFailed
-from oracles.checks import PhaseVerdict, judge_of, judge_phase
-from oracles.graph import Form, Graph, Schedule, Strategy
+from oracles.checks import PhaseVerdict, check_graph, judge_of, judge_phase
+from oracles.graph import DECLARED_FORMS, Form, Graph, Schedule, Strategy, forms_needed
 from oracles.schedule_judge import Verdict
 from oracles.violations import Violation
 
@@ -68,7 +70,9 @@ class CleanUp:
         """A phase's result as a scheduler receives it."""
         key = floated, form, read_elimination
         if key not in self._prepared:
-            if form != "closed":
+            if form in DECLARED_FORMS:
+                graph = _in_declared_form(self.prepared(floated, "open", read_elimination), form)
+            elif form != "closed":
                 closed = self.prepared(floated, "closed", read_elimination)
                 graph = self._prepared.get((closed, form, False)) or in_form(closed, form)
                 self._prepared[closed, form, False] = graph = self._shared(graph)
@@ -81,6 +85,19 @@ class CleanUp:
 
     def _shared(self, graph: Graph) -> Graph:
         return next((known for known in self._prepared.values() if known is graph or known.nodes == graph.nodes), graph)
+
+
+def _in_declared_form(graph: Graph, form: Form) -> Graph:
+    """A graph that is of version 4 already stays as it is."""
+    if graph.derived(forms_needed):
+        return graph
+    if "irreducible" in DECLARED_FORMS[form]:
+        graph = with_side_entries(graph)
+    if "floating-writes" in DECLARED_FORMS[form]:
+        graph = with_floating_writes(graph)
+    faults = graph.derived(check_graph)
+    assert not faults, f"the {form} form is wrong, and no scheduler is to blame: {faults[0].message}"
+    return graph
 
 
 class Scheduling:

@@ -5,10 +5,11 @@ from functools import cache, cached_property
 from harness.language.features import ALL, NONE, Feature, features_of
 from harness.language.graph_features import lacking
 from harness.language.tree import Program
-from harness.subjects.catalogue import Role
+from harness.subjects.catalogue import REFERENCE, Role
 from harness.targets.pipeline.matrix import Matrix, Selection
-from harness.targets.pipeline.setups import ROLES, Setup
+from harness.targets.pipeline.setups import ROLES, Setup, form_for
 from harness.targets.target import Result, Source
+from oracles.graph import DECLARED_FORMS, Form, forms_needed
 
 
 @cache
@@ -23,8 +24,9 @@ def common_features(selection: Selection) -> frozenset[Feature]:
 class Support:
     def __init__(self, source: Source, selection: Selection) -> None:
         self._source, self._selection = source, selection
-        #: The subjects that were asked about and cannot take the case, with the features that they lack.
-        self.refusals: dict[tuple[Role, str], frozenset[Feature]] = {}
+        self._forms = frozenset[Form]() if isinstance(source, Program) else source.derived(forms_needed)
+        #: The subjects that were asked about and cannot take the case, with the features or forms that they lack.
+        self.refusals: dict[tuple[Role, str], frozenset[str]] = {}
 
     def takes(self, setup: Setup) -> bool:
         for role in ROLES:
@@ -33,11 +35,18 @@ class Support:
             if missing := self._lacking(has):
                 self.refusals[role, name] = missing
                 return False
-        return True
+        needed = self._forms | DECLARED_FORMS.get(form_for(setup.scheduler, setup.form), frozenset())
+        if undeclared := needed.difference(self._selection.forms_of(setup.scheduler)):
+            self.refusals["scheduler", setup.scheduler] = undeclared
+        return not undeclared
+
+    def takes_sides(self, setup: Setup, other: Setup) -> bool:
+        """`reference` is the other side by default. It takes every program, and sits out a graph of version 4."""
+        return self.takes(setup) and (other.name == REFERENCE or self.takes(other))
 
     def narrowed(self, matrix: Matrix) -> Matrix | None:
         """None if nothing is left to run."""
-        if not self._lacking(common_features(self._selection)):
+        if not self._forms and not self._lacking(common_features(self._selection)):
             return matrix
         setups = tuple(filter(self.takes, matrix.setups))
         pairs = tuple([pair for pair in matrix.pairs if all(map(self.takes, pair))])

@@ -1,6 +1,6 @@
 """The pipeline as a target."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import product
 from typing import ClassVar, Self
 
@@ -30,7 +30,7 @@ from harness.targets.pipeline.support import common_features
 from harness.targets.table import KINDS
 from harness.targets.target import Failure, Observation, Options, Subject, Variant
 from oracles.errors import InputError, Name, one_of
-from oracles.graph import FORMS, STRATEGIES
+from oracles.graph import ALL_FORMS, DECLARED_FORMS, FORMS, STRATEGIES
 
 
 class Pipeline(CompositeTarget, frozen=True, kw_only=True):
@@ -45,7 +45,7 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
         flags = {"phase": options.phases, "scheduler": options.schedulers}
         specs = {role: _by_name(role, flags[role]) for role in ROLES}
         strategies = [one_of("strategy", name, STRATEGIES) for name in options.strategies]
-        forms = [one_of("form", name, FORMS) for name in options.forms]
+        forms = [one_of("form", name, ALL_FORMS) for name in options.forms]
         named = [(role, *pair) for role in ROLES for pair in specs[role].items()]
         timeout = options.timeout or DEFAULT_TIMEOUT
         described = [
@@ -54,14 +54,19 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
         selection = Selection(
             tuple(specs["phase"]),
             tuple(specs["scheduler"]),
-            _supported("strategy", strategies, STRATEGIES, {each.name: each.supports.strategies for each in described}),
-            _supported("form", forms, FORMS, {each.name: each.supports.forms for each in described}),
+            STRATEGIES,
+            FORMS,
             options.cross,
             options.read_elimination,
             None
             if options.features is None
             else parse_features(options.features, ALL if _declare(described) else NONE),
             tuple(described),
+        )
+        selection = replace(
+            selection,
+            strategies=_supported("strategy", strategies, STRATEGIES, selection.refusal_of_strategy),
+            forms=_supported("form", forms, ALL_FORMS, selection.refusal_of_form),
         )
         if options.baseline and (baseline := _stand_in(selection, options.baseline, timeout)):
             selection = replace(selection, described=(*described, replace(baseline, name=BASELINE)))
@@ -104,7 +109,7 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
     def scope(self) -> str:
         selection = self.selection
         axes = ("strategy", selection.strategies, STRATEGIES), ("form", selection.forms, FORMS)
-        words = [f"{axis} {' or '.join(some)}" for axis, some, every in axes if len(some) < len(every)]
+        words = [f"{axis} {' or '.join(some)}" for axis, some, every in axes if not {*some} >= {*every}]
         return " and ".join([*words, "read elimination"] if selection.read_elimination else words)
 
     @property
@@ -158,7 +163,8 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
         if BASELINE in (other.phase, other.scheduler):
             return
         strategies = [each for each in (default.strategy, setup.strategy) if each in self.selection.strategies]
-        forms = [each for each in (default.form, setup.form) if each in self.selection.forms]
+        parts = sorted(DECLARED_FORMS.get(setup.form, ()))
+        forms = [each for each in (default.form, *parts, setup.form) if each in self.selection.forms]
         choices = [(REFERENCE, setup.phase), strategies, forms]
         for phase, strategy, form in dict.fromkeys(product(*choices)):
             if (plainer := replace(setup, phase=phase, strategy=strategy, form=form)) != setup:
@@ -203,13 +209,12 @@ def _declare(described: Sequence[ExternalSubject]) -> bool:
 
 
 def _supported(
-    what: str, asked: list[Name], every: Sequence[Name], by: Mapping[str, Sequence[Name]]
+    what: str, asked: list[Name], every: Sequence[Name], refusal_of: Callable[[Name], str | None]
 ) -> tuple[Name, ...]:
     """Those that were asked for, or else all that each subject supports."""
-    for subject, supported in by.items():
-        if lacking := [each for each in asked if each not in supported]:
-            raise InputError(f"{subject} says that it does not support the {what} {lacking[0]}")
-    if chosen := asked or [each for each in every if all(each in supported for supported in by.values())]:
+    for refusal in filter(None, map(refusal_of, asked)):
+        raise InputError(refusal)
+    if chosen := asked or [each for each in every if not refusal_of(each)]:
         return tuple(dict.fromkeys(chosen))
     raise InputError(f"the subjects support no {what} in common; fuzz them apart")
 
