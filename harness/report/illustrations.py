@@ -20,7 +20,7 @@ _MAX_STATEMENTS: Final = 200
 class Illustration(Struct, frozen=True):
     #: The blocks, as a `data:` address. As an image an SVG can run nothing, and its ids cannot clash with another's.
     address: str | None
-    #: What the picture says, or why there is none.
+    #: What the picture says, or why there is none. Empty for a target that has no graphs.
     description: str
     #: The sea of nodes. It is an image of its own, so that a narrow page can put it below the blocks.
     sea: str | None = None
@@ -40,7 +40,7 @@ def illustrate(group: Finding | DivergenceGroup) -> Illustration:
     if example.statements > _MAX_STATEMENTS:
         return Illustration(None, "the example is too large; “schedfuzz draw” on its case draws the part that matters")
     if not issubclass(kind := kind_of(example.target_kind), CompositeTarget):
-        return Illustration(None, "this target has no graphs to draw")
+        return Illustration(None, "")
     try:
         panels = kind.panels(parse(example.program), example.observation(group.what))
         blocks, sea = (_address(draw(panels, "svg", [view])) for view in VIEWS)

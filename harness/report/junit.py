@@ -59,9 +59,13 @@ def _add_group(suite: Element, name: str, group: Finding | DivergenceGroup, fail
         details = SubElement(case, "failure", type=printable(failure), message=explanation or printable(name))
     else:
         details = SubElement(case, "system-out")
+    program, facts = group.program, {}
+    if isinstance(group, Finding):
+        program, facts = wording.code(group, folder), wording.facts(group)
     paragraphs = [
         f"{counted(group.count, 'case')}, such as this one: {explanation}",
-        printable(group.program.rstrip(), keep="\n"),
+        printable(program.rstrip(), keep="\n"),
+        *(["\n".join([printable(f"{label}: {text}") for label, text in facts.items()])] if facts else []),
         f"To reproduce: {printable(wording.command(group, folder))}",
     ]
     details.text = "\n\n".join(paragraphs)

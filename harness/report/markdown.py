@@ -20,6 +20,7 @@ _MAX_FINDINGS: Final = 20
 _MAX_ITEMS: Final = 60
 _MAX_LINES: Final = 40
 _MAX_SPAN: Final = 400
+_MAX_COMMAND: Final = 1200
 _MAX_FENCE: Final = 4000
 
 
@@ -32,8 +33,7 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     yield f"## schedfuzz: {'the run cannot be trusted' if summary.exit_code == 3 else summary.verdict}"
     yield (
         f"{counted(summary.cases, 'case')} in {summary.seconds:,.0f} s: {counted(len(new), 'new finding')}, "
-        f"{len(summary.findings) - len(new)} known, {counted(len(summary.divergences), 'divergence')}. "
-        "`report.html` has the pictures."
+        f"{wording.tally(summary)}. `report.html` has the {'pictures' if wording.has_graphs(summary) else 'rest'}."
     )
     for pair in pair_reports(summary)[:_MAX_FINDINGS]:
         yield from _pair(pair)
@@ -55,7 +55,7 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     for finding in new[:_MAX_FINDINGS]:
         yield from _finding(finding, summary, folder)
     yield from _rest(len(new) - _MAX_FINDINGS)
-    if subjects := subject_tallies(summary):
+    if wording.has_graphs(summary) and (subjects := subject_tallies(summary)):
         yield "### Subjects"
         if faulty := [_subject_row(subject) for subject in subjects if not subject.is_clean]:
             yield from _table(("Subject", "Unexplained", "Known defects (cases)"), faulty)
@@ -98,11 +98,13 @@ def _pair(pair: PairReport) -> Iterator[str]:
 
 def _finding(finding: Finding, summary: Summary, folder: Path) -> Iterator[str]:
     yield f"### New: {_span(finding.kind)} in {_span(finding.subject)}"
-    facts = [finding.bug, wording.age(finding) if summary.previous else "", wording.verdicts(finding)]
+    facts = [finding.bug, wording.age(finding) if summary.previous else ""]
     if any(facts):
         yield ", ".join(map(_span, filter(None, facts)))
     yield f"{counted(finding.count, 'case')}, such as this one: {_span(wording.explanation(finding) or finding.kind)}"
-    yield _fence(first_lines(finding.program, _MAX_LINES))
+    yield _fence(first_lines(wording.code(finding, folder), _MAX_LINES))
+    if facts := [f"- {label}: {_span(text, _MAX_COMMAND)}" for label, text in wording.facts(finding).items()]:
+        yield "\n".join(facts)
     yield "To reproduce it:"
     yield _fence(printable(wording.command(finding, folder)))
 
@@ -130,8 +132,8 @@ def _rest(left_out: int) -> list[str]:
     return [f"`report.html` has {left_out:,} more."] if left_out > 0 else []
 
 
-def _span(text: str) -> str:
-    text = shortened(printable(text), _MAX_SPAN)
+def _span(text: str, limit: int = _MAX_SPAN) -> str:
+    text = shortened(printable(text), limit)
     ticks = _ticks(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
 

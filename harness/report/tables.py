@@ -8,6 +8,7 @@ from harness.analysis.shapes import FEATURES, SHAPES
 from harness.campaign.summary import Finding, Summary
 from harness.subjects.catalogue import DESCRIPTIONS, REFERENCE, defects_of
 from harness.subjects.defects import STORIES
+from harness.targets.table import DEFAULT
 from harness.targets.target import Score
 
 
@@ -55,6 +56,11 @@ def _subject_tally(name: str, summary: Summary) -> SubjectTally:
     defects = [DefectTally(defect, count, simplest.get(defect)) for defect, count in cases.most_common()]
     description = "" if repairs else DESCRIPTIONS.get(name, "")
     return SubjectTally(name, description, defects, [finding for finding in findings if not finding.defects])
+
+
+def builds(summary: Summary) -> list[str]:
+    """The whole compilers that were fuzzed, or that findings were tried on."""
+    return sorted({*(target.name for target in summary.targets), *summary.also} - {DEFAULT})
 
 
 def scores_by_subject(summary: Summary) -> dict[str, dict[str, Score]]:

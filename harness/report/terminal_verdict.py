@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from harness.campaign.summary import Finding, Summary
-from harness.report import wording
+from harness.report import bug_report, wording
 from harness.report.old_against_new import PairReport, pair_reports
 from harness.report.terminal_run import one_line, show_details
 from harness.terminal import say
@@ -29,7 +29,8 @@ def show_summary(summary: Summary, folder: Path, *, verbose: bool = False) -> No
         _show_new(finding, summary, folder)
     say("")
     for finding in new[in_full:named]:
-        _line(f"{_heading(finding, summary)}: {folder / finding.case}", "red")
+        priority = f", {finding.priority} priority" if finding.priority else ""
+        _line(f"{_heading(finding, summary)}{priority}: {folder / finding.case}", "red")
     if len(new) > named:
         say(f"And {len(new) - named} more that are new.", "red")
     pairs = pair_reports(summary)
@@ -55,12 +56,16 @@ def _heading(finding: Finding, summary: Summary) -> str:
 def _show_new(finding: Finding, summary: Summary, folder: Path) -> None:
     say("")
     _line(_heading(finding, summary), "bold red")
-    say("\n".join(f"    {line}" for line in first_lines(finding.program, _PROGRAM_LINES).splitlines()))
-    _line(f"What went wrong: {wording.explanation(finding)}")
-    if finding.hidden_by:
-        _line(f"Hidden by switching off: {', '.join(finding.hidden_by)}")
-    if verdicts := wording.verdicts(finding):
-        _line(f"Targets: {verdicts}")
+    program = first_lines(wording.code(finding, folder), _PROGRAM_LINES)
+    say("\n".join(f"    {line}" for line in program.splitlines()))
+    facts = wording.facts(finding)
+    if (symptom := wording.symptom(finding)) or not facts:
+        _line(f"What went wrong: {symptom}")
+    # A command that was cut short would be of no use.
+    for label, text in facts.items():
+        (say if label == "Command" else _line)(printable(f"{label}: {text}"))
+    if wording.standalone(finding, folder) and "Command" in facts:
+        say(f"To send upstream: {printable(str(folder / bug_report.path_of(finding)))}")
     say(f"To reproduce: {printable(wording.command(finding, folder))}")
 
 

@@ -1,9 +1,11 @@
 """What the three reports say alike about a finding or a divergence."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import dedent
 from typing import Any, Final
 
 from harness.campaign.coverage import Coverage
@@ -11,7 +13,7 @@ from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.report.old_against_new import PairReport
 from harness.subjects.defects import STORIES, Story
-from harness.targets.table import kind_of
+from harness.targets.table import DEFAULT, kind_of
 from harness.text import counted, percent
 
 MEANINGS: Final = {
@@ -30,6 +32,8 @@ MEANINGS: Final = {
     "quality": "Both sides are right, and one is better.",
     "neutral": "Both sides are right, and neither is better.",
 }
+# The function `run` or a helper, up to the brace that is indented as it is.
+_UNDER_TEST: Final = re.compile(r"^( *)(?:static \S+|function) run(?:_\w+)?\(.*?^\1\}", re.MULTILINE | re.DOTALL)
 _NO_FAILURE: Final = {"passed": "Passes on", "inconclusive": "Inconclusive on", "unsupported": "Unsupported on"}
 
 
@@ -65,11 +69,6 @@ def sighting(bug: KnownBug) -> str:
     return "seems fixed: not seen, and its case passes" if bug.seems_fixed else "not seen"
 
 
-def verdicts(finding: Finding) -> str:
-    """How each target of the run fares on its case."""
-    return ", ".join(f"{target} {verdict}" for target, verdict in finding.examples[0].verdicts.items())
-
-
 def standalone(finding: Finding, folder: Path) -> str | None:
     """Its Java or JavaScript, if that is there. A summary cannot name a file elsewhere."""
     stem = finding.case.removesuffix(".case")
@@ -78,10 +77,44 @@ def standalone(finding: Finding, folder: Path) -> str | None:
     return inside[0].read_text("utf-8", errors="replace") if inside else None
 
 
+def code(finding: Finding, folder: Path) -> str:
+    """Its program in the target's language: the functions under test, without what sets them up and checks them."""
+    functions = [dedent(found[0]) for found in _UNDER_TEST.finditer(standalone(finding, folder) or "")]
+    return "\n\n".join(functions) or finding.program
+
+
+def has_graphs(summary: Summary) -> bool:
+    """Whether phases or schedulers ran. Only they have defects, divergences and pictures."""
+    return not summary.targets or any(target.name == DEFAULT for target in summary.targets)
+
+
+def tally(summary: Summary) -> str:
+    """It follows the number of new findings."""
+    known = f"{sum(not finding.new for finding in summary.findings)} known"
+    return f"{known}, {counted(len(summary.divergences), 'divergence')}" if has_graphs(summary) else known
+
+
 def facts(finding: Finding) -> dict[str, str]:
-    """What an engineer of a VM asks first, by label. Empty for the pipeline."""
-    example = finding.examples[0]
-    return run_facts(example.evidence) | build_facts(example.verdicts | finding.builds, finding.hidden_by)
+    """What an engineer of a VM asks first, by label. A finding of the pipeline has at most the other targets."""
+    found = {"Priority": f"{finding.priority}: {_why_priority(finding)}"} if finding.priority else {}
+    return found | run_facts(finding.examples[0].evidence) | build_facts(builds(finding), finding.hidden_by)
+
+
+def symptom(finding: Finding) -> str:
+    """Its explanation, unless its facts say just that."""
+    return "" if finding.kind == "wrong-result" and "Expected" in facts(finding) else explanation(finding)
+
+
+def builds(finding: Finding) -> dict[str, str]:
+    """How each target and each further build fares on its case."""
+    return finding.examples[0].verdicts | finding.builds
+
+
+def _why_priority(finding: Finding) -> str:
+    if (plain := finding.default_flags) and plain.fails:
+        longer = "" if plain.program == finding.program else ", which has longer loops,"
+        return f"its .default{Path(plain.command).suffix}{longer} fails under the default flags"
+    return "it needs flags" if finding.priority == "medium" else "its standalone program does not fail"
 
 
 def run_facts(evidence: Mapping[str, Any]) -> dict[str, str]:
@@ -131,13 +164,14 @@ def other_shapes(group: Finding | DivergenceGroup) -> dict[str, str]:
 
 def targets(summary: Summary) -> list[str]:
     """A sentence for each."""
+    also = [f"{name} {version}: not fuzzed, but each finding was tried on it" for name, version in summary.also.items()]
     return [
         f"{target.name} {target.version}".strip()
         + f": {target.passed:,} passed, {target.failed:,} failed, {target.unsupported:,} unsupported, "
         + f"{target.inconclusive:,} inconclusive"
         + "".join(f"; {reason} ({count:,})" for reason, count in Counter(target.reasons).most_common(2))
         for target in summary.targets
-    ]
+    ] + also
 
 
 def mixtures(summary: Summary) -> str:

@@ -81,7 +81,13 @@ def test_a_fault_in_the_real_phase_goes_through_every_command(jdk11, tmp_path):
     assert finding["kind"] == "wrong-last-access"
     assert finding["examples"][0]["evidence"]["phase"].endswith("FloatingReadPhase")
     cli("merge", tmp_path / "out", "--out", tmp_path / "merged", code=1)
-    assert [path.suffix for path in sorted(tmp_path.glob("merged/findings/*"))] == [".bgv", ".case", ".java", ".sh"]
+    assert [path.suffix for path in sorted(tmp_path.glob("merged/findings/*"))] == [
+        ".bgv",
+        ".case",
+        ".java",
+        ".txt",
+        ".sh",
+    ]
     assert 'type="wrong-last-access"' in (tmp_path / "merged/junit.xml").read_text()
     case = tmp_path / "merged" / finding["case"]
     assert "graal: wrong-last-access" in cli("compare", case, *target, code=1).stdout
