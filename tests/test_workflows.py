@@ -12,10 +12,12 @@ from pathlib import Path
 import yaml
 
 from tests.support import ROOT, write
-from tests.vms import node
+from tests.vms import jdk_home, node
 
 JOBS = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]
-STEPS = {step["id"]: step["run"] for job in JOBS.values() for step in job["steps"] if "id" in step}
+STEPS = {step["id"]: step["run"] for job in JOBS.values() for step in job.get("steps", ()) if "id" in step}
+(JDK_JOB,) = yaml.safe_load((ROOT / ".github/workflows/jdk.yml").read_text())["jobs"].values()
+STEPS |= {f"jdk-{step['id']}": step["run"] for step in JDK_JOB["steps"] if "id" in step}
 ROWS = {row["name"]: row for row in JOBS["fuzz"]["strategy"]["matrix"]["include"]}
 # The default subjects have many known defects, and reducing those would take a minute.
 RIGHT_SUBJECT = "--scheduler reference"
@@ -39,6 +41,7 @@ def night(name, folder, seconds):
 def finish(process, code):
     output = process.communicate(timeout=240)[0]
     assert process.returncode == code, output
+    return output
 
 
 def merged(folder, code):
@@ -73,3 +76,22 @@ def test_a_row_with_a_real_compiler_runs_and_merges(tmp_path):
     (target,) = merged(tmp_path, code=0)["targets"]
     assert target["name"].startswith("v8")
     assert target["passed"] > 0
+
+
+def test_the_workflow_for_a_jdk_carries_its_history_and_gates_on_the_base(tmp_path):
+    """The gate is given a base that is not there, which costs no second JVM."""
+    write(tmp_path / ".github/schedfuzz.toml", 'cases = 1\njobs = 1\nseed = 1\nfeatures = "none"\nknown = "../known"')
+    write(
+        tmp_path / "known/a.case", "// schedfuzz-case: 2\n// expect: target=jdk entry=cold flags=none outcome=clean\n"
+    )
+    (tmp_path / "jdk").symlink_to(jdk_home(11))
+    variables = {"NAME": "jdk", "RUNNER_TEMP": str(tmp_path), "GITHUB_RUN_ID": "100", "GATE_TIME": "1s", "BASE": ""}
+    for number in range(86, 100):
+        shutil.copytree(ROOT / "tests/released/killset", tmp_path / f".schedfuzz/nights/{number}")
+    assert "Fill in" in finish(start("jdk-build", tmp_path, **variables), code=1)
+    assert "base-jdk is no JDK" in finish(start("jdk-gate", tmp_path, **variables), code=2)
+    finish(start("jdk-night", tmp_path, **variables), code=0)
+    finish(start("jdk-history", tmp_path, **variables), code=0)
+    assert sorted(int(night.name) for night in tmp_path.glob(".schedfuzz/nights/*")) == [*range(87, 101)]
+    summary = json.loads((tmp_path / ".schedfuzz/nights/100/summary.json").read_text())
+    assert (summary["cases"], summary["targets"][0]["name"], len(summary["previous"])) == (1, "jdk", 1)

@@ -19,9 +19,6 @@ jobs:
         include:
           - { name: pipeline-1, shard: 1/2 }
           - { name: pipeline-2, shard: 2/2 }
-          # The JDKs are the builds that the cases of corpus/hotspot expect.
-          - { name: hotspot-21, package: openjdk=21.0.10, subjects: --target hotspot:vm/lib/jvm }
-          - { name: hotspot-25, package: openjdk=25.0.2, subjects: --target hotspot:vm/lib/jvm }
           - { name: graal, package: --no-deps graalpy=23.0.0, subjects: --target graal:vm/lib/jvm }
           - { name: v8, package: nodejs=20, subjects: --target v8:vm/bin/node }
     env:
@@ -31,8 +28,7 @@ jobs:
       SHARD: ${{ matrix.shard || '1/1' }}
       # Fresh each night, and the same for all of a night's shards.
       SEED: ${{ github.run_id }}
-      # The replay, reduction and deduplication come on top of this search time.
-      TIME: 90m
+      TIME: 105m
     steps:
       - uses: actions/checkout@v7
         with:
@@ -75,6 +71,19 @@ jobs:
           overwrite: true
           retention-days: 14
 
+  jdk:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The builds that the cases of corpus/hotspot expect.
+        include:
+          - { name: hotspot-21, package: openjdk=21.0.10 }
+          - { name: hotspot-25, package: openjdk=25.0.2 }
+    uses: ./.github/workflows/jdk.yml
+    with:
+      name: ${{ matrix.name }}
+      package: ${{ matrix.package }}
+
   # Every engine and target with every injected fault. The tests of each push run only a sample.
   faults:
     runs-on: ubuntu-latest
@@ -92,7 +101,7 @@ jobs:
       - run: TOXENV=faults .ci/run
 
   merge:
-    needs: fuzz
+    needs: [fuzz, jdk]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 15

@@ -1,8 +1,10 @@
 """A night's search: each engine in turn for its share of the time, merged into one result."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -11,6 +13,10 @@ from harness.campaign.plan import Plan
 from harness.campaign.run import check as check_run
 from harness.campaign.summary import Summary, write_summary
 from harness.engines.table import ENGINES, engine_named
+
+# The share of the time that is kept for sorting and reducing after the last search, and its limit in seconds.
+_RESERVE: Final = 0.2
+_MOST_RESERVED: Final = 900.0
 
 
 def left_out(plan: Plan) -> dict[str, str]:
@@ -33,14 +39,36 @@ def check(plan: Plan) -> None:
         check_run(replace(plan, engine=engine))
 
 
+def begun(plan: Plan) -> Plan:
+    """From now on all counts against its time: the replay, the searches, and what follows each."""
+    return plan if plan.seconds is None else replace(plan, ends=time.time() + plan.seconds)
+
+
+def _turns(plan: Plan, shares: Mapping[str, float]) -> Iterator[tuple[str, Plan]]:
+    """Each gets its share of what is left once the one before it has ended."""
+    waiting, cases = dict(shares), plan.cases
+    for engine in shares:
+        part = waiting[engine] / sum(waiting.values())
+        del waiting[engine]
+        turn = replace(plan, engine=engine)
+        if plan.seconds is not None:
+            left = max(plan.ends - time.time(), 0)
+            turn = replace(turn, seconds=part * (left - min(left * _RESERVE, _MOST_RESERVED)))
+        if cases is not None:
+            turn = replace(turn, cases=round(cases * part))
+            cases -= round(cases * part)
+        # A part without cases would have tested nothing, and so could not be trusted.
+        if turn.cases != 0 or (plan.cases == 0 and not waiting):
+            yield engine, turn
+
+
 def search(
     plan: Plan, folder: Path, replayed: int, earlier: Sequence[Summary], run: Callable[[Plan, Path], StoredRun]
 ) -> Summary:
     """`replayed` is the exit code of the replay. A signal ends the night, and then the part that it met says so."""
     shares = {name: share for name, (_, share) in ENGINES.items() if name not in left_out(plan)}
     runs = []
-    for engine, share in shares.items():
-        turn = replace(plan, engine=engine, seconds=(plan.seconds or 0) * share / sum(shares.values()))
+    for engine, turn in _turns(plan, shares):
         runs.append(run(turn, folder / "engines" / engine))
         with suppress(OSError):  # The night's own summary will not fit either, and that is reported.
             write_summary(runs[-1][0].to_json(), runs[-1][1])

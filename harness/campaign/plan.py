@@ -1,5 +1,6 @@
 """Everything that decides what a run does. Workers get a copy."""
 
+import time
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from harness.targets.target import Target
 
 _WORKER_SECONDS: Final = 30.0
 _STEP_SECONDS: Final = 600.0
+# Even a night that is over sorts and reduces what it has found.
+_LATE_STEP_SECONDS: Final = 120.0
 
 
 class Build(Struct, frozen=True):
@@ -37,11 +40,14 @@ class Plan(Search, frozen=True, kw_only=True):
     fail_on_divergence: bool = False
     #: Why the run cannot be green, as far as its preparation has shown that.
     problems: tuple[str, ...] = ()
+    #: The `time.time()` by which a night must be over.
+    ends: float = float("inf")
 
     @property
     def step_seconds(self) -> float:
         """For each step before or after the search. Steps are bounded in work too, and seldom need this."""
-        return max((self.seconds or 0) / 10, _STEP_SECONDS)
+        left = max(self.ends - time.time(), _LATE_STEP_SECONDS)
+        return min(max((self.seconds or 0) / 10, _STEP_SECONDS), left)
 
     @property
     def hang_seconds(self) -> float:

@@ -119,7 +119,8 @@ def fuzz(
 @options.grouped
 def nightly(
     *,
-    time: Annotated[str, Option(metavar="DURATION", help="The search time of all engines together.")] = "1h",
+    time: Annotated[str | None, Option(metavar="DURATION", help="How long the night lasts. By default 1h.")] = None,
+    cases: Annotated[int | None, Option(min=0, max=2**62, metavar="N", help="How many, over all engines.")] = None,
     run: _Run,
 ) -> None:
     """Replay the corpus, run all four engines, and merge their results.
@@ -136,7 +137,8 @@ def nightly(
     from harness.campaign.folder import claim
     from harness.terminal import say
 
-    plan, earlier = run.plan(time), _earlier(run.previous)
+    plan, earlier = run.plan("1h" if time is None and cases is None else time, cases=cases), _earlier(run.previous)
+    plan = nightly.begun(plan)
     nightly.check(plan)
     for engine, reason in nightly.left_out(plan).items():
         say(f"The {engine} engine is left out: {reason}.", "yellow", stderr=True)

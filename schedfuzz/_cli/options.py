@@ -9,7 +9,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from oracles.errors import InputError, one_of
 
@@ -46,6 +46,9 @@ class Subjects:
     timeout: Annotated[
         str | None,
         Option(metavar="DURATION", help="For one answer. By default 2s for a subject, 10s for run:, 60s for a VM."),
+    ] = None
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the options that are not given here from this TOML file.")
     ] = None
 
     def __post_init__(self) -> None:
@@ -92,17 +95,24 @@ class PipelineOptions(Subjects):
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer has no groups of options, so this spreads each parameter that is a dataclass into its fields."""
+    """Typer has no groups of options, so this spreads each parameter that is a dataclass into its fields.
+
+    One of them is `Subjects`, and so the command takes a configuration file.
+    """
     declared = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: each.annotation for name, each in declared.items() if is_dataclass(each.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)
-    def spread(**given: Any) -> None:
+    def spread(context: Context, **given: Any) -> None:
+        from schedfuzz._cli.config import configure
+
+        configure(context, given, inspect.signature(Subjects).parameters)
         made = {name: group(**{key: given.pop(key) for key in fields[name]}) for name, group in groups.items()}
         command(**given, **made)
 
     parameters = [p for name, each in declared.items() for p in (fields[name].values() if name in groups else [each])]
+    parameters.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=Context))
     spread.__annotations__ = {each.name: each.annotation for each in parameters}
     spread.__dict__["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
     return spread
