@@ -61,12 +61,18 @@ class JumpTarget(Struct):
 
 
 class Induction(Struct, frozen=True):
-    """The counter of a counted loop, which stays from `low` to `high`."""
+    """The counter of a counted loop. Its `value` stays from `low` to `high`."""
 
     local: Local
     low: int
     high: int
     step: int
+    #: Where an input has put the whole range.
+    origin: Expression | None = None
+
+    @property
+    def value(self) -> Expression:
+        return applied("sub", self.local, self.origin) if self.origin else self.local
 
 
 class Menu(Generic[P, T]):
@@ -152,6 +158,10 @@ class Builder(Swarm):
         self.in_helper = False
         #: The optimizations that the program is yet to give a chance.
         self.pending: list[str] = []
+        #: The locals whose objects escape as the program ends, so that the digest sees all of them.
+        self.escaping: list[Local] = []
+        #: What the next statement is to be, while a construct is built around it.
+        self._planted: Callable[[], Body] | None = None
         self._start_function(self._parameters(), INT)
 
     def _start_function(self, parameters: list[Param] | list[Local], result: Type) -> None:
@@ -300,7 +310,12 @@ class Builder(Swarm):
         while size > 0:
             size -= 1
             may_nest = self.depth < self.fixed("depth") and (size or self.chance("empty construct"))
-            if self.pending and self.chance("optimization in a hot loop" if self.trips > _HOT else "optimization here"):
+            if planted := self._planted:
+                self._planted = None
+                body += planted()
+            elif self.pending and self.chance(
+                "optimization in a hot loop" if self.trips > _HOT else "optimization here"
+            ):
                 body += self.optimizable()
             elif may_nest and self.chance("construct instead of statement"):
                 inner = self._share(size)
@@ -319,17 +334,40 @@ class Builder(Swarm):
 
     def optimizable(self) -> Body:
         """What the next of the pending optimizations needs."""
+        generator, size = (
+            OPTIMIZATIONS.generators[self.pending.pop()],
+            self.choose("free statements in an optimization"),
+        )
+
+        def make() -> Body:
+            self.depth += 1
+            made = generator(self, size)
+            self.depth -= 1
+            return made or ()
+
+        return self._inside_construct(make) if self.chance("optimization in a construct") else make()
+
+    @property
+    def is_wrapping(self) -> bool:
+        return self._planted is not None
+
+    def _inside_construct(self, part: Callable[[], Body]) -> Body:
+        """Any construct, such as a branch, a short loop or a `try`, with the part as its one statement."""
+        with self.under("around a part"):
+            name = self.one_of([each for each in self.outcomes("construct") if CONSTRUCTS.needs[each] <= self.features])
+        self._planted = part
         self.depth += 1
-        made = OPTIMIZATIONS.generators[self.pending.pop()](self, self.choose("free statements in an optimization"))
+        made = CONSTRUCTS.generators[name](self, 1)
         self.depth -= 1
         return made or ()
 
     def among(self, size: int, *parts: Callable[[], Body]) -> Body:
-        """The parts in order, with so many free statements before, between and after them."""
+        """The parts in order, with so many free statements before, between and after them. Some get a construct."""
         gaps = [self.below(len(parts) + 1) for _ in range(size)]
         body: Body = ()
         for gap, part in enumerate((*parts, tuple)):
-            body += (self.block(gaps.count(gap)) if gap in gaps else ()) + part()
+            body += self.block(gaps.count(gap)) if gap in gaps else ()
+            body += self._inside_construct(part) if part is not tuple and self.chance("part in a construct") else part()
         return body
 
     def exit(self, taken: Body) -> Body:

@@ -103,6 +103,9 @@ class Swarm:
     def one_of(self, options: Sequence[T]) -> T:
         return options[self._pick(len(options))] if len(options) > 1 else options[0]
 
+    def shuffled(self, things: Sequence[T]) -> list[T]:
+        return [things[position] for position in self.sample(range(len(things)), len(things))]
+
     def sample(self, options: Sequence[T], count: int) -> list[T]:
         """Up to `count` different options. One that is listed twice is twice as likely."""
         chosen: list[T] = []

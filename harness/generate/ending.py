@@ -13,7 +13,6 @@ from harness.language.features import Feature, features_of
 from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
 from oracles.types import INT, OBJECT, is_reference
 
-_MAX_TERMS: Final = 12
 _INTS: Final = tree.Shared(f"{INT}[]")
 # Without `objects` or `arrays`, a program may have plain fields or elements only if it uses one of these features.
 _EXAMPLES: Final[dict[Feature, Expression]] = {
@@ -25,6 +24,13 @@ _EXAMPLES: Final[dict[Feature, Expression]] = {
 }
 
 
+def escapes(b: Builder) -> Body:
+    """Stores of some references to statics."""
+    live = [local for type in b.types.of_fields if is_reference(type) for local in b.live[type]]
+    escaping = [*b.escaping, *(local for local in live if b.chance("local escapes at the end"))]
+    return tuple([tree.StoreField(None, tree.Field(b.name("s"), local.type), local) for local in escaping])
+
+
 def result(b: Builder) -> Expression:
     """It folds in the live values, and the locations behind locals, since no digest sees what does not escape."""
     values: list[Expression] = []
@@ -32,7 +38,7 @@ def result(b: Builder) -> Expression:
         if not is_reference(type):
             values += [local for local in b.live[type] if b.chance("local in result")]
             values += [each for each in b.in_play["location", type] if _is_behind_local(each)]
-    terms = [observed(value) for value in list(dict.fromkeys(values))[:_MAX_TERMS]] or [Const(0)]
+    terms = [observed(value) for value in list(dict.fromkeys(values))[: b.fixed("terms of the result")]] or [Const(0)]
     return reduce(lambda total, term: Binary(b.choose("result operator"), total, term), terms)
 
 

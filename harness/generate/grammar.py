@@ -2,7 +2,7 @@
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
 from harness.generate.choices import Pick, Policy, Swarm
-from harness.generate.ending import finished, result
+from harness.generate.ending import escapes, finished, result
 from harness.generate.generators import memory
 from harness.generate.generators.locations import read, some_location
 from harness.generate.steering import with_hazards
@@ -32,7 +32,7 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
     # Without a split below it, no read has anywhere to go.
     if not any(map(tree.bodies, body)) or b.chance("end with a construct"):
         body += b.construct(b.choose("last construct's size"))
-    value = result(b)
+    body, value = body + escapes(b), result(b)
     if b.chance("far read"):
         # Nothing but the result uses it, so it has the whole way to go.
         far, last = b.new_local(INT), max(n for n, statement in enumerate(body) if tree.bodies(statement))

@@ -27,8 +27,8 @@ def applied(name: str, *operands: Expression) -> Expression:
 def offset(value: Expression, by: int) -> Expression:
     if not by:
         return value
-    if isinstance(value, Const):
-        return Const(value.value + by)
+    if isinstance(value, (Const, tree.TypedConst)):
+        return number(tree.type_of(value), value.value + by)
     return applied("add" if by > 0 else "sub", value, number(tree.type_of(value), abs(by)))
 
 

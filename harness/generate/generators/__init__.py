@@ -10,11 +10,13 @@ from harness.generate.generators import (
     loops,
     memory,
     memory_optimizations,
+    object_optimizations,
     operations,
     values,
+    vectorization,
 )
 
 __all__ = [
     "calls", "classes", "control", "indexes", "locations", "loop_optimizations", "loops", "memory",
-    "memory_optimizations", "operations", "values",
+    "memory_optimizations", "object_optimizations", "operations", "values", "vectorization",
 ]  # fmt: skip

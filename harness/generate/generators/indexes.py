@@ -65,7 +65,7 @@ def _is_mostly_below(b: Builder, at: Expression, limit: int) -> bool:
         case Binary("add" | "sub" as op, left, Const(value)):
             at, by = left, value if op == "add" else -value
     for counter in b.counters:
-        if converted(counter.local, INT) == at:
+        if converted(counter.value, INT) == at:
             return counter.low + by >= 0 and counter.high + by < limit
     return at in b.parameters[INT] and by >= 0 and limit >= CELLS
 
@@ -85,7 +85,7 @@ def counter_index(b: Builder) -> Expression | None:
     if not b.counters:
         return None
     counter = b.counters[-1] if b.chance("innermost counter") else b.one_of(b.counters)
-    at = offset(converted(counter.local, INT), b.choose("index offset"))
+    at = offset(converted(counter.value, INT), b.choose("index offset"))
     return Binary("add", at, b.input()) if b.chance("invariant offset") else at
 
 

@@ -4,18 +4,23 @@ from collections.abc import Callable
 from math import isqrt
 from typing import Final
 
+from msgspec.structs import replace
+
 from harness.generate.builder import CONSTRUCTS, STATEMENTS, Builder, Induction, Menu
 from harness.generate.generators.control import break_
 from harness.generate.generators.indexes import element_at
 from harness.generate.generators.operations import combined
+from harness.generate.generators.values import constant, some_input
 from harness.generate.terms import applied, converted, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local
-from oracles.types import INT, TYPES, is_int
+from oracles.types import INT, TYPES
 
 LOOPS: Final = Menu[[int], Body]("loop", "repeat")
 # A loop whose bound is an input runs about this often.
 INPUT_TRIPS: Final = 3
+# A short holds this twice.
+_SHORT: Final = 2**14
 
 
 @CONSTRUCTS.add()
@@ -99,36 +104,76 @@ def _trips(b: Builder) -> int:
 
 @CONSTRUCTS.add("counted")
 def counted_loop(b: Builder, size: int) -> Body:
-    return counted_loop_of(b, lambda: b.block(size))
+    return counted_loop_of(b, lambda: b.block(size), *(["around a part"] if b.is_wrapping else []))
 
 
-def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str) -> Body:
-    """The policy is for the loop's form, and not for its body."""
+def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, stride: int = 1) -> Body:
+    """The policy is for the loop's form, and not for its body. Along arrays, one count covers `stride` elements."""
     with b.under(*policy):
         trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
-        counter_range = b.choose("counter range")
+        counter_range, test = b.choose("counter range"), b.choose("loop test")
+        has_second_counter = b.chance("second counter")
         if b.chance("loop within the arrays"):
-            trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step)))
-    span, counter, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
+            trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step * stride)))
+    span, local, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
         "from the least": abs(step) - limit,
     }[counter_range]  # fmt: skip
-    high = low + span
-    start, stop = (low, high + (trips > 0)) if step > 0 else (high, low - (trips > 0))
-    bound = number(type, stop)
-    if form == "parameter" and low in (0, 1):
-        bound = applied("sub" if step > 0 else "add", bound, converted(b.input(), type))
-    elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
-        start, step, low, high, trips = 0, abs(step), 0, b.array_length - 1, b.array_length
-        bound = converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
-    with b.loop(trips, Induction(counter, low, high, step)) as target:
-        body = make_body()
-    if form == "test at the bottom" and step == 1 and is_int(type):
-        stepped, stays = Assign(counter.name, offset(counter, 1)), Compare("less", counter, Const(high))
-        return Assign(counter.name, Const(low - 1)), tree.DoWhile(stays, (stepped, *body), target.needed_label)
-    return (tree.For(counter.name, number(type, start), bound, step, body, target.needed_label),)
+    counter, inwards = Induction(local, low, low + span, step), ("add", "sub") if step > 0 else ("sub", "add")
+    first, last = (counter.low, counter.high) if step > 0 else (counter.high, counter.low)
+    start, stop = number(type, first), number(type, last + (trips > 0) * (1 if step > 0 else -1))
+    if form == "length" and "arrays" in b.features and stride == 1 and b.array_length <= b.affordable_trips:
+        counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
+        start, stop = number(type, 0), converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
+    elif form == "shifted":
+        counter = replace(counter, origin=(origin := some_input(b, type)))
+        start, stop = applied("add", origin, start), applied("add", origin, stop)
+    elif form == "clamped" and "intrinsics" in b.features:
+        stop = applied("min" if step > 0 else "max", stop, applied(inwards[1], offset(stop, step), some_input(b, type)))
+    elif form in ("parameter", "both ends"):
+        stop = applied(inwards[1], stop, converted(b.input(), type))
+    if form in ("variable start", "both ends"):
+        start = applied(inwards[0], start, converted(b.input(), type))
+    with b.loop(trips, counter) as target:
+        # A `continue` ahead of the only way out could go round for ever.
+        target.may_continue = test != "in the middle"
+        body = (_second_counter(b) if has_second_counter else ()) + make_body()
+    if b.chance("counter is used after its loop"):
+        b.live[type].append(local)
+    if test == "for":
+        return (tree.For(local.name, start, stop, counter.step, body, target.needed_label),)
+    return _stepping_first(b, test, counter, (start, stop), body, target.needed_label)
+
+
+def _second_counter(b: Builder) -> Body:
+    """A compiler may compute it from the first."""
+    local = b.local(type := b.one_of(b.types.integers))
+    return (Assign(local.name, applied("add", local, constant(b, type))),)
+
+
+def _stepping_first(
+    b: Builder, test: str, counter: Induction, ends: tuple[Expression, Expression], body: Body, label: str | None
+) -> Body:
+    """A counted loop in one of the other forms that a compiler must recognize."""
+    (start, stop), local, step = ends, counter.local, counter.step
+    stepped, stays = offset(local, step), Compare("less", local, offset(stop, -step), swapped=step < 0)
+    match b.choose("exit test"):
+        case "inclusive":
+            stays = Compare("less", local, offset(stop, -step - (1 if step > 0 else -1)), step > 0, negated=True)
+        case "unequal" if isinstance(start, Const) and isinstance(stop, Const):
+            stays = Compare("equal", local, Const(counter.high if step > 0 else counter.low), negated=True)
+        case "unsigned" if step > 0 and counter.low >= step and not counter.origin:
+            least = number(local.type, 256 ** TYPES[local.type].size // 2)
+            stays = Compare("less", applied("add", local, least), applied("add", stays.right, least))
+        case "narrow" if local.type == INT and "wide" in b.features and max(counter.high, -counter.low) < _SHORT:
+            stepped = stepped if counter.origin or abs(step) >= _SHORT else applied("to_short", stepped)
+    before, stepping = Assign(local.name, offset(start, -step)), Assign(local.name, stepped)
+    if test == "in the middle":
+        at, leave = b.below(len(body) + 1), tree.If(stays, (), (tree.Break(),))
+        return before, tree.While(None, (stepping, *body[:at], leave, *body[at:]), label)
+    return before, (tree.While if test == "at the top" else tree.DoWhile)(stays, (stepping, *body), label)
 
 
 @STATEMENTS.add("counted", "arrays")

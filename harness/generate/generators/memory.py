@@ -5,7 +5,7 @@ from typing import Final
 from harness.generate.builder import BARRIERS, KILLS, STATEMENTS, THROWERS, Builder
 from harness.generate.generators.indexes import index
 from harness.generate.generators.locations import alias, read, some_location
-from harness.generate.generators.operations import array_length, combined, reading_operation
+from harness.generate.generators.operations import array_length, combined, reading_operation, some_stop
 from harness.generate.terms import Lvalue, applied, array_of, converted, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Field, Local
@@ -88,7 +88,7 @@ def fill(b: Builder, location: Lvalue) -> Body | None:
         return None
     value = b.value(element_of(tree.type_of(array)))
     if not b.chance("whole array"):
-        return (tree.Fill(array, _extent(b, _MAX_START), Const(CELLS - b.below(CELLS - _MAX_START + 1)), value),)
+        return (tree.Fill(array, _extent(b, _MAX_START), Const(some_stop(b, _MAX_START)), value),)
     return (
         tree.Fill(array, Const(0), tree.Length(array) if b.features >= {"arrays", "checks"} else Const(CELLS), value),
     )
@@ -139,11 +139,14 @@ def clone(b: Builder) -> Body:
 @THROWERS.add("checks")
 def checked_value(b: Builder) -> Body:
     """A value whose check fails on some inputs. It may be dead, and then the check is all that is left of it."""
-    risky = offset(b.input(), -b.choose("constant index"))
+    is_counted = b.counters and b.chance("check of a counter")
+    risky = converted(b.one_of(b.counters).value, INT) if is_counted else b.input()
+    risky = offset(risky, b.choose("index offset") if is_counted else -b.choose("constant index"))
     value: Expression
     if "arrays" in b.features and b.chance("bounds check"):
         value = tree.LoadElement(b.reference(b.one_of(b.types.arrays)), risky)
     else:
+        risky = b.one_of(b.live[INT]) if b.live[INT] and b.chance("divisor is a local") else risky
         value = Binary("rem" if b.chance("remainder") else "div", b.operand(), risky)
     return (Assign(b.new_local(tree.type_of(value)).name, value) if b.chance("dead value") else b.assign(value),)
 

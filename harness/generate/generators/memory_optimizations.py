@@ -1,24 +1,19 @@
-"""For each optimization of accesses, objects and locks, the least that it needs in order to fire."""
+"""For each optimization of accesses and checks, the least that it needs in order to fire."""
 
-from collections.abc import Callable
 from functools import partial
 
 from harness.generate.builder import KILLS, OPTIMIZATIONS, Builder
-from harness.generate.generators.classes import hierarchy, new_instance, some_class
 from harness.generate.generators.indexes import constant_index, element_at, index
 from harness.generate.generators.locations import alias, in_play, read, some_location
-from harness.generate.generators.memory import access, checked_value, copy, monitor, some_access, store
+from harness.generate.generators.memory import access, some_access
 from harness.generate.generators.operations import rows, some_operation, views_of
-from harness.generate.generators.values import pool_member, select
-from harness.generate.terms import Lvalue, applied, converted, number, offset, store_to
+from harness.generate.generators.streams import invariant, new_or_old_array
+from harness.generate.generators.values import compared, constant, select
+from harness.generate.terms import Lvalue, applied, converted, offset, store_to
 from harness.language import tree
-from harness.language.tree import Assign, Binary, Body, Const, Expression, Local
-from oracles.types import ELEMENTS, INT, OBJECT, TYPES
+from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression
+from oracles.types import ELEMENTS, INT, LONG, TYPES, is_reference
 from oracles.values import CELLS
-
-
-def _load(b: Builder, location: Lvalue) -> Body:
-    return (b.assign(location),)
 
 
 @OPTIMIZATIONS.add()
@@ -43,163 +38,119 @@ def conditional_move(b: Builder, size: int) -> Body:
     return b.among(size, b.under("cheap arms", "both ways")(partial(select, b)))
 
 
+@OPTIMIZATIONS.add()
+def split_if(b: Builder, size: int) -> Body:
+    """A test of a phi, which is decided on some ways into the merge. What stands between is split with it."""
+    phi = b.new_local(type := b.one_of([*b.types.numbers, *b.types.aliased]))
+    values = [b.value(type) if is_reference(type) else constant(b, type), b.value(type)]
+
+    def arm() -> Body:
+        return some_access(b) if b.chance("second arm") else ()
+
+    @b.under("both ways")
+    def merge() -> Body:
+        made = tree.If(b.condition(), *[(*arm(), Assign(phi.name, value)) for value in b.shuffled(values)])
+        b.live[type].append(phi)
+        return (made,)
+
+    def test() -> Body:
+        condition = Compare("equal", phi, values[0]) if is_reference(type) else compared(b, phi, values[0])
+        return (tree.If(condition, some_access(b), arm()),)
+
+    return b.among(size, merge, test)
+
+
+@OPTIMIZATIONS.add("arrays", "checks")
+def dominated_check(b: Builder, size: int) -> Body:
+    """Checks that a test or another check implies. They go, and what they guarded must stay below what is left."""
+    array, at = b.new_local(b.one_of(b.types.arrays)), b.new_local(INT)
+    values = Assign(array.name, b.reference(array.type)), Assign(at.name, index(b))
+
+    def element() -> Body:
+        return access(b, tree.LoadElement(array, offset(at, b.choose("index offset") + 1)))
+
+    def check() -> Body:
+        match b.choose("dominated check"):
+            case "bounds":
+                below = Compare("less", at, offset(tree.Length(array), -b.choose("margin")))
+                inner, outer = b.shuffled([below, Compare("less", at, Const(0), negated=True)])
+                return (tree.If(outer, (tree.If(inner, access(b, tree.LoadElement(array, at))),)),)
+            case "divisor":
+                divisor = offset(at, -b.choose("constant index"))
+                quotient = Binary("rem" if b.chance("remainder") else "div", b.operand(), divisor)
+                return (tree.If(Compare("equal", divisor, Const(0), negated=True), (b.assign(quotient),)),)
+            case "null":
+                is_there = Compare("equal", other := b.value(array.type), tree.Null(array.type), negated=True)
+                return (tree.If(is_there, access(b, element_at(b, other))),)
+        return element() + element()
+
+    return values + b.among(size, *[check] * b.choose("dominated checks"))
+
+
 @OPTIMIZATIONS.add("arrays", "counted", "checks")
 def merged_stores(b: Builder, size: int) -> Body | None:
-    """Narrow stores to adjacent addresses, of constants or of the parts of one value."""
-    widest = max(b.types.integers, key=lambda type: TYPES[type].size)
-    narrow = [
-        type for type in b.types.arrays if ELEMENTS[type].kind == "integer" and ELEMENTS[type].size < TYPES["long"].size
-    ]
-    if not narrow:
+    """Narrow stores to adjacent addresses, of constants or of the parts of one value. One may be out of line."""
+    integers = [type for type in b.types.arrays if ELEMENTS[type].kind == "integer"]
+    has_views = "views" in b.features and b.chance("merged stores are views")
+    if not (offered := [type for type in integers if has_views or ELEMENTS[type].size < TYPES[LONG].size]):
         return None
-    array, count, values = b.reference(b.one_of(narrow)), b.choose("adjacent stores"), b.choose("merged values")
-    width = ELEMENTS[tree.type_of(array)].size
-    first = Binary("and", index(b), Const(CELLS - 1)) if b.chance("masked start") else b.input()
-    start = first if b.chance("merged stores at a variable index") else constant_index(b)
-    locations: list[Lvalue] = [tree.LoadElement(array, offset(start, n)) for n in range(count)]
-    if "views" in b.features and b.chance("merged stores are views"):
-        row = b.one_of([row for row in views_of(b, tree.type_of(array)) if row.result == INT])
-        width = TYPES[row.access or INT].size
-        locations = [tree.Op(row.key, (array, offset(start, n * width))) for n in range(count)]
-    whole = b.new_local(widest)
-    parts = [converted(applied("shr", whole, Const(8 * width * n)), INT) for n in range(count)]
-    if values == "constants" or width >= TYPES[widest].size:
-        parts = [number(INT, b.choose("constant")) for _ in parts]
-    stores = tuple(map(store_to, locations, parts[::-1] if values == "high part first" else parts))
+    allocation, array = new_or_old_array(b, type := b.one_of(offered))
+    view = b.one_of([row for row in views_of(b, type) if row.result == INT]) if has_views else None
+    width = TYPES[view.access or INT].size if view else ELEMENTS[type].size
+    count, values, start = b.choose("adjacent stores"), b.choose("merged values"), _start(b)
+    whole = b.new_local(b.one_of(b.types.integers[::-1] if width * count <= TYPES[INT].size else b.types.integers[-1:]))
+    shift, skipped = b.choose("shift of a part"), b.choose("parts left out")
 
-    def run() -> Body:
-        for location in locations:
-            in_play(b, location)
-        return stores[::-1] if b.chance("descending") else stores
+    def location(n: int) -> Lvalue:
+        base = b.reference(type) if b.chance("irregular store") else array
+        n = b.below(count + 1) if b.chance("irregular store") else n
+        return tree.Op(view.key, (base, offset(start, n * width))) if view else tree.LoadElement(base, offset(start, n))
 
-    return b.among(size, lambda: (Assign(whole.name, b.value(widest)),), run)
+    def part(n: int) -> Expression:
+        if values == "constants" or width >= TYPES[whole.type].size:
+            return constant(b, INT)
+        n = b.below(count + 1) if b.chance("irregular store") else count - 1 - n if values == "high part first" else n
+        return converted(applied(shift, whole, Const(8 * width * (n + skipped))), INT)
+
+    def run(positions: list[int]) -> Body:
+        return tuple([store_to(in_play(b, location(n)), part(n)) for n in positions])
+
+    order = b.choose("order of stores")
+    positions = b.shuffled(range(count)) if order == "any" else sorted(range(count), reverse=order == "descending")
+    cut = b.below(count) if b.chance("run of stores is cut") else 0
+    runs = [partial(run, each) for each in (positions[:cut], positions[cut:]) if each]
+    return b.among(size, lambda: (Assign(whole.name, b.value(whole.type)), *allocation), *runs)
+
+
+def _start(b: Builder) -> Expression:
+    """The index of the first of some adjacent accesses."""
+    match b.choose("start of stores"):
+        case "masked":
+            return Binary("and", index(b), Const(CELLS - 1))
+        case "invariant":
+            made = invariant(b, b.counters)
+            return offset(made.term, b.choose("constant index") - made.low)
+    return constant_index(b)
 
 
 @OPTIMIZATIONS.add("arrays", "intrinsics")
 def intrinsics(b: Builder, size: int) -> Body:
-    """A library call that reads a whole array, among accesses of that array."""
-    array = b.reference(b.one_of(b.types.number_arrays))
-    reading = [row for kind in ("reads", "allocates") for row in rows(b, kind) if not row.access]
+    """A library call that reads a whole array, among accesses of that array. Others may follow on what it gives."""
+    allocation, array = new_or_old_array(b, b.one_of(b.types.number_arrays))
+    library = [row for kind in ("reads", "allocates", "pure") for row in rows(b, kind) if not row.access]
+    latest = [array]
 
     def call() -> Body:
-        value = some_operation(b, [row for row in reading if row.parameters[0] == tree.type_of(array)], [array])
-        return (b.assign(value),) if value else ()
+        value = some_operation(
+            b, [row for row in library if row.parameters[0] == tree.type_of(latest[-1])], latest[-1:]
+        )
+        if not value:
+            return ()
+        made = b.assign(value)
+        latest.append(array if tree.type_of(value) in b.types.numbers else tree.Local(made.name, tree.type_of(value)))
+        return (made,)
 
     def element() -> Body:
         return access(b, in_play(b, element_at(b, array)))
 
-    return b.among(size, element, call, element)
-
-
-def _allocation(b: Builder, kind: str) -> tuple[Local, Callable[[], Expression], list[Lvalue]]:
-    """A local, a maker of new objects for it, and locations in those."""
-    count = b.choose("accesses of a local object")
-    if kind == "array" and "arrays" in b.features:
-        local = b.new_local(b.one_of(b.types.number_arrays))
-        elements: list[Lvalue] = [tree.LoadElement(local, constant_index(b)) for _ in range(count)]
-        return local, lambda: tree.NewArray(local.type, Const(CELLS)), elements
-    local = b.new_local(OBJECT)
-    used = [each for every in b.alias_classes.values() for each in every if isinstance(each, tree.LoadField)]
-    known = [each.field for each in used if each.object and not (b.classes and each.field.name in hierarchy(b).owners)]
-    fields = [*known, *(b.new_field(b.one_of(b.types.of_fields)) for _ in range(count))]
-    locations: list[Lvalue] = [tree.LoadField(local, field) for field in b.sample(fields, count)]
-    if kind != "instance" or not b.features >= {"classes", "checks"}:
-        return local, tree.New, locations
-    name = some_class(b)
-    own = hierarchy(b).mutable_fields(name)
-    locations += [tree.LoadField(tree.Cast(local, name), field) for field in own]
-    return local, partial(new_instance, b, name), b.sample(locations, count)
-
-
-def _offer(b: Builder, local: Local, locations: list[Lvalue]) -> Body:
-    """Free statements may use the locations. If they may use the local too, the object may escape after all."""
-    for location in locations:
-        in_play(b, location)
-    if b.chance("local object is in reach"):
-        b.live[local.type].append(local)
-    return ()
-
-
-def _trap(b: Builder) -> Body:
-    """A check or a branch that few inputs take, where compiled code must rebuild the objects that it dissolved."""
-    if not b.chance("trap while it lives"):
-        return ()
-    # Without a handler, nothing is live after a failed check.
-    if b.features >= {"checks", "exceptions"} and b.chance("trap is a check"):
-        return (tree.TryCatch(checked_value(b), ()),)
-    return (tree.If(tree.Compare("equal", b.input(), Const(b.choose("tested input"))), some_access(b)),)
-
-
-@OPTIMIZATIONS.add("objects", "allocation")
-def scalar_replacement(b: Builder, size: int) -> Body:
-    """An object that is only stored to and loaded from."""
-    local, new, locations = _allocation(b, b.choose("local object"))
-
-    def allocate() -> Body:
-        return (Assign(local.name, new()), *_offer(b, local, locations))
-
-    stores = [partial(store, b, location) for location in locations]
-    return b.among(size, allocate, *stores, partial(_trap, b), partial(_load, b, b.one_of(locations)))
-
-
-@OPTIMIZATIONS.add("arrays", "copy", "objects", "allocation")
-def array_copy(b: Builder, size: int) -> Body:
-    """A short copy or clone becomes loads and stores. One into a new array spares its zeroing."""
-    kind = b.choose("copy")
-    target, new, locations = _allocation(b, b.choose("local object") if kind == "clone" else "array")
-    source = b.new_local(target.type)
-
-    def allocate() -> Body:
-        if kind != "clone":
-            return (Assign(target.name, new() if kind == "into a new array" else b.reference(target.type)),)
-        if not b.chance("clone of a new object"):
-            return (Assign(source.name, b.reference(target.type)),)
-        filled = [each for location in locations for each in store(b, location)]
-        return Assign(target.name, new()), *filled, Assign(source.name, target)
-
-    @b.under("short copies")
-    def copied() -> Body:
-        made = (Assign(target.name, tree.Clone(source)),) if kind == "clone" else copy(b, locations[0])
-        return (*(made or ()), *_offer(b, target, locations))
-
-    return b.among(size, allocate, copied, partial(access, b, b.one_of(locations)))
-
-
-@OPTIMIZATIONS.add("objects", "allocation")
-def allocation_merge(b: Builder, size: int) -> Body:
-    """A phi of objects, of which at least one is new. It may be loaded through and compared, but not stored through."""
-    merged, new, locations = _allocation(b, b.choose("merged object"))
-
-    def arm() -> Body:
-        return (Assign(merged.name, new()), *(each for location in locations for each in store(b, location)))
-
-    def merge() -> Body:
-        with b.under("both ways"):
-            condition = b.condition()
-        arms = arm(), (Assign(merged.name, b.value(OBJECT)),) if b.chance("merged with an old object") else arm()
-        return (tree.If(condition, *(arms[::-1] if b.chance("last arm") else arms)),)
-
-    def loads() -> Body:
-        loaded = [each for location in locations for each in _load(b, location)]
-        return (*loaded, *(_offer(b, merged, locations) if b.chance("merge is in reach") else ()))
-
-    return b.among(size, merge, partial(_trap, b), loads)
-
-
-@OPTIMIZATIONS.add("monitors", "objects", "allocation")
-def lock_elimination(b: Builder, size: int) -> Body:
-    """A lock on an object that does not escape, on one that is held already, or on one that was just released."""
-
-    def inside(size: int) -> Body:
-        return b.among(size, partial(some_access, b), partial(_trap, b))
-
-    match b.choose("locks"):
-        case "nested":
-            # HotSpot compiles no method that locks the value of one local twice.
-            lock = pool_member(b, b.one_of(b.types.references))
-            return (tree.Synchronized(lock, b.among(size, lambda: (tree.Synchronized(lock, inside(0)),))),)
-        case "adjacent":
-            lock = monitor(b)
-            return tree.Synchronized(lock, inside(0)), tree.Synchronized(lock, inside(size))
-    local, new, locations = _allocation(b, b.choose("local object"))
-    return Assign(local.name, new()), *_offer(b, local, locations), tree.Synchronized(local, inside(size))
+    return allocation + b.among(size, element, *[call, element] * b.choose("library calls"))

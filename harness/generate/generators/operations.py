@@ -55,7 +55,7 @@ def _operands(
                 operands[at] = byte_offset(b, check, near)
             case Range(_, start, stop):
                 operands[start] = Const(first := b.below(CELLS))
-                operands[stop] = Const(CELLS - b.below(CELLS - first + 1))
+                operands[stop] = Const(some_stop(b, first))
             case Index(_, at):
                 operands[at] = b.input()
     with b.operands():
@@ -76,6 +76,12 @@ def some_operation(
     row = b.one_of(among)
     operands = _operands(b, row, given, near)
     return tree.operation(row, operands) if operands else None
+
+
+def some_stop(b: Builder, start: int) -> int:
+    """The end of a range in an array."""
+    length = b.array_length if "checks" in b.features and b.chance("long range") else CELLS
+    return length - b.below(length - start + 1)
 
 
 def array_length(b: Builder) -> Expression:

@@ -8,13 +8,15 @@ from harness.generate.terms import applied, converted, number
 from harness.language import tree
 from harness.language.tree import Assign, Body, Compare, Const, Expression, Type
 from oracles.heap import POOL
-from oracles.types import TYPES, is_int, is_number
+from oracles.types import LONG, TYPES, is_int, is_number
 
 # An int is also what the narrow types are loaded as, so it has their edges too.
 _EDGES: Final = {
     type: list(dict.fromkeys(edge for row in TYPES.values() if row.promoted == type for edge in row.edge_values))
     for type in TYPES
 }
+# An int that is near a limit of its type, times this, is near a limit of long.
+_TO_LIMITS: Final = 2**32 + 2
 # Whether each is `less`, swapped and negated.
 _COMPARISONS: Final[dict[str, tuple[bool, bool, bool]]] = {
     "<": (True, False, False), ">": (True, True, False), ">=": (True, False, True), "<=": (True, True, True),
@@ -24,7 +26,9 @@ _COMPARISONS: Final[dict[str, tuple[bool, bool, bool]]] = {
 
 @NUMBERS.add()
 def constant(b: Builder, type: Type) -> Expression:
-    return number(type, b.choose("constant")) if is_number(type) else edge_constant(b, type)
+    if not is_number(type):
+        return edge_constant(b, type)
+    return number(type, b.choose("pattern of bits" if b.chance("constant is a pattern") else "constant"))
 
 
 @NUMBERS.add()
@@ -37,7 +41,12 @@ def edge_constant(b: Builder, type: Type) -> Expression:
 def parameter(b: Builder, type: Type) -> Expression | None:
     if b.parameters[type]:
         return b.one_of(b.parameters[type])
-    return converted(b.input(), type) if is_number(type) else None
+    return some_input(b, type) if is_number(type) else None
+
+
+def some_input(b: Builder, type: Type) -> Expression:
+    value = converted(b.input(), type)
+    return applied("mul", value, number(LONG, _TO_LIMITS)) if type == LONG and b.chance("input is scaled up") else value
 
 
 @NUMBERS.add()
@@ -48,7 +57,7 @@ def local(b: Builder, type: Type) -> Expression | None:
 
 @NUMBERS.add("counted")
 def counter(b: Builder, type: Type) -> Expression | None:
-    return converted(b.one_of(b.counters).local, type) if b.counters and is_number(type) else None
+    return converted(b.one_of(b.counters).value, type) if b.counters and is_number(type) else None
 
 
 @NUMBERS.add("arrays")
@@ -88,9 +97,9 @@ def counter_test(b: Builder) -> Compare | None:
     tested, trip = b.one_of(b.counters), b.choose("tested trip")
     type = tested.local.type
     if trip == "every other":
-        return Compare("equal", applied("and", tested.local, number(type, 1)), number(type, 0))
+        return Compare("equal", applied("and", tested.value, number(type, 1)), number(type, 0))
     at = {"first": tested.low, "last": tested.high, "middle": (tested.low + tested.high) // 2}[trip]
-    return compared(b, tested.local, number(type, at))
+    return compared(b, tested.value, number(type, at))
 
 
 @CONDITIONS.add()
@@ -126,5 +135,7 @@ def select(b: Builder) -> Body:
     """One of two values, which makes a phi."""
     type = b.one_of(b.types.all)
     condition, one, other = b.condition(), b.value(type), b.value(type)
+    if is_number(type) and b.chance("selects what it compares"):
+        condition = compared(b, one, other)
     name = b.local(type).name
     return (tree.If(condition, (Assign(name, one),), (Assign(name, other),)),)

@@ -1,0 +1,105 @@
+"""Accesses that move along arrays with a loop's counter, at `scale * counter + invariant + constant`."""
+
+from typing import Final
+
+from msgspec import Struct
+
+from harness.generate.builder import Builder, Induction
+from harness.generate.generators.locations import in_play
+from harness.generate.generators.operations import views_of
+from harness.generate.terms import Lvalue, applied, converted, number, offset
+from harness.language import tree
+from harness.language.tree import Binary, Body, Const, Expression, Type
+from oracles.operations import Operation
+from oracles.types import ELEMENTS, INT, TYPES
+
+# An input is mostly at most this.
+_SMALL_INPUT: Final = 3
+
+
+class Bounded(Struct, frozen=True):
+    """An integer that is from `low` to `high` on ordinary inputs."""
+
+    term: Expression
+    low: int
+    high: int
+
+    def scaled(self, b: Builder, scale: int) -> "Bounded":
+        term, type = self.term, tree.type_of(self.term)
+        if scale > 1 and scale.bit_count() == 1 and b.chance("scale is a shift"):
+            term = applied("shl", term, Const(scale.bit_length() - 1))
+        elif scale != 1:
+            term = applied("mul", term, number(type, scale))
+        return Bounded(term, *sorted((scale * self.low, scale * self.high)))
+
+    def plus(self, other: "Bounded") -> "Bounded":
+        term = applied("add", self.term, converted(other.term, tree.type_of(self.term)))
+        return Bounded(term, self.low + other.low, self.high + other.high)
+
+
+def invariant(b: Builder, outer: list[Induction]) -> Bounded:
+    """A small int that no loop changes but these. On huge inputs some forms overflow, and are small again."""
+    plain = Bounded(b.input(), 0, _SMALL_INPUT)
+    match b.choose("invariant"):
+        case "masked":
+            return Bounded(Binary("and", b.operand(), Const(_SMALL_INPUT)), 0, _SMALL_INPUT)
+        case "scaled":
+            return plain.scaled(b, b.choose("scale of an invariant"))
+        case "sum":
+            return plain.plus(Bounded(b.input(), 0, _SMALL_INPUT).scaled(b, b.choose("scale of an invariant")))
+        case "outer counter" if short := [each for each in outer if 4 * (each.high - each.low) < b.array_length]:
+            counter = b.one_of(short)
+            return Bounded(converted(counter.value, INT), counter.low, counter.high)
+    return plain
+
+
+def some_view(b: Builder, array: Type) -> Operation | None:
+    views = views_of(b, array)
+    return b.one_of(views) if views and b.chance("stream is a view") else None
+
+
+def elements_in(view: Operation | None) -> int:
+    """How many elements one access covers."""
+    return max(1, TYPES[view.access or INT].size // ELEMENTS[view.parameters[0]].size) if view else 1
+
+
+def new_or_old_array(b: Builder, type: Type) -> tuple[Body, Expression]:
+    """The statements that allocate it if it is new, which may then need no zeroing, and the array."""
+    if not b.features >= {"allocation", "objects"} or b.in_helper or not b.chance("array is new"):
+        return (), b.reference(type)
+    b.escaping.append(local := b.new_local(type))
+    return (tree.Assign(local.name, tree.NewArray(type, Const(b.array_length))),), local
+
+
+class Streams:
+    """Those of the innermost loop. They often share all of an index, or all but its constant."""
+
+    def __init__(self, b: Builder) -> None:
+        self._b, (*self._outer, self.counter) = b, b.counters
+        self._sums: dict[int, list[Bounded]] = {}
+
+    def location(self, array: Expression, scale: int, view: Operation | None = None) -> Lvalue:
+        b, limit, unit = self._b, self._b.array_length, 1
+        if view:
+            width = TYPES[view.access or INT].size
+            limit, scale = limit * ELEMENTS[tree.type_of(array)].size - width + 1, scale * width
+            unit = width if b.chance("aligned view") else 1
+        at = b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
+        return in_play(b, tree.Op(view.key, (array, at)) if view else tree.LoadElement(array, at))
+
+    def index(self, limit: int, scale: int, unit: int = 1) -> Expression:
+        """It mostly stays from 0 to below the limit. Its constant is mostly a multiple of the unit."""
+        b, sums = self._b, self._sums.setdefault(scale, [])
+        if not sums or not b.chance("indexes differ only in a constant"):
+            sums.append(self._sum(limit, scale))
+        made = sums[-1]
+        by = unit * b.choose("distance") - (0 if 0 <= made.low < limit else made.low)
+        by = by if b.chance("index overruns") else max(-made.low, min(by, limit - 1 - made.high))
+        return converted(offset(made.term, by), INT)
+
+    def _sum(self, limit: int, scale: int) -> Bounded:
+        b, counter = self._b, self.counter
+        value = counter.value if b.chance("index in the counter's type") else converted(counter.value, INT)
+        made = Bounded(value, counter.low, counter.high)
+        made = made.scaled(b, scale if abs(scale) * (made.high - made.low) < limit else 1 if scale > 0 else -1)
+        return made.plus(invariant(b, self._outer)) if b.chance("invariant in a linear index") else made
