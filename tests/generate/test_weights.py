@@ -20,7 +20,7 @@ from harness.language.validity import validate
 from tests.support import ROOT
 
 FILES = [file for folder in ("generate", "engines") for file in sorted((ROOT / "harness" / folder).rglob("*.py"))]
-SOURCES = {file.name: file.read_text() for file in FILES if file.name not in ("weights.py", "choices.py")}
+SOURCES = {str(file): file.read_text() for file in FILES if file.name not in ("weights.py", "choices.py")}
 NAMED = {"chance", "choose", "fixed", "outcomes", "share", "Menu"}
 
 
