@@ -38,6 +38,8 @@ def offspring(
         return generate(pick, features, policy)
     if way == "reached reads":
         return with_reached_reads(pick, features)
+    if way == "cold uses":
+        return with_hazards(pick, features, seen, (*policy, way))
     if way == "hazards" or parent is None:
         return with_hazards(pick, features, seen, policy)
     if way == "mutant" and tree.size(parent) < MAX_STATEMENTS:

@@ -20,7 +20,7 @@ from harness.generate.generators.operations import reading_operation
 from harness.generate.skeleton import Filling, Skeleton, members
 from harness.generate.terms import Lvalue, converted, observed, offset
 from harness.language import tree
-from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
+from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Program
 from oracles.graph import FINAL
 from oracles.types import INT, OBJECT
 
@@ -110,13 +110,18 @@ class Placer:
         self.put(site.kill, self._unrelated() + kill + self._unrelated(), ranks[1])
         if b.chance("second kill"):
             self.put(b.one_of(site.uses), KILLS(b, alias(b, location)))
+        # Where stores move, a later read draws its kill down towards it.
+        if b.chance("read below the kill"):
+            self._use(b.one_of(members(self.skeleton.below[site.kill])), _RANKS, alias(b, location))
 
     def _reads(self, site: Site, location: Lvalue, read_rank: int, kill_rank: int, use_rank: int) -> None:
         b, holes = self.b, self.skeleton.holes
         # Without a last access of its own, a read rises to the start, or to the phi of a loop around its kill.
         if (where := b.choose("last access")) != "none":
             hole = site.read if where == "beside the read" else b.one_of(holes[: holes.index(site.read) + 1])
-            self.put(hole, KILLS(b, alias(b, location)), read_rank)
+            access = KILLS(b, alias(b, location))
+            # An optimizer forwards the value of a store that always runs, and no read is left.
+            self.put(hole, self._rarely(access) if b.chance("last access is conditional") else access, read_rank)
         # The reads for one hole differ in their form, and in how they are needed.
         uses = site.uses * (b.choose("reads for a hole") if isinstance(location, tree.Read) else 1)
         # Equal loads would become one, which no longer sinks to either use.
@@ -158,19 +163,27 @@ class Placer:
         b, value = self.b, observed(value)
         if b.chance("indirect use"):
             value = tree.Read(FINAL, value) if b.chance("use as a read's address") else offset(value, 1)
+        use: tree.Statement
         match b.choose("use"):
             case "argument":
                 self._arguments[hole].append(value)
+                return
             case "test":
                 tested = self._filling.tested
                 tested[hole] = Binary("xor", tested[hole], value) if hole in tested else value
+                return
             case "result":
-                self.put(hole, (b.assign(value),), rank)
+                use = b.assign(value)
             case "state":
-                self.put(hole, (tree.Write(UNREAD, Const(0), Const(1), (value,)),), rank)
+                use = tree.Write(UNREAD, Const(0), Const(1), (value,))
             case "selector":
-                self.put(hole, (tree.Switch(value, ((), ())),), rank)
+                use = tree.Switch(value, ((), ()))
             case "address":
-                self.put(hole, (tree.Write(UNREAD, value, Const(1)),), rank)
+                use = tree.Write(UNREAD, value, Const(1))
             case _:
-                self.put(hole, (tree.Write(UNREAD, Const(0), value),), rank)
+                use = tree.Write(UNREAD, Const(0), value)
+        self.put(hole, self._rarely((use,)) if b.chance("use is cold") else (use,), rank)
+
+    def _rarely(self, body: Body) -> Body:
+        """Without a profile too, a compiler takes an equality to hold seldom."""
+        return (tree.If(Compare("equal", self.b.input(), Const(self.b.choose("rare input"))), body),)

@@ -40,12 +40,17 @@ class _Offer(Struct, frozen=True):
     policy: Policy
 
 
-def steered(seed: int, number: int, features: frozenset[Feature] = NONE, policy: Policy = ()) -> Program:
+def steered(
+    seed: int, number: int, features: frozenset[Feature] = NONE, policy: Policy = (), skeletons: Policy = ()
+) -> Program:
+    """`policy` holds for the filling alone, and `skeletons` for both."""
     rounds, position = divmod(number, _ROUND)
     which = rounds // _FILLINGS * _ROUND + position
     # A power of two, so that there are few different counts to make.
-    seen = _counts(seed, min(1 << which.bit_length() >> 1, _COUNTED), features)
-    return _filled(_numbered(seed, which, features), seeded(seed, f"filling {number}"), policy, seen)
+    seen = _counts(seed, min(1 << which.bit_length() >> 1, _COUNTED), features, skeletons)
+    return _filled(
+        _numbered(seed, which, features, skeletons), seeded(seed, f"filling {number}"), policy + skeletons, seen
+    )
 
 
 def with_hazards(
@@ -84,17 +89,18 @@ def _offer(pick: Pick, features: frozenset[Feature], policy: Policy, skeleton: S
 
 
 @lru_cache(maxsize=2 * _ROUND)
-def _numbered(seed: int, which: int, features: frozenset[Feature]) -> _Offer:
-    return _offer(seeded(seed, f"skeleton {which}"), features, ("opening",) if which < _ROUND else ())
+def _numbered(seed: int, which: int, features: frozenset[Feature], policy: Policy) -> _Offer:
+    return _offer(seeded(seed, f"skeleton {which}"), features, policy or (("opening",) if which < _ROUND else ()))
 
 
 @lru_cache(maxsize=32)
-def _counts(seed: int, skeletons: int, features: frozenset[Feature]) -> Counter[ControlContext]:
+def _counts(seed: int, skeletons: int, features: frozenset[Feature], policy: Policy) -> Counter[ControlContext]:
     """How often the first skeletons offer each control context."""
     if not skeletons:
         return Counter()
-    earlier = _counts(seed, skeletons // 2, features)
-    sites = [site for which in range(skeletons // 2, skeletons) for site in _numbered(seed, which, features).sites]
+    earlier = _counts(seed, skeletons // 2, features, policy)
+    offers = [_numbered(seed, which, features, policy) for which in range(skeletons // 2, skeletons)]
+    sites = [site for offer in offers for site in offer.sites]
     return earlier + Counter([each for site in sites for each in site.contexts])
 
 

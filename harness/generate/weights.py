@@ -344,6 +344,10 @@ WEIGHTS: Final[dict[str, Row]] = {
     "read through an operation": (30,),
     "unrelated allocation": (25,),
     "conditional barrier": (75,),
+    "last access is conditional": (0,),
+    "use is cold": (0,),
+    "rare input": {3: 3, 2: 1, 1: 1, 100: 1},
+    "read below the kill": (0,),
     "reached reads with calls": (15,),
 
     # Mutation.
@@ -564,6 +568,51 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "read is highest": (35,),
         "last access": {"none": 2, "beside the read": 3, "earlier": 1},
         "reads for a hole": {1: 1},
+    },
+    # Where the compiler's own schedule is judged, a hazard counts even if it changes no result.
+    "schedules": {
+        "case": {"cold uses": 10, "hazards": 1, "free": 9},
+        "offspring": {"free": 3, "mutant": 6, "cold uses": 4},
+    },
+    # C2 sinks a load to its use if that block seems no hotter, and a store to the next node that takes its memory. A
+    # call, a trap or a safepoint on the way uses every live local and all memory, and so holds both back by itself.
+    "cold uses": {
+        "constructs": {1: 2, 2: 3, 3: 3, 4: 2, 6: 1},
+        "construct": {
+            "branch": (6, 4, 8), "loop": (1, 0, 3), "loop_exit": (1, 0), "switch": (1, 0, 3), "counted_loop": (3, 6),
+            "synchronized": (0, 0, 0, 1), "try_catch": (0, 0, 0, 2),
+        },
+        "skeleton in a loop": (15,),
+        "counted bound": {"constant": 1, "parameter": 3},
+        "trips": {"few": 3, "square root": 1, "most": 1},
+        "feature count": {4: 1, 6: 2, 8: 2},
+        "feature": {
+            "objects": 12, "arrays": 12, "counted": 6, "copy": 5, "volatile": 4, "wide": 4, "checks": 3, "views": 2,
+            "intrinsics": 2, "references": 2, "monitors": 2, "allocation": 2, "classes": 1, "exceptions": 1,
+        },
+        "kills": {2: 1, 3: 2, 5: 2, 8: 1},
+        "barriers": {0: 4, 1: 1},
+        "hazard within one construct": (0, 50),
+        "further locations of a barrier": {0: 2, 1: 1},
+        "reads of a kill": {1: 3, 2: 1},
+        "reads for a hole": {1: 1},
+        "location": {"cell": 1, "static": 4, "field": 5, "element": 8, "view": 2, "class_field": 2},
+        "computed address": (0,),
+        "guard": (0,),
+        "frame state": (0,),
+        "kill": {"store": 10, "fill": 2, "copy": 5, "writing_operation": 3},
+        "barrier": {"opaque_call": 1, "volatile_store": 6, "volatile_load": 5, "lock": 3},
+        "index": {"constant_index": 3, "parameter_index": 4},
+        "reference": {"pool_member": (1, 4), "parameter": 1},
+        "number": {"constant": 1, "parameter": 2},
+        "last access": {"none": 5, "beside the read": 3, "earlier": 2},
+        "last access is conditional": (70,),
+        "use is cold": (50, 90),
+        "use": {"result": 5, "stored": 5, "test": 2, "argument": (0, 1)},
+        "indirect use": (0, 30),
+        "use as a read's address": (0,),
+        "second kill": (15,),
+        "read below the kill": (0, 50),
     },
     "one hazard": {
         "barriers": {0: 1, 1: 1},
