@@ -12,7 +12,8 @@ from harness.dumps.judgement import Judgement, OnGraph, UnusableGraph
 from harness.dumps.report import DumpReport
 from harness.dumps.stream import DamagedDump
 from oracles.schedule_judge import ScheduleJudge
-from oracles.violations import StaleRead
+from oracles.view import View
+from oracles.violations import StaleRead, StrayStore
 
 DUMP_LEVEL: Final = "-XX:PrintIdealGraphLevel=1"
 DUMP_ADVICE: Final = f"""\
@@ -66,15 +67,25 @@ def judge(code: FinalCode, is_mutable: IsMutable) -> Judgement[FinalCode]:
     unknown = {load: "the dump does not tell its location" for load, place in loads.items() if place is None}
     for load, node in judge.unknown_reads(verdict).items():
         unknown[load] = f"the dump does not tell what node {node} ({code.label(node)}) does to it"
-    violations = []
+    assert verdict.pinning is not None
+    pinned, violations = verdict.pinning.view, []
     for violation in verdict.violations:
         if isinstance(violation, StaleRead):
             load, killer = violation.witness.read, violation.witness.killer
             if (place := loads[load]) and may_be_final(scheduled, load, place.slice, is_mutable):
                 unknown[load] = f"it passes node {killer} ({code.label(killer)}), and {place} may be final"
                 continue
-        violations.append(violation)
+        if not (isinstance(violation, StrayStore) and _strays_at_home(pinned, violation)):
+            violations.append(violation)
     wrong = {violation.node for violation in violations} & loads.keys()
     unknown = {load: why for load, why in unknown.items() if load not in wrong}
-    assert verdict.pinning is not None
-    return Judgement(code, verdict.pinning.view, scheduled.schedule, len(loads), len(wrong), violations, unknown)
+    return Judgement(code, pinned, scheduled.schedule, len(loads), len(wrong), violations, unknown)
+
+
+def _strays_at_home(view: View, stray: StrayStore) -> bool:
+    """Whether the observer names a state from above the store's control, so that no place for the store is right.
+
+    C2's memory graph is that loose around allocations. It is no fault of the schedule.
+    """
+    state, store = view.point[stray.witness.last_access], view.stores[stray.witness.killer]
+    return view.precedes(state, max([view.point.get(node, 0) for node in store.after], default=0))

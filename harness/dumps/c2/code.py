@@ -43,7 +43,7 @@ class FinalCode:
             return f"{what} of {self.label(node.inputs[CONTROL])}"
         line = node.properties.get("line") or (old and old.properties.get("line"))
         callee = f" {node.spec.partition(' #')[0].removeprefix('Static').strip()[:80]}" if "Call" in node.name else ""
-        return node.name + callee + (f", line {line}" if line else "")
+        return node.name + callee + (f", line {line.strip()}" if line else "")
 
     def edges(self, view: View) -> dict[int, list[Input]]:
         """For pictures. What a safepoint or a call only keeps for the interpreter is left out."""
@@ -90,17 +90,17 @@ class FinalCode:
             return None
         if not self.is_load(id):
             return self.ideal[self.old[id]]
-        memory = self.old.get(self.nodes[id].inputs[MEMORY])
+        if self.ideal[self.old[id]].name.startswith("Load"):
+            return self.ideal[self.old[id]]
+        memory, shared = self.old.get(self.nodes[id].inputs[MEMORY]), list[int]()
         for level in self.operands(self.old[id]):
-            found = [
-                self.ideal[old]
-                for old in level
-                if self.ideal[old].name.startswith("Load")
-                and (old == self.old[id] or (old not in self._matched and self.ideal[old].inputs.get(MEMORY) == memory))
-            ]
-            if found:
-                return found[0] if len(found) == 1 else None
-        return None
+            loads = [old for old in level if self.ideal[old].name.startswith("Load")]
+            loads = [old for old in loads if self.ideal[old].inputs.get(MEMORY) == memory]
+            if folded := [old for old in loads if old not in self._matched]:
+                return self.ideal[folded[0]] if len(folded) == 1 else None
+            shared = shared or loads
+        # A comparison that is cloned can fold a load that has an instruction of its own too.
+        return self.ideal[shared[0]] if len(shared) == 1 else None
 
     @cached_property
     def _matched(self) -> set[int]:

@@ -4,7 +4,6 @@ A `group` is one compilation. Expat reads the document tag by tag, but never see
 are not escaped, so a string constant can make them ill-formed. A graph is kept as bytes, since most are never needed.
 """
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from io import BufferedReader
@@ -19,12 +18,14 @@ from harness.dumps.stream import DamagedDump, Stream
 from oracles.errors import MAX_NESTING, MAX_NODES
 
 ROOT: Final = "graphDocument"
-# Bounds the memory that one graph takes as a tree. A node that C2 writes has about a dozen tags once it is thinned.
+# Bounds the memory that one graph takes as a tree. A node that C2 writes has about five tags once it is compacted.
 _MAX_TAGS: Final = 8 * MAX_NODES
-_UNREAD_PROPERTY: Final = re.compile(
-    # Every node repeats the frequency of its block. Only in a block's head does it not follow the block's number.
-    rb"<p name='(?:block'[^<]*</p>\n<p name='frequency|(?!(?:name|idx|category|dump_spec|line|old_node_idx|frequency"
-    rb"|needs_anti_dependence_check|alias_index|alias_is_rewritable|adr_type)'))[^<]*</p>\n"
+# In this order, these turn the properties of a node into its attributes.
+_AS_ATTRIBUTES: Final = (
+    (b"'>\n<properties>\n<p name='", b"' "),
+    (b"</p>\n<p name='", b'" '),
+    (b"</p>\n</properties>\n</node>", b'"/>'),
+    (b"'>\n", b'="'),
 )
 # HotSpot writes these into names as they are, and XML allows none of them.
 _CONTROLS: Final = bytes(set(range(32)) - set(b"\t\n\r"))
@@ -69,19 +70,24 @@ class Snapshot:
     @cached_property
     def graph(self) -> IgvGraph:
         """Raises `DamagedDump` or `UnusableGraph`."""
-        content = _thinned(self._content)
-        if content.count(b"<") > _MAX_TAGS:
-            raise DamagedDump(self._offset, f"a graph exceeds the limit of {_MAX_TAGS:,} tags")
         try:
-            element = ElementTree.fromstring("<graph>" + content.translate(None, _CONTROLS).decode(errors="replace"))
-        except ElementTree.ParseError as error:
-            raise DamagedDump(self._offset, f"a graph is not XML: {expat.ErrorString(error.code)}") from None
+            element = self._parsed(_compacted(self._content))
+        except DamagedDump:
+            element = self._parsed(self._content.translate(None, _CONTROLS).decode(errors="replace").encode())
         if len(element.findall("nodes/node")) > MAX_NODES:
             raise DamagedDump(self._offset, f"a graph exceeds the limit of {MAX_NODES:,} nodes")
         try:
             return _graph(element)
         except (KeyError, ValueError) as error:
             raise UnusableGraph(f"a node, edge or block is incomplete: {str(error)[:80]}") from None
+
+    def _parsed(self, content: bytes) -> ElementTree.Element:
+        if content.count(b"<") > _MAX_TAGS:
+            raise DamagedDump(self._offset, f"a graph exceeds the limit of {_MAX_TAGS:,} tags")
+        try:
+            return ElementTree.fromstring(b"<graph>" + content)
+        except ElementTree.ParseError as error:
+            raise DamagedDump(self._offset, f"a graph is not XML: {expat.ErrorString(error.code)}") from None
 
 
 def snapshots(file: BufferedReader) -> Iterator[Snapshot]:
@@ -150,22 +156,32 @@ class _Outline:
         raise expat.ExpatError("it has a DOCTYPE")
 
 
-def _thinned(content: bytes) -> bytes:
-    """The same graph in a fifth of the bytes: C2 writes most nodes twice, and with many properties of no use here."""
-    nodes, end, rest = content.partition(b"</nodes>")
-    return _UNREAD_PROPERTY.sub(b"", b"<node ".join(dict.fromkeys(nodes.split(b"<node ")))) + end + rest
+def _compacted(content: bytes) -> bytes:
+    """The same graph in a tenth of the elements, which are what parsing costs.
+
+    C2 writes most nodes and edges twice, and an element for each property. A layout other than its own stays as it is,
+    or becomes ill-formed.
+    """
+    before, start, rest = content.partition(b"<nodes>")
+    nodes, end, rest = rest.partition(b"</nodes>")
+    nodes = b"<node ".join(dict.fromkeys(nodes.split(b"<node ")))
+    for old, new in _AS_ATTRIBUTES:
+        nodes = nodes.replace(old, new)
+    return b"".join([before, start, nodes, end, b"<edge ".join(dict.fromkeys(rest.split(b"<edge ")))])
 
 
 def _graph(element: ElementTree.Element) -> IgvGraph:
-    nodes, idx = {}, {}
-    for node in element.iterfind("nodes/node"):
-        properties = {each.attrib["name"]: (each.text or "").strip() for each in node.iter("p")}
-        idx[node.attrib["id"]] = number = int(properties["idx"])
-        category, spec = properties["category"], properties.get("dump_spec", "")
-        nodes[number] = IgvNode(properties["name"], category, spec, properties, {})
-    for edge in element.iterfind("edges/edge"):
+    nodes, idx, inputs = {}, {}, dict[str, dict[int, int]]()
+    for node in element.findall("nodes/node"):
+        properties = node.attrib
+        if len(node):
+            properties |= {each.attrib["name"]: (each.text or "").strip() for each in node.iter("p")}
+        idx[properties["id"]] = number = int(properties["idx"])
+        name, category, spec = properties["name"], properties["category"], properties.get("dump_spec", "").strip()
+        nodes[number] = IgvNode(name, category, spec, properties, inputs.setdefault(properties["id"], {}))
+    for edge in element.iter("edge"):
         ends = edge.attrib
-        nodes[idx[ends["to"]]].inputs[int(ends.get("index") or ends.get("toIndex", "0"))] = idx[ends["from"]]
+        inputs[ends["to"]][int(ends.get("index") or ends.get("toIndex", "0"))] = idx[ends["from"]]
     blocks = {
         int(block.attrib["name"]): IgvBlock(
             [int(successor.attrib["name"]) for successor in block.iter("successor")],

@@ -55,7 +55,7 @@ class Memory:
             elif not node.name.endswith("Proj"):
                 self.stores[id] = self._place(id)
             elif (owner := node.inputs.get(CONTROL, id)) != id and owner in listed:
-                killed = self._slices.of(node)
+                killed = self._slices.of_projection(id)
                 # The runtime allocates, locks and deoptimizes without writing a Java field. Only its copies do.
                 if "wrapper for" in nodes[owner].spec and "arraycopy" not in nodes[owner].spec:
                     killed = Slice(RAW)

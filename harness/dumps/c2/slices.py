@@ -57,6 +57,26 @@ class Slices:
         array = next(filter(None, [_array(node.spec.partition("@")[2]) for node in told if "<ci" in node.spec]), None)
         return self.of_arrays(array) if array else None
 
+    def of_projection(self, id: int) -> Slice | None:
+        """What a call kills. C2 goes by the type that the call claims, so here its users' word comes first."""
+        claimed = self.of(self._nodes[id])
+        if claimed and claimed.index in (ALL, RAW):
+            return claimed
+        for user, index in self._users.get(id, ()):
+            found = Slice(index) if user.name == "MergeMem" else self.of(user)
+            if found and found.index > RAW:
+                return found
+        return claimed
+
+    @cached_property
+    def _users(self) -> dict[int, list[tuple[IgvNode, int]]]:
+        """The states of memory that use each node, with the index of the edge."""
+        users: dict[int, list[tuple[IgvNode, int]]] = {}
+        for node in self._nodes.values():
+            for index, source in node.inputs.items() if node.category == "memory" else ():
+                users.setdefault(source, []).append((node, index))
+        return users
+
     def of_arrays(self, array: str) -> Slice:
         """If the graph has no state of that slice, its index does not matter, and it gets an unused one."""
         return Slice(self._arrays.setdefault(array, 10**9 + len(self._arrays)), array)
@@ -70,7 +90,12 @@ class Slices:
                 for index, source in node.inputs.items():
                     if "<ci" in (spec := self._nodes[source].spec) and self._nodes[source].category == "memory":
                         found[_array(spec.partition("@")[2])] = index
-            elif node.category == "memory" and (named := _named(node)) and not named.is_private:
+            elif (
+                node.category == "memory"
+                and node.name != "MachProj"
+                and (named := _named(node))
+                and not named.is_private
+            ):
                 found[named.holder] = named.index
         return found
 

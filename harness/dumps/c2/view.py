@@ -157,8 +157,12 @@ class Scheduled:
         for id in sorted(self._pinned):
             node, killed = nodes[id], self.memory.effects.get(id)
             state = node.inputs.get(_STATE)
-            if state is not None and nodes[state].category == "memory" and node.name != _HALT:
-                found[id] = state, killed.slice.index if killed and "uncommon_trap" not in node.spec else ALL
+            if state is None or nodes[state].category != "memory" or node.name == _HALT:
+                continue
+            if "uncommon_trap" in node.spec or not (id in self.memory.effects or "Leaf" in node.name):
+                found[id] = state, ALL
+            elif killed:
+                found[id] = state, killed.slice.index
         return found
 
 

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from harness.dedup.signature import Signature
 from harness.dumps.check import check_dump
 from harness.dumps.graal.check import DUMP_FILTER
-from harness.dumps.report import DumpReport, witness_of
+from harness.dumps.report import DumpReport
 from harness.language import mentions
 from harness.language.runs import Run
 from harness.language.tree import Program
@@ -28,8 +28,8 @@ from harness.targets.graal.setups import OPTIMIZATIONS, GraalSetup, Optimization
 from harness.targets.graal.vm import OPENJDK_11, GraalVm
 from harness.targets.jit.driver import DriverResult, Failed, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
+from harness.targets.jvm.violations import failure_of
 from harness.targets.process import Died, Killed, NoAnswer, Server
-from oracles.violations import leading
 
 _SOURCE: Final = Path(__file__).parent / "java" / "Driver.java"
 # FloatingReadPhase, and the two schedules that last: those from which guards and reads are pinned.
@@ -164,23 +164,10 @@ def _first_wrong(unit: Unit[Bytecode], digests: list[str]) -> tuple[Run, str] | 
 
 
 def _violation(report: DumpReport, program: Program, wrong: tuple[Run, str] | None) -> Failed:
-    """A violation in the dump takes the place of what it causes, and a wrong run becomes its witness."""
-    # Blame goes to the first stage that is wrong.
-    earliest = [found for found in report.violations if found.graph == report.violations[0].graph]
-    violation = leading(found.violation for found in earliest)
-    first, witness = next(found for found in earliest if found.violation is violation), witness_of(violation)
-    if wrong and witness:
-        inputs = dict(zip([f"p{index}" for index in mentions.parameters(program)], wrong[0].arguments, strict=True))
-        witness = replace(witness, inputs=inputs, outcome=wrong_result(*wrong, {}).explanation)
-        violation = replace(violation, witness=witness)
-    return Failed(
-        violation.kind,
-        f"after {first.phase}: {violation.explanation}",
-        Signature(first.place, first.phase),
-        evidence={"phase": first.phase, "ran_wrong": bool(wrong), "violation": violation.to_json()},
-        witness=to_builtins(witness) if wrong else None,
-        is_static=not wrong,
-    )
+    if not wrong:
+        return failure_of(report, None)
+    inputs = dict(zip([f"p{index}" for index in mentions.parameters(program)], wrong[0].arguments, strict=True))
+    return failure_of(report, wrong_result(*wrong, {}).explanation, inputs)
 
 
 def _counts(report: DumpReport | None, is_declined: bool) -> dict[str, int]:

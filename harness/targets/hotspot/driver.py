@@ -11,7 +11,7 @@ stayed there to the end.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from harness.language.tree import Program
 from harness.targets.errors import normalized_message
 from harness.targets.hotspot.flags import COLLECTORS, COUNTS_TRAPS, NO_TRAPS, SEED, C2Entry, C2Setup, has_loop
 from harness.targets.hotspot.optimizations import Logs
-from harness.targets.hotspot.vm import INTERPRETER_OPTIONS, C2Vm, Calls, calls_for
+from harness.targets.hotspot.vm import DUMP, INTERPRETER_OPTIONS, C2Vm, Calls, calls_for, dumping
 from harness.targets.jit.driver import DriverResult, Failed, Passed, Reproducer, Unit, Unproven, wrong_result
 from harness.targets.jvm.driver import CASES, STANDALONE, Bytecode, JvmDriver, crash_options
 from harness.targets.process import MachineFault, Server, WorkFolder
@@ -80,6 +80,7 @@ def _options(vm: C2Vm, start: C2Setup | None, log: str) -> list[str]:
         "-XX:+LogCompilation",
         *([f"-XX:+{_TRACE_TRAPS}"] if _TRACE_TRAPS in vm.jdk.flags else []),
     ]
+    ours += dumping(f"{file_name(start)}.{DUMP}") if vm.dumps_graphs else []
     # Each compiler thread has a log, which is opened when the JVM is ready. Each tier needs one thread.
     ours.append(f"-XX:CICompilerCount={2 if vm.switches.get('TieredCompilation') else 1}")
     # A JVM takes the seed that the driver sets only if its command line has one.
@@ -132,15 +133,28 @@ class C2Driver(JvmDriver[C2Setup]):
         return self._ask(self._jvm(None), unit, C2Setup(setup.entry), Calls(1, 1))
 
     def reproducer(self, unit: Unit[Bytecode], setup: C2Setup, failed: Failed) -> Reproducer:
-        calls, is_bailout = calls_for(setup.entry, len(unit.runs), len(unit.warm_up)), failed.kind == _BAILOUT
-        flags = [
-            *setup.options(),
-            *(["-XX:+PrintCompilation", "-XX:+AbortVMOnCompilationFailure"] if is_bailout else []),
-        ]
-        options = self._vm.options_for(setup.entry, f"{STANDALONE}*", flags)
-        message = "schedul" if is_bailout else None
+        if failed.kind == _BAILOUT:
+            return self._alone(unit, setup, ["-XX:+PrintCompilation", "-XX:+AbortVMOnCompilationFailure"], "schedul")
+        return self._alone(unit, setup)
+
+    def _alone(
+        self,
+        unit: Unit[Bytecode],
+        setup: C2Setup,
+        more: Sequence[str] = (),
+        message: str | None = None,
+        inspect: Callable[[Path], str] = lambda folder: "",
+    ) -> Reproducer:
+        calls = calls_for(setup.entry, len(unit.runs), len(unit.warm_up))
+        options = self._vm.options_for(setup.entry, f"{STANDALONE}*", [*setup.options(), *more])
         return self._standalone(
-            unit, options, warm_up=calls.warm_up, rounds=calls.rounds, collections=setup.collections, message=message
+            unit,
+            options,
+            warm_up=calls.warm_up,
+            rounds=calls.rounds,
+            collections=setup.collections,
+            message=message,
+            inspect=inspect,
         )
 
     def _ask(self, jvm: Server, unit: Unit[Bytecode], setup: C2Setup, calls: Calls) -> Passed | Unproven | Failed:
@@ -163,7 +177,7 @@ class C2Driver(JvmDriver[C2Setup]):
             others = [each for each in (*self._jvms, start) if each and each.flags]
             if len(others) > _OTHER_JVMS:
                 self._retire(others[0])
-            name = _file_name(start)
+            name = file_name(start)
             arguments = [*_options(self._vm, start, f"{name}.log"), self._driver_class, f"{name}.log"]
             if start and self._phase_event:
                 arguments = [_OPEN_RECORDER, *arguments, str(self._phase_event), f"{name}.jfr"]
@@ -178,7 +192,7 @@ class C2Driver(JvmDriver[C2Setup]):
         if start and (logs := self._logs.pop(start, None)):
             logs.close()
         for suffix in (".log", ".jfr"):
-            (self.work / f"{_file_name(start)}{suffix}").unlink(missing_ok=True)
+            (self.work / f"{file_name(start)}{suffix}").unlink(missing_ok=True)
 
     def close(self) -> None:
         for start in list(self._jvms):
@@ -188,7 +202,7 @@ class C2Driver(JvmDriver[C2Setup]):
     def _follow_logs(self, start: C2Setup) -> None:
         if start in self._logs:
             self._logs[start].close()
-        name = _file_name(start)
+        name = file_name(start)
         recording = (self.work / f"{name}.jfr", self._phase_event) if self._phase_event else None
         self._logs[start] = Logs(self.work / f"{name}.log", _TRACE_TRAPS in self._vm.jdk.flags, recording)
 
@@ -213,7 +227,7 @@ class C2Driver(JvmDriver[C2Setup]):
         return "Driver"
 
 
-def _file_name(start: C2Setup | None) -> str:
+def file_name(start: C2Setup | None) -> str:
     return "-".join([start.entry, *(f"{name}{value:d}" for name, value in start.flags)]) if start else "interpreter"
 
 

@@ -100,6 +100,13 @@ _FLAGS: Final = {
     "SuperWordStoreToLoadForwardingFailureDetection": _mode(0, 0),
     "EliminateAllocationArraySizeLimit": _mode(0.05, 256),
     "ReduceInitialCardMarks": _mode(0.03),
+    # Only a debug build has these.
+    "VerifyGraphEdges": _mode(0.05),
+    "VerifyIterativeGVN": _mode(0.03),
+    "StressRecompilation": _mode(0.04),
+    "StressArrayCopyMacroNode": _mode(0.05),
+    "StressReflectiveCode": _mode(0.03),
+    "StressLongCountedLoop": _mode(0.04, 1, 200_000),
     **dict.fromkeys(COLLECTORS, _at_start()),
     "UseCompactObjectHeaders": _at_start(0.4),
     "UseCompressedOops": _at_start(0.3),

@@ -6,6 +6,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from harness.dumps.c2.check import DUMP_LEVEL
 from harness.targets.hotspot.flags import COLLECTORS, SEED, STRIP_MINING, C2Entry, C2Setup
 from harness.targets.jvm.jdk import Jdk
 
@@ -35,6 +36,16 @@ _COMPILATIONS: Final = 4
 _COLLECTOR: Final = re.compile(r"-XX:\+Use\w+GC")
 _WITHOUT_STRIP_MINING: Final = re.compile(r"-XX:\+Use(Serial|Parallel|ConcMarkSweep)GC")
 INTERPRETER_OPTIONS: Final = ("-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions")
+#: The name of a debug build's dump, without its suffix.
+DUMP: Final = "graphs"
+NO_DUMPS: Final = "-XX:PrintIdealGraphLevel=0"
+# From here on it is a number, and no switch.
+_GVN_LEVELS_FROM: Final = 21
+
+
+def dumping(name: str) -> list[str]:
+    """Without a file, a JVM sends its graphs to a socket."""
+    return [DUMP_LEVEL, f"-XX:PrintIdealGraphFile={name}.xml"]
 
 
 class Calls(Struct, frozen=True):
@@ -55,6 +66,12 @@ class C2Vm(Struct, frozen=True):
 
     jdk: Jdk
     options: tuple[str, ...] = ()
+    #: A faster JDK, which compiles Java for a debug build.
+    javac: Jdk | None = None
+
+    @property
+    def dumps_graphs(self) -> bool:
+        return self.jdk.is_debug and NO_DUMPS not in self.options
 
     @property
     def switches(self) -> dict[str, bool]:
@@ -73,6 +90,7 @@ class C2Vm(Struct, frozen=True):
         if not named.isdisjoint(STRIP_MINING) or any(map(_WITHOUT_STRIP_MINING.fullmatch, self.options)):
             named.update(STRIP_MINING)
         named.update(COLLECTORS if any(map(_COLLECTOR.fullmatch, self.options)) else ())
+        named.update(["VerifyIterativeGVN"] if self.jdk.release >= _GVN_LEVELS_FROM else ())
         return self.jdk.flags - named
 
     def is_stressed(self, setup: C2Setup) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from msgspec import Struct
 
+from harness.analysis.hazards import Context
 from harness.dedup.signature import Signature
 from harness.language.emit.checking import call_of
 from harness.language.runs import Run, Specification, expected_runs
@@ -61,6 +62,8 @@ class Passed(Struct, frozen=True):
 
     counts: Counts = {}
     optimizations: Mapping[str, bool] = {}
+    #: That of each hazard in the compiler's own graphs.
+    contexts: Sequence[Context] = ()
 
 
 class Unproven(Struct, frozen=True):
@@ -70,6 +73,7 @@ class Unproven(Struct, frozen=True):
     reason: str
     counts: Counts = {}
     optimizations: Mapping[str, bool] = {}
+    contexts: Sequence[Context] = ()
 
 
 class Declined(Struct, frozen=True):

@@ -15,6 +15,7 @@ from typing import Any, Final, Generic, TypeVar
 
 from msgspec.structs import replace
 
+from harness.analysis.hazards import Context
 from harness.analysis.shapes import shapes_of_program
 from harness.language.runs import Run, Specification
 from harness.language.tree import Program
@@ -35,7 +36,7 @@ from harness.targets.jit.driver import (
 from harness.targets.jit.reproducer import with_reproducer
 from harness.targets.jit.workload import Row, Workload, runs_on
 from harness.targets.process import Died, Hung, MachineFault, retrying
-from harness.targets.target import HARNESS, Failure, Job, Observation, Result, Session, Variant
+from harness.targets.target import HARNESS, Failure, GraphResult, Job, Observation, Result, Session, Variant
 from oracles.errors import InputError
 
 _TIMEOUT: Final = "timeout"
@@ -141,6 +142,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
         found: dict[str, Observation] = {}
         best: Passed | Unproven | None = None
         fired: dict[str, bool] = {}
+        met: list[Context] = []
         for setup, workload in self._trials(job, expected):
             unit = expected.unit(code, setup, workload)
             if not unit.runs and not self.driver.checks_graphs:
@@ -156,6 +158,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
             fired |= {name: did or fired.get(name, False) for name, did in outcome.optimizations.items()}
             if not isinstance(outcome, Failed):
                 best = best if isinstance(best, Passed) else outcome
+                met += outcome.contexts
             elif outcome.kind not in found:
                 found[outcome.kind] = self._observation(
                     self._examined(outcome, unit, setup, job.explain), variant_of(self._name, setup, workload)
@@ -166,9 +169,10 @@ class JitSession(Session, Generic[Code, AnySetup]):
         if found:
             observations = list({seen.what: seen for seen in found.values()}.values())
             return Result("failed", observations, counts=counts, optimizations=fired)
+        graphs = GraphResult(reach={"hazards": len(met)}, contexts=frozenset(met)) if met else GraphResult()
         if isinstance(best, Unproven):
-            return Result("inconclusive", reason=best.reason, counts=counts, optimizations=fired)
-        return Result("passed", counts=counts, optimizations=fired)
+            return Result("inconclusive", reason=best.reason, counts=counts, graphs=graphs, optimizations=fired)
+        return Result("passed", counts=counts, graphs=graphs, optimizations=fired)
 
     def _trial(self, run: Callable[[Unit[Code], AnySetup], _T], unit: Unit[Code], setup: AnySetup) -> _T | DriverResult:
         """A process that is killed in every try on one program is taken to have crashed: it may use up all memory."""

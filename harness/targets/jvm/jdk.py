@@ -38,6 +38,8 @@ class Jdk(Struct, frozen=True):
     #: The names of the `-XX` flags that it takes, and of those that are on by default.
     flags: frozenset[str]
     enabled: frozenset[str]
+    #: Whether its JVM has assertions, and the flags for developers.
+    is_debug: bool = False
 
     def child(self, arguments: Sequence[str], folder: Path | None = None) -> Child:
         return _child(self.java, arguments, folder)
@@ -71,13 +73,16 @@ def _describe(java: str) -> Jdk:
     if not re.search(r"^jdk\.compiler\b", output, re.MULTILINE):
         raise InputError(f"{java} has no javac: it is a runtime, and no JDK. {_HOW_TO_GET_ONE}")
     flags = dict(_FLAG.findall(output))
+    is_debug = "PrintIdealGraphFile" in flags
+    version = properties["java.vm.version"] + " (debug)" * is_debug
     return Jdk(
         java=java,
         version=properties["java.version"].removesuffix("-internal"),
         release=int(release),
-        build=f"{properties['java.vm.name']} {properties['java.vm.version']}, {properties['os.arch']}",
+        build=f"{properties['java.vm.name']} {version}, {properties['os.arch']}",
         flags=frozenset(flags),
         enabled=frozenset(name for name, value in flags.items() if value == "true"),
+        is_debug=is_debug,
     )
 
 
