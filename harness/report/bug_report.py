@@ -1,5 +1,6 @@
 """A finding on a VM as plain text, to paste into that VM's bug tracker."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
@@ -27,4 +28,5 @@ def of_finding(finding: Finding, folder: Path) -> str | None:
     if source is None or "command" not in finding.examples[0].evidence:
         return None
     title = f"{finding.kind.replace('-', ' ').capitalize()} in {finding.subject}: {wording.explanation(finding)}"
-    return bug_report(title, wording.facts(finding), source)
+    # The comment at its top says all this again.
+    return bug_report(title, wording.facts(finding), re.sub(r"(?m)^//.*\n", "", source))

@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from harness.campaign.coverage import Coverage
 from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
+from harness.dedup.signature import Signature, to_words
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.report.old_against_new import PairReport
 from harness.subjects.defects import STORIES, Story
@@ -96,8 +97,14 @@ def tally(summary: Summary) -> str:
 
 def facts(finding: Finding) -> dict[str, str]:
     """What an engineer of a VM asks first, by label. A finding of the pipeline has at most the other targets."""
-    found = {"Priority": f"{finding.priority}: {_why_priority(finding)}"} if finding.priority else {}
+    found = {"Priority": f"{finding.priority}, since {_why_priority(finding)}"} if finding.priority else {}
     return found | run_facts(finding.examples[0].evidence) | build_facts(builds(finding), finding.hidden_by)
+
+
+def needs(finding: Finding, signature: Sequence[str]) -> str:
+    """Without the optimizations that its facts list."""
+    listed = to_words(Signature(hidden_by=frozenset(finding.hidden_by)))
+    return "; ".join([word for word in signature if word not in listed] or signature) or "always"
 
 
 def symptom(finding: Finding) -> str:

@@ -58,7 +58,7 @@ def test_each_report_has_the_java_the_command_the_values_the_builds_and_the_prio
         for words in ("static int run(int p0) {", "return x + x;", COMMAND, "a = 4", "a = 970", "switching off Inline"):
             assert words in text, name
         assert re.search(
-            r"(?s)Priority\W*high: its .default.java, which has longer loops,.*Passes on\W*hotspot-17", text
+            r"(?s)Priority\W*high, since its .default.java, which has longer loops,.*Passes on\W*hotspot-17", text
         )
         assert not re.search(r"(?i)defect|divergence|picture|repair", text), name
 
