@@ -121,7 +121,9 @@ def _why_priority(finding: Finding) -> str:
     if (plain := finding.default_flags) and plain.fails:
         longer = "" if plain.program == finding.program else ", which has longer loops,"
         return f"its .default{Path(plain.command).suffix}{longer} fails under the default flags"
-    return "it needs flags" if finding.priority == "medium" else "its standalone program does not fail"
+    if finding.priority == "low":
+        return "its standalone program does not fail"
+    return "it did not fail under the default flags" if plain else "it was not tried under the default flags"
 
 
 def run_facts(evidence: Mapping[str, Any]) -> dict[str, str]:

@@ -88,7 +88,9 @@ def _read(file: Path, context: Context) -> dict[str, Any]:
             raise unknown_name("key", key, known)
         return {known[key].name: _value(key, value, known[key], context) for key, value in table.items()}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{file}: it is not TOML: {error}") from None
+        # The line shows what an editor does not, such as a no-break space.
+        lines = [text.split("\n")[int(number) - 1][:100] for number in re.findall(r"at line (\d+),[^(]*$", str(error))]
+        raise InputError(": ".join([f"{file}: it is not TOML: {error}", *map(ascii, lines)])) from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 

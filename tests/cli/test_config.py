@@ -98,6 +98,7 @@ def test_paths_are_relative_to_the_file(options_of, tmp_path):
         ("[nightly]\ntime = 1", r"\[nightly\] is a table"),
         ("[tool.other]", r"no table \[tool.schedfuzz\]"),
         ('cwd = "/"', "belongs on the command line"),
+        ('time =\u00a0"5m"', r"not TOML.*time =\\xa0"),
         ("time = 10m", "not TOML.*line 1"),
         ('time = "ten minutes"', "`time`: 'ten minutes' is not a duration"),
         ("time = 01:30:00", "`time` takes one value"),
@@ -110,7 +111,7 @@ def test_paths_are_relative_to_the_file(options_of, tmp_path):
     ],
 )
 def test_a_mistake_names_the_file_and_the_key(options_of, text, message):
-    write(Path("schedfuzz.toml"), text)
+    Path("schedfuzz.toml").write_bytes(text.encode())
     with pytest.raises(InputError, match=f"^schedfuzz.toml: .*{message}"):
         options_of("nightly")
 
