@@ -3,7 +3,8 @@
 - the planned work was done: no signal cut it short, no worker was lost for good, and no case or shard with it;
 - each target checked at least half of its programs, and each subject gave some answer that was judged;
 - each failure was examined;
-- the oracles can see: the control failed.
+- the oracles can see: the control failed;
+- in a night, the generator still reaches each optimization that the compiler tells of.
 """
 
 from collections import Counter
@@ -12,14 +13,17 @@ from typing import Final
 
 from harness.campaign.batches import Course
 from harness.campaign.plan import Plan
-from harness.campaign.summary import Part
+from harness.campaign.summary import Part, Reach
 from harness.campaign.tally import NO_ANSWER, Tally
+from harness.language.features import ALL
 from harness.targets.target import HARNESS, Failure
 from harness.text import counted
 
 # `unaware` fails on about every third case, so this many without a failure mean that the judge is blind.
 _CONTROL_CASES: Final = 1000
 _HOPELESS_CASES: Final = 100
+# The rarest optimization fires in about 40 of this many programs. Chance alone never leaves it fewer than one in 500.
+_REACH_CASES, _LEAST_REACH = 2000, 0.002
 _ENDINGS: Final = {
     "no-answers": "stopped, since no subject answers",
     "workers-lost": "lost its workers for good",
@@ -51,6 +55,19 @@ def problems_of(tally: Tally, parts: list[Part]) -> list[str]:
     if tally.reach.control_cases >= _CONTROL_CASES and not control_failed:
         problems.append(f"the control `unaware` never failed in {tally.reach.control_cases:,} cases")
     return list(dict.fromkeys(problems))
+
+
+def unreached_optimizations(plan: Plan, reach: Reach) -> list[str]:
+    """Of a random search. Fewer features, or an option of the VM's, may rule one out on purpose."""
+    has_options = any(word.startswith("--target-option") for target in plan.targets for word in target.arguments)
+    if plan.engine != "random" or plan.features != ALL or has_options or reach.reported_cases < _REACH_CASES:
+        return []
+    return [
+        f"{name} fired in only {count:,} of {reach.reported_cases:,} programs: either the generator no longer reaches "
+        "it, or this build no longer does it or tells of it"
+        for name, count in reach.optimizations.items()
+        if count < _LEAST_REACH * reach.reported_cases
+    ]
 
 
 def is_pointless(plan: Plan, tally: Tally) -> bool:

@@ -8,6 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from harness.campaign.health import unreached_optimizations
 from harness.campaign.merging import StoredRun, merge
 from harness.campaign.plan import Plan
 from harness.campaign.run import check as check_run
@@ -70,9 +71,12 @@ def search(
     runs = []
     for engine, turn in _turns(plan, shares):
         runs.append(run(turn, folder / "engines" / engine))
+        summary = runs[-1][0]
+        problems = [*summary.parts[0].problems, *unreached_optimizations(turn, summary.reach)]
+        summary.parts[0] = replace(summary.parts[0], problems=problems)
         with suppress(OSError):  # The night's own summary will not fit either, and that is reported.
-            write_summary(runs[-1][0].to_json(), runs[-1][1])
-        if runs[-1][0].parts[0].ended == "interrupted":
+            write_summary(summary.to_json(), runs[-1][1])
+        if summary.parts[0].ended == "interrupted":
             break
     if replayed > 1:
         first = runs[0][0].parts[0]
