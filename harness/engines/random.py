@@ -29,9 +29,13 @@ def _program(search: Search, index: int) -> Program:
     cycle, turn = divmod(index, len(turns))
     # Each cycle starts elsewhere, or a shard could get one kind alone.
     turn = (turn + zlib.crc32(str(cycle).encode())) % len(turns)
-    match kind := turns[turn]:
+    kind = turns[turn]
+    number = cycle * usual.count(kind) + turns[:turn].count(kind)
+    match kind:
         case "hazards":
-            return steered(search.seed, cycle * usual.count(kind) + turns[:turn].count(kind), search.features, policy)
+            return steered(search.seed, number, search.features, policy)
+        case "cold uses":
+            return steered(search.seed, number, search.features, policy, (kind,))
         case "reached reads":
             return with_reached_reads(pick, search.features)
     return generate(pick, search.features, policy)

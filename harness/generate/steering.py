@@ -83,7 +83,7 @@ def with_reached_reads(pick: Pick, features: frozenset[Feature]) -> Program:
 
 def _offer(pick: Pick, features: frozenset[Feature], policy: Policy, skeleton: Skeleton | None = None) -> _Offer:
     policy = (*Swarm(pick, policy).choose("skeleton policy"), *policy)
-    b = Builder(pick, ("skeleton", *policy), features)
+    b = Builder(pick, ("skeleton", *policy, "nothing declared"), features)
     skeleton = skeleton or draw_skeleton(b)
     return _Offer(skeleton, [draw_site(b, skeleton, kill) for kill in skeleton.holes], b.features, features, policy)
 

@@ -34,7 +34,7 @@ def array_fill(b: Builder, size: int) -> Body:
     def body() -> Body:
         return (store_to(Streams(b).location(array, 1, view), held),)
 
-    loop = partial(counted_loop_of, b, body, "filling", stride=elements_in(view))
+    loop = partial(counted_loop_of, b, body, "filling", stride=elements_in(type, view))
     return b.among(size, lambda: (value, *allocation), loop)
 
 

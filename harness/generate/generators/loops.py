@@ -113,7 +113,7 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
         counter_range, test = b.choose("counter range"), b.choose("loop test")
-        has_second_counter = b.chance("second counter")
+        has_second_counter, skips = b.chance("second counter"), b.chance("branch steps the counter")
         if b.chance("loop within the arrays"):
             trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step * stride)))
     span, local, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
@@ -140,6 +140,9 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         # A `continue` ahead of the only way out could go round for ever.
         target.may_continue = test != "in the middle"
         body = (_second_counter(b) if has_second_counter else ()) + make_body()
+        # The loop is then counted only once its usual path has been made a loop of its own.
+        if skips and test == "for" and counter_range in ("from 0", "from 1"):
+            body += (tree.If(b.condition(), (Assign(local.name, offset(local, counter.step)),)),)
     if b.chance("counter is used after its loop"):
         b.live[type].append(local)
     if test == "for":

@@ -1,7 +1,7 @@
 """What escape analysis works on: objects and arrays that are allocated here, their copies, merges and locks."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from harness.generate.builder import BARRIERS, OPTIMIZATIONS, Builder
 from harness.generate.generators.classes import hierarchy, new_instance, some_class
 from harness.generate.generators.indexes import index
 from harness.generate.generators.locations import in_play
+from harness.generate.generators.loops import INPUT_TRIPS
 from harness.generate.generators.memory import access, checked_value, monitor, some_access, store
 from harness.generate.generators.operations import combined, some_operation, views_of
 from harness.generate.generators.values import pool_member
@@ -97,13 +98,17 @@ def _trap(b: Builder) -> Body:
     return (tree.If(Compare("equal", b.input(), Const(b.choose("tested input"))), some_access(b)),)
 
 
-def _loads(b: Builder, locations: list[Lvalue]) -> Body:
-    return tuple([b.assign(location) for location in locations])
+def _loads(b: Builder, it: Allocation) -> Body:
+    """Of its first location, or of each. Or the sum of all elements of a short array, which shows any that is wrong."""
+    if it.local.type in b.types.number_arrays and it.length <= CELLS and b.chance("loads all elements"):
+        elements: list[Expression] = [tree.LoadElement(it.local, Const(n)) for n in range(it.length)]
+        return (b.assign(reduce(partial(applied, "add"), elements)),)
+    return tuple([b.assign(each) for each in it.locations[: None if b.chance("loads each location") else 1]])
 
 
 def _use(b: Builder, it: Allocation) -> Body:
     """One of the things that can be done with an object. Most leave it local."""
-    location, type = b.one_of(it.locations), it.local.type
+    location, type = it.locations[0] if b.chance("uses the first location") else b.one_of(it.locations), it.local.type
     match b.choose("use of a local object"):
         case "update" if not is_reference(tree.type_of(location)):
             return (store_to(location, combined(b, location)),)
@@ -123,9 +128,9 @@ def _use(b: Builder, it: Allocation) -> Body:
 def _nested(b: Builder, outer: Allocation) -> Body:
     """It gets a reference to another new object or to itself, and the locations behind that become its own."""
     inner = outer if b.chance("cycle of local objects") else _allocation(b, b.choose("local object"))
-    holder: Lvalue = (
-        tree.LoadField(outer.local, b.new_field(inner.local.type)) if outer.local.type == OBJECT else outer.locations[0]
-    )
+    holder = outer.locations[0]
+    if outer.local.type == OBJECT:
+        holder = tree.LoadField(outer.local, b.new_field(inner.local.type))
     if tree.type_of(holder) != inner.local.type:
         return ()
     made = () if inner is outer else inner.initialized(b) + inner.offer(b)
@@ -143,9 +148,7 @@ def _uses(b: Builder, *objects: Allocation) -> list[Part]:
 def scalar_replacement(b: Builder, size: int) -> Body:
     """An object that is mostly only stored to and loaded from."""
     it = _allocation(b, b.choose("local object"))
-    return b.among(
-        size, lambda: it.initialized(b) + it.offer(b), *_uses(b, it), lambda: _loads(b, [b.one_of(it.locations)])
-    )
+    return b.among(size, lambda: it.initialized(b) + it.offer(b), *_uses(b, it), partial(_loads, b, it))
 
 
 @OPTIMIZATIONS.add("arrays", "copy", "objects", "allocation", "checks")
@@ -170,7 +173,7 @@ def array_copy(b: Builder, size: int) -> Body:
         return first + source.offer(b)
 
     parts = allocate, lambda: made + target.offer(b), *_uses(b, source, target)
-    return b.among(size, *parts, lambda: _loads(b, target.locations[:1]))
+    return b.among(size, *parts, partial(_loads, b, target))
 
 
 def _has_cast(location: Lvalue) -> bool:
@@ -185,75 +188,74 @@ def _copy(b: Builder, source: Allocation, kind: str) -> tuple[Allocation, Body]:
         made, target.length = source.local, source.length
     elif kind == "between arrays":
         made, target.length = b.reference(type), b.array_length
-    count = min(b.choose("copied elements"), source.length, target.length)
-    starts = [min(b.choose("constant index"), each.length - count) for each in (source, target)]
-    if kind == "copy of" and "intrinsics" in b.features:
-        starts, count, made = (
-            [0, 0],
-            min(source.length, target.length),
-            applied("copy_of", source.local, Const(target.length)),
-        )
     target.locations = [_element(b, target.local, 0, target.length)]
-    for each, start in zip((source, target), starts, strict=True):
-        each.locations.insert(0, _element(b, each.local, start, start + count) if count else each.locations[0])
-    if isinstance(made, tree.Op):
-        return target, (Assign(target.local.name, made),)
-    first, second, extent = (_up_to(b, most) for most in (*starts, count))
-    return target, (Assign(target.local.name, made), tree.Copy(source.local, first, target.local, second, extent))
+    count, starts = min(source.length, target.length), [0, 0]
+    if kind == "copy of" and "intrinsics" in b.features:
+        copying: Body = (Assign(target.local.name, applied("copy_of", source.local, Const(target.length))),)
+    else:
+        count = min(count, b.choose("copied elements"))
+        starts = [min(b.choose("constant index"), each.length - count) for each in (source, target)]
+        first, second, extent = (_up_to(b, most) for most in (*starts, count))
+        copying = Assign(target.local.name, made), tree.Copy(source.local, first, target.local, second, extent)
+    if count:
+        # Mostly the one element is copied to the other.
+        at, is_same = b.below(count), b.chance("copy's locations correspond")
+        for each, start in zip((source, target), starts, strict=True):
+            same = tree.LoadElement(each.local, Const(start + at))
+            each.locations.insert(0, same if is_same else _element(b, each.local, start, start + count))
+    return target, copying
 
 
 def _up_to(b: Builder, most: int) -> Expression:
     """The constant, or a variable that is mostly no greater."""
     if not b.chance("variable in a copy"):
         return Const(most)
-    return (
-        b.input() if b.chance("unmasked extent") else Binary("sub", Const(most), Binary("and", index(b), Const(most)))
-    )
+    if b.chance("unmasked extent"):
+        return b.input()
+    return Binary("sub", Const(most), Binary("and", index(b), Const(most)))
 
 
 @OPTIMIZATIONS.add("objects", "allocation")
 def allocation_merge(b: Builder, size: int) -> Body:
     """A phi of objects, of which at least one is new. It may be loaded through and compared, but not stored through."""
-    merged, earlier = _allocation(b, b.choose("merged object")), list[tree.Statement]()
-    local, may_be_null = merged.local, False
+    merged = _allocation(b, b.choose("merged object"))
+    local, kinds = merged.local, ["new", *(b.choose("merged with") for _ in range(b.choose("further merged arms")))]
+    may_be_null = "null" in kinds and "checks" in b.features
+    earlier = Allocation(own := b.new_local(local.type), merged.new, merged.through(own), merged.length)
 
     def arm(kind: str) -> Body:
-        nonlocal may_be_null
         match kind:
             case "old" if not any(map(_has_cast, merged.locations)):
                 return (Assign(local.name, b.reference(local.type)),)
-            case "null" if "checks" in b.features:
-                may_be_null = True
+            case "null" if may_be_null:
                 return (Assign(local.name, tree.Null(local.type)),)
             case "allocated earlier":
-                other = Allocation(own := b.new_local(local.type), merged.new, merged.through(own), merged.length)
-                earlier.extend(other.initialized(b) + other.offer(b))
                 return (Assign(local.name, own),)
         return merged.initialized(b)
 
     def merge() -> Body:
+        before = earlier.initialized(b) + earlier.offer(b) if "allocated earlier" in kinds else ()
+        first, *others = b.shuffled([partial(arm, kind) for kind in kinds])
+        form = b.choose("form of a merge")
+        if form == "at a loop's head" and not may_be_null:
+            before += first()
+            with b.loop(INPUT_TRIPS):
+                return *before, tree.Repeat(b.input(), b.among(0, partial(_loads, b, merged), *others))
         with b.under("both ways"):
-            condition, count = b.condition(), b.choose("merged arms")
-        arms = b.shuffled([arm("new"), *(arm(b.choose("merged with")) for _ in range(count - 1))])
-        if b.chance("merge with one arm"):
-            return (
-                *earlier,
-                *arms[0],
-                *(tree.If(condition if each is arms[1] else b.condition(), each) for each in arms[1:]),
-            )
-        return *earlier, tree.Switch(b.input(), tuple(arms)) if arms[2:] else tree.If(condition, *arms)
-
-    def guarded(part: Part) -> Body:
-        return (
-            (tree.If(Compare("equal", local, tree.Null(local.type), negated=True), part()),) if may_be_null else part()
-        )
-
-    def loads() -> Body:
-        loaded = guarded(lambda: _loads(b, merged.locations))
-        return loaded + (merged.offer(b) if not may_be_null and b.chance("merge is in reach") else ())
+            if form == "one after another":
+                return *before, *first(), *[tree.If(b.condition(), other()) for other in others]
+            arms = first(), *[other() for other in others]
+            return *before, tree.Switch(b.input(), arms) if others[1:] else tree.If(b.condition(), *arms)
 
     def between() -> Body:
+        if "allocated earlier" in kinds and b.chance("merged object is used apart"):
+            return _use(b, earlier) + _trap(b)
         return _use(b, merged) if not may_be_null and b.chance("merge has another use") else _trap(b)
+
+    def loads() -> Body:
+        if may_be_null:
+            return (tree.If(Compare("equal", local, tree.Null(local.type), negated=True), _loads(b, merged)),)
+        return _loads(b, merged) + (merged.offer(b) if b.chance("merge is in reach") else ())
 
     return b.among(size, merge, between, loads)
 

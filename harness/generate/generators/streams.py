@@ -58,9 +58,13 @@ def some_view(b: Builder, array: Type) -> Operation | None:
     return b.one_of(views) if views and b.chance("stream is a view") else None
 
 
-def elements_in(view: Operation | None) -> int:
-    """How many elements one access covers."""
-    return max(1, TYPES[view.access or INT].size // ELEMENTS[view.parameters[0]].size) if view else 1
+def width_of(array: Type, view: Operation | None) -> int:
+    """The bytes of one access."""
+    return TYPES[view.access or INT].size if view else ELEMENTS[array].size
+
+
+def elements_in(array: Type, view: Operation | None) -> int:
+    return max(1, width_of(array, view) // ELEMENTS[array].size)
 
 
 def new_or_old_array(b: Builder, type: Type) -> tuple[Body, Expression]:
@@ -79,13 +83,19 @@ class Streams:
         self._sums: dict[int, list[Bounded]] = {}
 
     def location(self, array: Expression, scale: int, view: Operation | None = None) -> Lvalue:
-        b, limit, unit = self._b, self._b.array_length, 1
+        """With a scale of 1, those of two trips are adjacent."""
         if view:
-            width = TYPES[view.access or INT].size
-            limit, scale = limit * ELEMENTS[tree.type_of(array)].size - width + 1, scale * width
-            unit = width if b.chance("aligned view") else 1
-        at = b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
-        return in_play(b, tree.Op(view.key, (array, at)) if view else tree.LoadElement(array, at))
+            return self.view(array, scale * width_of(tree.type_of(array), view), view)
+        return in_play(self._b, tree.LoadElement(array, self._shared_index(self._b.array_length, scale)))
+
+    def view(self, array: Expression, scale: int, view: Operation) -> Lvalue:
+        """The scale is in bytes."""
+        b, width = self._b, width_of(type := tree.type_of(array), view)
+        limit, unit = b.array_length * ELEMENTS[type].size - width + 1, width if b.chance("aligned view") else 1
+        return in_play(b, tree.Op(view.key, (array, self._shared_index(limit, scale, unit))))
+
+    def _shared_index(self, limit: int, scale: int, unit: int = 1) -> Expression:
+        return self._b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
 
     def index(self, limit: int, scale: int, unit: int = 1) -> Expression:
         """It mostly stays from 0 to below the limit. Its constant is mostly a multiple of the unit."""

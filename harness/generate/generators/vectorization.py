@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
 from harness.generate.generators.loops import counted_loop_of, shifted
-from harness.generate.generators.operations import combined, rows, some_operation
-from harness.generate.generators.streams import Streams, elements_in, new_or_old_array, some_view
+from harness.generate.generators.operations import combined, rows, some_operation, views_of
+from harness.generate.generators.streams import Streams, elements_in, new_or_old_array, some_view, width_of
 from harness.generate.generators.values import compared
 from harness.generate.terms import Lvalue, applied, converted, store_to
 from harness.language import tree
@@ -26,10 +26,12 @@ def vectorization(b: Builder, size: int) -> Body:
 
         def stream() -> Lvalue:
             if b.chance("lanes of another type"):
-                return streams.location(
-                    b.reference(other := b.one_of(b.types.number_arrays)), scale, some_view(b, other)
-                )
-            return streams.location(first if b.chance("stream in the first array") else b.reference(usual), scale, view)
+                other = b.one_of(b.types.number_arrays)
+                return streams.location(b.reference(other), scale, some_view(b, other))
+            array = first if b.chance("stream in the first array") else b.reference(usual)
+            if (views := views_of(b, usual)) and b.chance("lanes of another width"):
+                return streams.view(array, scale * width_of(usual, view), b.one_of(views))
+            return streams.location(array, scale, view)
 
         def lane() -> Statement:
             with b.under("lanes"):
@@ -43,7 +45,7 @@ def vectorization(b: Builder, size: int) -> Body:
         with b.under("straight"):
             return b.among(size, lambda: _unrolled(b, once, streams, lane))
 
-    return allocation + counted_loop_of(b, body, "along arrays", stride=abs(scale) * elements_in(view))
+    return allocation + counted_loop_of(b, body, "along arrays", stride=abs(scale) * elements_in(usual, view))
 
 
 def _lane(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Statement:

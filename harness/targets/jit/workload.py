@@ -18,7 +18,7 @@ from harness.language.runs import Arguments, Run, Specification
 from harness.targets.target import Variant
 from oracles.errors import InputError
 from oracles.inputs import FAILING, input_rows
-from oracles.values import wrap
+from oracles.values import CELLS, wrap
 
 Row = tuple[int, ...]
 
@@ -29,8 +29,8 @@ _MAX_ROWS: Final = 200
 # Generated programs test their inputs against small numbers, and index with them.
 _SMALL: Final = (0, 0, 1, 1, 2, 2, 3, 3, 4)
 _LIMITS: Final = (2**31 - 1, -(2**31), 2**31 - 1, -(2**31), 2**30, -(2**30))
-#: How a row comes about. The last four change some values of an ordinary row.
-_KINDS: Final = {"small": 4, "standard": 3, "neighbour": 3, "constant": 2, "huge": 3, "failing": 2}
+#: How a row comes about. The last five change some values of an ordinary row.
+_KINDS: Final = {"small": 4, "standard": 3, "neighbour": 3, "constant": 1, "index": 3, "huge": 3, "failing": 2}
 _WARM_UP_ROWS: Final = (1, 1, 1, 2, 2, 3, 6)
 # One row is repeated so often that the branches of the others are rare, which is not the same as never taken.
 _SKEWED, _REPEATS = 0.35, 7
@@ -121,6 +121,10 @@ def _candidates(chance: random.Random, specification: Specification) -> Iterator
                 yield changed(chance.choice((1, 2)), _SMALL)
             case "constant":
                 yield changed(1, constants, (-1, 0, 0, 1))
+            case "index":
+                # Near the end of an array, of some adjacent accesses only the later ones fail.
+                length = program.array_length
+                yield changed(chance.choice((1, 2)), chance.choice((range(length), range(length - CELLS, length + 1))))
             case "huge":
                 distance = chance.choice((0, 0, 1, 2, 3, chance.randrange(2 * program.array_length)))
                 yield changed(chance.randint(1, count), [n - distance if n > 0 else n + distance for n in _LIMITS])
