@@ -3,6 +3,7 @@
 import typer
 
 from benchmarks import (
+    c2_dumps,
     detection,
     inputs,
     jit,
@@ -21,6 +22,7 @@ for command in (
     throughput.throughput, throughput.startup, scaling.growth, scaling.nests, scaling.reduction,
     detection.engines, detection.mutants, inputs.loaders, limits.limits, triage.compilers, triage.schedulers,
     lowered.digests, lowered.control, phases.phases, jit.hotspot, optimizations.optimizations,
+    c2_dumps.debug_build, c2_dumps.c2_dumps,
     search.rare, search.reads, search.defects, search.contexts, search.skeletons,
 ):  # fmt: skip
     app.command()(command)

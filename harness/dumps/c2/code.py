@@ -11,6 +11,8 @@ from oracles.view import View
 
 #: The inputs of a load or a store. A machine node has the first two, and then its operands.
 CONTROL, MEMORY, ADDRESS = 0, 1, 2
+#: The memory input of a call, a safepoint, a barrier or a return.
+STATE: Final = 2
 # No instruction covers a deeper tree of ideal nodes.
 _MATCHED_DEPTH: Final = 6
 _CARRIED: Final[dict[str, Carried]] = {"data": "data", "memory": "memory", "control": "guard"}
@@ -25,6 +27,9 @@ class FinalCode:
         self._before_matching = before_matching
         if not self.blocks:
             raise UnusableGraph("it has no blocks")
+        for node in self.nodes.values():
+            if node.category == "other" and node.opcode == "ClearArray":  # Its instructions have no type.
+                node.category = "memory"
 
     @cached_property
     def ideal(self) -> dict[int, IgvNode]:

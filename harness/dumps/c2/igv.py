@@ -41,6 +41,11 @@ class IgvNode(Struct, gc=False):
     #: By the edge's index. Nodes are named by their `idx`, as in C2's own output.
     inputs: dict[int, int]
 
+    @property
+    def opcode(self) -> str:
+        """That of the ideal node, which is the same on every processor."""
+        return self.properties.get("idealOpcode", self.name)
+
 
 class IgvBlock(Struct):
     successors: list[int]

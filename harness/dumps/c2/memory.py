@@ -10,15 +10,16 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.dumps.c2.code import ADDRESS, CONTROL, MEMORY, FinalCode
+from harness.dumps.c2.code import ADDRESS, CONTROL, MEMORY, STATE, FinalCode
+from harness.dumps.c2.igv import IgvNode
 from harness.dumps.c2.slices import ALL, RAW, Slice, Slices
 from oracles.view import Effect
 
 _CONSTANT: Final = re.compile(r"#(?:long|int):(-?\d{1,19})$")
 _BYTES: Final = {"B": 1, "UB": 1, "C": 2, "S": 2, "US": 2, "I": 4, "F": 4, "N": 4, "L": 8, "D": 8, "P": 8}
 _ADDP_BASE, _ADDP_ADDRESS, _ADDP_OFFSET = 1, 2, 3
-# These read whole arrays of bytes, or of chars if their name ends in C.
-_ARRAY_READER: Final = re.compile(r"string_(compare|equals|indexof)|array_equals|has_negatives|count_positives")
+# These read whole arrays of bytes, or of chars if their instruction's name ends in C.
+_ARRAY_READERS: Final = ("StrComp", "StrEquals", "StrIndexOf", "AryEq", "HasNegatives", "CountPositives")
 
 
 class Place(Struct, frozen=True):
@@ -50,16 +51,12 @@ class Memory:
             if node.category != "memory":
                 if code.is_load(id):
                     self.loads[id] = self._place(id)
-                elif node.name.startswith(("CallStaticJava", "CallDynamicJava")) and "wrapper for" not in node.spec:
+                elif node.opcode in ("CallStaticJava", "CallDynamicJava") and "wrapper for" not in node.spec:
                     self.effects[id] = Place(Slice(ALL))
             elif not node.name.endswith("Proj"):
                 self.stores[id] = self._place(id)
             elif (owner := node.inputs.get(CONTROL, id)) != id and owner in listed:
-                killed = self._slices.of_projection(id)
-                # The runtime allocates, locks and deoptimizes without writing a Java field. Only its copies do.
-                if "wrapper for" in nodes[owner].spec and "arraycopy" not in nodes[owner].spec:
-                    killed = Slice(RAW)
-                self.effects[owner] = Place(killed) if killed else None
+                self.effects[owner] = self._killed(nodes[owner], id)
         for id in self.effects:
             self.loads.pop(id, None)
         self.killers = self.stores | self.effects
@@ -90,10 +87,26 @@ class Memory:
         # The optimizer knows which references are older than an allocation, and the dump does not say.
         return Effect.UNKNOWN if place.is_new or killed.is_new else Effect.KILLS
 
+    def _killed(self, owner: IgvNode, projection: int) -> Place | None:
+        nodes, slices = self._code.nodes, self._slices
+        # The runtime allocates, locks and deoptimizes without writing a Java field. Only its copies do.
+        if "wrapper for" in owner.spec and "arraycopy" not in owner.spec:
+            return Place(Slice(RAW))
+        # The barrier that ends an allocation claims all memory, but is given only the new object's.
+        if owner.opcode == "MemBarStoreStore" and STATE in owner.inputs:
+            given = slices.of(nodes[owner.inputs[STATE]])
+            if given and given.index == RAW:
+                return Place(given)
+        killed = slices.of(nodes[projection])
+        # C2's anti-dependences go by the slice that a call claims, so that claim is not taken on trust.
+        if not killed or killed.index > RAW or (killed.index == ALL and owner.category != "mixed"):
+            killed = slices.by_users(projection) or killed
+        return Place(killed) if killed else None
+
     def _place(self, id: int) -> Place | None:
         code, node = self._code, self._code.nodes[id]
         access = code.ideal_access(id)
-        if _ARRAY_READER.match(node.name):
+        if node.opcode.startswith(_ARRAY_READERS):
             # Its memory input knows better whether the array is private.
             state = self._slices.of(code.nodes[node.inputs[MEMORY]])
             array = "char[]" if node.name.endswith("C") else "byte[]"
@@ -101,7 +114,9 @@ class Memory:
         # An ideal load names its field, but an ideal store does not always know that it writes raw memory.
         slice = self._slices.of(node, access) if node.category == "memory" else self._slices.of(access, node)
         if not slice or slice.index < RAW:
-            return Place(slice) if slice and slice.index == ALL and node.category == "memory" else None
+            # A string intrinsic claims to write all memory, and writes one array.
+            slice = self._slices.by_users(id) if node.category == "memory" else None
+            return Place(slice) if slice else None
         if slice.index == RAW or not access or not access.name.startswith(("Load", "Store")):
             return Place(slice)
         if ADDRESS not in access.inputs or (address := code.ideal[access.inputs[ADDRESS]]).name != "AddP":

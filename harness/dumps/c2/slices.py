@@ -57,16 +57,13 @@ class Slices:
         array = next(filter(None, [_array(node.spec.partition("@")[2]) for node in told if "<ci" in node.spec]), None)
         return self.of_arrays(array) if array else None
 
-    def of_projection(self, id: int) -> Slice | None:
-        """What a call kills. C2 goes by the type that the call claims, so here its users' word comes first."""
-        claimed = self.of(self._nodes[id])
-        if claimed and claimed.index in (ALL, RAW):
-            return claimed
+    def by_users(self, id: int) -> Slice | None:
+        """That for which other states of memory take this one."""
         for user, index in self._users.get(id, ()):
             found = Slice(index) if user.name == "MergeMem" else self.of(user)
             if found and found.index > RAW:
                 return found
-        return claimed
+        return None
 
     @cached_property
     def _users(self) -> dict[int, list[tuple[IgvNode, int]]]:

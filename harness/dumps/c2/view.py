@@ -6,19 +6,13 @@ floats, stores too. Blocks keep C2's numbers. C2's own anti-dependences are unde
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Final
 
-from harness.dumps.c2.code import ADDRESS, CONTROL, MEMORY, FinalCode
+from harness.dumps.c2.code import ADDRESS, CONTROL, MEMORY, STATE, FinalCode
 from harness.dumps.c2.memory import Memory, Place
 from harness.dumps.c2.slices import ALL, RAW
 from harness.dumps.judgement import UnusableGraph
 from oracles.flow import Flow
 from oracles.view import Effect, FloatingRead, FloatingStore, Location, View
-
-_HALT: Final = "ShouldNotReachHere"
-_EXITS: Final = ("Ret", "RethrowException", "TailCalljmpInd", "tailjmpInd", _HALT, "jmpDir")
-# The memory input of a call, a safepoint, a barrier or a return.
-_STATE: Final = 2
 
 
 class Scheduled:
@@ -71,7 +65,7 @@ class Scheduled:
         node = self.code.nodes[id]
         if node.name.endswith("Proj") and CONTROL in node.inputs:
             id, node = node.inputs[CONTROL], self.code.nodes[node.inputs[CONTROL]]
-        return node.category in ("control", "mixed") or node.name.startswith(_EXITS) or id in self.memory.effects
+        return node.category in ("control", "mixed") or "is_block_proj" in node.properties or id in self.memory.effects
 
     def _incoming(self, phi: int, flow: Flow) -> Iterator[tuple[int, int]]:
         """Each predecessor block, and the value that comes from it. The ends of blocks may be in none."""
@@ -135,7 +129,7 @@ class Scheduled:
         return FloatingRead(place, last_access, (last_access, *after))
 
     def _store(self, id: int, place: Place | None, inputs: Sequence[int]) -> FloatingStore:
-        if not place or place.slice.index == ALL or (last_access := self._last_access(id, place)) is None:
+        if not place or (last_access := self._last_access(id, place)) is None:
             return FloatingStore(place, None)
         control = self.code.nodes[id].inputs.get(CONTROL, id)
         return FloatingStore(Place(place.slice), last_access, (last_access, control) if control in inputs else ())
@@ -156,8 +150,8 @@ class Scheduled:
         nodes, found = self.code.nodes, {}
         for id in sorted(self._pinned):
             node, killed = nodes[id], self.memory.effects.get(id)
-            state = node.inputs.get(_STATE)
-            if state is None or nodes[state].category != "memory" or node.name == _HALT:
+            state = node.inputs.get(STATE)
+            if state is None or nodes[state].category != "memory" or node.opcode == "Halt":
                 continue
             if "uncommon_trap" in node.spec or not (id in self.memory.effects or "Leaf" in node.name):
                 found[id] = state, ALL
