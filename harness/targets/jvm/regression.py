@@ -18,7 +18,7 @@ from oracles.types import ELEMENTS, from_text, observable, to_text
 CLASS: Final = "Reproducer"
 COMPILING: Final = f"cp THIS_FILE.java {CLASS}.java && javac {CLASS}.java"
 #: How a test begins as long as nobody has made it their own.
-OPENING: Final = rb"/\*\n \* @test\n(?: \* [^\n]*\n)*? \* [^\n]*by schedfuzz"
+OPENING: Final = rb"/\*\n \* @test\n(?: \* [^\n]*\n)*? \* [^\n]*schedfuzz"
 _G1: Final = "-XX:+UseG1GC"
 _COLLECTOR: Final = re.compile(r"-XX:\+Use(\w+)GC")
 _UNLOCK: Final = "-XX:+UnlockDiagnosticVMOptions"
