@@ -139,13 +139,15 @@ WEIGHTS: Final[dict[str, Row]] = {
     "dead value": (25,),
     "long range": (0,),
     "check of a counter": (0,),
-    "divisor is a local": (0,),
+    "check of a local": (0,),
+    "uncaught check fails often": (100,),
 
     # Calls.
     "call in a hot loop": (12,),
     "arguments": {0: 2, 1: 1, 2: 1},
     "reference escapes": (30,),
     "call throws": (15, 40),
+    "call throws uncaught": (100,),
     "result is used": (30,),
     "frame state": (0, 0, 0, 50),
     "state values": {1: 1, 2: 1},
@@ -228,6 +230,13 @@ WEIGHTS: Final[dict[str, Row]] = {
         "array_fill": 13, "merged_stores": 9, "array_copy": 10, "intrinsics": 5, "scalar_replacement": 5,
         "allocation_merge": 17, "lock_elimination": 5,
     },
+    # These cost a small part of what a program does, so one program may have many, and several of a kind.
+    "further optimizations": {0: 3, 2: 3, 4: 2, 6: 1},
+    "optimization without a loop": {
+        "code_motion": (1, 0, 4), "conditional_move": (0, 1), "split_if": (0, 1), "dominated_check": (1, 0, 3),
+        "merged_stores": (2, 0, 6), "array_copy": (2, 0, 6), "intrinsics": (1, 0, 3), "scalar_replacement": (1, 0, 4),
+        "allocation_merge": (2, 0, 6), "lock_elimination": (1, 0, 3),
+    },
     "optimization here": (25,),
     "optimization in a hot loop": (8,),
     "optimization in a construct": (20, 0, 40),
@@ -245,7 +254,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     # Loops along arrays, and their indexes.
     "int counter": (0,),
     "loop within the arrays": (0,),
-    "margin": {0: 2, 1: 1, 4: 3, 9: 2, 17: 1},
+    "margin": {0: 2, 1: 1, 4: 3, 9: 3, 17: 2},
     "scale": {1: 6, -1: 2, 2: 2, -2: 1, 3: 1, 4: 1, -5: 1},
     "scale is a shift": (40,),
     "distance": {0: 10, 1: 3, -1: 2, 2: 2, -2: 1, 3: 1, 4: 2, 5: 1, 7: 1, 8: 1, 16: 1},
@@ -265,6 +274,7 @@ WEIGHTS: Final[dict[str, Row]] = {
 
     # Vectors.
     "scale of lanes": {1: 12, -1: 1, 2: 1},
+    "free statements in a vector loop": (25,),
     "stream in the first array": (50, 90),
     "lanes of another type": (0, 0, 15, 50),
     "lanes of another width": (0, 0, 30),
@@ -401,14 +411,19 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "second counter": (0, 0, 25),
         "branch steps the counter": (3,),
         "counter is used after its loop": (0, 10, 30),
-        "new array length": {"least": 1, "as the pool": 4, "input": 1},
+        "new array length": {"as the pool": 5, "longer": 1},
         "long range": (50,),
         "check of a counter": (40,),
-        "divisor is a local": (20,),
+        "check of a local": (20,),
+        # What follows a way out that every input takes is never tested, and the locals are not seen.
+        "uncaught check fails often": (10,),
+        "call throws uncaught": (10,),
+        "uncaught throw": (10,),
+        "return early": (0, 10, 30),
+        "null": (0, 0, 6),
         "constant is a pattern": (10, 0, 40),
         "input is scaled up": (30,),
         "selects what it compares": (35,),
-        "terms of the result": {20: 1},
         "local escapes at the end": (0, 10, 40),
     },
     # Loop optimizations need counted loops with small bodies and few calls.
@@ -434,7 +449,12 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # The optimizations bring statements of their own, and a vector needs a long array.
     "with optimizations": {
-        "size": {1: 2, 2: 3, 3: 3, 4: 3, 6: 2, 10: 1},
+        "size": {1: 3, 2: 4, 3: 3, 4: 2, 6: 1, 10: 1},
+        # A value that is overwritten can be wrong unseen.
+        "locals": {3: 1, 6: 2, 12: 1},
+        "reuse local": (15, 40),
+        "add to local": (90,),
+        "terms of the result": {36: 1},
         "array length": {24: 1, 64: 6, 130: 4, 75: 2},
         "trips of a nest": {130: 3, 220: 3, 420: 2, 1500: 1},
     },
@@ -475,7 +495,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "index": {"parameter_index": 3, "constant_index": 1},
         "reuse index": (0,),
         "unmasked index that fits": (100,),
-        "risky cast": (50,),
+        "risky cast": (20,),
     },
     "both ways": {"tested input": {1: 1, 2: 1}},
     "inequalities": {"comparison": {"<": 1, ">": 2, ">=": 2, "<=": 1}},

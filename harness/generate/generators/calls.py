@@ -22,7 +22,8 @@ def _call(b: Builder, kills: tuple[str, ...]) -> Call:
     arguments = b.leaves(b.choose("arguments"))
     if ANY in kills and b.types.references and b.chance("reference escapes"):
         arguments += (b.reference(b.one_of(b.types.references)),)
-    return Call(kills, arguments, frame_state(b), "exceptions" in b.features and b.chance("call throws"))
+    state, throws = frame_state(b), "exceptions" in b.features and b.chance("call throws")
+    return Call(kills, arguments, state, throws and (b.tries > 0 or b.chance("call throws uncaught")))
 
 
 def _statement(b: Builder, call: Call) -> Body:

@@ -26,7 +26,7 @@ def address(b: Builder) -> Expression:
 
 def element_at(b: Builder, array: Expression, at: Expression | None = None) -> tree.LoadElement:
     at = at or (index(b) if "arrays" in b.features else constant_index(b))
-    if (isinstance(at, Const) and 0 <= at.value < CELLS) or _goes_unmasked(b, at, b.array_length):
+    if (isinstance(at, Const) and 0 <= at.value < CELLS) or goes_unmasked(b, at, b.array_length):
         return tree.LoadElement(array, at)
     mask = b.choose("mask")
     if mask != "length":
@@ -41,7 +41,7 @@ def byte_offset(b: Builder, check: Bytes, near: int | None) -> Expression:
     last = CELLS * check.element_size - check.width
     if near is None and not isinstance(at := index(b), Const):
         scaled = Binary("mul", at, Const(stride)) if stride > 1 else at
-        if _goes_unmasked(b, at, (b.array_length * check.element_size - check.width) // stride + 1):
+        if goes_unmasked(b, at, (b.array_length * check.element_size - check.width) // stride + 1):
             return scaled
         return Binary("and", scaled, Const((1 << (last + 1).bit_length() - 1) - 1))
     start = (
@@ -51,7 +51,7 @@ def byte_offset(b: Builder, check: Bytes, near: int | None) -> Expression:
     return Const(start - start % stride)
 
 
-def _goes_unmasked(b: Builder, at: Expression, limit: int) -> bool:
+def goes_unmasked(b: Builder, at: Expression, limit: int) -> bool:
     if "checks" not in b.features:
         return False
     if _is_mostly_below(b, at, limit):

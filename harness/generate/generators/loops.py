@@ -14,7 +14,9 @@ from harness.generate.generators.values import constant, some_input
 from harness.generate.terms import applied, converted, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local
+from oracles.heap import POOL
 from oracles.types import INT, TYPES
+from oracles.values import CELLS
 
 LOOPS: Final = Menu[[int], Body]("loop", "repeat")
 # A loop whose bound is an input runs about this often.
@@ -114,7 +116,7 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
         counter_range, test = b.choose("counter range"), b.choose("loop test")
         has_second_counter, skips = b.chance("second counter"), b.chance("branch steps the counter")
-        if b.chance("loop within the arrays"):
+        if is_within := b.chance("loop within the arrays"):
             trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step * stride)))
     span, local, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
     low = {
@@ -124,7 +126,12 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
     counter, inwards = Induction(local, low, low + span, step), ("add", "sub") if step > 0 else ("sub", "add")
     first, last = (counter.low, counter.high) if step > 0 else (counter.high, counter.low)
     start, stop = number(type, first), number(type, last + (trips > 0) * (1 if step > 0 else -1))
-    if form == "length" and "arrays" in b.features and stride == 1 and b.array_length <= b.affordable_trips:
+    if form == "length" and is_within:
+        # With the longest of the arrays, it runs to its constant end.
+        longest = number(type, b.array_length + (POOL - 1) * CELLS)
+        length = converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
+        stop = applied(inwards[1], stop, applied("sub", longest, length))
+    elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
         counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
         start, stop = number(type, 0), converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
     elif form == "shifted":

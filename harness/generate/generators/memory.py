@@ -3,9 +3,9 @@
 from typing import Final
 
 from harness.generate.builder import BARRIERS, KILLS, STATEMENTS, THROWERS, Builder
-from harness.generate.generators.indexes import index
+from harness.generate.generators.indexes import goes_unmasked, index
 from harness.generate.generators.locations import alias, read, some_location
-from harness.generate.generators.operations import array_length, combined, reading_operation, some_stop
+from harness.generate.generators.operations import array_length, combined, is_long, reading_operation, some_stop
 from harness.generate.terms import Lvalue, applied, array_of, converted, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Field, Local
@@ -88,7 +88,7 @@ def fill(b: Builder, location: Lvalue) -> Body | None:
         return None
     value = b.value(element_of(tree.type_of(array)))
     if not b.chance("whole array"):
-        return (tree.Fill(array, _extent(b, _MAX_START), Const(some_stop(b, _MAX_START)), value),)
+        return (tree.Fill(array, _extent(b, _MAX_START), Const(some_stop(b, array, _MAX_START)), value),)
     return (
         tree.Fill(array, Const(0), tree.Length(array) if b.features >= {"arrays", "checks"} else Const(CELLS), value),
     )
@@ -100,7 +100,7 @@ def copy(b: Builder, location: Lvalue) -> Body | None:
         return None
     source = target if b.chance("copy within one array") else b.reference(tree.type_of(target))
     if b.chance("whole array"):
-        count = b.array_length if "checks" in b.features else CELLS
+        count = b.array_length if is_long(b, target) else CELLS
         return (tree.Copy(source, Const(0), target, Const(0), Const(count)),)
     return (tree.Copy(source, _extent(b, _MAX_START), target, _extent(b, _MAX_START), _extent(b, CELLS - _MAX_START)),)
 
@@ -109,7 +109,9 @@ def copy(b: Builder, location: Lvalue) -> Body | None:
 def adjacent_stores(b: Builder) -> Body:
     """Stores to neighbouring elements, which a compiler may merge into a wider one."""
     array, count = b.reference(b.one_of(b.types.arrays)), b.choose("adjacent stores")
-    first = index(b) if "checks" in b.features and b.chance("unmasked extent") else Const(b.below(CELLS - count + 1))
+    first = index(b) if "checks" in b.features and b.chance("unmasked extent") else None
+    if not first or not goes_unmasked(b, first, b.array_length - count):
+        first = Const(b.below(CELLS - count + 1))
     locations = [tree.LoadElement(array, offset(first, n)) for n in range(count)]
     type = tree.type_of(locations[0])
     b.in_play["location", type] += locations
@@ -139,14 +141,19 @@ def clone(b: Builder) -> Body:
 @THROWERS.add("checks")
 def checked_value(b: Builder) -> Body:
     """A value whose check fails on some inputs. It may be dead, and then the check is all that is left of it."""
-    is_counted = b.counters and b.chance("check of a counter")
-    risky = converted(b.one_of(b.counters).value, INT) if is_counted else b.input()
-    risky = offset(risky, b.choose("index offset") if is_counted else -b.choose("constant index"))
+    is_index = "arrays" in b.features and b.chance("bounds check")
+    risky = offset(b.input(), -b.choose("constant index") if b.tries or b.chance("uncaught check fails often") else 0)
+    if b.counters and b.chance("check of a counter"):
+        # It comes close to 0, and only in a `try` may it get there.
+        counter = b.one_of(b.counters)
+        if b.tries or not is_index:
+            risky = offset(converted(counter.value, INT), (b.choose("index offset") if b.tries else 1) - counter.low)
+    elif b.tries and b.live[INT] and b.chance("check of a local"):
+        risky = b.one_of(b.live[INT])
     value: Expression
-    if "arrays" in b.features and b.chance("bounds check"):
+    if is_index:
         value = tree.LoadElement(b.reference(b.one_of(b.types.arrays)), risky)
     else:
-        risky = b.one_of(b.live[INT]) if b.live[INT] and b.chance("divisor is a local") else risky
         value = Binary("rem" if b.chance("remainder") else "div", b.operand(), risky)
     return (Assign(b.new_local(tree.type_of(value)).name, value) if b.chance("dead value") else b.assign(value),)
 

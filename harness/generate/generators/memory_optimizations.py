@@ -60,11 +60,11 @@ def split_if(b: Builder, size: int) -> Body:
     return b.among(size, merge, test)
 
 
-@OPTIMIZATIONS.add("arrays", "checks")
+@OPTIMIZATIONS.add("arrays", "counted", "checks")
 def dominated_check(b: Builder, size: int) -> Body:
     """Checks that a test or another check implies. They go, and what they guarded must stay below what is left."""
     array, at = b.new_local(b.one_of(b.types.arrays)), b.new_local(INT)
-    values = Assign(array.name, b.reference(array.type)), Assign(at.name, index(b))
+    values = Assign(array.name, b.reference(array.type)), Assign(at.name, index(b) if b.tries else _start(b))
 
     def element() -> Body:
         return access(b, tree.LoadElement(array, offset(at, b.choose("index offset") + 1)))

@@ -35,14 +35,16 @@ class Allocation(Struct):
         return [_substituted(location, self.local, reference) for location in self.locations]
 
     def initialized(self, b: Builder) -> Body:
-        stores = [each for location in self.locations if b.chance("initialized") for each in store(b, location)]
-        return Assign(self.local.name, self.new()), *stores
+        # A new array of references is all null.
+        stored = [each for each in self.locations if is_reference(tree.type_of(each)) or b.chance("initialized")]
+        return Assign(self.local.name, self.new()), *(each for location in stored for each in store(b, location))
 
     def offer(self, b: Builder) -> Body:
         """Free statements may use the locations. If they may use the local too, the object may escape after all."""
-        for location in self.locations:
+        for location in self.locations if self.length >= CELLS else ():
             in_play(b, location)
-        if self.length >= CELLS and b.chance("local object is in reach"):
+        is_short = is_array(self.local.type) and self.length < b.array_length
+        if not is_short and b.chance("local object is in reach"):
             b.live[self.local.type].append(self.local)
         return ()
 
@@ -134,7 +136,7 @@ def _nested(b: Builder, outer: Allocation) -> Body:
     if tree.type_of(holder) != inner.local.type:
         return ()
     made = () if inner is outer else inner.initialized(b) + inner.offer(b)
-    outer.locations += [in_play(b, location) for location in inner.through(holder)]
+    outer.locations += inner.through(holder)
     return *made, store_to(holder, inner.local)
 
 
@@ -173,7 +175,7 @@ def array_copy(b: Builder, size: int) -> Body:
         return first + source.offer(b)
 
     parts = allocate, lambda: made + target.offer(b), *_uses(b, source, target)
-    return b.among(size, *parts, partial(_loads, b, target))
+    return b.among(size, *parts, partial(_loads, b, target), partial(_loads, b, source))
 
 
 def _has_cast(location: Lvalue) -> bool:
@@ -239,8 +241,9 @@ def allocation_merge(b: Builder, size: int) -> Body:
         form = b.choose("form of a merge")
         if form == "at a loop's head" and not may_be_null:
             before += first()
-            with b.loop(INPUT_TRIPS):
-                return *before, tree.Repeat(b.input(), b.among(0, partial(_loads, b, merged), *others))
+            with b.loop(INPUT_TRIPS) as target:
+                body = b.among(0, partial(_loads, b, merged), *others)
+            return *before, tree.Repeat(b.input(), body, target.needed_label)
         with b.under("both ways"):
             if form == "one after another":
                 return *before, *first(), *[tree.If(b.condition(), other()) for other in others]

@@ -53,9 +53,9 @@ def _operands(
                 operands[at] = array_length(b)
             case Bytes(_, at):
                 operands[at] = byte_offset(b, check, near)
-            case Range(_, start, stop):
+            case Range(sequence, start, stop):
                 operands[start] = Const(first := b.below(CELLS))
-                operands[stop] = Const(some_stop(b, first))
+                operands[stop] = Const(some_stop(b, operands.get(sequence), first))
             case Index(_, at):
                 operands[at] = b.input()
     with b.operands():
@@ -78,9 +78,15 @@ def some_operation(
     return tree.operation(row, operands) if operands else None
 
 
-def some_stop(b: Builder, start: int) -> int:
+def is_long(b: Builder, array: Expression) -> bool:
+    """Whether a range may reach past `CELLS`. The arrays that are allocated shorter are not live."""
+    is_short = isinstance(array, tree.Local) and array not in (*b.live[array.type], *b.escaping)
+    return "checks" in b.features and not is_short
+
+
+def some_stop(b: Builder, array: Expression | None, start: int) -> int:
     """The end of a range in an array."""
-    length = b.array_length if "checks" in b.features and b.chance("long range") else CELLS
+    length = b.array_length if array and is_long(b, array) and b.chance("long range") else CELLS
     return length - b.below(length - start + 1)
 
 
@@ -89,6 +95,8 @@ def array_length(b: Builder) -> Expression:
     match b.choose("new array length"):
         case "as the pool":
             return Const(b.array_length)
+        case "longer" if "checks" in b.features:
+            return applied("add", b.input(), Const(b.array_length))
         case "input" if "checks" in b.features:
             return applied("add", b.input(), Const(b.below(CELLS + 1)))
     return Const(CELLS)

@@ -78,8 +78,10 @@ def new_or_old_array(b: Builder, type: Type) -> tuple[Body, Expression]:
 class Streams:
     """Those of the innermost loop. They often share all of an index, or all but its constant."""
 
-    def __init__(self, b: Builder) -> None:
+    def __init__(self, b: Builder, is_unrolled: bool = False) -> None:
+        """If the loop is unrolled by hand, each index is also used with the counts that a step leaves out."""
         self._b, (*self._outer, self.counter) = b, b.counters
+        self._high = self.counter.high + (abs(self.counter.step) - 1) * is_unrolled
         self._sums: dict[int, list[Bounded]] = {}
 
     def location(self, array: Expression, scale: int, view: Operation | None = None) -> Lvalue:
@@ -110,6 +112,7 @@ class Streams:
     def _sum(self, limit: int, scale: int) -> Bounded:
         b, counter = self._b, self.counter
         value = counter.value if b.chance("index in the counter's type") else converted(counter.value, INT)
-        made = Bounded(value, counter.low, counter.high)
+        made = Bounded(value, counter.low, self._high)
         made = made.scaled(b, scale if abs(scale) * (made.high - made.low) < limit else 1 if scale > 0 else -1)
-        return made.plus(invariant(b, self._outer)) if b.chance("invariant in a linear index") else made
+        wider = made.plus(invariant(b, self._outer)) if b.chance("invariant in a linear index") else made
+        return wider if wider.high - wider.low < limit else made

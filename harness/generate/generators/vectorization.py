@@ -1,6 +1,7 @@
 """Loops that a vectorizer may take: a body without branches, whose accesses are adjacent from trip to trip."""
 
 from collections.abc import Callable
+from functools import partial
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
 from harness.generate.generators.loops import counted_loop_of, shifted
@@ -18,11 +19,12 @@ def vectorization(b: Builder, size: int) -> Body:
     """Its arrays may be one, or overlap."""
     usual, scale = b.one_of(b.types.number_arrays), b.choose("scale of lanes")
     view = some_view(b, usual)
+    inside = size if b.chance("free statements in a vector loop") else 0
     with b.under("lanes"):
         allocation, first = new_or_old_array(b, usual)
 
     def body() -> Body:
-        streams, temporaries = Streams(b), list[Local]()
+        streams, temporaries = Streams(b, is_unrolled=True), list[Local]()
 
         def stream() -> Lvalue:
             if b.chance("lanes of another type"):
@@ -43,9 +45,10 @@ def vectorization(b: Builder, size: int) -> Body:
             # A local that is now read before it is assigned carries its value from trip to trip.
             once = b.shuffled(once)
         with b.under("straight"):
-            return b.among(size, lambda: _unrolled(b, once, streams, lane))
+            return b.among(inside, lambda: _unrolled(b, once, streams, lane))
 
-    return allocation + counted_loop_of(b, body, "along arrays", stride=abs(scale) * elements_in(usual, view))
+    loop = partial(counted_loop_of, b, body, "along arrays", stride=abs(scale) * elements_in(usual, view))
+    return allocation + b.among(size - inside, loop)
 
 
 def _lane(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Statement:
