@@ -137,7 +137,7 @@ def test_a_load_of_a_field_that_may_be_final_is_unknown_and_not_wrong(holder, by
 )
 def test_slices_are_read_from_their_types(spec, name, is_private, is_metadata):
     slice = Slices({}).of(IgvNode("LoadI", "data", spec, {}, {}))
-    assert (str(slice), slice.is_private, slice.is_metadata) == (name, is_private, is_metadata)
+    assert (str(slice), slice.instance is not None, slice.is_metadata) == (name, is_private, is_metadata)
 
 
 def test_hazards_are_counted_in_the_graph_whatever_c2_has_made_of_them():
@@ -145,3 +145,10 @@ def test_hazards_are_counted_in_the_graph_whatever_c2_has_made_of_them():
     assert {"membar_acquire"} <= {context.killer for context in found}
     (judgement,) = checked(sample_bytes("load-below-release"))[1]
     assert contexts(judgement) == []  # Two barriers hold the load back, so neither does alone.
+
+
+def test_a_load_from_an_object_that_does_not_escape_is_in_the_slice_of_its_stores():
+    (judgement,) = judged("bypassed-store")[1]
+    view = judgement.view
+    own = [read for read in view.reads.values() if str(read.location) == "byte[]"]
+    assert {(read.location.slice.index, read.location.slice.instance) for read in own} == {(13, 111)}

@@ -74,7 +74,7 @@ class Memory:
         if (killed := self.killers[killer]) is None:
             return Effect.UNKNOWN
         if killed.slice.index == ALL:
-            return Effect.SPARES if place.slice.is_private else Effect.KILLS
+            return Effect.KILLS if place.slice.instance is None else Effect.SPARES
         if killed.slice.index != place.slice.index:
             return Effect.SPARES
         these, those = place.extent, killed.extent
@@ -107,7 +107,7 @@ class Memory:
         code, node = self._code, self._code.nodes[id]
         access = code.ideal_access(id)
         if node.opcode.startswith(_ARRAY_READERS):
-            # Its memory input knows better whether the array is private.
+            # Its memory input knows better whether the array has a slice of its own.
             state = self._slices.of(code.nodes[node.inputs[MEMORY]])
             array = "char[]" if node.name.endswith("C") else "byte[]"
             return Place(state if state and state.holder == array else self._slices.of_arrays(array))
@@ -127,6 +127,9 @@ class Memory:
         constant = _CONSTANT.match(code.ideal[offset].spec) if base == inner else None
         size = _BYTES.get(access.name.removeprefix("Load").removeprefix("Store"))
         extent = range(int(constant[1]), int(constant[1]) + size) if constant and size else None
+        if node.category != "memory" and "alias_index" not in node.properties:
+            state = self._slices.of(code.nodes[node.inputs[MEMORY]])
+            slice = state if state and state.instance else self._slices.in_object(slice, code.ideal[base])
         return Place(slice, *self._object(base), extent)
 
     def _object(self, base: int) -> tuple[int, bool]:

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.dumps.c2.igv import IgvNode
 
@@ -22,7 +23,9 @@ _PRIMITIVES: Final = ("byte", "char", "short", "int", "long", "float", "double")
 _ELEMENT: Final = re.compile(r"(?:aryptr:)?(?:stable:)?(\w*)(.*)\[int:")
 _HEADER: Final = re.compile(r"\+\d+\b(?!.*\[int:)")
 _METADATA: Final = re.compile(r"^(precise )?klass |^\w*klassptr:|\[narrowklass\]")
-_PRIVATE: Final = re.compile(r",iid=\d")
+_INSTANCE: Final = re.compile(r",iid=(\d{1,9})")
+# An index that no graph has. If a graph has no state of a slice, only what kills all memory can kill it.
+_UNUSED: Final = 10**9
 
 
 class Slice(Struct, frozen=True):
@@ -30,8 +33,8 @@ class Slice(Struct, frozen=True):
     #: The class that declares the field, or the type of the array.
     holder: str = ""
     field: str = ""
-    #: Escape analysis gives an object that no call and no other thread can reach slices of its own.
-    is_private: bool = False
+    #: Escape analysis gives an object that no call can reach slices of its own, and a number.
+    instance: int | None = None
     #: A part of a class or of an object's header, which no compiled code changes.
     is_metadata: bool = False
 
@@ -75,8 +78,19 @@ class Slices:
         return users
 
     def of_arrays(self, array: str) -> Slice:
-        """If the graph has no state of that slice, its index does not matter, and it gets an unused one."""
-        return Slice(self._arrays.setdefault(array, 10**9 + len(self._arrays)), array)
+        return Slice(self._arrays.setdefault(array, _UNUSED + len(self._arrays)), array)
+
+    def in_object(self, general: Slice, base: IgvNode) -> Slice:
+        """An ideal load keeps the slice that it had before escape analysis gave its object others."""
+        if general.instance is not None or (instance := _instance(base.spec)) is None:
+            return general
+        unused = replace(general, index=_UNUSED, instance=instance)
+        return self._of_instances.get((instance, general.field or general.holder), unused)
+
+    @cached_property
+    def _of_instances(self) -> dict[tuple[int | None, str], Slice]:
+        states = (_named(node) for node in self._nodes.values() if node.category == "memory")
+        return {(each.instance, each.field or each.holder): each for each in states if each}
 
     @cached_property
     def _arrays(self) -> dict[str, int]:
@@ -91,7 +105,7 @@ class Slices:
                 node.category == "memory"
                 and node.name != "MachProj"
                 and (named := _named(node))
-                and not named.is_private
+                and named.instance is None
             ):
                 found[named.holder] = named.index
         return found
@@ -108,7 +122,11 @@ def _named(node: IgvNode) -> Slice | None:
 def _slice(index: int, type: str, field: str) -> Slice:
     declaring = _CLASS.match(type)
     holder = _array(type) or (declaring[1] if declaring else "")
-    return Slice(index, holder, field, bool(_PRIVATE.search(type)), bool(_METADATA.search(type)))
+    return Slice(index, holder, field, _instance(type), bool(_METADATA.search(type)))
+
+
+def _instance(type: str) -> int | None:
+    return int(found[1]) if (found := _INSTANCE.search(type)) else None
 
 
 def _array(type: str) -> str:
