@@ -16,7 +16,7 @@ from oracles.graph import ANY
 from oracles.heap import FIRST_ALLOCATED, NULL, POOL, Layout, Type, first_element, reference_name, shared
 from oracles.inputs import Assignment
 from oracles.machine import CallEffect, Machine, SideEffect, StoreEffect, WriteEffect
-from oracles.types import ELEMENTS, INT, OBJECT, TYPES, Value, is_array, is_number, is_reference, observable
+from oracles.types import ELEMENTS, INT, OBJECT, TYPES, Value, is_array, is_reference, observable
 from oracles.values import CELLS, initial_cells
 from oracles.violations import source_name
 
@@ -191,9 +191,9 @@ class Observer(Machine):
 
         def initial(name: str, type: Type, position: int, usual: Value) -> Value:
             row = TYPES[type]
-            if name in changed and is_number(type):
+            if name in changed and row.size:
                 return row.normalize(changed[name] + position)
-            if edges and row.feature and is_number(type):
+            if edges and row.feature and row.size:
                 return row.edge_values[(edges + position) % len(row.edge_values)]
             return usual
 

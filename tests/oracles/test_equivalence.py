@@ -39,6 +39,7 @@ ALIKE = {
 DIFFERENT = {
     "one value of a parameter": ("if (p0 + 77 == 4000) { @a = 1; } return 0;", "if (p0 + 77 == 4000) { } return 0;"),
     "one value in memory": ("if (@a == 5) { return 1; } return 0;", "if (@a == 5) { return 2; } return 0;"),
+    "one value of a narrow element": ("if (char[]#0[0] == 77) { return 1; } return 0;", "return 0;"),
     "one value after a call": (
         "call(); if ($s == 5) { return 1; } return 0;",
         "call(); if ($s == 5) { return 2; } return 0;",
