@@ -54,10 +54,10 @@ class Hierarchy(Struct, frozen=True, dict=True):
 
     def fields(self, name: str | None) -> tuple[Field, ...]:
         """Inherited ones come first."""
-        return tuple([field for each in self._lineages[name].values() for field in each.fields]) if name else ()
+        return tuple([field for each in self._lineages[name].values() for field in each.fields])
 
     def mutable_fields(self, name: str | None) -> tuple[Field, ...]:
-        return tuple([field for field in self.fields(name) if field.name not in self.finals]) if name else ()
+        return tuple([field for field in self.fields(name) if field.name not in self.finals])
 
 
 NO_CLASSES: Final = Hierarchy()

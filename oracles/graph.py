@@ -132,7 +132,7 @@ def version_of(graph: Graph) -> int:
         return 4
     nodes, version = graph.nodes, 1
     for node in nodes.values():
-        since = _SINCE.get(node.op, 1)
+        since = _SINCE.get(node.op)
         if since == 3 or node.classes or node.type in _NEWEST_TYPES:
             return 3
         if since == 2 or node.type or node.nullable or node.references or (node.kills and node.op == "write"):

@@ -78,7 +78,7 @@ def view_of(graph: Graph) -> View:
     def candidates(location: Location) -> Collection[int]:
         if location == ANY or (has_ranges and extent_of(str(location))):
             return kills
-        return {*killers.get(location, ()), *killers.get(ANY, ())}
+        return {*killers.get(location, ()), *killers[ANY]}
 
     return View(
         _flow(entry, tuple(edges)),

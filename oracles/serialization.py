@@ -27,7 +27,7 @@ _KEY_SINCE: Final = {
 def decode_json(text: str | bytes) -> Any:
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     # One of these signs stands before each key and value. Those inside strings count too, but they are few.
-    if len(data) > MAX_JSON_VALUES and sum(map(data.count, b"[{:,")) > MAX_JSON_VALUES:
+    if sum(map(data.count, b"[{:,")) > MAX_JSON_VALUES:
         raise InputError(f"the JSON has more keys and values than the limit of {MAX_JSON_VALUES:,}")
     return _decoded(data, Any)
 

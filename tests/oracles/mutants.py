@@ -45,10 +45,15 @@ class Mutant:
         )
 
     @cached_property
-    def change(self):
+    def lines_changed(self):
+        """As they were, and as they are."""
         before = self._module.code_for_node(self._original)
         diff = list(unified_diff(before.splitlines(), self.code.splitlines()))[2:]
-        return " => ".join(" ".join(line[1:].strip() for line in diff if line[0] == sign) for sign in "-+")
+        return [" ".join(line[1:].strip() for line in diff if line[0] == sign) for sign in "-+"]
+
+    @property
+    def change(self):
+        return " => ".join(self.lines_changed)
 
     def apply(self):
         """The function object stays, so the change reaches whoever has imported it."""

@@ -21,9 +21,9 @@ SETTINGS = tomllib.loads(Path("pyproject.toml").read_text())["tool"]["mutmut"]
 PASSING = ("killed", "timeout", "harmless")
 
 
-def changes_only_strictness(change: str) -> bool:
-    """The `strict` of a `zip` asserts what has been checked before, so no input tells its values apart."""
-    old, new = re.sub(r"strict=\w+", "", change).split(" => ")
+def changes_only_an_assertion(mutant) -> bool:
+    """The `strict` of a `zip` has been checked before, and mypy proves that nothing reaches an `assert_never`."""
+    old, new = (re.sub(r"strict=\w+|(case _: )?assert_never\(\w+\)", "", each) for each in mutant.lines_changed)
     return old == new
 
 
@@ -42,7 +42,7 @@ def judge(trial, options, found):
             if again and words not in again:
                 continue
             # Where two lines of a function read alike, an entry may be for either, so both are tried.
-            is_listed = excuses[key] >= alike[key] or changes_only_strictness(mutant.change)
+            is_listed = excuses[key] >= alike[key] or changes_only_an_assertion(mutant)
             status = "survived" if is_listed else trial.status(mutant, options.patience)
             alike[key] -= 1
             if status == "survived" and (is_listed or excuses[key]):

@@ -12,6 +12,7 @@ from oracles.quality import best_blocks, block_cost
 from oracles.violations import BrokenChain
 from tests.oracles.brute_force import STATES, BruteForce
 from tests.oracles.samples import each_batch, edited, inserted, place_of, samples, with_op, without
+from tests.oracles.samples import sample as sample_of
 
 
 def every_place(graph, schedule, node):
@@ -142,3 +143,11 @@ def test_any_memory_edge_is_refuted_exactly_if_some_path_refutes_it(batch):
             assert wrong or not check_graph(after)
             met[bool(wrong)] += 1
     assert min(met[True], met[False]) > 10
+
+
+@pytest.mark.parametrize("killed_at", range(5))
+def test_the_lowest_legal_block_of_a_long_chain(killed_at):
+    steps = ["@a = 1;" * (n == killed_at) + f"if (p0 < {n}) {{ return 0; }}" for n in range(5)]
+    graph = sample_of(f"x = @a; {' '.join(steps)} return x;").graph
+    model = BruteForce(graph)
+    assert best_blocks(graph, "latest") == {read: model.best(read, "latest") for read in model.reads}

@@ -8,7 +8,7 @@ from oracles.checks import check_schedule, judge_of
 from oracles.graph import SplitSchedule
 from oracles.serialization import schedule_from_json, schedule_to_json
 from oracles.violations import Doubled, InputAfterUse, ReadRepeated, StaleRead
-from tests.oracles.samples import each_batch, inserted, place_of, sample, samples, with_op, without
+from tests.oracles.samples import each_batch, inserted, place_of, sample, samples, with_op, without, written
 
 ARMS = "x = @a; switch (p0) { case 0 { @a = x + 1; } case 1 { call(x); } default { } } return 0;"
 
@@ -94,3 +94,32 @@ def test_two_copies_anywhere_pass_only_if_they_run_rightly_and_once(batch):
                 assert faults or not right.runs_differently(schedule)
                 met[type(faults[0]) if faults else None] += 1
     assert {None, ReadRepeated, InputAfterUse} <= met.keys()
+
+
+def test_copies_are_taken_in_the_order_of_control_whatever_their_blocks_are_called():
+    graph = written("""
+    9 start next=8
+    8 begin next=7
+    7 begin next=6
+    6 return inputs=1
+    0 const value=0
+    1 floating_read location=a inputs=0 last_access=9
+    """)
+    assert check_schedule(graph, SplitSchedule({9: [9], 8: [8, 1], 7: [7, 1, 6]})) == [ReadRepeated(1, 8, 7)]
+
+
+def test_a_split_read_is_reported_at_its_first_copy(arms):
+    right, read, (first, second, _) = arms
+    judge = judge_of(right.graph)
+    verdict = judge.judge(with_copies(right.schedule, read, (second, 1), (first, 1)))
+    assert verdict.reads[read] == min(judge.view.top[first], judge.view.top[second])
+
+
+def test_a_split_schedule_equals_no_plain_one():
+    split, plain, other = SplitSchedule({0: [1, 1]}), {0: [1, 1]}, SplitSchedule({0: [1]})
+    assert [(split == each, split != each) for each in (SplitSchedule(plain), plain, other)] == [
+        (True, False),
+        (False, True),
+        (False, True),
+    ]
+    assert schedule_to_json(plain)["version"] == 1

@@ -6,8 +6,9 @@ from harness.language.evaluator import evaluate, machine_for
 from harness.subjects.analysis.locations import with_calls_killing_any
 from oracles.checks import check_schedule
 from oracles.execution import Deoptimized, Unrunnable, difference, execute
+from oracles.extremes import earliest_schedule
 from oracles.machine import CallEffect, Inconclusive, Machine, Outcome, WriteEffect
-from tests.oracles.samples import INPUTS, each_batch, edited, extended, sample, samples
+from tests.oracles.samples import INPUTS, each_batch, edited, extended, sample, samples, written
 from tests.oracles.worked_example import floated, schedule
 
 
@@ -153,3 +154,39 @@ WRITE, CALL = WriteEffect("a", 1, 2, (3, 4)), CallEffect((5, 6), ())
 )
 def test_the_first_difference_is_put_into_words(program, scheduled, words):
     assert difference(Outcome(*program), Outcome(*scheduled)) == words
+
+
+def run_written(text):
+    graph = written(text)
+    return execute(graph, earliest_schedule(graph), {}, Machine("a"), graph)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "is_below"), [(1, 2, True), (-2, -1, True), (-1, -2, False), (-1, -1, False), (1, -1, True)]
+)
+def test_below_is_unsigned_and_a_failed_check_throws_its_code(x, y, is_below):
+    outcome = run_written(
+        f"0 start next=1\n1 check throws=0 inputs=5 next=2\n2 return inputs=6\n"
+        f"3 const value={x}\n4 const value={y}\n5 below inputs=3,4\n6 or inputs=3,4"
+    )
+    assert (outcome.result, outcome.thrown) == ((x | y, False) if is_below else (0, True))
+
+
+def test_a_fault_names_its_node():
+    with pytest.raises(Unrunnable, match=r"^runs node 3 on operands that make it fault$"):
+        run_written("0 start next=1\n1 return inputs=3\n2 const value=0\n3 div inputs=2,2")
+
+
+def test_a_run_that_deoptimizes_keeps_its_memory():
+    outcome = run_written(
+        "0 start next=1\n1 anchor inputs=5 next=2\n2 return inputs=3\n"
+        "3 const value=0\n4 less inputs=3,3\n5 guard inputs=4 anchor=0"
+    )
+    assert outcome == Deoptimized(-2, [], {"a": list(range(970, 978))}, thrown=True)
+
+
+def test_a_throw_is_told_from_a_return():
+    assert (
+        difference(Outcome(1, [], {}, thrown=True), Outcome(1, [], {}))
+        == "the program throws 1 and the schedule returns 1"
+    )

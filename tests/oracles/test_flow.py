@@ -26,6 +26,8 @@ def test_dominators_agree_with_networkx(seeds):
         for block in flow.order[1:]:
             chains[block] = [*chains[expected[block]], block]
         assert flow.depth == {block: len(chain) - 1 for block, chain in chains.items()}
+        for block, chain in chains.items():
+            assert [flow.dominator_at(depth, block) for depth in range(len(chain))] == chain
         for one, other in product(flow.order, repeat=2):
             assert flow.dominates(one, other) == (one in chains[other])
             assert flow.common_dominator(one, other) == [block for block in chains[one] if block in chains[other]][-1]
@@ -35,3 +37,8 @@ def test_dominators_agree_with_networkx(seeds):
 def test_a_loop_with_two_entries_is_dominated_by_neither():
     flow = Flow(0, {0: [1, 2], 1: [3], 2: [4], 3: [4], 4: [3, 5], 5: [4]})
     assert flow.dominator == {0: 0, 1: 0, 2: 0, 3: 0, 4: 0, 5: 4}
+
+
+def test_a_flow_is_reducible_unless_a_cycle_has_two_entries():
+    assert Flow(0, {0: [1, 2], 1: [1, 3], 2: [3], 3: [0]}).is_reducible
+    assert not Flow(0, {0: [1, 2], 1: [2], 2: [1]}).is_reducible

@@ -13,7 +13,7 @@ from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.setups import Setup
 from harness.targets.pipeline.witness import with_inputs
 from oracles import checks
-from oracles.checks import check_schedule
+from oracles.checks import PhaseVerdict, check_schedule, judge_phase
 from oracles.graph import STRATEGIES, Graph
 from oracles.violations import CheckLost, CheckMoved, GuardInvented, ReadUnguarded
 from tests.oracles.samples import (
@@ -204,3 +204,16 @@ def test_the_defaults_of_the_api_agree():
     opened = schedfuzz.float_reads(graph)
     assert schedfuzz.check_phase(graph, opened) == []
     assert {fault.kind for fault in schedfuzz.check_phase(graph, Graph(opened.nodes))} == {"not-loop-closed"}
+
+
+def test_a_built_in_phase_is_proven_by_the_same_rules():
+    right = sample("x = @a; @a = 1; return x + @a;")
+    assert judge_phase(right.lowered, right.floated, is_built_in=True) == PhaseVerdict([])
+    read = max(with_op(right.floated, "floating_read"), key=lambda read: read.last_access)
+    wrong = judge_phase(right.lowered, edited(right.floated, read.id, last_access=0), is_built_in=True)
+    assert [violation.kind for violation in wrong.violations] == ["wrong-last-access"]
+
+
+def test_a_run_that_only_returns_something_else_confirms_no_suspicion():
+    verdict = judge_phase(sample("return 1;").lowered, sample("x = 1 / (p0 * 0 + 1); return 2;").floated)
+    assert ([violation.kind for violation in verdict.violations], verdict.tested) == (["wrong-result"], 0)

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from oracles import ops
 from oracles.graph import Node
 from oracles.ops import FIELDS, KILLERS, OPS, PHIS, PROXIES, READERS, TERMINATORS, Opcode, yielding
 
@@ -23,3 +24,7 @@ def test_a_row_has_the_fields_that_it_reads_and_kills_by():
 
 def test_the_killers_are_the_nodes_other_than_phis_and_proxies_that_can_be_a_last_access():
     assert yielding("memory") - PHIS - PROXIES == KILLERS - TERMINATORS
+
+
+def test_ops_are_grouped_by_their_position():
+    assert ops._at("phi", "proxy") == {"phi", "memory_phi", "proxy", "memory_proxy"}

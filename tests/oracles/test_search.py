@@ -1,8 +1,8 @@
 """The search for inputs tries what it has always tried.
 
-A stored case expects a phase to fail, and does not say on which inputs. So a change to the search, though it finds as much
-on the whole, can stop a stored case from failing. `searches.json` has what each search here found, and a checksum of its
-runs. After a change that `python -m benchmarks phases` shows to be for the better, run this module to record it.
+A stored case expects a phase to fail, and does not say on which inputs. So a change to the search can stop it
+from failing. `searches.json` has what each search here found, and a checksum of its runs. After a change that
+`python -m benchmarks phases` shows to be for the better, run this module to record it.
 """
 
 import json

@@ -6,8 +6,9 @@ import pickle
 import pytest
 
 from oracles import serialization
+from oracles.classes import Class
 from oracles.errors import InputError, one_of, unknown_name
-from oracles.graph import Graph, Node
+from oracles.graph import Graph, Node, version_of
 from oracles.serialization import (
     decode_json,
     expect_format,
@@ -15,6 +16,7 @@ from oracles.serialization import (
     graph_to_json,
     schedule_from_json,
     schedule_to_json,
+    split_json_list,
 )
 from tests.oracles.samples import each_batch, samples, written
 
@@ -139,3 +141,58 @@ def test_a_graph_derives_each_fact_once_and_pickles_without_it():
     assert graph.derived(fresh) is graph.derived(fresh)
     assert pickle.loads(pickle.dumps(graph)).nodes == graph.nodes
     assert eval(repr(graph), {"Graph": Graph, "Node": Node}).nodes == graph.nodes
+
+
+@pytest.mark.parametrize(
+    ("nodes", "version"),
+    [
+        ("1 write location=a\n2 call kills=a\n3 guard\n4 anchor inputs=3,99\n5 read guard=3", 1),
+        *[(node, 2) for node in ("1 new", "1 param type=object", "1 param nullable=1", "1 call references=1")],
+        *[(node, 2) for node in ("1 write kills=b", "1 begin\n2 anchor inputs=1", "1 begin\n2 read guard=1")],
+        ("1 jump", 1),
+    ],
+)
+def test_what_takes_version_2(nodes, version):
+    assert version_of(written(nodes)) == version
+
+
+def test_the_form_and_the_classes_are_kept_as_plain_values():
+    graph = Graph(
+        [Node(0, "start", next=(1,), classes=(Class("A"),)), Node(1, "return", (2,)), Node(2, "const", value=0)], "open"
+    )
+    stored = graph_to_json(graph)
+    assert stored == json.loads(json.dumps(stored))
+    assert stored["form"] == graph_from_json(stored).form == "open"
+
+
+def test_a_format_has_only_the_versions_from_1_up():
+    for version in (0, 2):
+        with pytest.raises(InputError, match=f"^the tree has version {version}, and this release reads version 1$"):
+            expect_format({"format": "tree", "version": version}, "tree")
+
+
+def test_a_node_needs_an_op():
+    with pytest.raises(InputError, match=r"^node 0: it has no `op`$"):
+        graph_from_json({"format": "graph", "version": 1, "nodes": [{"id": 0}]})
+
+
+def test_text_with_half_a_surrogate_pair_is_no_json():
+    with pytest.raises(InputError, match=r"^not JSON"):
+        decode_json('"\ud800"')
+
+
+def test_values_are_counted_by_the_signs_before_them(monkeypatch):
+    monkeypatch.setattr(serialization, "MAX_JSON_VALUES", 4)
+    assert decode_json('[{"X": 1}, 2]') == [{"X": 1}, 2]
+    with pytest.raises(InputError, match=r"^the JSON has more keys and values than the limit of 4$"):
+        decode_json('[{"a": 1}, 2, 3]')
+
+
+def test_a_list_is_split_within_its_limits(monkeypatch):
+    monkeypatch.setattr(serialization, "MAX_JSON_VALUES", 2)
+    monkeypatch.setattr(serialization, "MAX_JSON_BYTES", 16)
+    assert [bytes(entry) for entry in split_json_list(b"[[1,2,3],4]")] == [b"[1,2,3]", b"4"]
+    with pytest.raises(InputError, match=r"^the JSON has more values than the limit of 3$"):
+        split_json_list(b"[[1,2,3,4],5]")
+    with pytest.raises(InputError, match=r"^the list has more entries than the limit of 2$"):
+        split_json_list(b"[1,2,3]")

@@ -2,11 +2,12 @@
 
 import pytest
 
+from oracles import shape
 from oracles.checks import check_graph, check_phase, check_schedule
 from oracles.errors import MAX_NESTING
 from oracles.graph import Graph, Node
 from oracles.violations import BadShape
-from tests.oracles.samples import dropped, extended, written
+from tests.oracles.samples import dropped, extended, sample, with_op, written
 from tests.oracles.worked_example import fixed, floated, schedule
 
 # Nodes in place of those of the worked example, the node that is blamed, and the cause.
@@ -146,3 +147,50 @@ def test_loops_nest_up_to_the_limit():
 def test_loops_are_left_inner_first():
     graph = extended(nest(2), "24 loop_exit loop=11 next=15")
     assert check_graph(graph) == [BadShape(24, "it leaves loop 11, which is not the innermost loop here")]
+
+
+def test_the_depth_of_loops_is_counted_ahead_of_all_else_and_exits_count_too(monkeypatch):
+    monkeypatch.setattr(shape, "MAX_NESTING", 1)
+    assert "nest more than 1 deep" in check_graph(written("0 start next=1\n1 loop_begin next=2\n2 loop_begin"))[0].cause
+    assert check_graph(sample("repeat (p0) { } repeat (p0) { }").lowered) == []
+
+
+PLAIN = written("0 start next=1\n1 return inputs=2\n2 const value=0")
+INVOKE = (
+    "0 start next=3\n3 invoke kills=a next=4,5\n4 returned kills=a next=1\n5 caught kills=b next=6\n6 throw inputs=2"
+)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "node", "cause"),
+    [
+        (INVOKE, 3, "`next` must be a `returned` and then a `caught`, each with the `kills` of this node"),
+        ("3 param index=0 nullable=1", 3, "`type` and `nullable` are for references"),
+        ("0 start next=3\n3 call references=1 next=1", 3, "`references` is not a number of its inputs"),
+        (
+            "0 start next=3\n3 volatile_read location=a inputs=2 next=1",
+            3,
+            "`inputs` names 2, whose op is `const`, not field_address, static_address",
+        ),
+        (
+            "0 start next=3\n3 end\n4 merge ends=3,5 next=5\n5 end\n1 const value=0",
+            4,
+            "its end 5 closes a cycle, which takes a `loop_end` and a `loop_begin`",
+        ),
+    ],
+)
+def test_a_broken_rule_of_a_small_graph_is_named(nodes, node, cause):
+    assert check_graph(extended(PLAIN, nodes)) == [BadShape(node, cause)]
+
+
+def test_a_guard_passes_through_any_number_of_phis_and_proxies():
+    graph = sample("repeat (p0) { }").lowered
+    (loop,), (exit,) = with_op(graph, "loop_begin"), with_op(graph, "loop_exit")
+    joins = f"""
+    90 proxy exit={exit.id} inputs=0
+    91 phi merge={loop.id} inputs=90,90
+    92 phi merge={loop.id} inputs=91,91
+    93 param index=0
+    94 div inputs=93,93 guard=92
+    """
+    assert shape.shape_fault(extended(graph, joins)) is None

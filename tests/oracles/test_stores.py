@@ -188,3 +188,31 @@ def test_only_the_first_stale_stores_get_whole_paths():
     stores = range(200, 205 + MAX_FULL_WITNESSES)
     faults = Method(LINE, {store: [0] for store in stores}, kills=[1]).faults({30: stores})
     assert [fault.witness.path for fault in faults] == [(0, 10, 20, 30)] * MAX_FULL_WITNESSES + [(0, 30)] * 5
+
+
+def test_a_store_may_be_listed_ahead_of_the_beginning_of_its_block():
+    method = Method(LINE, {S: [0]}, {R: [0]}, {32: S})
+    schedule = method.fixed | {10: [S, 10, 11, 12], 20: [20, R, 21, 22]}
+    assert method.judge.judge(schedule).pinning.view.fixed[10] == [10, S, 11, 12]
+
+
+def test_a_bypassed_store_of_unknown_effect_hides_no_other():
+    method = Method(LINE, {S: [0, 10]}, {R: [0, 20]}, {32: S}, older=True, unknown=[S, 21])
+    assert method.judge.unknown_reads(method.judge.judge(method.schedule({30: [S, R]}))) == {R: 21}
+
+
+def test_a_fault_of_one_read_hides_none_of_the_next():
+    method = Method(BRANCH, {}, {R: [0], T: [0]}, {11: R, 12: T})
+    schedule = method.fixed | {10: [10, 11, 12, R], 20: [20, T, 21, 22]}
+    assert [fault.kind for fault in method.judge.judge(schedule).violations] == ["placement", "dominance-chain"]
+
+
+def test_the_second_point_need_not_dominate_all_others():
+    view = View(
+        Flow(0, {0: [1, 2], 1: [], 2: []}),
+        fixed={0: [0], 1: [1], 2: [2, 3]},
+        inputs={0: (), 1: (), 2: (), 3: [1]},
+        **{name: {} for name in ("phis", "proxies", "reads", "accesses", "terminators", "optional")},
+        effect=None,
+    )
+    assert ScheduleJudge(view).judge(view.fixed).violations == [InputAfterUse(3, 1)]
