@@ -34,6 +34,11 @@ def finalize(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         for what, bucket in tally.buckets.items()
         if isinstance(what, Divergence)
     ]
+    try:
+        if tally.around:
+            output.save_unfixed(folder, tally.around)
+    except OSError as error:
+        problems.append(f"{error.filename} could not be written: {error.strerror}")
     return Summary(
         schedfuzz_version=__version__,
         date=history.date,
@@ -50,6 +55,7 @@ def finalize(tally: Tally, parts: list[Part], folder: Path, history: History, fa
         divergences=sorted(divergences, key=lambda group: (group.subjects, CLASSES.index(group.cls))),
         compared=[ComparedPair(*entry) for entry in tally.compared.items()],
         mixtures=[Mixture(*key, count) for key, count in sorted(tally.mixtures.items())],
+        around=tally.around,
         scores=[tally.scores[key] for key in sorted(tally.scores)],
         reach=replace(tally.reach, contexts=Coverage.of(tally.contexts), combinations=Coverage.of(tally.combinations)),
         fail_on_divergence=fail_on_divergence,

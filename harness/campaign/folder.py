@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Final
 
 from harness.campaign.buckets import Bucket
+from harness.campaign.neighbourhood import Neighbourhood
 from harness.campaign.summary import Example
 from harness.dedup.signature import to_words
 from harness.files import write_atomically
@@ -23,7 +24,16 @@ from harness.targets.target import Divergence, Failure, Variant
 from oracles.errors import InputError
 
 DEFAULT_PARENT: Final = Path("schedfuzz-out")
-_OURS: Final = ("summary.json", "summary.md", "report.html", "junit.xml", "replay.xml", "divergences", "engines")
+_OURS: Final = (
+    "summary.json",
+    "summary.md",
+    "report.html",
+    "junit.xml",
+    "replay.xml",
+    "divergences",
+    "engines",
+    "neighbours",
+)
 
 
 def claim(path: Path | None) -> Path:
@@ -83,6 +93,15 @@ def save(folder: Path, what: Failure | Divergence, bucket: Bucket) -> list[str]:
     for suffix, content in files.items():
         write_atomically(folder / f"{stem}{suffix}", content)
     return [f"{stem}{suffix}" for suffix in files]
+
+
+def save_unfixed(folder: Path, around: Neighbourhood) -> None:
+    """Each as a case that expects to be clean, so that `replay` tests the next attempt at a fix."""
+    for each in around.unfixed:
+        expected = Clean(Variant(around.target, tuple(each.settings.items())))
+        case = Case(parse(each.program), f"around engine, seed {each.seed}, case {each.index}", (expected,))
+        (folder / each.case).parent.mkdir(exist_ok=True)
+        write_atomically(folder / each.case, case.render().encode(errors="replace"))
 
 
 def _of_other_builds(example: Example) -> Iterator[Expectation]:

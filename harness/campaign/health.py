@@ -49,6 +49,7 @@ def problems_of(tally: Tally, parts: list[Part]) -> list[str]:
             f"the {part.engine} engine checked nothing" for part in parts if not part.cases and part.ended == "time"
         ]
     problems += _idle_targets(tally)
+    problems += tally.around.problems if tally.around else []
     if tally.unexamined:
         problems.append(f"{counted(tally.unexamined, 'failure')} could not be examined")
     control_failed = any(isinstance(what, Failure) and what.subject == "unaware" for what in tally.buckets)

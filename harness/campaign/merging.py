@@ -31,6 +31,8 @@ def read_run(source: Path) -> StoredRun:
 def read_runs(sources: Sequence[Path]) -> list[StoredRun]:
     """Refuses what cannot be added up."""
     runs = [read_run(source) for source in sources]
+    if len({(each.program, each.target, each.fixed_by) for summary, _ in runs if (each := summary.around)}) > 1:
+        raise InputError("runs with --around can be merged only if they have the same case, target and fix")
     for one, other in combinations([part for summary, _ in runs for part in summary.parts], 2):
         if _cases_of(one) == _cases_of(other) and (one.shards != other.shards or one.shard == other.shard):
             raise InputError(f"cases of the {one.engine} run with seed {one.seed} are given twice")
@@ -48,6 +50,7 @@ def merge(runs: Sequence[StoredRun], folder: Path, whole: bool, earlier: Sequenc
         mixtures = {(each.subject, each.defects): each.count for each in summary.mixtures or ()}
         contexts = summary.reach.contexts.cases()
         part = Tally(summary.cases, {}, targets, scores, summary.reach, contexts, compared, mixtures)
+        part.around = summary.around
         tally.add(replace(part, unexamined=summary.unexamined, combinations=summary.reach.combinations.cases()))
         add_buckets(tally.buckets, [(keys.get(g.what, g.what), _bucket(g, source)) for g in summary.groups])
     if all(summary.mixtures is not None for summary in summaries):  # Those of earlier releases stay whole.

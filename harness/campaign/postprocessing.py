@@ -8,6 +8,7 @@ from threading import Event
 from typing import Any, Final
 
 from harness.campaign import worker
+from harness.campaign.around import fix_of, is_of_origin
 from harness.campaign.buckets import EXAMPLES, Buckets, add_buckets, join_kinds_of_defects
 from harness.campaign.finalizing import merit
 from harness.campaign.plan import Plan
@@ -41,6 +42,11 @@ class Postprocessing:
 
     def steps(self) -> Iterator[str]:
         """Yields a few words of progress now and then."""
+        for what, bucket in self._buckets.items():
+            if self._plan.around and isinstance(what, Failure) and is_of_origin(self._plan, what):
+                bucket.signatures = self._plan.around.signatures
+                bucket.fixed_by = fix.name if what.known_by == "fix" and (fix := fix_of(self._plan)) else ""
+                del bucket.samples[1:]
         groups = self._unsorted()
         tasks = [(self._task(worker.triage, next(iter(each)), each), partial(self._take, each)) for each in groups]
         yield from self._run("sorting failures into bugs", tasks, self._plan.step_seconds)
@@ -94,6 +100,8 @@ class Postprocessing:
         kinds = {target.name: target.kind for target in self._plan.targets}
         groups: dict[tuple[str, str], Buckets] = {}
         for what, bucket in self._buckets.items():
+            if bucket.signatures:
+                continue
             if isinstance(what, Failure) and not what.defects and what.known_by != "corpus" and not is_our_fault(what):
                 groups.setdefault((kinds.get(what.subject, what.subject), what.family), {})[what] = bucket
         return list(groups.values())

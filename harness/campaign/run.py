@@ -44,7 +44,7 @@ def check(plan: Plan) -> None:
 
 
 def _prepared(plan: Plan, pool: Pool, stop: Event) -> Plan:
-    if not plan.builds and all(bug.signatures for bug in plan.accepted):
+    if not plan.builds and not plan.accepted and not plan.around:
         return plan
     deadline = time.time() + plan.step_seconds
     future = pool.submit(plan.step_seconds + 2 * plan.hang_seconds, worker.prepare, plan, deadline)
@@ -52,7 +52,7 @@ def _prepared(plan: Plan, pool: Pool, stop: Event) -> Plan:
         continue
     if future.done() and not future.cancelled() and future.exception() is None:
         return future.result()
-    return replace(plan, builds=(), problems=("the other builds and the accepted cases could not be tried",))
+    return replace(plan, builds=(), problems=("the other builds and the given cases could not be tried",))
 
 
 def run(

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from harness.campaign import released
 from harness.campaign.coverage import Coverage
+from harness.campaign.neighbourhood import Neighbourhood
 from harness.files import read_text, write_atomically
 from harness.targets.target import (
     DefaultFlags,
@@ -282,6 +283,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     #: The dates of the earlier runs that it was compared with, and what has gone since the latest.
     previous: list[str] = []
     gone: list[Gone] = []
+    around: Neighbourhood | None = None
     scores: list[Score]
     reach: Reach
     #: Whether divergences fail the run.
@@ -297,14 +299,17 @@ class Summary(Struct, frozen=True, kw_only=True):
     def exit_code(self) -> int:
         """The one place that decides it. `health.py` says what a green run has to show."""
         diverged = self.fail_on_divergence and self.divergences
-        if diverged or self.replay_failed or any(finding.new for finding in self.findings):
+        is_unfixed = self.around and self.around.left
+        if diverged or is_unfixed or self.replay_failed or any(finding.new for finding in self.findings):
             return 1
         return 3 if self.problems else 0
 
     @property
     def verdict(self) -> str:
         new = sum(finding.new for finding in self.findings)
-        reasons = [counted(new, "new finding")] if new else []
+        left = self.around.left if self.around else 0
+        reasons = [f"the fix leaves {counted(left, 'failing neighbour')}"] if left else []
+        reasons += [counted(new, "new finding")] if new else []
         reasons += ["the replay of the corpus failed; see replay.xml"] if self.replay_failed else []
         if reasons:
             return ", and ".join(reasons)

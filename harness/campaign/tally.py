@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from harness.analysis.hazards import mark
 from harness.analysis.shapes import FeatureCounter
 from harness.campaign.buckets import Buckets, add_buckets, buckets_of
+from harness.campaign.neighbourhood import Neighbourhood
 from harness.campaign.plan import Plan
 from harness.campaign.summary import Enumerated, Reach, TargetTally
 from harness.engines.engine import Tried
@@ -38,6 +39,7 @@ class Tally(Struct):
     unexamined: int = 0
     #: How many cases had each combination of optimizations, by its mark.
     combinations: dict[bytes, int] = {}
+    around: Neighbourhood | None = None
 
     @classmethod
     def of(cls, plan: Plan, tried: Sequence[Tried]) -> "Tally":
@@ -76,6 +78,9 @@ class Tally(Struct):
         self.cases += other.cases
         self.unexamined += other.unexamined
         add_buckets(self.buckets, other.buckets.items())
+        if self.around and other.around:
+            self.around.add(other.around)
+        self.around = self.around or other.around
         for name, target in other.targets.items():
             if (ours := self.targets.setdefault(name, target)) is not target:
                 _add_numbers(ours, target)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import __version__
+from harness.campaign.around import Survey, is_of_origin, with_failure
 from harness.campaign.assessment import assessed
 from harness.campaign.buckets import Buckets, Sample
 from harness.campaign.experiments import with_signatures
@@ -57,14 +58,19 @@ def stop_subjects(started: float | None = None) -> None:
 
 
 def prepare(plan: Plan, deadline: float) -> Plan:
-    """Leaves out the builds that do not work, and finds the signatures that accepted cases do not state."""
+    """Leaves out the builds that do not work, and finds the signatures of accepted cases and of the `--around` case."""
     (engine, builds), accepted = _own(plan), list(plan.accepted)
     problems = {build: why for build in plan.builds if (why := why_unusable(build, builds[build]))}
     with suppress(OutOfTime):
         for position, bug in enumerate(plan.accepted):
             accepted[position] = with_signatures(bug, plan, engine.sessions, deadline)
     usable = tuple([build for build in plan.builds if build not in problems])
-    return replace(plan, accepted=tuple(accepted), builds=usable, problems=tuple(problems.values()))
+    plan = replace(plan, accepted=tuple(accepted), builds=usable, problems=tuple(problems.values()))
+    if plan.around:
+        examiner = Examiner(plan, engine.sessions, builds)
+        plan = replace(plan, around=with_failure(plan, engine.sessions, examiner, deadline))
+    engine.search = plan  # The other workers' engines start with it.
+    return plan
 
 
 def run_batch(plan: Plan, indices: range) -> Batch:
@@ -74,8 +80,10 @@ def run_batch(plan: Plan, indices: range) -> Batch:
     engine, builds = _own(plan)
     # A session streams its results, so it can take no experiment until the engine has paused.
     explored, examiner = list(engine.explore(indices)), Examiner(plan, engine.sessions, builds)
-    tally = Tally.of(plan, [examiner.applied(each) for each in explored])
-    tally.unexamined = examiner.unexamined
+    examined = [examiner.applied(each) for each in explored]
+    survey = Survey(plan, engine.sessions, builds) if plan.around else None
+    tally = Tally.of(plan, survey.applied(examined) if survey else examined)
+    tally.unexamined, tally.around = examiner.unexamined, survey.neighbourhood if survey else None
     return Batch(tally, indices[sum(each.shrunk is None for each in explored) :])
 
 
@@ -87,7 +95,10 @@ def triage(plan: Plan, buckets: Buckets, deadline: float) -> Triaged:
 def reduce_sample(
     plan: Plan, sample: Sample, signatures: Sequence[Signature], others: Sequence[Signature], deadline: float
 ) -> Sample:
-    return reduced_within(_own(plan)[0].sessions, sample, signatures, others, deadline)
+    engine, builds = _own(plan)
+    if is_of_origin(plan, sample.seen.what):
+        return Survey(plan, engine.sessions, builds).reduced(sample, Examiner(plan, engine.sessions, builds), deadline)
+    return reduced_within(engine.sessions, sample, signatures, others, deadline)
 
 
 def assess(plan: Plan, sample: Sample, deadline: float) -> Sample:

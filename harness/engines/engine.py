@@ -10,6 +10,7 @@ from typing import ClassVar, Final
 
 from msgspec import Struct, field
 
+from harness.engines.origin import Origin
 from harness.generate.choices import Pick, Policy, Swarm
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
@@ -38,6 +39,8 @@ class Search(Struct, frozen=True, kw_only=True):
     #: The bounds of the two enumerations. That of skeletons runs unless the first is given.
     max_statements: int | None = None
     max_constructs: int | None = None
+    #: The case of the `around` engine.
+    around: Origin | None = None
     #: This run takes the cases whose index leaves the remainder `shard - 1`.
     shard: int = 1
     shards: int = 1

@@ -15,8 +15,11 @@ _CLASSES: Final = {
 }
 # Each with its share of a night.
 ENGINES: Final = {name: (path, share("engine", name)) for name, path in _CLASSES.items()}
+#: It needs a case, and so has no part in a night.
+AROUND: Final = "around"
 
 
 def engine_named(name: str) -> type[Engine]:
-    engine: type[Engine] = resolve_name(ENGINES[one_of("engine", name, ENGINES)][0])
+    path = "harness.engines.around:Around" if name == AROUND else _CLASSES[one_of("engine", name, _CLASSES)]
+    engine: type[Engine] = resolve_name(path)
     return engine

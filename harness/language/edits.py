@@ -1,5 +1,7 @@
 """Ways to rebuild a program with one part changed. Reduction and mutation are made of them."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -8,7 +10,8 @@ from msgspec.structs import replace
 from harness.language import mentions, tree
 from harness.language.jumps import Scope, target
 from harness.language.tree import Body, Class, Field, Program, Shaped, Statement, Term
-from oracles.types import is_reference
+from oracles.operations import OPERATIONS
+from oracles.types import INT, TYPES, is_reference
 
 
 def body_variants(body: Body, change: Callable[[Body], Iterable[Body]]) -> Iterator[Body]:
@@ -80,6 +83,35 @@ def splice(program: Program, change: Callable[[Statement], Body]) -> Program:
 def _map_functions(program: Program, change: Callable[[Body], Body]) -> Program:
     helpers = tuple([replace(helper, body=change(helper.body)) for helper in program.helpers])
     return replace(program, helpers=helpers, body=change(program.body))
+
+
+def retyped(program: Program, types: dict[tree.Type, tree.Type]) -> Program:
+    """With each of these types replaced everywhere: a number by int, or an array by another. It may be invalid."""
+
+    def changed(typed: Any) -> Any:
+        match typed:
+            case tree.LoadField() | tree.StoreField():
+                return replace(typed, field=changed(typed.field))
+            case tree.Class():
+                return replace(typed, fields=tuple(map(changed, typed.fields)))
+            case tree.Helper():
+                typed = replace(typed, parameters=tuple(map(changed, typed.parameters)))
+            case tree.TypedConst() if typed.type in types:
+                return tree.Const(TYPES[INT].normalize(int(typed.value)) if math.isfinite(typed.value) else 1)
+            case tree.Op() | tree.OpStatement():
+                return _with_new_row(typed, types)
+        return replace(typed, type=types[typed.type]) if getattr(typed, "type", None) in types else typed
+
+    helpers, classes = tuple(map(changed, program.helpers)), tuple(map(changed, program.classes))
+    return map_program(replace(program, helpers=helpers, classes=classes), changed)
+
+
+def _with_new_row(node: tree.Op | tree.OpStatement, types: dict[tree.Type, tree.Type]) -> Statement | Term:
+    """Renames the types in the row's key, as in `int.to_long`. If no such row exists, gives the first operand."""
+    key = re.sub(r"[a-z]+(\[\])?", lambda word: types.get(word[0], word[0]), node.op)
+    if key not in OPERATIONS:
+        return node.operands[0] if isinstance(node, tree.Op) else node
+    return tree.operation(OPERATIONS[key], node.operands) if isinstance(node, tree.Op) else replace(node, op=key)
 
 
 def with_local(node: Shaped, rename: Callable[[str], str]) -> Shaped:

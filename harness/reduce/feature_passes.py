@@ -1,7 +1,5 @@
 """The reduction passes for programs with features. They remove features, so that one bug's cases end alike."""
 
-import math
-import re
 from collections.abc import Iterator
 from functools import partial, reduce
 from itertools import permutations
@@ -15,7 +13,7 @@ from harness.language.tree import Body, Const, Field, Helper, Local, Param, Prog
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_terms
 from oracles.operations import OPERATIONS
-from oracles.types import INT, NUMBER_TYPES, TYPES, is_array, is_int, is_reference
+from oracles.types import INT, NUMBER_TYPES, is_array, is_int, is_reference
 from oracles.values import CELLS
 
 # Constants are reduced to these. The smallest that still fails would differ from case to case, and be fragile.
@@ -82,10 +80,10 @@ def simplify_memory(problem: Problem[Program]) -> None:
         for type in layout.types:
             if is_array(type):
                 yield edits.map_program(program, partial(_elements_as_location, type, spare))
-                yield _retyped(program, {type: f"{INT}[]"})
+                yield edits.retyped(program, {type: f"{INT}[]"})
         for type in NUMBER_TYPES:
             if "wide" in features_of(program) and not is_int(type):
-                yield _retyped(program, {type: INT, f"{type}[]": f"{INT}[]"})
+                yield edits.retyped(program, {type: INT, f"{type}[]": f"{INT}[]"})
 
     problem.offer_each(candidates)
 
@@ -106,33 +104,6 @@ def _elements_as_location(type: tree.Type, location: str, node: _Node) -> _Node:
     if isinstance(node, tree.StoreElement) and tree.type_of(node.array) == type:
         return tree.Write(location, node.index, node.value)
     return node
-
-
-def _retyped(program: Program, types: dict[tree.Type, tree.Type]) -> Program:
-    def retyped(typed: Any) -> Any:
-        match typed:
-            case tree.LoadField() | tree.StoreField():
-                return replace(typed, field=retyped(typed.field))
-            case tree.Class():
-                return replace(typed, fields=tuple(map(retyped, typed.fields)))
-            case Helper():
-                typed = replace(typed, parameters=tuple(map(retyped, typed.parameters)))
-            case tree.TypedConst() if typed.type in types:
-                return Const(TYPES[INT].normalize(int(typed.value)) if math.isfinite(typed.value) else 1)
-            case tree.Op() | tree.OpStatement():
-                return _with_new_row(typed, types)
-        return replace(typed, type=types[typed.type]) if getattr(typed, "type", None) in types else typed
-
-    helpers, classes = tuple(map(retyped, program.helpers)), tuple(map(retyped, program.classes))
-    return edits.map_program(replace(program, helpers=helpers, classes=classes), retyped)
-
-
-def _with_new_row(node: tree.Op | tree.OpStatement, types: dict[tree.Type, tree.Type]) -> _Node:
-    """Renames the types in the row's key, as in `int.to_long`. If no such row exists, gives the first operand."""
-    key = re.sub(r"[a-z]+(\[\])?", lambda word: types.get(word[0], word[0]), node.op)
-    if key not in OPERATIONS:
-        return node.operands[0] if isinstance(node, tree.Op) else node
-    return tree.operation(OPERATIONS[key], node.operands) if isinstance(node, tree.Op) else replace(node, op=key)
 
 
 def erase_types(problem: Problem[Program]) -> None:

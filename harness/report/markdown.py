@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
+from harness.campaign.neighbourhood import Neighbourhood
 from harness.campaign.summary import Finding, Summary
-from harness.report import wording
+from harness.report import around, wording
 from harness.report.old_against_new import PairReport, pair_reports
 from harness.report.tables import SubjectTally, feature_pairs, subject_tallies
 from harness.text import counted, first_lines, percent, printable, shortened
@@ -35,6 +36,8 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
         f"{counted(summary.cases, 'case')} in {summary.seconds:,.0f} s: {counted(len(new), 'new finding')}, "
         f"{wording.tally(summary)}. `report.html` has the {'pictures' if wording.has_graphs(summary) else 'rest'}."
     )
+    if summary.around:
+        yield from _around(summary.around)
     for pair in pair_reports(summary)[:_MAX_FINDINGS]:
         yield from _pair(pair)
     notes = {
@@ -85,6 +88,18 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
         f"Cases in which no read can move: {percent(reach.immovable_cases, summary.cases)}. "
         f"Inconclusive executions: {percent(reach.inconclusive, reach.executions)}."
     )
+
+
+def _around(near: Neighbourhood) -> Iterator[str]:
+    yield f"### Around {_span(near.case)}, on {_span(near.target)}"
+    yield _fence(first_lines(near.program, _MAX_LINES))
+    yield "\n".join(f"- {_span(f'{label}: {text}', _MAX_COMMAND)}" for label, text in around.facts(near).items())
+    if near.total.failed:
+        headings, rows = around.table(near)
+        yield from _table(headings, [[cell and _span(cell) for cell in row] for row in rows])
+    if near.unfixed:
+        rows = [[_span(each.case), _span(around.changes(each))] for each in near.unfixed]
+        yield from _table(("Fails with the fix", "Changes"), rows)
 
 
 def _pair(pair: PairReport) -> Iterator[str]:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from harness import text
 from harness.campaign.summary import Summary
-from harness.report import bug_report, tables, wording
+from harness.report import around, bug_report, tables, wording
 from harness.report.illustrations import illustrations
 from harness.report.old_against_new import pair_reports
 from harness.subjects.catalogue import DESCRIPTIONS
@@ -28,6 +28,7 @@ def report_html(summary: Summary, folder: Path) -> str:
     )
     environment.globals.update(
         wording=wording,
+        around=around,
         bug_report=bug_report,
         folder=folder,
         fail_on_divergence=summary.fail_on_divergence,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from harness.campaign.summary import Finding, Summary
-from harness.report import bug_report, wording
+from harness.report import around, bug_report, wording
 from harness.report.old_against_new import PairReport, pair_reports
 from harness.report.terminal_run import one_line, show_details
 from harness.terminal import say
@@ -33,6 +33,8 @@ def show_summary(summary: Summary, folder: Path, *, verbose: bool = False) -> No
         _line(f"{_heading(finding, summary)}{priority}: {folder / finding.case}", "red")
     if len(new) > named:
         say(f"And {len(new) - named} more that are new.", "red")
+    if summary.around:
+        around.show(summary.around, folder)
     pairs = pair_reports(summary)
     for pair in pairs if verbose else pairs[:_PAIRS]:
         _show_pair(pair, folder)

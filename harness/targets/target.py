@@ -307,6 +307,10 @@ class Target(Struct, frozen=True, kw_only=True):
         """With which `compare` runs this variant on a finding's case."""
         return self.arguments
 
+    def variants(self, program: Program, like: Variant) -> Sequence[Variant]:
+        """A fixed sample of the ways in which it can run the program on the subjects of `like`."""
+        return ()
+
     def simpler(self, variant: Variant) -> Iterator[Variant]:
         """Variants closer to the defaults, the plainest first. Reduction takes the first that still fails."""
         return iter(())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Final
 
 from typer import Argument, Exit, Option
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from harness.campaign.plan import Build, Plan
     from harness.campaign.summary import Summary
     from harness.targets.target import Target
+
+_NEIGHBOURS: Final = 500
 
 
 @dataclass(kw_only=True)
@@ -45,7 +47,8 @@ class _Run(options.PipelineOptions):
         # The paths are read in the folder where the user stands, which `--cwd` has left.
         return report(summary, folder.absolute() if self.cwd else folder, verbose=self.verbose)
 
-    def plan(self, time: str | None, **search: Any) -> "Plan":
+    def plan(self, time: str | None, around: Path | None = None, **search: Any) -> "Plan":
+        from harness.campaign.around import read_origin
         from harness.campaign.plan import Plan
         from harness.replay.accepted import accepted_bugs
         from harness.targets.table import features_for, further_targets, targets_of
@@ -54,6 +57,7 @@ class _Run(options.PipelineOptions):
         seconds, targets = None if time is None else options.parse_duration(time), targets_of(self.options())
         return Plan(
             **search,
+            around=read_origin(around, targets) if around else None,
             seconds=seconds,
             seed=random.getrandbits(32) if self.seed is None else self.seed,
             shard=shard,
@@ -86,6 +90,10 @@ def fuzz(
     time: Annotated[str | None, Option(metavar="DURATION", help="How long to search. By default 30s.")] = None,
     cases: Annotated[int | None, Option(min=0, max=2**62, metavar="N", help="How many cases, over all shards.")] = None,
     engine: Annotated[str, Option(metavar="NAME", help="random, hypothesis, atheris or exhaustive.")] = "random",
+    around: Annotated[
+        Path | None,
+        Option(metavar="FILE", help=f"Search the neighbours of this case. By default {_NEIGHBOURS} of them."),
+    ] = None,
     max_constructs: Annotated[
         int | None, Option(min=0, max=8, metavar="N", help="The largest skeletons that `exhaustive` fills.")
     ] = None,
@@ -99,8 +107,9 @@ def fuzz(
     \b
     Example:
       schedfuzz fuzz --time 60s --scheduler killmap --scheduler killset
+      schedfuzz fuzz --around bug.case --target hotspot:jdk --fixed-by bug=hotspot:patched
     """
-    from harness.engines.table import engine_named
+    from harness.engines.table import AROUND, engine_named
 
     bounds = {"--max-constructs": max_constructs, "--max-statements": max_statements}
     given = [flag for flag, bound in bounds.items() if bound is not None]
@@ -108,9 +117,14 @@ def fuzz(
         raise InputError(f"{given[0]} belongs to --engine exhaustive")
     if len(given) > 1:
         raise InputError(f"{' and '.join(given)} bound different enumerations; give one")
+    if engine == AROUND or (around and engine != "random"):
+        raise InputError("--around FILE is an engine of its own; give it without --engine")
     if time is None and cases is None and not given:
-        time = "30s"
-    plan = run.plan(time, engine=engine, cases=cases, max_constructs=max_constructs, max_statements=max_statements)
+        time, cases = (None, _NEIGHBOURS) if around else ("30s", None)
+    engine = AROUND if around else engine
+    plan = run.plan(
+        time, around, engine=engine, cases=cases, max_constructs=max_constructs, max_statements=max_statements
+    )
     earlier = _earlier(run.previous)
     with stop_on_signal() as stop:
         raise Exit(run.report(*run_plan(plan, run.out, stop, earlier)))

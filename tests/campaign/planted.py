@@ -1,4 +1,4 @@
-"""A compiler that runs nothing. With `+Hoist` it misses a store to a location that a loop both reads and writes.
+"""A compiler that runs nothing. With `+Hoist` it misses a store to what a loop reads, unless that is volatile.
 
 `Vm` is a target in this process, and `wrong` and `statics_mended` are `run:` subjects with the same bug.
 """
@@ -44,6 +44,10 @@ class Vm(Target, frozen=True, kw_only=True):
 
     def open(self, in_process=False):
         return _Session(self)
+
+    def variants(self, program, like):
+        pairs = [("cold", "none"), ("warm", "+Hoist,Unroll=4"), ("osr", "Unroll=8")]
+        return [Variant(self.name, (("entry", entry), ("flags", flags))) for entry, flags in pairs]
 
     def without_optimizations(self, variant):
         settings = dict(variant.settings)

@@ -1,4 +1,4 @@
-"""Each loop in another form, with other trips, another step or another type of counter."""
+"""Each loop in another form, with other trips, another step or type of counter, or nested otherwise."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,7 +6,8 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.generate.neighbours.way import Aspect, Way, new_parameter
+from harness.generate.neighbours.nesting import inside
+from harness.generate.neighbours.way import AS_IT_IS, Aspect, Way, new_parameter
 from harness.generate.terms import applied, converted, number, offset
 from harness.language import edits, tree
 from harness.language.tree import Assign, Body, Compare, Const, Expression, For, Local, Loop, Program, Term
@@ -17,12 +18,13 @@ _TESTED: Final = ("while", "do-while", "break at the top", "break at the bottom"
 _INPUT: Final = "an input"
 # They span peeling, full unrolling, unrolling and strip mining.
 _TRIPS: Final = ("1", "2", "4", "10", "30", "100", "500", "2000", _INPUT, f"100 + {_INPUT}", f"2000 + {_INPUT}")
+_NESTINGS: Final = ("in a loop", "in a branch", "body in a loop", "body in a branch")
 _STEPS: Final = ("1", "2", "3", "-1")
 # Arrays grow this far beyond a loop's range, for indexes such as `i + 2`.
 _MARGIN: Final = 32
 
 
-def loops(program: Program) -> Iterator[Way]:
+def loops(program: Program) -> Iterator[Way[Program]]:
     for position, loop in enumerate(_loops_of(program)):
         form = _FORMS[type(loop)]
         if isinstance(loop, For | tree.Repeat):
@@ -39,7 +41,9 @@ def loops(program: Program) -> Iterator[Way]:
             aspects = [Aspect("form", form, _TESTED)]
             if loop.condition.op == "less" and isinstance(loop.condition.left, Local):
                 aspects.append(Aspect("trips", _named(loop.condition.right), _TRIPS))
-        yield Way(f"loop {position + 1}", tuple(aspects), partial(_with_loop, position))
+        yield Way(
+            f"loop {position + 1}", (*aspects, Aspect("nesting", AS_IT_IS, _NESTINGS)), partial(_with_loop, position)
+        )
 
 
 def with_longer_loop(program: Program, trips: int) -> Iterator[Program]:
@@ -70,9 +74,17 @@ def _as_for(loop: For | tree.Repeat, position: int) -> For:
 
 
 def _with_loop(
-    position: int, program: Program, form: str = "", trips: str = "", step: str = "", counter: str = ""
+    position: int,
+    program: Program,
+    form: str = "",
+    trips: str = "",
+    step: str = "",
+    counter: str = "",
+    nesting: str = "",
 ) -> Program | None:
-    loop = _loops_of(program)[position]
+    old = loop = _loops_of(program)[position]
+    if nesting.startswith("body "):
+        loop = replace(loop, body=inside(nesting.removeprefix("body "), loop.body, program))
     form = form or _FORMS[type(loop)]
     if isinstance(loop, For | tree.Repeat):
         counted = _as_for(loop, position)
@@ -87,9 +99,10 @@ def _with_loop(
         new = (_tested_in_form(test, loop.body, loop.label, form),)
     if new is None:
         return None
+    new = inside(nesting, new, program) if nesting.startswith("in ") else new
     if trips and any(map(_has_variable_index, tree.statements(loop.body))):
         program = replace(program, array_length=max(program.array_length, _constant_of(trips) * stride + _MARGIN))
-    return next(edits.program_variants(program, edits.each_statement(lambda each: [new] if each is loop else [])))
+    return next(edits.program_variants(program, edits.each_statement(lambda each: [new] if each is old else [])))
 
 
 def _has_variable_index(statement: tree.Statement) -> bool:

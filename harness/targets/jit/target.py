@@ -1,12 +1,13 @@
 """The base of the targets that run on the loop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, ClassVar
 
 from harness.language.tree import Program
 from harness.targets.jit.default_flags import Launcher, under_default_flags
 from harness.targets.jit.driver import Driver, Settings
-from harness.targets.jit.loop import JitSession, variant_of
+from harness.targets.jit.loop import ExpectedRuns, JitSession, variant_of
 from harness.targets.jit.workload import Workload
 from harness.targets.target import DefaultFlags, Failure, Observation, Session, Target, Variant
 from oracles.errors import InputError
@@ -28,6 +29,11 @@ class JitTarget(Target, frozen=True, kw_only=True):
 
     def open(self, in_process: bool = False) -> Session:
         return JitSession(self.name, self.driver(in_process), self.setups)
+
+    def variants(self, program: Program, like: Variant) -> Sequence[Variant]:
+        with closing(driver := self.driver(in_process=False)):
+            expected, setups = ExpectedRuns(driver, program), self.setups.all_of(Variant(self.name), program)
+            return [variant_of(self.name, driver.fit(setup), expected.drawn(n)) for n, setup in enumerate(setups)]
 
     def simpler(self, variant: Variant) -> Iterator[Variant]:
         workload, rest = Workload.split(variant)

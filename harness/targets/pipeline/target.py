@@ -158,6 +158,10 @@ class Pipeline(CompositeTarget, frozen=True, kw_only=True):
                 words += [f"--{role}", known.flag if known else name]
         return words
 
+    def variants(self, program: Program, like: Variant) -> Sequence[Variant]:
+        setup, ways = sides_of(like)[0], product(self.selection.strategies, self.selection.forms)
+        return [variant_of(replace(setup, strategy=strategy, form=form)) for strategy, form in ways]
+
     def simpler(self, variant: Variant) -> Iterator[Variant]:
         (setup, other), default = sides_of(variant), Setup()
         if BASELINE in (other.phase, other.scheduler):
