@@ -18,7 +18,7 @@ from oracles.view import Effect
 _CONSTANT: Final = re.compile(r"#(?:long|int):(-?\d{1,19})$")
 _BYTES: Final = {"B": 1, "UB": 1, "C": 2, "S": 2, "US": 2, "I": 4, "F": 4, "N": 4, "L": 8, "D": 8, "P": 8}
 _ADDP_BASE, _ADDP_ADDRESS, _ADDP_OFFSET = 1, 2, 3
-# These read whole arrays of bytes, or of chars if their instruction's name ends in C.
+# These read whole arrays of bytes, but for the instruction that compares arrays of chars.
 _ARRAY_READERS: Final = ("StrComp", "StrEquals", "StrIndexOf", "AryEq", "HasNegatives", "CountPositives")
 
 
@@ -109,7 +109,7 @@ class Memory:
         if node.opcode.startswith(_ARRAY_READERS):
             # Its memory input knows better whether the array has a slice of its own.
             state = self._slices.of(code.nodes[node.inputs[MEMORY]])
-            array = "char[]" if node.name.endswith("C") else "byte[]"
+            array = "char[]" if node.name.startswith("array_equalsC") else "byte[]"
             return Place(state if state and state.holder == array else self._slices.of_arrays(array))
         # An ideal load names its field, but an ideal store does not always know that it writes raw memory.
         slice = self._slices.of(node, access) if node.category == "memory" else self._slices.of(access, node)
