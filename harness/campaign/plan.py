@@ -65,5 +65,9 @@ class Plan(Search, frozen=True, kw_only=True):
         return len(self.composites) < len(self.targets)
 
     @property
+    def judges_schedules(self) -> bool:
+        return any(target.judges_schedules for target in self.targets)
+
+    @property
     def batch_size(self) -> int:
         return max(target.batch_size for target in self.targets)

@@ -58,9 +58,16 @@ class Search(Struct, frozen=True, kw_only=True):
         """Whether its programs go to whole compilers, and not to phases and schedulers."""
         return False
 
+    @property
+    def judges_schedules(self) -> bool:
+        """Whether some whole compiler shows where it puts each load and store."""
+        return False
+
     def policy(self, pick: Pick) -> Policy:
         """That of one program."""
-        policy, swarm = ("vm",) if self.from_source else (), Swarm(pick)
+        swarm = Swarm(pick)
+        policy: Policy = ("vm",) if self.from_source else ()
+        policy += ("schedules",) if self.judges_schedules else ()
         if self.avoided and swarm.chance("avoid accepted bugs"):
             return (*policy, f"-{swarm.one_of(self.avoided)}")
         return policy

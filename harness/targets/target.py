@@ -284,6 +284,11 @@ class Target(Struct, frozen=True, kw_only=True):
         return [Subject(self.name, Variant(self.name))]
 
     @property
+    def judges_schedules(self) -> bool:
+        """Whether it is a whole compiler whose schedules are judged, so that programs should tempt its scheduler."""
+        return False
+
+    @property
     def modules(self) -> Sequence[str]:
         """The Python modules under test, whose coverage can guide a search."""
         return ()

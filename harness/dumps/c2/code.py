@@ -86,7 +86,9 @@ class FinalCode:
         for _ in range(_MATCHED_DEPTH):
             yield level
             sources = [source for id in level for index, source in self.ideal[id].inputs.items() if index != CONTROL]
-            level = [id for id in dict.fromkeys(sources) if id not in seen and self.ideal[id].category in ("data", "other")]
+            level = [
+                id for id in dict.fromkeys(sources) if id not in seen and self.ideal[id].category in ("data", "other")
+            ]
             seen.update(level)
 
     def ideal_access(self, id: int) -> IgvNode | None:

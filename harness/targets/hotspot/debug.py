@@ -20,7 +20,7 @@ from harness.dumps.judgement import Judgement
 from harness.dumps.report import DumpReport
 from harness.language.tree import Program
 from harness.targets.hotspot.driver import C2Driver, file_name
-from harness.targets.hotspot.flags import C2Setup
+from harness.targets.hotspot.flags import NO_TRAPS, C2Setup
 from harness.targets.hotspot.vm import DUMP, C2Vm, dumping
 from harness.targets.jit.driver import Declined, DriverResult, Failed, Reproducer, Unit
 from harness.targets.jvm.driver import STANDALONE, Bytecode
@@ -31,6 +31,7 @@ from oracles.errors import InputError
 
 # The classes of a program, in a search and alone.
 _OURS: Final = re.compile(rf"(Case\d+|{STANDALONE})\$")
+_WITHOUT_TRAPS: Final = 3
 _REPLAYING: Final = f"-XX:CompileCommand=option,{STANDALONE}*::run*,DumpReplay"
 
 
@@ -70,6 +71,11 @@ class DebugDriver(C2Driver):
         javac = Javac(self._vm.javac or self._vm.jdk, self.work)
         self._closers.append(javac.close)
         return javac
+
+    def draw(self, number: int, program: Program) -> C2Setup:
+        """A trap prunes a cold branch, and holds back every load whose value is live. So more programs get none."""
+        setup = super().draw(number, program)
+        return setup.changed(dict([NO_TRAPS])) if number % _WITHOUT_TRAPS == 0 else setup
 
     def run(self, unit: Unit[Bytecode], setup: C2Setup) -> DriverResult:
         if not self._vm.dumps_graphs:

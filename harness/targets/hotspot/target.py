@@ -53,6 +53,10 @@ class HotSpot(JitTarget, frozen=True, kw_only=True):
         vm = C2Vm(jdk, tuple(options.target_options), _faster_javac(jdk))
         return cls(name=f"{cls.kind}-{jdk.release}", version=jdk.version + " (debug build)" * jdk.is_debug, vm=vm)
 
+    @property
+    def judges_schedules(self) -> bool:
+        return self.vm.dumps_graphs
+
     def check(self) -> None:
         check(self.vm)
 
