@@ -14,6 +14,7 @@ import schedfuzz
 from harness.subjects.defects import Defect
 from oracles.ops import OPS
 from tests.support import ROOT, cli, write
+from tests.vms import jdk_home
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
@@ -30,6 +31,9 @@ def pages_with(language):
 def test_commands_exit_and_print_as_shown(page, tmp_path):
     for folder in ("corpus", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
+    if "jdk21/lib/jvm" in "".join(blocks(page, "console")):
+        (tmp_path / "jdk21/lib").mkdir(parents=True)
+        (tmp_path / "jdk21/lib/jvm").symlink_to(jdk_home(21))
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, *shown = step.splitlines()

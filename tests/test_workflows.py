@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import yaml
 
 from tests.support import ROOT, write
-from tests.vms import jdk_home, node
+from tests.vms import node
 
 JOBS = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]
 STEPS = {step["id"]: step["run"] for job in JOBS.values() for step in job.get("steps", ()) if "id" in step}
@@ -78,20 +79,21 @@ def test_a_row_with_a_real_compiler_runs_and_merges(tmp_path):
     assert target["passed"] > 0
 
 
-def test_the_workflow_for_a_jdk_carries_its_history_and_gates_on_the_base(tmp_path):
-    """The gate is given a base that is not there, which costs no second JVM."""
-    write(tmp_path / ".github/schedfuzz.toml", 'cases = 1\njobs = 1\nseed = 1\nfeatures = "none"\nknown = "../known"')
-    write(
-        tmp_path / "known/a.case", "// schedfuzz-case: 2\n// expect: target=jdk entry=cold flags=none outcome=clean\n"
-    )
-    (tmp_path / "jdk").symlink_to(jdk_home(11))
+def test_the_workflow_for_a_jdk_reads_its_file_and_carries_its_history(tmp_path):
+    """The walk-through runs such a night on a JVM. Here a script stands in, and says what it was asked."""
+    shutil.copytree(ROOT / ".github", tmp_path / ".github")
     variables = {"NAME": "jdk", "RUNNER_TEMP": str(tmp_path), "GITHUB_RUN_ID": "100", "GATE_TIME": "1s", "BASE": ""}
-    for number in range(86, 100):
-        shutil.copytree(ROOT / "tests/released/killset", tmp_path / f".schedfuzz/nights/{number}")
     assert "Fill in" in finish(start("jdk-build", tmp_path, **variables), code=1)
-    assert "base-jdk is no JDK" in finish(start("jdk-gate", tmp_path, **variables), code=2)
-    finish(start("jdk-night", tmp_path, **variables), code=0)
+    for step in ("jdk-gate", "jdk-night"):
+        assert f"{tmp_path}/jdk is no JDK" in finish(start(step, tmp_path, **variables), code=2)
+
+    write(tmp_path / "bin/schedfuzz", '#!/bin/sh\necho "$@"').chmod(0o755)
+    variables["PATH"] = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    assert f"--baseline hotspot:{tmp_path}/base-jdk" in finish(start("jdk-gate", tmp_path, **variables), code=0)
+    assert "--previous" not in finish(start("jdk-night", tmp_path, **variables), code=0)
+    for number in range(86, 100):
+        write(tmp_path / f".schedfuzz/nights/{number}/summary.json", "{}")
+    write(tmp_path / "schedfuzz-out/jdk/summary.json", "{}")
     finish(start("jdk-history", tmp_path, **variables), code=0)
-    assert sorted(int(night.name) for night in tmp_path.glob(".schedfuzz/nights/*")) == [*range(87, 101)]
-    summary = json.loads((tmp_path / ".schedfuzz/nights/100/summary.json").read_text())
-    assert (summary["cases"], summary["targets"][0]["name"], len(summary["previous"])) == (1, "jdk", 1)
+    asked = finish(start("jdk-night", tmp_path, **variables), code=0)
+    assert sorted(map(int, re.findall(r"--previous=\.schedfuzz/nights/(\d+) ", asked))) == [*range(87, 101)]

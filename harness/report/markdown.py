@@ -48,7 +48,7 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     notes["Incidents"] = wording.incidents(summary)
     notes["Accepted bugs"] = [f"{bug.name}: {wording.sighting(bug)} {bug.link}".strip() for bug in summary.bugs]
     notes["Gone"] = [
-        f"{each.subject}: {each.kind} {each.bug}, last seen {each.last_seen[:10]}" for each in summary.gone
+        f"{each.subject}: {each.kind} {each.bug}, last seen {each.last_seen[:10]}" for each in wording.gone(summary)
     ]
     for heading, items in notes.items():
         if items:

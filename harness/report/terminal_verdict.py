@@ -91,8 +91,8 @@ def _rest(summary: Summary) -> Iterator[str]:
         yield f"Known: {counted(len(known), 'finding')} in {', '.join(subjects)}.{mixed}"
     if unseen := [f"{bug.name} ({wording.sighting(bug)})" for bug in summary.bugs if not bug.seen]:
         yield f"Accepted: {', '.join(unseen)}."
-    if summary.gone:
-        yield f"Gone: {', '.join(f'{each.subject}: {each.bug or each.kind}' for each in summary.gone)}."
+    if wording.gone(summary):
+        yield f"Gone: {', '.join(f'{each.subject}: {each.bug or each.kind}' for each in wording.gone(summary))}."
     yield from (f"{sentence}." for sentence in wording.unproven(summary))
     yield from (f"Claim: {claim}." for claim in summary.claims)
     engines = ", ".join(dict.fromkeys(f"{part.engine} engine, seed {part.seed}" for part in summary.parts))

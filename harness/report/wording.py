@@ -9,7 +9,7 @@ from textwrap import dedent
 from typing import Any, Final
 
 from harness.campaign.coverage import Coverage
-from harness.campaign.summary import DivergenceGroup, Finding, KnownBug, Summary
+from harness.campaign.summary import DivergenceGroup, Finding, Gone, KnownBug, Summary
 from harness.dedup.signature import Signature, to_words
 from harness.language.emit.table import SOURCE_LANGUAGES
 from harness.report.old_against_new import PairReport
@@ -62,6 +62,12 @@ def age(finding: Finding) -> str:
     if finding.since:
         return f"still there since {finding.since[:10]}"
     return "not seen in the earlier runs" if finding.known_by else "first seen in this run"
+
+
+def gone(summary: Summary) -> list[Gone]:
+    """An accepted bug that a run has missed is still there, unless its own case passes."""
+    lasting = {bug.name for bug in summary.bugs if not bug.seems_fixed}
+    return [each for each in summary.gone if each.bug not in lasting]
 
 
 def sighting(bug: KnownBug) -> str:

@@ -19,7 +19,8 @@ _PYPROJECT: Final = Path("pyproject.toml")
 _MAX_BYTES: Final = 2**20
 _RUNS: Final = ("fuzz", "nightly")
 _ONLY_TYPED: Final = ("config", "cwd", "around")
-# Together they say what is under test, so one on the command line replaces them all.
+# Each group says one thing, so any of it on the command line replaces all of it.
+_SEARCH: Final = frozenset({"engine", "around"})
 _UNDER_TEST: Final = frozenset({"target", "scheduler", "phase"})
 _PROGRAMS: Final = _UNDER_TEST | {"also", "baseline", "fixed_by"}
 _CHECKS: Final[dict[str, Callable[[str], object]]] = {
@@ -40,7 +41,7 @@ def configure(context: Context, given: dict[str, Any], subjects: Collection[str]
     if not (file := here / given["config"] if given["config"] else _found(here) if is_run else None):
         return
     typed = {name for name in given if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
-    overruled = typed | _UNDER_TEST if typed & _UNDER_TEST else typed
+    overruled = typed.union(*(group for group in (_UNDER_TEST, _SEARCH) if typed & group))
     taken = {name for name in given if is_run or name in subjects} - overruled
     values = {name: value for name, value in _read(file, context).items() if name in taken}
     outside = [(name, each) for name, value in values.items() for each in _outside(name, value)]

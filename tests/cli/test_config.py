@@ -21,7 +21,7 @@ class Planned(Exception):
 def options_of(tmp_path, monkeypatch):
     """The options that a command would plan its run from."""
 
-    def plan(run, time, **search):
+    def plan(run, time, around=None, **search):
         raise Planned({**vars(run), "time": time, **search})
 
     def of(*arguments):
@@ -77,6 +77,11 @@ def test_built_in_subjects_need_no_trust_and_a_subject_on_the_command_line_repla
     assert options_of("fuzz")["scheduler"] == ["killset+all", "killmap"]
     write(Path("schedfuzz.toml"), 'target = "hotspot"')
     assert options_of("fuzz", "--scheduler", "killset")["target"] is None
+
+
+def test_around_takes_the_place_of_the_files_engine(options_of):
+    write(Path("schedfuzz.toml"), 'engine = "hypothesis"')
+    assert [options_of("fuzz", *more)["engine"] for more in ((), ("--around", "a.case"))] == ["hypothesis", "around"]
 
 
 def test_paths_are_relative_to_the_file(options_of, tmp_path):

@@ -138,8 +138,8 @@ def test_users_text_stays_text():
 def test_export_names_the_class_after_the_file_and_keeps_a_test_that_is_someones_own(tmp_path):
     out = tmp_path / "TestLost.java"
     cli("export", LOST, "--language", "jtreg", "-o", out)
-    done = cli("export", LOST, "--language", "jtreg", "-o", out, "--target", f"hotspot:{jdk_home(21)}")
-    assert re.search(r"Expected: +a = 970\nGot: +a = 2604\n.*Fails on: +hotspot-21, hotspot-25\n", done.stdout, re.S)
+    done = cli("export", LOST, "--language", "jtreg", "-o", out)
+    assert re.search(r"Fails on: +hotspot-21, hotspot-25\n", done.stdout)
     assert [word for word in first_run(out.read_text()) if "CompileCommand" in word or "-" not in word] == [
         "-XX:CompileCommand=compileonly,TestLost::run",
         "TestLost",

@@ -5,7 +5,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from harness.campaign.summary import Example, Finding, Reach, TargetTally
+from harness.campaign.summary import Example, Finding, Gone, KnownBug, Reach, TargetTally
 from harness.language.emit.js import standalone
 from harness.language.emit.jtreg import JavaTest, Rounds
 from harness.language.syntax.parser import parse
@@ -76,3 +76,9 @@ def test_a_vms_words_stay_text(tmp_path, reports, hostile):
     text, shown = hostile
     texts = reports(finding_in(tmp_path, ".java", "class A {}", EVIDENCE | {"got": text}))
     assert all(shown in texts[name] for name in ("page", "terminal", "summary.md", "findings/lost.report.txt"))
+
+
+def test_an_accepted_bug_has_gone_only_if_its_case_passes(summary_of):
+    gone = [Gone(subject="hotspot-21", kind="wrong-result", bug=name, since="", last_seen="") for name in "abc"]
+    bugs = [KnownBug(name="a", case=""), KnownBug(name="b", case="", seems_fixed=True)]
+    assert wording.gone(summary_of(gone=gone, bugs=bugs)) == gone[1:]
