@@ -73,7 +73,7 @@ class Neighbourhood(Struct, kw_only=True):
     def count(self, values: Mapping[str, str], outcomes: Outcomes) -> None:
         self.total.add(outcomes)
         for name in self.aspects.keys() & values:
-            self.aspects[name][values[name]].add(outcomes)
+            self.aspects[name].setdefault(values[name], Outcomes()).add(outcomes)
 
     def add(self, other: Self) -> None:
         self.total.add(other.total)

@@ -71,8 +71,7 @@ class Neighbours:
     def __init__(self, origin: Origin, seed: int, features: frozenset[Feature]) -> None:
         self._origin, self._seed, self._features = origin, seed, features | features_of(origin.program)
         self._ways = [way for ways_of in _WAYS for way in ways_of(origin.program)]
-        self._settings = settings(origin.variant, origin.sample, seeded(seed))
-        ways: list[Way[Any]] = [*self._ways, self._settings]
+        ways: list[Way[Any]] = [*self._ways, settings(origin.variant, origin.sample, seeded(seed))]
         aspects = {way.name_of(aspect.key): aspect for way in ways for aspect in way.aspects}
         #: The case's own value of each aspect.
         self.own = {name: aspect.own for name, aspect in aspects.items()} | {OTHER_EDIT: "none"}
@@ -110,9 +109,8 @@ class Neighbours:
             if (edited := next(edits, None)) is None:
                 return None
             program, changes = edited[0], changes | edited[1]
-        for variant, made in _edits(
-            settings(self._origin.variant, self._origin.sample, pick), self._origin.variant, wanted
-        ):
+        own = self._origin.variant
+        for variant, made in _edits(settings(own, self._origin.sample, pick), own, wanted):
             try:
                 checked = self._origin.target_kind.checked(variant, may_be_general=False)
             except InputError:

@@ -10,24 +10,28 @@ from harness.generate.neighbours.way import Aspect, Way, new_parameter
 from harness.generate.terms import Lvalue, applied, array_of, converted, location_of, number, store_to
 from harness.language import edits, mentions, tree
 from harness.language.tree import Assign, Binary, Const, Expression, Field, LoadField, Local, Program, Shared, Type
-from oracles.operations import OPERATIONS
+from oracles.operations import INT_OPERATORS, OPERATIONS
 from oracles.types import ELEMENTS, INT, OBJECT, TYPES, is_array, is_number, is_reference
 from oracles.values import CELLS
 
 _KINDS: Final = (
     "static", "volatile static", "field", "volatile field", "field of a parameter", "field of a new object",
-    "element", "element at a variable index", "element of a parameter", "element of a new array", "view", "cell",
+    "element", "element at a variable index", "element of a parameter", "element of a new array", "view",
+    "view of bytes", "cell",
 )  # fmt: skip
 _NUMBERS: Final = tuple([row.name for row in ELEMENTS.values() if is_number(row.promoted)])
+# In Java a view of these is a `VarHandle`, and any other goes through `Unsafe`.
+_BYTES: Final = "byte[]"
 _SOURCES: Final = ("pool", "parameter", "allocation", "static")
 # With these, a value that is converted to and fro can be computed in the other type.
 _ARITHMETIC: Final = ("add", "sub", "mul")
 
 
 def locations(program: Program) -> Iterator[Way[Program]]:
-    """Arrays come first, since an edit finds them by their type, and other locations can become elements."""
-    found = {_name_of(each): each for node in tree.nodes(program) if (each := location_of(node)) and _name_of(each)}
-    for position, (name, location) in enumerate(sorted(found.items(), key=lambda each: not array_of(each[1]))):
+    """Views and elements come first, since an edit finds them by their array's type, and others can become such."""
+    found = {_name_of(each): each for node in tree.nodes(program) if (each := _accessed(node))}
+    ordered = sorted(found.items(), key=lambda each: (not isinstance(each[1], tree.Op), not array_of(each[1])))
+    for position, (name, location) in enumerate(ordered):
         kind, type = _kind_of(location), _stored_type(location)
         aspects = Aspect("kind", kind, _KINDS), Aspect("type", type, _NUMBERS if type in _NUMBERS else ())
         yield Way(name, aspects, partial(_moved, location, position))
@@ -42,8 +46,14 @@ def references(program: Program) -> Iterator[Way[Program]]:
             yield Way(name, (Aspect("source", own, _SOURCES),), partial(_from_source, term))
 
 
+def _accessed(node: tree.Statement | tree.Term) -> Lvalue | None:
+    if isinstance(node, tree.OpStatement) and (row := tree.row_of(node)).access:
+        return tree.Op(f"{row.parameters[0]}.get_{row.access}", node.operands[:-1])
+    return location_of(node)
+
+
 def _name_of(location: Lvalue) -> str:
-    """All accesses with one name may alias. A view has none, and goes with the elements of its array."""
+    """All accesses with one name may alias, and so change together."""
     match location:
         case tree.Read():
             return f"@{location.location}"
@@ -51,28 +61,32 @@ def _name_of(location: Lvalue) -> str:
             return f"{'.' if location.object else '$'}{location.field.name}"
         case tree.LoadElement():
             return tree.type_of(location.array)
-    return ""
+    return f"views of {tree.type_of(location.operands[0])}"
 
 
 def _kind_of(location: Lvalue) -> str:
     if isinstance(location, LoadField):
         return "volatile " * location.field.volatile + ("field" if location.object else "static")
+    if isinstance(location, tree.Op):
+        return "view of bytes" if tree.type_of(location.operands[0]) == _BYTES else "view"
     return "cell" if isinstance(location, tree.Read) else "element"
 
 
 def _stored_type(location: Lvalue) -> str:
+    if isinstance(location, tree.Op):
+        return tree.row_of(location).access or INT
     return ELEMENTS[tree.type_of(array)].name if (array := array_of(location)) else tree.type_of(location)
 
 
 def _moved(location: Lvalue, position: int, program: Program, kind: str = "", type: str = "") -> Program | None:
-    name, old = _name_of(location), tree.type_of(location)
+    name = _name_of(location)
     kind, type = kind or _kind_of(location), type or _stored_type(location)
     is_in_array = kind.startswith(("element", "view"))
-    if (kind == "cell" and type != INT) or (kind == "view" and type not in _NUMBERS):
+    if (kind == "cell" and type != INT) or (kind.startswith("view") and type not in _NUMBERS):
         return None
     if f"{type}[]" not in TYPES if is_in_array else TYPES[type].promoted != type:
         return None
-    if array_of(location) and kind == "element":
+    if isinstance(location, tree.LoadElement) and kind == "element":
         return _with_array_type(program, name, f"{type}[]")
     holder = _holder(program, kind, f"{type}[]" if is_in_array else OBJECT, position)
     place = partial(_place, kind, type, f"moved{position}", holder, new_parameter(program, INT, 1))
@@ -80,12 +94,13 @@ def _moved(location: Lvalue, position: int, program: Program, kind: str = "", ty
     def moved(node: Any) -> Any:
         if isinstance(node, tree.Call) and name[1:] in node.kills and isinstance(location, tree.Read):
             return replace(node, kills=("any",))
-        if (accessed := location_of(node)) is None or _name_of(accessed) != name:
+        if (accessed := _accessed(node)) is None or _name_of(accessed) != name:
             return node
         new = place(accessed)
         if isinstance(node, tree.Term):
-            return converted(new, old)
-        return store_to(new, _in_type(node.value, tree.type_of(new)))
+            return converted(new, tree.type_of(node))
+        value = node.operands[-1] if isinstance(node, tree.OpStatement) else node.value
+        return store_to(new, _in_type(value, tree.type_of(new)))
 
     program = _with_locals_in(TYPES[type].promoted, edits.map_program(program, moved))
     return _allocating(program, holder) if isinstance(holder, Local) else program
@@ -99,9 +114,7 @@ def _holder(program: Program, kind: str, type: Type, position: int) -> Expressio
 
 def _place(kind: str, type: str, name: str, holder: Expression, input: Expression, old: Lvalue) -> Lvalue:
     """Where the access `old` goes. It keeps its index, and if it can its object or array."""
-    index = old.index if isinstance(old, tree.LoadElement) else Const(0)
-    index = _masked(old.address) if isinstance(old, tree.Read) else index
-    field = Field(name, type, kind.startswith("volatile"))
+    index, field = _index_of(old), Field(name, type, kind.startswith("volatile"))
     if kind == "cell":
         return tree.Read(name, index)
     if kind.endswith("static"):
@@ -110,10 +123,16 @@ def _place(kind: str, type: str, name: str, holder: Expression, input: Expressio
         return LoadField(old.object if isinstance(old, LoadField) and old.object else holder, field)
     if kind.startswith("field"):
         return LoadField(holder, field)
-    if kind == "view":
-        array = array_of(old)
-        array = array if array and f"{tree.type_of(array)}.get_{type}" in OPERATIONS else Shared("byte[]", 1)
-        return tree.Op(f"{tree.type_of(array)}.get_{type}", (array, _times(index, TYPES[type].size)))
+    if kind.startswith("view"):
+        array, of_bytes = array_of(old), kind.endswith("bytes")
+        if (
+            not array
+            or f"{tree.type_of(array)}.get_int" not in OPERATIONS
+            or (tree.type_of(array) == _BYTES) != of_bytes
+        ):
+            array = Shared(_BYTES if of_bytes else "long[]", 1)
+        at = old.operands[1] if isinstance(old, tree.Op) else _folded("mul", index, TYPES[type].size)
+        return tree.Op(f"{tree.type_of(array)}.get_{type}", (array, at))
     if kind.endswith("index"):
         kept = array if (array := array_of(old)) and tree.type_of(array) == tree.type_of(holder) else holder
         shift = Binary("and", input, Const(3))
@@ -121,12 +140,21 @@ def _place(kind: str, type: str, name: str, holder: Expression, input: Expressio
     return tree.LoadElement(holder, index)
 
 
-def _masked(address: Expression) -> Expression:
-    return Const(address.value % CELLS) if isinstance(address, Const) else Binary("and", address, Const(CELLS - 1))
+def _index_of(location: Lvalue) -> Expression:
+    match location:
+        case tree.Read():
+            return _folded("and", location.address, CELLS - 1)
+        case tree.LoadElement():
+            return location.index
+        case tree.Op():
+            return _folded("div", location.operands[1], TYPES[_stored_type(location)].size)
+    return Const(0)
 
 
-def _times(index: Expression, size: int) -> Expression:
-    return Const(index.value * size) if isinstance(index, Const) else Binary("mul", index, Const(size))
+def _folded(op: tree.Operator, left: Expression, right: int) -> Expression:
+    return (
+        Const(INT_OPERATORS[op].run(left.value, right)) if isinstance(left, Const) else Binary(op, left, Const(right))
+    )
 
 
 def _with_array_type(program: Program, old: Type, new: Type) -> Program | None:
