@@ -8,12 +8,12 @@ from threading import Event
 from typing import Any, Final
 
 from harness.campaign import worker
-from harness.campaign.around import fix_of, is_of_origin
 from harness.campaign.buckets import EXAMPLES, Buckets, add_buckets, join_kinds_of_defects
 from harness.campaign.finalizing import merit
 from harness.campaign.plan import Plan
 from harness.campaign.pools import Pool, finished
 from harness.campaign.summary import KnownBug
+from harness.campaign.survey import fix_of, is_of_origin
 from harness.campaign.tally import Tally
 from harness.campaign.triage import Triaged
 from harness.replay.accepted import AcceptedBug

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import __version__
-from harness.campaign.around import Survey, is_of_origin, with_failure
+from harness.campaign.around import with_failure
 from harness.campaign.assessment import assessed
 from harness.campaign.buckets import Buckets, Sample
 from harness.campaign.experiments import with_signatures
@@ -17,6 +17,7 @@ from harness.campaign.known import Examiner, why_unusable
 from harness.campaign.plan import Build, Plan
 from harness.campaign.reduced import reduced_within
 from harness.campaign.reruns import OutOfTime
+from harness.campaign.survey import Survey, is_of_origin
 from harness.campaign.tally import Tally
 from harness.campaign.triage import Triage, Triaged
 from harness.dedup.signature import Signature

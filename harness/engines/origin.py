@@ -18,6 +18,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     #: The rest is found by running it. Without a `failure`, the `variant` is the first that it was tried in.
     variant: Variant = Variant("")
     failure: Failure | None = None
+    #: Its error, and the optimizations that hide it and its nearest neighbours.
     error: Signature = Signature()
     hidden_by: frozenset[str] = frozenset()
     #: A sample of the variants that the target has for it.

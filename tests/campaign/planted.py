@@ -41,6 +41,8 @@ class Vm(Target, frozen=True, kw_only=True):
     bug: str = "hoists"
     #: A second bug, which no flag hides.
     breaks_locks: bool = False
+    #: Further flags that the first bug needs.
+    needs: tuple[str, ...] = ()
 
     def open(self, in_process=False):
         return _Session(self)
@@ -70,6 +72,9 @@ class _Session(Session):
             settings = dict(variant.settings)
             is_wrong = "+Hoist" in settings["flags"] and settings.get("entry") != "osr"
             is_wrong = is_wrong and miscompiles(vm.bug, job.source)
+            # The last of these only a `repeat` needs.
+            is_repeat = any(isinstance(each, tree.Repeat) for each in tree.all_statements(job.source))
+            is_wrong = is_wrong and all(f in settings["flags"] for f in vm.needs[: None if is_repeat else -1])
             has_lock = any(isinstance(each, tree.Synchronized) for each in tree.all_statements(job.source))
             seen = Observation(what=Failure(vm.name, "wrong-result"), variant=variant)
             yield Result("failed", [seen]) if is_wrong or (vm.breaks_locks and has_lock) else Result("passed")

@@ -78,6 +78,15 @@ def test_a_neighbour_that_fails_for_another_reason_is_another_finding(case):
     assert "under a lock" not in failing(summary, "nesting of the program")
 
 
+def test_an_optimization_that_only_the_case_needs_splits_no_bug(case):
+    case.write_text(HEADER.replace("+Hoist", "+Hoist,+Peel,+Split") + PROGRAM)
+    summary = searched(case, range(60), target=Vm(name="vm", needs=("+Peel", "+Split")))
+    assert ([finding.bug for finding in summary.findings], "for" in failing(summary, "form of loop 1")) == (
+        ["hoisted"],
+        True,
+    )
+
+
 @pytest.mark.parametrize("is_accepted", [False, True])
 def test_a_fix_of_statics_alone_is_red_and_what_is_left_is_named(case, is_accepted):
     accepted = tuple(accepted_bugs([case])) if is_accepted else ()

@@ -33,7 +33,9 @@ def locations(program: Program) -> Iterator[Way[Program]]:
     ordered = sorted(found.items(), key=lambda each: (not isinstance(each[1], tree.Op), not array_of(each[1])))
     for position, (name, location) in enumerate(ordered):
         kind, type = _kind_of(location), _stored_type(location)
-        aspects = Aspect("kind", kind, _KINDS), Aspect("type", type, _NUMBERS if type in _NUMBERS else ())
+        # Where an array comes from is an aspect of the reference, which takes all its uses along.
+        kinds = [each for each in _KINDS if not (array_of(location) and each.startswith("element of"))]
+        aspects = Aspect("kind", kind, kinds), Aspect("type", type, _NUMBERS if type in _NUMBERS else ())
         yield Way(name, aspects, partial(_moved, location, position))
 
 
