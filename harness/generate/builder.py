@@ -306,16 +306,14 @@ class Builder(Swarm):
 
     def block(self, size: int) -> Body:
         """So many statements, with those inside them."""
-        body = self.gap() + self._early_exit()
+        body, is_hot = self.gap() + self._early_exit(), self.trips > _HOT
         while size > 0:
             size -= 1
             may_nest = self.depth < self.fixed("depth") and (size or self.chance("empty construct"))
             if planted := self._planted:
                 self._planted = None
                 body += planted()
-            elif self.pending and self.chance(
-                "optimization in a hot loop" if self.trips > _HOT else "optimization here"
-            ):
+            elif self.pending and self.chance("optimization in a hot loop" if is_hot else "optimization here"):
                 body += self.optimizable()
             elif may_nest and self.chance("construct instead of statement"):
                 inner = self._share(size)
@@ -334,14 +332,11 @@ class Builder(Swarm):
 
     def optimizable(self) -> Body:
         """What the next of the pending optimizations needs."""
-        generator, size = (
-            OPTIMIZATIONS.generators[self.pending.pop()],
-            self.choose("free statements in an optimization"),
-        )
+        generator = OPTIMIZATIONS.generators[self.pending.pop()]
 
         def make() -> Body:
             self.depth += 1
-            made = generator(self, size)
+            made = generator(self, self.choose("free statements in an optimization"))
             self.depth -= 1
             return made or ()
 

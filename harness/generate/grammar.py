@@ -22,10 +22,9 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
     required = NONE.union(*[POLICY_FEATURES.get(name, NONE) for name in policy]) & features
     offered = [name for name in swarm.outcomes("optimization") if OPTIMIZATIONS.needs[name] <= features]
     pending = swarm.sample(offered, swarm.choose("optimizations"))
-    if cheap := [name for name in swarm.outcomes("optimization without a loop") if name in offered] if pending else []:
-        pending = swarm.shuffled(
-            [*pending, *(swarm.one_of(cheap) for _ in range(swarm.choose("further optimizations")))]
-        )
+    if pending and (cheap := [name for name in swarm.outcomes("optimization without a loop") if name in offered]):
+        further = [swarm.one_of(cheap) for _ in range(swarm.choose("further optimizations"))]
+        pending = swarm.shuffled(pending + further)
     policy += ("with optimizations",) if pending else ()
     b = Builder(pick, policy, features, required.union(*[OPTIMIZATIONS.needs[name] for name in pending]))
     b.pending = pending

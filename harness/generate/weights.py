@@ -273,7 +273,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "other accesses in the loop": {0: 2, 1: 2, 2: 1},
 
     # Vectors.
-    "scale of lanes": {1: 12, -1: 1, 2: 1},
+    "scale of lanes": {1: 11, -1: 1, 2: 2},
     "free statements in a vector loop": (25,),
     "stream in the first array": (50, 90),
     "lanes of another type": (0, 0, 15, 50),
@@ -289,6 +289,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "lanes meet in a function": (10, 0, 40),
     "selects a stream": (60,),
     "lanes in any order": (30,),
+    "gaps are filled": (70,),
     "irregular copy": (0, 0, 15),
 
     # Merged stores.

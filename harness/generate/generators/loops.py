@@ -4,8 +4,6 @@ from collections.abc import Callable
 from math import isqrt
 from typing import Final
 
-from msgspec.structs import replace
-
 from harness.generate.builder import CONSTRUCTS, STATEMENTS, Builder, Induction, Menu
 from harness.generate.generators.control import break_
 from harness.generate.generators.indexes import element_at
@@ -13,7 +11,7 @@ from harness.generate.generators.operations import combined
 from harness.generate.generators.values import constant, some_input
 from harness.generate.terms import applied, converted, number, offset, store_to
 from harness.language import tree
-from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local
+from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Type
 from oracles.heap import POOL
 from oracles.types import INT, TYPES
 from oracles.values import CELLS
@@ -123,26 +121,12 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
         "from the least": abs(step) - limit,
     }[counter_range]  # fmt: skip
-    counter, inwards = Induction(local, low, low + span, step), ("add", "sub") if step > 0 else ("sub", "add")
-    first, last = (counter.low, counter.high) if step > 0 else (counter.high, counter.low)
-    start, stop = number(type, first), number(type, last + (trips > 0) * (1 if step > 0 else -1))
-    if form == "length" and is_within:
-        # With the longest of the arrays, it runs to its constant end.
-        longest = number(type, b.array_length + (POOL - 1) * CELLS)
-        length = converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
-        stop = applied(inwards[1], stop, applied("sub", longest, length))
-    elif form == "length" and "arrays" in b.features and b.array_length <= b.affordable_trips:
+    if form == "length" and not is_within and "arrays" in b.features and b.array_length <= b.affordable_trips:
         counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
-        start, stop = number(type, 0), converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
-    elif form == "shifted":
-        counter = replace(counter, origin=(origin := some_input(b, type)))
-        start, stop = applied("add", origin, start), applied("add", origin, stop)
-    elif form == "clamped" and "intrinsics" in b.features:
-        stop = applied("min" if step > 0 else "max", stop, applied(inwards[1], offset(stop, step), some_input(b, type)))
-    elif form in ("parameter", "both ends"):
-        stop = applied(inwards[1], stop, converted(b.input(), type))
-    if form in ("variable start", "both ends"):
-        start = applied(inwards[0], start, converted(b.input(), type))
+        start, stop = number(type, 0), _some_length(b, type)
+    else:
+        counter = Induction(local, low, low + span, step, some_input(b, type) if form == "shifted" else None)
+        start, stop = _ends(b, form if is_within or form != "length" else "constant", counter, trips)
     with b.loop(trips, counter) as target:
         # A `continue` ahead of the only way out could go round for ever.
         target.may_continue = test != "in the middle"
@@ -155,6 +139,30 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
     if test == "for":
         return (tree.For(local.name, start, stop, counter.step, body, target.needed_label),)
     return _stepping_first(b, test, counter, (start, stop), body, target.needed_label)
+
+
+def _some_length(b: Builder, type: Type) -> Expression:
+    return converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
+
+
+def _ends(b: Builder, form: str, counter: Induction, trips: int) -> tuple[Expression, Expression]:
+    """The start and the stop. What varies in them moves them inwards, so the counter stays in its range."""
+    type, is_up = counter.local.type, counter.step > 0
+    first, last = (counter.low, counter.high) if is_up else (counter.high, counter.low)
+    onwards, back = ("add", "sub") if is_up else ("sub", "add")
+    start, stop = number(type, first), number(type, last + (trips > 0) * (1 if is_up else -1))
+    if counter.origin:
+        return applied("add", counter.origin, start), applied("add", counter.origin, stop)
+    if form == "length":
+        longest = number(type, b.array_length + (POOL - 1) * CELLS)
+        stop = applied(back, stop, applied("sub", longest, _some_length(b, type)))
+    if form == "clamped" and "intrinsics" in b.features:
+        stop = applied("min" if is_up else "max", stop, applied(back, offset(stop, counter.step), some_input(b, type)))
+    if form in ("parameter", "both ends"):
+        stop = applied(back, stop, converted(b.input(), type))
+    if form in ("variable start", "both ends"):
+        start = applied(onwards, start, converted(b.input(), type))
+    return start, stop
 
 
 def _second_counter(b: Builder) -> Body:

@@ -82,7 +82,9 @@ class Streams:
         """If the loop is unrolled by hand, each index is also used with the counts that a step leaves out."""
         self._b, (*self._outer, self.counter) = b, b.counters
         self._high = self.counter.high + (abs(self.counter.step) - 1) * is_unrolled
-        self._sums: dict[int, list[Bounded]] = {}
+        self._sums: dict[int, Bounded] = {}
+        #: Each index so far, with how much it grows to the adjacent location.
+        self._widths: dict[Expression, int] = {}
 
     def location(self, array: Expression, scale: int, view: Operation | None = None) -> Lvalue:
         """With a scale of 1, those of two trips are adjacent."""
@@ -94,17 +96,24 @@ class Streams:
         """The scale is in bytes."""
         b, width = self._b, width_of(type := tree.type_of(array), view)
         limit, unit = b.array_length * ELEMENTS[type].size - width + 1, width if b.chance("aligned view") else 1
-        return in_play(b, tree.Op(view.key, (array, self._shared_index(limit, scale, unit))))
+        return in_play(b, tree.Op(view.key, (array, self._shared_index(limit, scale, unit, width))))
 
-    def _shared_index(self, limit: int, scale: int, unit: int = 1) -> Expression:
-        return self._b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
+    def _shared_index(self, limit: int, scale: int, unit: int = 1, width: int = 1) -> Expression:
+        at = self._b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
+        self._widths[at] = width
+        return at
+
+    def adjacent(self, node: tree.Shaped) -> tree.Shaped:
+        """The same with each stream one location further on."""
+        widths = self._widths
+        return tree.map_operands(node, lambda x: offset(x, widths[x]) if x in widths else self.adjacent(x))
 
     def index(self, limit: int, scale: int, unit: int = 1) -> Expression:
         """It mostly stays from 0 to below the limit. Its constant is mostly a multiple of the unit."""
-        b, sums = self._b, self._sums.setdefault(scale, [])
-        if not sums or not b.chance("indexes differ only in a constant"):
-            sums.append(self._sum(limit, scale))
-        made = sums[-1]
+        b = self._b
+        if scale not in self._sums or not b.chance("indexes differ only in a constant"):
+            self._sums[scale] = self._sum(limit, scale)
+        made = self._sums[scale]
         by = unit * b.choose("distance") - (0 if 0 <= made.low < limit else made.low)
         by = by if b.chance("index overruns") else max(-made.low, min(by, limit - 1 - made.high))
         return converted(offset(made.term, by), INT)

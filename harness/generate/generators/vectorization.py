@@ -37,10 +37,12 @@ def vectorization(b: Builder, size: int) -> Body:
 
         def lane() -> Statement:
             with b.under("lanes"):
-                return _lane(b, stream, temporaries)
+                return _lane(b, streams, stream, temporaries)
 
         once = [lane() for _ in range(b.choose("statements in a vector loop"))]
         once += [store_to(target := stream(), converted(each, tree.type_of(target))) for each in temporaries[-1:]]
+        if abs(scale) > 1 and b.chance("gaps are filled"):
+            once += [*map(streams.adjacent, once)]
         if b.chance("lanes in any order"):
             # A local that is now read before it is assigned carries its value from trip to trip.
             once = b.shuffled(once)
@@ -51,8 +53,8 @@ def vectorization(b: Builder, size: int) -> Body:
     return allocation + b.among(size - inside, loop)
 
 
-def _lane(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Statement:
-    value = _value(b, stream, temporaries)
+def _lane(b: Builder, streams: Streams, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Statement:
+    value = _value(b, streams, stream, temporaries)
     type = tree.type_of(value)
     match b.choose("lane"):
         case "reduction":
@@ -63,14 +65,13 @@ def _lane(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) ->
             return Assign(temporaries[-1].name, value)
         case "selection":
             temporaries.append(chosen := b.new_local(type))
-            one, other = (converted(stream(), type) if b.chance("selects a stream") else b.operand(type) for _ in "ab")
-            test = compared(b, value, b.one_of([*dict.fromkeys((one, other))]))
-            return tree.If(test, (Assign(chosen.name, one),), (Assign(chosen.name, other),))
+            arms = [converted(stream(), type) if b.chance("selects a stream") else b.operand(type) for _ in range(2)]
+            return tree.If(compared(b, value, b.one_of(arms)), *[(Assign(chosen.name, arm),) for arm in arms])
     target = stream()
     return store_to(target, converted(value, tree.type_of(target)))
 
 
-def _value(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Expression:
+def _value(b: Builder, streams: Streams, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Expression:
     value = b.operand(b.number_type()) if b.chance("lane loads nothing") else stream()
     for _ in range(b.choose("operations in a lane")):
         type = tree.type_of(value)
@@ -80,8 +81,8 @@ def _value(b: Builder, stream: Callable[[], Lvalue], temporaries: list[Local]) -
             case "temporary" if temporaries:
                 value = _joined(b, value, converted(b.one_of(temporaries), type))
             case "product":
-                one, other, third = (converted(stream(), type) for _ in "abc")
-                value = applied("add", applied("mul", value, one), applied("mul", other, third))
+                product = applied("mul", value, converted(stream(), type))
+                value = applied("add", product, streams.adjacent(product))
             case "intrinsic":
                 pure = [row for row in rows(b, "pure") if row.parameters[0] == type and row.result in b.types.numbers]
                 value = some_operation(b, pure, [value]) or value
