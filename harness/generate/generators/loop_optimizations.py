@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Final
 
 from harness.generate.builder import JUMPS, OPTIMIZATIONS, Builder
 from harness.generate.generators.classes import instance, some_class
@@ -15,6 +16,8 @@ from harness.generate.terms import offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Body
 from oracles.types import element_of
+
+_UNBOUNDED: Final = 2**64
 
 
 def _loop(b: Builder, size: int, *parts: Callable[[], Body]) -> Body:
@@ -45,7 +48,9 @@ def range_check_elimination(b: Builder, size: int) -> Body:
 
     def check(streams: Streams, scale: int) -> Body:
         if b.chance("linear exit"):
-            linear, bound = streams.index(b.array_length, scale), offset(b.input(), b.below(b.array_length))
+            # No array bounds it, so it may overflow.
+            linear = streams.index(_UNBOUNDED, scale * b.choose("factor of an exit's scale"))
+            bound = offset(b.input(), b.below(b.array_length))
             with b.under("inequalities"):
                 return (tree.If(compared(b, linear, bound), b.block(0) + (JUMPS(b) or (tree.Break(),))),)
         type = b.one_of(b.types.arrays)
@@ -105,5 +110,9 @@ def peeling(b: Builder, size: int) -> Body:
 def store_sinking(b: Builder, size: int) -> Body:
     """A store to an invariant address. It moves after the loop, or before it if the value is invariant too."""
     location = some_location(b, b.memory_type())
-    parts: list[Callable[[], Body]] = [lambda: access(b, alias(b, location))] * b.choose("other accesses in the loop")
+
+    def other() -> Body:
+        return access(b, location if b.chance("alias is the location") else alias(b, location))
+
+    parts: list[Callable[[], Body]] = [other] * b.choose("other accesses in the loop")
     return _loop(b, size, *b.shuffled([*parts, lambda: store(b, location)]))

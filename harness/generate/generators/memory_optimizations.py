@@ -6,9 +6,9 @@ from harness.generate.builder import KILLS, OPTIMIZATIONS, Builder
 from harness.generate.generators.indexes import constant_index, element_at, index
 from harness.generate.generators.locations import alias, in_play, read, some_location
 from harness.generate.generators.memory import access, some_access
-from harness.generate.generators.operations import rows, some_operation, views_of
+from harness.generate.generators.operations import reading_operation, rows, some_operation, views_of
 from harness.generate.generators.streams import invariant, new_or_old_array
-from harness.generate.generators.values import compared, constant, select
+from harness.generate.generators.values import compared, constant, scrambled_input, select
 from harness.generate.terms import Lvalue, applied, converted, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression
@@ -19,17 +19,18 @@ from oracles.values import CELLS
 @OPTIMIZATIONS.add()
 def code_motion(b: Builder, size: int) -> Body:
     """A load that is used on one path only, so that it sinks, and between the two a store that it may not pass."""
-    location = some_location(b, type := b.memory_type())
-    loaded = b.new_local(type)
+    location = some_location(b, b.memory_type())
+    value = (reading_operation(b, location) if b.chance("moved load is an operation") else None) or read(b, location)
+    loaded = b.new_local(tree.type_of(value))
 
     def use() -> Body:
         return (tree.If(b.condition(), (b.assign(loaded),)),)
 
     def kill() -> Body:
-        made = KILLS(b, alias(b, location))
+        made = KILLS(b, location if b.chance("alias is the location") else alias(b, location))
         return (tree.If(b.condition(), made),) if b.chance("kill is conditional") else made
 
-    return b.among(size, lambda: (Assign(loaded.name, read(b, location)),), kill, use)
+    return b.among(size, lambda: (Assign(loaded.name, value),), kill, use)
 
 
 @OPTIMIZATIONS.add()
@@ -110,7 +111,8 @@ def merged_stores(b: Builder, size: int) -> Body | None:
         if values == "constants" or width >= TYPES[whole.type].size:
             return constant(b, INT)
         n = b.below(count + 1) if b.chance("irregular store") else count - 1 - n if values == "high part first" else n
-        return converted(applied(shift, whole, Const(8 * width * (n + skipped))), INT)
+        operator = b.choose("shift of a part") if b.chance("irregular store") else shift
+        return converted(applied(operator, whole, Const(8 * width * (n + skipped))), INT)
 
     def run(positions: list[int]) -> Body:
         return tuple([store_to(in_play(b, location(n)), part(n)) for n in positions])
@@ -119,7 +121,8 @@ def merged_stores(b: Builder, size: int) -> Body | None:
     positions = b.shuffled(range(count)) if order == "any" else sorted(range(count), reverse=order == "descending")
     cut = b.below(count) if b.chance("run of stores is cut") else 0
     runs = [partial(run, each) for each in (positions[:cut], positions[cut:]) if each]
-    return b.among(size, lambda: (Assign(whole.name, b.value(whole.type)), *allocation), *runs)
+    value = scrambled_input(b, whole.type) if b.chance("whole value is scrambled") else b.value(whole.type)
+    return b.among(size, lambda: (Assign(whole.name, value), *allocation), *runs)
 
 
 def _start(b: Builder) -> Expression:

@@ -4,11 +4,11 @@ from typing import Final
 
 from harness.generate.builder import CONDITIONS, NUMBERS, REFERENCES, STATEMENTS, Builder
 from harness.generate.generators.operations import combined
-from harness.generate.terms import applied, converted, number
+from harness.generate.terms import applied, converted, number, offset
 from harness.language import tree
 from harness.language.tree import Assign, Body, Compare, Const, Expression, Type
 from oracles.heap import POOL
-from oracles.types import LONG, TYPES, is_int, is_number
+from oracles.types import INT, LONG, TYPES, is_int, is_number
 
 # An int is also what the narrow types are loaded as, so it has their edges too.
 _EDGES: Final = {
@@ -17,6 +17,8 @@ _EDGES: Final = {
 }
 # An int that is near a limit of its type, times this, is near a limit of long.
 _TO_LIMITS: Final = 2**32 + 2
+# Its bytes all differ, and both of its halves are negative.
+_SCRAMBLER: Final = 0x9E3779B1_85EBCA6B
 # Whether each is `less`, swapped and negated.
 _COMPARISONS: Final[dict[str, tuple[bool, bool, bool]]] = {
     "<": (True, False, False), ">": (True, True, False), ">=": (True, False, True), "<=": (True, True, True),
@@ -39,9 +41,17 @@ def edge_constant(b: Builder, type: Type) -> Expression:
 @NUMBERS.add()
 @REFERENCES.add()
 def parameter(b: Builder, type: Type) -> Expression | None:
+    if is_number(type) and b.chance("input is scrambled"):
+        return scrambled_input(b, type)
     if b.parameters[type]:
         return b.one_of(b.parameters[type])
     return some_input(b, type) if is_number(type) else None
+
+
+def scrambled_input(b: Builder, type: Type) -> Expression:
+    """Inputs are mostly small, and in those a wrong byte or a wrong sign would not show."""
+    integer = LONG if type == LONG else INT
+    return converted(applied("mul", converted(offset(b.input(), 1), integer), number(integer, _SCRAMBLER)), type)
 
 
 def some_input(b: Builder, type: Type) -> Expression:

@@ -29,8 +29,17 @@ _MAX_ROWS: Final = 200
 # Generated programs test their inputs against small numbers, and index with them.
 _SMALL: Final = (0, 0, 1, 1, 2, 2, 3, 3, 4)
 _LIMITS: Final = (2**31 - 1, -(2**31), 2**31 - 1, -(2**31), 2**30, -(2**30))
-#: How a row comes about. The last five change some values of an ordinary row.
-_KINDS: Final = {"small": 4, "standard": 3, "neighbour": 3, "constant": 1, "index": 3, "huge": 3, "failing": 2}
+#: How a row comes about. The last six change some values of an ordinary row.
+_KINDS: Final = {
+    "small": 4,
+    "standard": 3,
+    "neighbour": 3,
+    "constant": 1,
+    "index": 3,
+    "huge": 3,
+    "any bits": 1,
+    "failing": 2,
+}
 _WARM_UP_ROWS: Final = (1, 1, 1, 2, 2, 3, 6)
 # One row is repeated so often that the branches of the others are rare, which is not the same as never taken.
 _SKEWED, _REPEATS = 0.35, 7
@@ -128,6 +137,8 @@ def _candidates(chance: random.Random, specification: Specification) -> Iterator
             case "huge":
                 distance = chance.choice((0, 0, 1, 2, 3, chance.randrange(2 * program.array_length)))
                 yield changed(chance.randint(1, count), [n - distance if n > 0 else n + distance for n in _LIMITS])
+            case "any bits":
+                yield changed(chance.choice((1, 2)), range(2**32))
             case "failing":
                 yield changed(chance.randint(2, 2 + count // 2), (*FAILING, *FAILING, program.array_length))
 
