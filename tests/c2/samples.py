@@ -1,4 +1,4 @@
-"""The dumps in `dumps/`: our programs, compiled by a fastdebug build of 17, which for `faulty/` had a fault."""
+"""The dumps in `dumps/`: our programs, compiled by a fastdebug build of 17, of which `faulty/` shows faults."""
 
 import gzip
 from io import BufferedReader, BytesIO

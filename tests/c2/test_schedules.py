@@ -56,7 +56,7 @@ def test_a_load_that_passes_what_c2_made_wait_for_it_is_convicted():
                     with moved(code, load, killer) as judgement:
                         assert judgement.violations, (code.method, load, killer)
                         kinds.update(type(violation) for violation in judgement.violations)
-    assert kinds[StaleRead] >= 1
+    assert kinds[StaleRead] >= 3
 
 
 def test_a_store_above_its_control_or_below_a_user_is_convicted():
@@ -142,7 +142,7 @@ def test_slices_are_read_from_their_types(spec, name, is_private, is_metadata):
 
 def test_hazards_are_counted_in_the_graph_whatever_c2_has_made_of_them():
     found = [context for name in RIGHT for judgement in judged(name)[1] for context in contexts(judgement)]
-    assert {"membar_acquire"} <= {context.killer for context in found}
+    assert {"store", "membar_acquire"} <= {context.killer for context in found}
     (judgement,) = checked(sample_bytes("load-below-release"))[1]
     assert contexts(judgement) == []  # Two barriers hold the load back, so neither does alone.
 
@@ -152,3 +152,15 @@ def test_a_load_from_an_object_that_does_not_escape_is_in_the_slice_of_its_store
     view = judgement.view
     own = [read for read in view.reads.values() if str(read.location) == "byte[]"]
     assert {(read.location.slice.index, read.location.slice.instance) for read in own} == {(13, 111)}
+
+
+def test_a_call_kills_the_slice_for_which_its_users_take_it_and_not_the_one_that_it_claims():
+    (found,) = checked(sample_bytes("load-below-fill"))[0].violations
+    assert (found.violation.witness.location, found.labels[8]) == ("short[]", "CallLeafNoFPDirect jshort_fill")
+
+
+def test_a_store_at_home_is_not_blamed_for_a_memory_graph_that_leaves_it_out():
+    (judgement,) = checked(sample_bytes("load-below-store"))[1]
+    code = judgement.graph
+    code.nodes[6].inputs[4] = 7  # The return now takes the state from before the store.
+    assert [type(violation) for violation in judge(code, lambda *_: False).violations] == [StaleRead]
