@@ -16,6 +16,7 @@ from harness.generate.choices import Swarm
 from harness.generate.ending import finished, result
 from harness.generate.generators.indexes import address
 from harness.generate.generators.locations import alias, new_location, read
+from harness.generate.generators.memory import store
 from harness.generate.generators.operations import reading_operation
 from harness.generate.skeleton import Filling, Skeleton, members
 from harness.generate.terms import Lvalue, converted, observed, offset
@@ -131,7 +132,9 @@ class Placer:
         for load, use in loads.items():
             value = self._keep(site.read, read_rank, load)
             is_ahead = in_loop and use == site.kill and b.chance("use precedes kill in loop")
-            self._use(use, kill_rank - 1 if is_ahead else use_rank, value)
+            # Where stores move, a kill sinks past the use unless something there needs it, as a further store does.
+            then = store(b, alias(b, location)) if b.chance("store follows the use") else ()
+            self._use(use, kill_rank - 1 if is_ahead else use_rank, value, then)
             if b.chance("second use"):
                 self._use(b.one_of(site.uses), use_rank, value)
 
@@ -158,8 +161,8 @@ class Placer:
                 body += KILLS(b, tree.Read(UNREAD))
         return tuple(body)
 
-    def _use(self, hole: int, rank: int, value: Expression) -> None:
-        """Each way in which a fixed node or a phi can need a value."""
+    def _use(self, hole: int, rank: int, value: Expression, then: Body = ()) -> None:
+        """Each way in which a fixed node or a phi can need a value. `then` follows a use that is a statement."""
         b, value = self.b, observed(value)
         if b.chance("indirect use"):
             value = tree.Read(FINAL, value) if b.chance("use as a read's address") else offset(value, 1)
@@ -182,7 +185,7 @@ class Placer:
                 use = tree.Write(UNREAD, value, Const(1))
             case _:
                 use = tree.Write(UNREAD, Const(0), value)
-        self.put(hole, self._rarely((use,)) if b.chance("use is cold") else (use,), rank)
+        self.put(hole, self._rarely((use, *then)) if b.chance("use is cold") else (use, *then), rank)
 
     def _rarely(self, body: Body) -> Body:
         """Without a profile too, a compiler takes an equality to hold seldom."""

@@ -22,7 +22,7 @@ from harness.targets.target import Job, Options, Variant
 from oracles.errors import InputError
 from tests.c2.samples import checked, sample_bytes
 
-HAZARD = parse("x = $s; $s = p1; if (p0 == 3) { @e = x; } return 0;")
+HAZARD = parse("x = $s; $s = p1; if (p0 == 3) { @e = x; $s = 2; } return 0;")
 SHORT_FILL = parse("x = short[]#0[1]; fill(short[]#0, p0 & 1, 6 + (p2 & 1), p1); if (p3 == 3) { @e = x; } return 0;")
 
 
@@ -103,7 +103,7 @@ def test_each_trial_has_its_own_compilations_judged_and_leaves_no_dump(live, ent
     job = Job(HAZARD, C2Setup(entry, (("PerMethodTrapLimit", 0),)).variant(target.name))
     for result in session.run([job, job]):
         assert (result.status, result.counts["incomplete_dumps"]) == ("passed", 0)
-        assert [result.counts[f"schedule_check.{key}"] for key in ("graphs", "stores", "unknown")] == [1, 2, 0]
+        assert [result.counts[f"schedule_check.{key}"] for key in ("graphs", "stores", "unknown")] == [1, 3, 0]
         assert [context.killer for context in result.graphs.contexts] == ["store"]
     assert {path.stat().st_size for path in session.driver.work.glob("*.xml")} == {0}
 
