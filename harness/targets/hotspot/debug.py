@@ -22,7 +22,7 @@ from harness.language.tree import Program
 from harness.targets.hotspot.driver import C2Driver, file_name
 from harness.targets.hotspot.flags import NO_TRAPS, C2Setup
 from harness.targets.hotspot.vm import DUMP, C2Vm, dumping
-from harness.targets.jit.driver import Declined, DriverResult, Failed, Reproducer, Unit
+from harness.targets.jit.driver import Declined, DriverResult, Failed, Passed, Reproducer, Unit, Unproven
 from harness.targets.jvm.driver import STANDALONE, Bytecode
 from harness.targets.jvm.javac import Javac
 from harness.targets.jvm.violations import failure_of
@@ -100,6 +100,8 @@ class DebugDriver(C2Driver):
             return replace(_failure(report, wrong), counts=counts, optimizations=outcome.optimizations)
         if isinstance(outcome, Failed):
             return replace(outcome, counts=counts)
+        if isinstance(outcome, Passed) and not judged:
+            return Unproven("its dump has no schedule that can be judged", counts, outcome.optimizations)
         return replace(outcome, counts=counts, contexts=[context for each in judged for context in contexts(each)])
 
     def reproducer(self, unit: Unit[Bytecode], setup: C2Setup, failed: Failed) -> Reproducer:
