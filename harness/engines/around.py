@@ -124,7 +124,7 @@ class Neighbours:
     def _edited(self, edit: str, pick: Pick) -> Neighbour:
         """It may have changed any aspect of the program, so it counts under none."""
         if edit == "a variation" and self._variations:
-            program = self._variations[pick(len(self._variations))]
+            program = Swarm(pick).one_of(self._variations)
         else:
             edit, program = "a mutation", mutate(self._origin.program, pick, features=self._features)
         return Neighbour(program, self._origin.variant, {OTHER_EDIT: edit}, {OTHER_EDIT: edit})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from harness.generate.choices import Pick
+from harness.generate.choices import Pick, Swarm
 from harness.generate.neighbours.way import AS_IT_IS, Aspect, Way
 from harness.targets.target import Variant
 
@@ -39,13 +39,13 @@ def settings(own: Variant, sample: Sequence[Variant], pick: Pick) -> Way[Variant
         new = {}
         for key, seen in values.items():
             if key in lists:
-                further = _words(seen[pick(len(seen))]) if _FURTHER + key in changes else {}
+                further = _words(Swarm(pick).one_of(seen)) if _FURTHER + key in changes else {}
                 words = further | {
                     name: changes.get(name, word) for name, word in _words(given.get(key, _NONE)).items()
                 }
                 new[key] = ",".join([word for word in words.values() if word != _DEFAULT]) or _NONE
             elif (value := changes.get(key, given.get(key, _DEFAULT))) != _DEFAULT:
-                new[key] = seen[pick(len(seen))] if value == _DRAWN else value
+                new[key] = Swarm(pick).one_of(seen) if value == _DRAWN else value
         return Variant(variant.target, tuple(new.items()))
 
     return Way("", tuple([aspect for key in values for aspect in aspects(key)]), edit)
