@@ -155,7 +155,7 @@ class Trial:
                 if time.process_time() > patience:
                     os._exit(2)
                 os.write(progress, b".")
-                signal.setitimer(signal.ITIMER_PROF, 0.5 + 4 * self._seconds[number])
+                signal.setitimer(signal.ITIMER_PROF, 2 + 4 * self._seconds[number])
                 self._run(self._tests[number])
             code = 0
         finally:

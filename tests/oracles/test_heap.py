@@ -4,7 +4,9 @@ import pytest
 
 from oracles import heap
 from oracles.classes import Class, Field, Hierarchy
+from oracles.graph import Graph, Node
 from oracles.heap import FIRST_ALLOCATED, MAX_ALLOCATED, NULL, Heap, Layout, reference_name, shared
+from oracles.heap_ops import layout_of
 from oracles.machine import CallEffect, Machine, Monitor, StoreEffect, VolatileRead
 from oracles.operations import OPERATIONS
 from oracles.preconditions import Bytes, Index, NonNegative, Range
@@ -144,6 +146,28 @@ def test_a_call_adds_to_the_numbers_that_it_can_reach():
     ] * 8 + [0] * 8
     assert (it.arrays[BYTES][0], it.arrays[OBJECTS]) == (9, before.arrays[OBJECTS])
     assert machine.effects[1] == CallEffect((), (), (NULL, passed))
+
+
+def test_a_volatile_read_names_its_object():
+    machine = Machine([], layout=LAYOUT)
+    machine.load_field(AN_A, Field("f", volatile=True))
+    assert machine.effects == [VolatileRead(AN_A, "f")]
+
+
+@pytest.mark.parametrize(
+    ("node", "types"),
+    [
+        (Node(1, "new"), ("object",)),
+        (Node(1, "start", classes=(Class("A"),)), ("object",)),
+        (Node(1, "new_array_from", name="string.chars"), ("char[]",)),
+    ],
+)
+def test_a_graph_has_a_pool_of_each_type_that_it_can_make(node, types):
+    assert layout_of(Graph([node, Node(2, "const", value=0)])).types == types
+
+
+def test_the_fields_of_a_graph_are_plain():
+    assert layout_of(Graph([Node(1, "static_address", name="s", type="long")])).statics == (Field("s", "long"),)
 
 
 def test_a_call_that_may_throw_does_so_in_place_of_a_multiple_of_4():

@@ -4,6 +4,7 @@ import pytest
 
 from oracles.classes import Class, Field, Hierarchy
 from oracles.heap import NULL, Layout, shared
+from oracles.machine import Monitor
 from oracles.observer import Observer, default_inputs, memory_difference, wide_inputs
 
 F, NEXT, HELD = Field("f"), Field("n", "object"), Field("o", "object")
@@ -120,7 +121,7 @@ def test_events_name_objects_in_the_order_in_which_they_escape():
     ]
     assert (it.events[0].memory["new#0.n"], it.events[1].memory["new#1.n"]) == ("object#0", "new#0")
     assert [event.memory["@a"][0] for event in it.events] == [1, 1, 2001, 5001, 9001]
-    assert (it.states, len(it.effects)) == ({"a": {(4,)}}, 5)
+    assert (it.states, len(it.effects), it.effects[3]) == ({"a": {(4,)}}, 5, Monitor("locks", THIRD))
 
 
 def test_the_first_allocated_object_is_hidden_like_any_other():

@@ -14,15 +14,20 @@ from harness.language.runs import LONG_FUEL, digest_of
 from harness.language.syntax.parser import parse
 from harness.subjects.phases.reference import float_reads
 from harness.subjects.schedulers import reference, unaware
+from oracles import typing_rules
 from oracles.checks import check_phase, check_schedule, judge_phase
+from oracles.classes import Class, Field
 from oracles.errors import InputError
 from oracles.execution import execute
-from oracles.graph import STRATEGIES, Graph
+from oracles.graph import STRATEGIES, Graph, Node
 from oracles.operations import OPERATIONS
 from oracles.serialization import graph_from_json, graph_to_json
+from oracles.shape import shape_fault
 from oracles.types import ELEMENTS, TYPES
+from oracles.violations import BadShape
 from tests.language.samples import SHAPES, TYPED_MEANINGS
 from tests.language.test_operations import uses_of
+from tests.oracles import samples
 from tests.oracles.samples import Sample, edited, sample, with_op
 
 
@@ -179,3 +184,40 @@ def test_an_operand_of_the_wrong_type_is_a_fault_of_the_phase():
 def test_a_graph_is_written_in_the_oldest_version_that_holds_it():
     texts = "return @a;", "return $a;", "$a: long; x = $a;", "class A { }", "return hash(int[]#0);"
     assert [graph_to_json(lower(parse(text)))["version"] for text in texts] == [1, 2, 3, 3, 3]
+
+
+SMALL = samples.written("0 start next=1\n1 return inputs=2\n2 const value=0")
+
+
+@pytest.mark.parametrize(
+    ("node", "cause"),
+    [
+        (Node(3, "new_array", (2,), (1,), type="int"), "`type` is not that of an array"),
+        (Node(3, "const", value=0, type="long"), "`type` and `nullable` are for references"),
+        (Node(3, "static_address", name="s", type="string"), "no field holds a string"),
+        (Node(3, "field_address", (2,), name="f", type="string"), "no field holds a string"),
+        (Node(3, "view_address", (2, 2), name="object"), "`name` is not the type of a view"),
+        (Node(3, "instance_of", (2,), name="A"), "`name` is not among the `classes` of `start`"),
+        (Node(3, "castable", (2,), name="A"), "`name` is not among the `classes` of `start`"),
+    ],
+)
+def test_a_wrong_type_or_name_is_named(node, cause):
+    assert shape_fault(Graph({**SMALL.nodes, 3: node})) == BadShape(3, cause)
+
+
+def test_classes_nest_up_to_the_limit_and_share_no_field(monkeypatch):
+    monkeypatch.setattr(typing_rules, "MAX_NESTING", 2)
+    chain = [Class("A", None, (Field("f"),)), Class("B", "A"), Class("C", "B")]
+    assert [*typing_rules.class_faults(chain[:2])] == []
+    assert [*typing_rules.class_faults(chain)] == ["classes nest more than 2 deep, which is the limit"]
+    for field in (Field("f"), Field("g", "string")):
+        assert [*typing_rules.class_faults([chain[0], Class("D", None, (field,))])] == [
+            f"the field {field.name!r} must be declared once, and be no string"
+        ]
+
+
+def test_a_string_stays_one_through_phis_and_proxies():
+    nodes = samples.written(
+        "1 typed_const type=string\n2 typed_const type=string\n3 phi inputs=2\n4 proxy inputs=3\n5 add inputs=4"
+    )
+    assert [*typing_rules.string_faults(nodes.nodes)] == [BadShape(5, "its input 4 is a string")]
