@@ -8,7 +8,7 @@ from oracles.checks import check_schedule, judge_of
 from oracles.graph import SplitSchedule
 from oracles.serialization import schedule_from_json, schedule_to_json
 from oracles.violations import Doubled, InputAfterUse, ReadRepeated, StaleRead
-from tests.oracles.samples import each_batch, inserted, place_of, sample, samples, with_op, without, written
+from tests.oracles.samples import each_batch, edited, inserted, place_of, sample, samples, with_op, without, written
 
 ARMS = "x = @a; switch (p0) { case 0 { @a = x + 1; } case 1 { call(x); } default { } } return 0;"
 
@@ -123,3 +123,13 @@ def test_a_split_schedule_equals_no_plain_one():
         (False, True),
     ]
     assert schedule_to_json(plain)["version"] == 1
+
+
+def test_each_copy_needs_its_own_inputs():
+    right = sample("if (p0 < 1) { x = call(); call(); return x + 1; } return 0;")
+    (add,), (split,) = with_op(right.graph, "add"), with_op(right.graph, "if")
+    for arms in (split.next, split.next[::-1]):
+        schedule = SplitSchedule(inserted(right.schedule, add.id, split.next[1], 1))
+        assert check_schedule(edited(right.graph, split.id, next=arms), schedule) == [
+            InputAfterUse(add.id, add.inputs[0])
+        ]

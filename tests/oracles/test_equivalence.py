@@ -8,10 +8,12 @@ from itertools import islice
 import pytest
 
 from benchmarks.phases import corruptions, shows_on_random_inputs
+from harness.subjects.analysis.cleanup import redirected
 from oracles import equivalence
 from oracles.checks import check_schedule, judge_phase
 from oracles.extremes import earliest_schedule, latest_schedule
-from tests.oracles.samples import each_batch, edited, sample, samples, with_op
+from oracles.graph import Graph
+from tests.oracles.samples import dropped, each_batch, edited, extended, sample, samples, with_op, written
 
 ALIKE = {
     "folded constants": ("return p0 + 1 + 2;", "return p0 + 3;"),
@@ -148,3 +150,53 @@ def test_generated_corruptions_are_convicted_unless_they_change_nothing():
         else:
             assert not shows_on_random_inputs(program, before, after, runs=20)
     assert convicted >= 5
+
+
+# return p0 == 0 ? 0 : 6 / p0, with nothing to hold the division below its branch.
+DIVISION = written("""
+0 start next=1
+1 if inputs=22 next=2,4
+2 begin next=3
+3 return inputs=21
+4 begin next=5
+5 return inputs=24
+20 param index=0
+21 const value=0
+22 equal inputs=20,21
+23 const value=6
+24 div inputs=23,20
+""")
+
+
+def test_a_node_may_fault_early_only_if_nothing_held_it_before():
+    assert equivalence.find_counterexample(DIVISION, DIVISION) > 5
+    found = equivalence.find_counterexample(edited(DIVISION, 24, guard=4), DIVISION)
+    assert found.outcome == (
+        "with p0=0 the graph returns 0 before the phase, and faults at node 24 after it, "
+        "when floating nodes run as early as they may"
+    )
+    assert "faults at node 24" in equivalence.find_counterexample(DIVISION, edited(DIVISION, 3, inputs=(24,))).outcome
+
+
+def test_a_read_may_fault_early_if_nothing_held_the_read_that_it_replaces():
+    right = sample("p0: object?; if (p0 == object#null) { return 0; } return p0.f;")
+    (read,), (floating,) = with_op(right.lowered, "read"), with_op(right.floated, "floating_read")
+    after = dropped(
+        extended(right.floated, f"99 floating_read location=.f last_access=0 replaces={read.id}"), floating.id
+    )
+    after = Graph(
+        redirected(node, {floating.id: 99}) for node in edited(after, 99, inputs=floating.inputs).nodes.values()
+    )
+    assert equivalence.find_counterexample(edited(right.lowered, read.id, guard=None), after) > 1
+
+
+def test_inputs_on_which_the_graph_faults_say_nothing():
+    before = edited(DIVISION, 3, inputs=(24,))
+    assert equivalence.find_counterexample(before, DIVISION) > 10
+    assert equivalence.find_counterexample(before, edited(DIVISION, 5, inputs=(21,))).inputs == {"p0": 1}
+
+
+def test_the_latest_schedule_computes_the_input_of_a_phi_in_its_own_branch():
+    graph = sample("if (p0 < 1) { x = p1 * 3; } return x;").graph
+    (product,), (split,) = with_op(graph, "mul"), with_op(graph, "if")
+    assert product.id in latest_schedule(graph)[split.next[0]]

@@ -23,7 +23,7 @@ def operands_of(type, row):
         elements = [*(ELEMENTS[type].edge_values or (1, 2))]
         return [elements, elements, elements[::-1], [*elements, *elements], None]
     if type == INT and not row.sign and len(row.parameters) > 1:
-        return (0, 1, 2, 3, 6, 7, 9, 97, -1, *(() if row.effect == "allocates" else (2**16 + 97,)))
+        return (0, 1, 2, 3, 6, 7, 9, 97, 109, -1, *(() if row.effect == "allocates" else (2**16 + 97,)))
     return (*TYPES[type].edge_values, *((33, 70) if type == INT else ()))
 
 

@@ -2,8 +2,8 @@
 
 from oracles.checks import check_schedule, judge_of
 from oracles.ordering import ordered
-from oracles.violations import Invented, Moved
-from tests.oracles.samples import each_batch, samples, written
+from oracles.violations import InputAfterUse, Invented, Moved
+from tests.oracles.samples import each_batch, extended, samples, written
 
 # The input of proxy 23 may stand in the block of the exit.
 LOOP = written("""
@@ -43,3 +43,9 @@ def test_what_is_out_of_place_stays_for_the_oracles_to_name():
 def test_a_node_that_nothing_uses_is_left_out():
     graph = written("0 start next=1\n1 return inputs=2\n2 const value=0\n3 add inputs=2,2")
     assert ordered(judge_of(graph).bounds, {0: [3, 2]}) == {0: [0, 2, 1]}
+
+
+def test_a_fixed_user_of_a_proxy_needs_its_input_too():
+    graph = extended(LOOP, "6 loop_exit loop=2 next=8\n8 call inputs=23 next=7")
+    schedule = ordered(judge_of(graph).bounds, {0: [21]}) | {6: [6, 8, 22, 24, 7]}
+    assert check_schedule(graph, schedule) == [InputAfterUse(8, 22)]

@@ -8,6 +8,7 @@ from failing. `searches.json` has what each search here found, and a checksum of
 import json
 import zlib
 from itertools import islice
+from math import nan
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +17,7 @@ from msgspec import to_builtins
 
 from oracles import equivalence
 from oracles.inputs import InputSearch, double_failures, input_rows
-from tests.oracles.samples import sample
+from tests.oracles.samples import sample, written
 from tests.oracles.test_equivalence import ALIKE, DIFFERENT
 
 RECORDED = Path(__file__).with_name("searches.json")
@@ -40,6 +41,19 @@ SEARCHES = {
         if ($d < 2.5D) { return 2; } switch (y + p0[1] - p12) { case 0 { @a = 1; } default { } } return 1 + 1;""",
     )
     * 2,
+    "one check": ("return p1 / p0;",) * 2,
+    "a static that only the result reads": ("return 0;", "return $s * 0;"),
+    "an endless loop that gives way": ("while (0 < 1) { @a = 1; } return 0;", "@a = 2; call(); return 0;"),
+    "a quiet endless loop": ("repeat (2) { } while (p0 < 3) { } return p1;",) * 2,
+    "a guard ahead of a call": ("call[](); return @a guard (p0 < 1);", "x = @a guard (p0 < 1); call[](); return x;"),
+    "a stricter guard ahead of a call": (
+        "call[](); return @a guard (p0 < 9);",
+        "x = @a guard (p0 < 8); call[](); return x;",
+    ),
+    "a guard in a state that never was": (
+        "call[](); @b = 1; return @a guard (2 < 1);",
+        "@b = 1; x = @a guard (2 < 1); call[](); return x;",
+    ),
     "two checks in their order": ("return 1 / p0 + 1 / p1 + 1 / p2;",) * 2,
 }
 
@@ -73,6 +87,7 @@ def aimed_and_mutated():
 def everything_else():
     return {
         "with more effort": searched("loops that may not end", effort=2, MAX_STEPS=6000),
+        "with wasted steps": searched("a quiet endless loop", effort=2, MAX_STEPS=30_000),
         "with more inputs": searched("two checks in their order", effort=2, MAX_INPUTS=20),
         "alone": zlib.crc32(repr([*aimed_and_mutated()]).encode()),
     }
@@ -100,6 +115,42 @@ def test_each_pair_of_inputs_fails_in_each_way():
 
 def test_a_search_without_inputs_ends():
     assert [*InputSearch([{}], [], ()).candidates()] == [{}]
+
+
+def test_a_search_ends_at_its_limit_of_inputs(monkeypatch):
+    monkeypatch.setattr(equivalence, "MAX_INPUTS", 5)
+    graph = sample("return p0 + p1;").lowered
+    assert equivalence.find_counterexample(graph, graph) == 5
+
+
+def test_the_inputs_of_a_comparison_are_those_near_it():
+    chain = "\n".join(f"{id} add inputs={id + 1}" for id in range(100, 199))
+    graph = written(
+        f"{chain}\n199 param index=0\n99 add inputs=100\n200 returned\n201 caught\n202 read location=pool[1]",
+    )
+    comparison = equivalence._Comparison(sample("call(); return p0;").lowered, sample("return 0;").lowered)
+    found = [comparison._inputs_of(graph, root) for root in (100, 99, 200, 201, 202)]
+    assert found == [["p0"], [], ["calls"], ["calls"], []]
+
+
+def test_only_what_is_compared_with_0_may_be_null():
+    graph = written("""
+    0 const value=0
+    1 const value=1
+    2 read location=object[1]
+    3 proxy inputs=2
+    4 phi inputs=3,4
+    5 equal inputs=4,0
+    6 read location=.f
+    7 equal inputs=6,1
+    8 less inputs=6,0
+    """)
+    assert equivalence._tested_for_null(graph) == {"object[]"}
+
+
+def test_nan_is_one_value_and_has_no_distance():
+    assert [equivalence._differ(*pair) for pair in ((nan, nan), (nan, 1.0), (1, 1))] == [False, True, False]
+    assert [*map(equivalence._as_int, (nan, "a", 2.5))] == [0, 0, 2]
 
 
 if __name__ == "__main__":
