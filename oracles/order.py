@@ -44,7 +44,7 @@ def order_faults(bounds: Bounds, placement: Placement, skipped: Container[int]) 
         for position, source in enumerate(sources):
             # Most inputs stand at the start of the graph or higher up in the block, which needs no closer look.
             at = point.get(source, here)
-            if (top < at < here or at == 0 < here) and user not in copies and user not in view.phis:
+            if (top < at < here or at == 0 < here) and user not in copies:
                 continue
             if user in copies:
                 fault = next(filter(None, (check(user, source, *copy) for copy in copies[user])), None)
