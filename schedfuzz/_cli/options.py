@@ -81,7 +81,9 @@ class PipelineOptions(Subjects):
     """What is under test, and the strategies and forms under which the pipeline runs it."""
 
     strategy: Annotated[Names, Option(metavar="NAME", help=f"earliest, latest or latest-out-of-loops. {_ALL}")] = None
-    form: Annotated[Names, Option(metavar="NAME", help=f"open, memory-proxies or closed. {_ALL}")] = None
+    form: Annotated[
+        Names, Option(metavar="NAME", help=f"open, memory-proxies, closed, or one that your scheduler declares. {_ALL}")
+    ] = None
     cross: Annotated[bool, Option("--cross", help="Feed every scheduler from every phase.")] = False
     read_elimination: Annotated[
         bool, Option("--read-elimination", help="Run the 2012 read elimination after the phase.")

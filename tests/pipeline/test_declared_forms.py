@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 import schedfuzz
 from examples.store_scheduler import Scheduler, schedule
@@ -11,7 +12,7 @@ from harness.language.features import ALL, FEATURES, NONE
 from harness.targets.connection import supports_of
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.executions import Executor
-from harness.targets.pipeline.matrix import Selection, matrices
+from harness.targets.pipeline.matrix import BASELINE, Selection, matrices
 from harness.targets.pipeline.outside import ExternalSubject
 from harness.targets.pipeline.runner import Runner
 from harness.targets.pipeline.session import PipelineSession
@@ -120,6 +121,23 @@ def test_a_scheduler_that_declares_nothing_is_never_sent_one():
         schedfuzz.assert_correct(IN_CYCLE, scheduler=lambda graph, strategy: {}, forms=["irreducible"])
     with pytest.raises(schedfuzz.InputError, match="only for a scheduler of your own"):
         schedfuzz.assert_correct(IN_CYCLE, forms=["irreducible"])
+
+
+def test_a_baseline_that_declares_nothing_is_never_sent_one():
+    def old(graph, strategy):
+        seen.append(forms_needed(graph))
+        return earliest_schedule(graph)
+
+    seen, selection = [], selection_of(schedule.supports, forms=("open", "irreducible-floating-writes"))
+    described = (*selection.described, ExternalSubject("scheduler", BASELINE, "my:old"))
+    runner = Runner(functions={("scheduler", "my:own"): schedule, ("scheduler", BASELINE): old}, externals=described)
+    program = schedfuzz.parse(IN_CYCLE)
+    with closing(PipelineSession(replace(selection, described=described), runner)) as session:
+        for source in (program, schedfuzz.float_reads(schedfuzz.lower(program), form="irreducible-floating-writes")):
+            assert session.compare(source, ()).result.status == "failed"
+        assert session.result(Job(program)).status == "failed"
+    assert seen
+    assert not any(seen)
 
 
 def test_built_in_schedulers_beside_it_get_the_open_form_and_nothing_is_compared():

@@ -12,7 +12,7 @@ from harness.targets.pipeline.compilation import Compilation, PipelineRun
 from harness.targets.pipeline.setups import Setup
 from harness.targets.target import DivergenceClass
 from harness.text import plural
-from oracles.graph import Graph
+from oracles.graph import DECLARED_FORMS, Graph, forms_needed
 from oracles.graph_view import view_of
 from oracles.quality import best_blocks, block_cost
 from oracles.violations import leading
@@ -47,6 +47,8 @@ class Comparer:
         self._treatments: dict[tuple[int, object], _Treatment] = {}
 
     def diverge(self, left: Setup, right: Setup) -> Difference | None:
+        if left.form in DECLARED_FORMS or self._compilation.graph.derived(forms_needed):
+            return None  # No place is defined as best in a graph of version 4, and the other side may not take one.
         one, other = self._compilation.run(left), self._compilation.run(right)
         names = left.name, right.name
         if one.violations or other.violations:

@@ -126,8 +126,7 @@ def _weighted(selection: Selection) -> list[tuple[Strategy, Form]]:
 
 @cache
 def matrix(selection: Selection, strategy: Strategy, form: Form, repaired: bool = False) -> Matrix:
-    """With `repaired`, the default subjects run as `NAME+all`, and none are compared. Nor are any in a form
-    that must be declared, since no place is defined as best there."""
+    """With `repaired`, the default subjects run as `NAME+all`, and none are compared."""
     phases, schedulers = selection.phases, selection.schedulers
     if selection.is_default:
         phases, schedulers = (_defaults(role, repaired) for role in catalogue.NAMES)

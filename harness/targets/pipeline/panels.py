@@ -17,7 +17,7 @@ from harness.targets.pipeline.witness import with_inputs
 from oracles.bounds import Bounds
 from oracles.checks import check_schedule
 from oracles.errors import InputError
-from oracles.graph import DECLARED_FORMS, Graph, Schedule, forms_needed
+from oracles.graph import Graph, Schedule, forms_needed
 from oracles.graph_view import view_of
 from oracles.shape import shape_fault
 from oracles.violations import Violation, Witnessed, WrongLastAccess, leading
@@ -44,7 +44,7 @@ def panels_of_run(
     other = replace(other, form=form_for(other.scheduler, other.form))
     runs = [compilation.run(side) for side in dict.fromkeys((setup, other))]
     divergence, differ_in_phase = None, setup.scheduler == other.scheduler
-    if setup.form not in DECLARED_FORMS and not any(run.violations for run in runs):
+    if not any(run.violations for run in runs):
         divergence = Comparer(compilation).diverge(setup, other)
         if divergence and differ_in_phase and setup.scheduler == REFERENCE:
             # Phases are compared in this form. The others drop the proxies in which they may differ.

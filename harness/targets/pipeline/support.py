@@ -46,7 +46,8 @@ class Support:
 
     def narrowed(self, matrix: Matrix) -> Matrix | None:
         """None if nothing is left to run."""
-        if not self._forms and not self._lacking(common_features(self._selection)):
+        is_declared = self._forms or any(setup.form in DECLARED_FORMS for setup in matrix.setups)
+        if not is_declared and not self._lacking(common_features(self._selection)):
             return matrix
         setups = tuple(filter(self.takes, matrix.setups))
         pairs = tuple([pair for pair in matrix.pairs if all(map(self.takes, pair))])
