@@ -17,7 +17,6 @@ from harness.generate.mutate import mutate
 from harness.language.features import features_of
 from harness.language.tree import Program
 from harness.replay.accepted import AcceptedBug
-from harness.targets.errors import normalized_message
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Observation, Variant
 
@@ -84,18 +83,12 @@ def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: 
     experiments, found = Experiments(plan, sessions, deadline), list[Signature]()
     for program in bug.programs:
         seen = failure_in(next(sessions.results(variant.target, [Job(program, variant, seeking=sought)])), sought)
-        if seen and is_unexplained(seen) and _is_listed(seen, bug.errors):
+        if seen and is_unexplained(seen) and bug.lists_error(seen):
             trial = trial_of(program, seen)
             hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
             for fault in trial.faults:
                 found.append(experiments.signature(program, seen, replace(fault, hidden_by=hidden_by), ()))
     return replace(bug, signatures=tuple(dict.fromkeys(found)))
-
-
-def _is_listed(seen: Observation, errors: Sequence[str]) -> bool:
-    """Earlier releases listed the message without its details, and this one lists the signature's error."""
-    messages = {normalized_message(text) for text in (seen.explanation, seen.explanation.partition(": ")[2])}
-    return not errors or not {seen.signature.error, *messages}.isdisjoint(errors)
 
 
 def _is_timeout(seen: Observation) -> bool:

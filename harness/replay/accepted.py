@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Final
 
 from msgspec import Struct
 
@@ -9,7 +10,12 @@ from harness.dedup.signature import Signature, from_words, matches
 from harness.language.tree import Program
 from harness.replay.corpus import bundled, read_corpus
 from harness.replay.expectations import Fails
+from harness.targets.errors import normalized_message
 from harness.targets.target import HARNESS, Failure, Observation, family_of
+
+# How earlier releases began the error of a subject that was killed, or that exited.
+_SIGNAL: Final = "it died of signal "
+_DEATHS: Final = _SIGNAL, "it exited with code "
 
 
 class AcceptedBug(Struct, frozen=True):
@@ -31,6 +37,12 @@ class AcceptedBug(Struct, frozen=True):
         if not isinstance(what, Failure) or what.family != family_of(self.expected.kind):
             return False
         return (seen.variant.target if what.subject == HARNESS else what.subject) in self.subjects
+
+    def lists_error(self, seen: Observation) -> bool:
+        """Earlier releases listed the message without its details, and so named no signal."""
+        messages = {normalized_message(text) for text in (seen.explanation, seen.explanation.partition(": ")[2])}
+        is_signal = seen.signature.error.startswith("SIG") and any(each.startswith(_SIGNAL) for each in self.errors)
+        return is_signal or not self.errors or not {seen.signature.error, *messages}.isdisjoint(self.errors)
 
     @property
     def subjects(self) -> set[str]:
@@ -59,6 +71,8 @@ def _signature(words: frozenset[str], expected: Fails) -> Signature | None:
     signature = from_words(words)
     if signature.needs != words or not words:
         return signature
+    if any(word.startswith(_DEATHS) for word in words):
+        return None
     if frames := [word for word in words if word.startswith("in ") and len(words) == 2 and expected.kind == "crash"]:
         return Signature(min(words - {frames[0]}), frames[0].removeprefix("in "))
     if any(word.startswith("node ") for word in words):

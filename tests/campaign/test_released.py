@@ -3,9 +3,19 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
+from harness.campaign import worker
+from harness.campaign.known import Examiner
+from harness.campaign.plan import Plan
+from harness.engines.engine import Tried
+from harness.language.syntax.parser import parse
+from harness.replay.accepted import accepted_bugs
+from harness.targets.sessions import Sessions
+from harness.targets.table import targets_of
+from harness.targets.target import Failure, Job, Options
 from tests.campaign.test_runs import needs_atheris
 from tests.support import ROOT, cli, fuzz
 
@@ -86,6 +96,21 @@ def test_a_summary_of_1_1_0_opens_whole(old, run):
 def test_the_corpus_of_1_1_0_still_accepts_its_bugs(old, subject, bugs):
     summary = fuzz(old / "new", subject, "--cases", 80, "--known", "known", cwd=old / "1.1.0")
     assert [bug["seen"] for bug in summary["bugs"]] == [True] * bugs
+
+
+@pytest.mark.parametrize(
+    "options", [Options(schedulers=["mine=dying:schedule"]), Options(targets=["run:dying:digests"])]
+)
+def test_a_death_by_a_signal_that_1_1_0_accepted_stays_accepted(options, monkeypatch):
+    monkeypatch.chdir(RELEASED / "1.1.0")
+    plan = Plan(targets=targets_of(options), accepted=tuple(accepted_bugs([Path("signals")])))
+    plan = worker.prepare(plan, float("inf"))
+    worker.stop_subjects()
+    program = parse("switch (p1) { case 0 { call(); } default { } }")
+    with Sessions(plan.targets) as sessions:
+        tried = Examiner(plan, sessions, {}).applied(Tried(0, program, next(sessions.run([Job(program, number=0)]))))
+    (seen,) = [each for each in tried.results[0].observations if isinstance(each.what, Failure)]
+    assert (seen.signature.error, seen.what.known_by) == ("SIGSEGV", "corpus")
 
 
 @needs_atheris
