@@ -109,7 +109,8 @@ def without_accidents(reduced: Program, fault: Signature, rerun: Rerun) -> tuple
 
 def generalize(fault: Signature, trials: Sequence[Trial], bugs: Sequence[Signature]) -> Signature:
     """The signature of the bug that a reduced case shows, judged by trials of other programs."""
-    passing = [control for trial in trials for control in trial.controls]
+    # Where a known bug strikes, every failure is put down to it. The passes there must not count either.
+    passing = [each for trial in trials for each in trial.controls if not _fitting(bugs, replace(fault, needs=each))]
     return replace(fault, needs=needed(fault.needs, _unexplained(fault, trials, bugs), passing))
 
 

@@ -4,7 +4,7 @@ An attribute is needed if, among the trials that have the other needed ones, tho
 sets of such attributes, the best is the one that takes in many failing trials and few passing ones.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from math import log2
 from operator import and_
@@ -13,54 +13,70 @@ from typing import Final
 Attributes = frozenset[str]
 
 # A pass refutes a set of attributes, while a failure may be another bug's. Weights from 5 to 20 do equally well.
-_PASS_WEIGHT: Final = 5
-# The first choice is made on the least evidence, so this many are tried.
-_FIRST_CHOICES: Final = 16
+_PASS_WEIGHT: Final = 10
 
 
 def needed(candidates: Attributes, failing: Sequence[Attributes], passing: Sequence[Attributes]) -> Attributes:
     """`candidates` are the attributes of the reduced case. Some of the `failing` trials may be those of other bugs."""
     trials = _Trials(candidates, [candidates, *failing], passing)
-    return Attributes(max(map(trials.completed, trials.telling([])[:_FIRST_CHOICES]), key=trials.worth, default=()))
+    best = trials.completed([])
+    # An early choice is made on little evidence. So each attribute is given up in turn, and replaced.
+    while best:
+        rivals = [trials.completed(trials.completed(_but(best, each), barred=each)) for each in best]
+        rival = min(rivals, key=trials.rank)
+        if trials.rank(rival) >= trials.rank(best):
+            break
+        best = rival
+    return Attributes(best)
 
 
 class _Trials:
     """A set of trials is an integer, with a bit for each."""
 
     def __init__(self, candidates: Attributes, failing: Sequence[Attributes], passing: Sequence[Attributes]) -> None:
-        self._failing = (1 << len(failing)) - 1
+        self._passing = (1 << len(passing)) - 1
         self._all = (1 << len(failing) + len(passing)) - 1
-        self._having = dict.fromkeys(candidates, 0)
-        for position, trial in enumerate([*failing, *passing]):
-            for attribute in trial & candidates:
-                self._having[attribute] |= 1 << position
+        # Of attributes that the trials cannot tell apart, the shortest is the most general, and stands for all.
+        names = sorted(candidates, key=lambda name: (len(name), name))
+        table = b"".join([bytes(map(trial.__contains__, names)) for trial in (*failing, *passing)])
+        digits, columns = table.translate(bytes.maketrans(b"\0\1", b"01")), dict[int, str]()
+        for position, name in enumerate(names):
+            columns.setdefault(int(digits[position :: len(names)], 2), name)
+        self._having = {name: column for column, name in columns.items()}
 
-    def counts(self, attributes: Iterable[str]) -> tuple[int, int]:
-        """How many of the trials with all of these failed, and how many passed."""
-        having = reduce(and_, map(self._having.__getitem__, attributes), self._all)
-        return (having & self._failing).bit_count(), (having & ~self._failing).bit_count()
+    def rank(self, attributes: list[str]) -> tuple[int, int]:
+        """Less is better."""
+        failed, passed = self._counts(self._with(attributes))
+        return _PASS_WEIGHT * passed - failed, len(attributes)
 
-    def worth(self, attributes: Iterable[str]) -> int:
-        failed, passed = self.counts(attributes)
-        return failed - _PASS_WEIGHT * passed
-
-    def completed(self, first: str) -> list[str]:
+    def completed(self, chosen: list[str], barred: str | None = None) -> list[str]:
         """With each further attribute that is needed, and without those that this makes needless."""
-        chosen = [first]
-        while telling := self.telling(chosen):
-            chosen.append(telling[0])
-        for attribute in tuple(chosen):
-            others = [each for each in chosen if each != attribute]
-            chosen = chosen if attribute in self.telling(others) else others
+        while gains := {name: gain for name, gain in self._gains(chosen).items() if name != barred}:
+            chosen = [*chosen, max(gains, key=gains.__getitem__)]
+        for name in tuple(chosen):
+            chosen = min(chosen, _but(chosen, name), key=self.rank)
         return chosen
 
-    def telling(self, chosen: list[str]) -> list[str]:
-        """Those that are needed beside the chosen ones, by FOIL's gain. Of equals, the shortest is the most general."""
-        (failed, passed), gains = self.counts(chosen), {}
-        for attribute in self._having:
-            still_failed, still_passed = self.counts([*chosen, attribute])
+    def _gains(self, chosen: list[str]) -> dict[str, float]:
+        """FOIL's information gain of each attribute that is needed beside the chosen ones."""
+        left, gains = self._with(chosen), {}
+        failed, passed = self._counts(left)
+        for name, having in self._having.items():
+            still_failed, still_passed = self._counts(left & having)
             # If anything passes the bug needs something, however often other bugs fail without it.
             if passed - still_passed > (failed - still_failed if chosen else 0):
                 rate = still_failed / (still_failed + still_passed)
-                gains[attribute] = still_failed * log2(rate * (failed + passed) / failed)
-        return sorted(gains, key=lambda each: (-gains[each], len(each), each))
+                gains[name] = still_failed * log2(rate * (failed + passed) / failed)
+        return gains
+
+    def _with(self, attributes: list[str]) -> int:
+        return reduce(and_, map(self._having.__getitem__, attributes), self._all)
+
+    def _counts(self, trials: int) -> tuple[int, int]:
+        """How many failed, and how many passed."""
+        passed = (trials & self._passing).bit_count()
+        return trials.bit_count() - passed, passed
+
+
+def _but(attributes: list[str], name: str) -> list[str]:
+    return [each for each in attributes if each != name]

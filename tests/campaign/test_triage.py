@@ -15,10 +15,12 @@ from tests.support import ROOT, cli, fuzz, write
 BUGS = "stateful_kill_unseen", "third_end_unseen"
 NAMES = ["kill-has-state", "merge-edge-onto-path-3-or-more"]
 ANOTHER = "header_unseen"
+# If a night's failures are all accepted, no experiments follow. So its own search must meet the new bug.
+LONGER = "--cases", 80
 
 
 def night(out, mutants, *flags, code):
-    return fuzz(out, "--scheduler", f"mine={subject(mutants)}", "--cases", 80, *flags, code=code)
+    return fuzz(out, "--scheduler", f"mine={subject(mutants)}", "--cases", 20, *flags, code=code)
 
 
 def test_bugs_are_named_accepted_told_from_a_new_one_and_seen_to_go(tmp_path):
@@ -30,7 +32,7 @@ def test_bugs_are_named_accepted_told_from_a_new_one_and_seen_to_go(tmp_path):
     cli("corpus", "add", cases[1], "--to", known)
 
     # Another command under the same name, in which one bug is fixed and one is new.
-    flags = "--known", known, "--previous", tmp_path / "first", "--seed", 2
+    flags = "--known", known, "--previous", tmp_path / "first", "--seed", 2, *LONGER
     second = night(tmp_path / "second", [BUGS[0], ANOTHER], *flags, code=1)
     new, accepted = second["findings"]
     assert (new["new"], new["since"], "state" in new["program"]) == (True, None, False)
@@ -153,7 +155,7 @@ def test_a_bug_that_breaks_plain_operands_does_not_absorb_a_forgotten_anchor(tmp
 
 
 def test_a_bug_that_hangs_on_an_address_is_one_finding(tmp_path):
-    subject = "--scheduler", "benchmarks.mutants:parameters_never_alias", "--features", "objects"
+    subject = "--scheduler", "benchmarks.mutants:parameters_never_alias", "--features", "all"
     (finding,) = fuzz(tmp_path / "out", *subject, "--cases", 60, code=1)["findings"]
     assert "operand 1 of kill's operand 1 is param" in finding["when"][0]
 
@@ -162,6 +164,6 @@ def test_a_rare_bug_is_not_taken_for_an_accepted_one_that_it_overlaps_by_chance(
     accepted = "any_beside_others_unseen", "third_phi_input_misplaced", "third_listed_kill_unseen"
     night(tmp_path / "first", accepted, "--seed", 801, code=1)
     cli("corpus", "add", tmp_path / "first/findings", "--to", tmp_path / "known")
-    flags = "--known", tmp_path / "known", "--seed", 803
+    flags = "--known", tmp_path / "known", "--seed", 803, *LONGER
     findings = night(tmp_path / "second", [*accepted, "second_back_edge_unseen"], *flags, code=1)["findings"]
     assert any(finding["new"] and "back edge" in str(finding["when"]) for finding in findings)

@@ -1,4 +1,5 @@
 import random
+from math import log2
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_small_tables(why, case, failing, passing, needs):
 
 def test_an_attribute_that_raises_the_rate_of_failure_comes_before_one_that_only_keeps_more_failures():
     trials = _Trials(frozenset("ab"), sets(*["ab"] * 6, *["a"] * 4), sets(*["a"] * 9, ""))
-    assert trials.telling([]) == ["b", "a"]
+    gains = trials._gains([])
+    assert gains == {"a": pytest.approx(10 * log2(20 / 19)), "b": pytest.approx(6)}
 
 
 def test_of_equals_the_shortest_word_wins():
@@ -54,3 +56,10 @@ def test_of_equals_the_shortest_word_wins():
 def test_an_exact_set_wins_over_one_that_takes_in_another_bug_and_some_passes():
     failing = sets(*["abc"] * 10, *["a"] * 30)
     assert needed(frozenset("abc"), failing, sets(*["a"] * 8, *["b"] * 20, *["c"] * 20, "ab")) == frozenset("bc")
+
+
+def test_two_bugs_that_between_them_take_most_of_what_they_share_stay_two():
+    failing, passing = sets(*["ab"] * 10, *["ac"] * 60), sets(*["a"] * 20, *["b"] * 10, *["c"] * 10, *[""] * 200)
+    assert (needed(frozenset("ab"), failing, passing), needed(frozenset("ac"), failing, passing)) == tuple(
+        sets("ab", "ac")
+    )

@@ -94,7 +94,7 @@ def test_traits_say_where_the_kill_stands(text, expected):
 
 def test_traits_and_contexts_do_not_depend_on_names_or_ids():
     one = "x = @a; repeat (p0) { if (p1) { @a = 1; } } return x;"
-    other = "y = @b[3]; repeat (p2 + 1) { if (p0) { @b = 7; } } return y;"
+    other = "y = @b[3]; repeat (p2 + 1) { if (p0) { @b[3] = 7; } } return y;"
     assert only_traits(one) == only_traits(other)
     assert contexts(floated(parse(one))) == contexts(floated(parse(other)))
 
@@ -103,3 +103,27 @@ def test_a_read_that_has_not_floated_has_traits_too():
     graph = lower(parse("repeat (p0) { call(); } return @a;"))
     read, killer = (next(id for id, node in graph.nodes.items() if node.op == op) for op in ("read", "call"))
     assert {"kill is by call", "kill's loop depth is 1"} <= attributes(graph, read, killer)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "having", "lacking"),
+    [
+        ("last access and kill share list", "call[a](); x = @a; call[a]();", "call[a](); x = @a; call[a, b]();"),
+        ("read and kill share operand 1", "x = @a[p0]; @a[p0] = 1;", "x = @a[p0]; @a[p1] = 1;"),
+        ("kill needs the read", "x = @a; repeat (p0) { @a = x; }", "x = @a; repeat (p0) { @a = 1; }"),
+        ("read is used by a fixed node", "x = @a; @a = 1;", "x = @a + 1; @a = 1;"),
+        ("call stands before the kill in its block", "x = @a; call[b](); @a = 1;", "x = @a; @a = 1; call[b]();"),
+        (
+            "construct 1 between read and kill has a use",
+            "x = @a; if (p0) { @a = 1; @b = x; return 0; } x = 0;",
+            "x = @a; if (p0) { @a = 1; }",
+        ),
+        (
+            "loop of 2 or more exits between read and kill",
+            "x = @a; repeat (p0) { if (p1) { break; } @a = 1; }",
+            "x = @a; repeat (p0) { if (p1) { @b = 1; } @a = 1; }",
+        ),
+    ],
+)
+def test_attributes_relate_the_read_its_last_access_its_uses_and_the_kill(attribute, having, lacking):
+    assert attribute in only_traits(f"{having} return x;") - only_traits(f"{lacking} return x;")

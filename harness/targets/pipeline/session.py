@@ -66,7 +66,7 @@ class PipelineSession(Session):
             else:
                 result = _failing(compilation, self._setups(job.variant), job.seeking)
             if job.with_controls:
-                found = list(controls(compilation.run(sides[0])))
+                found = [*dict.fromkeys(controls(compilation.run(sides[0])))]
                 result = replace(result, graphs=GraphResult(controls=found))
             if job.explain:
                 blocks = {read: row.optimal for row in read_rows(compilation.run(sides[0])) for read in row.replaces}
