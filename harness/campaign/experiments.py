@@ -1,6 +1,7 @@
 """The experiments that find a bug's signature: its reduced case with small changes, and programs of every sort."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Final
 
 from msgspec.structs import replace
@@ -37,6 +38,18 @@ class Experiments:
 
     def hidden_by(self, program: Program, seen: Observation) -> frozenset[str]:
         return frozenset() if _is_timeout(seen) else Reruns(self._sessions, seen, self._deadline).hiding(program, None)
+
+    def with_optimizations(
+        self, fault: Signature, program: Program, seen: Observation, builds: Sequence[str]
+    ) -> Signature:
+        """Those that hide a reduced case on each of these other builds too, and those that hide it on none."""
+        if fault.frame or seen.faults or _is_timeout(seen):
+            return fault
+        variants = [replace(seen.variant, target=build) for build in builds]
+        theirs = [self.hidden_by(program, replace(seen, variant=variant)) for variant in variants]
+        switches = frozenset(self._sessions.targets[seen.variant.target].without_optimizations(seen.variant))
+        hidden_by = fault.hidden_by.intersection(*theirs) or fault.hidden_by
+        return replace(fault, hidden_by=hidden_by, survives=switches.difference(fault.hidden_by, *theirs))
 
     def signature(self, program: Program, seen: Observation, fault: Signature, known: Sequence[Signature]) -> Signature:
         """Of one fault of a reduced case. Raises `OutOfTime`."""
@@ -76,19 +89,33 @@ class Experiments:
 
 
 def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: float) -> AcceptedBug:
-    """For a case that states none: those of the failures that its programs show. Raises `OutOfTime`."""
-    variant, sought = bug.expected.variant, Failure("", bug.expected.kind)
-    if bug.signatures or sessions.missing(variant):
+    """With what its case does not state, from the failures that its programs show. Raises `OutOfTime`."""
+    if sessions.missing(bug.expected.variant):
         return bug
-    experiments, found = Experiments(plan, sessions, deadline), list[Signature]()
+    experiments = Experiments(plan, sessions, deadline)
+    signatures = bug.signatures or tuple(dict.fromkeys(_signatures(bug, experiments, sessions)))
+    switches = sessions.targets[bug.expected.variant.target].without_optimizations(bug.expected.variant)
+    if switches and bug.expected.kind != "timeout" and not all(each.frame for each in signatures):
+        for program, seen in islice(_failures(bug, sessions), 1):
+            survives = frozenset(switches) - experiments.hidden_by(program, seen)
+            signatures = tuple([replace(each, survives=survives - each.hidden_by) for each in signatures])
+    return replace(bug, signatures=signatures)
+
+
+def _signatures(bug: AcceptedBug, experiments: Experiments, sessions: Sessions) -> Iterator[Signature]:
+    for program, seen in _failures(bug, sessions):
+        trial = trial_of(program, seen)
+        hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
+        for fault in trial.faults:
+            yield experiments.signature(program, seen, replace(fault, hidden_by=hidden_by), ())
+
+
+def _failures(bug: AcceptedBug, sessions: Sessions) -> Iterator[tuple[Program, Observation]]:
+    variant, sought = bug.expected.variant, Failure("", bug.expected.kind)
     for program in bug.programs:
         seen = failure_in(next(sessions.results(variant.target, [Job(program, variant, seeking=sought)])), sought)
         if seen and is_unexplained(seen) and bug.lists_error(seen):
-            trial = trial_of(program, seen)
-            hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
-            for fault in trial.faults:
-                found.append(experiments.signature(program, seen, replace(fault, hidden_by=hidden_by), ()))
-    return replace(bug, signatures=tuple(dict.fromkeys(found)))
+            yield program, seen
 
 
 def _is_timeout(seen: Observation) -> bool:

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import Trial
 from harness.language.tree import Program
+from harness.reduce.problem import InBatches
+from harness.reduce.program_passes import reduce_program
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Observation, Result, Variant
 
@@ -35,7 +37,7 @@ class Reruns:
     def __init__(self, sessions: Sessions, seen: Observation, deadline: float) -> None:
         assert isinstance(seen.what, Failure)
         self._sessions, self._deadline = sessions, deadline
-        self._what, self._variant = seen.what.unlabelled, seen.variant
+        self._what, self._variant, self._signature = seen.what.unlabelled, seen.variant, seen.signature
         self._target = sessions.targets[seen.variant.target]
         self._is_located = any(fault.needs for fault in seen.faults)
         #: Every failure that the trials have met.
@@ -59,6 +61,21 @@ class Reruns:
         names = [name for name in switches if among is None or name in among]
         results = self._results([Job(program, switches[name], seeking=self._what) for name in names])
         return frozenset([name for name, result in zip(names, results, strict=True) if result.status == "passed"])
+
+    def failure_without(self, program: Program, optimizations: Collection[str]) -> Observation | None:
+        """With all of them switched off at once."""
+        variant = self._variant
+        for name in sorted(optimizations):
+            variant = self._target.without_optimizations(variant).get(name, variant)
+        return failure_in(next(self._results([Job(program, variant, seeking=self._what)])), self._what)
+
+    def reduced(self, program: Program) -> Program:
+        def still_failing(programs: Sequence[Program]) -> Iterator[bool]:
+            for result in self._results([Job(each, self._variant, seeking=self._what) for each in programs]):
+                seen = failure_in(result, self._what)
+                yield seen is not None and seen.signature == self._signature
+
+        return reduce_program(program, InBatches(still_failing, self._target.batch_size))
 
     def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
         unsent = iter(jobs)

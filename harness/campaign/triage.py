@@ -104,28 +104,26 @@ class Triage:
                 parts = self._examiner.by_builds(sample.program, sample.seen)
                 yield from (replace(sample, seen=part) for part in parts if _label(part.what) == _NEW)
 
-    def _explain(self, sample: Sample, trial: Trial) -> None:
-        """Adds bugs until they explain the trial's one fault."""
+    def _explain(self, sample: Sample, trial: Trial, off: frozenset[str] = frozenset()) -> None:
+        """Adds bugs until they explain the trial's one fault. The optimizations that are `off` stay so."""
         reruns = Reruns(self._sessions, sample.seen, self._deadline)
-        while (examined := examine(trial, known := self._known(sample, trial), reruns)).rest:
+        while rest := (examined := examine(trial, known := self._known(sample, trial), reruns)).rest:
             # What is left of a mixture may be a failure that another build accounts for.
-            if examined.rest.program != trial.program and not self._own_parts(
-                sample, examined.rest.program, sample.seen
-            ):
+            if rest.program != trial.program and not self._own_parts(sample, rest.program, sample.seen):
                 break
             if time.time() > self._deadline or len(self._bugs) >= _MOST_BUGS:
                 raise OutOfTime
-            if (case := self._reduced(sample, examined.rest, known)) is None:
+            if (case := self._reduced(sample, rest, known, off)) is None:
                 self._nameless.append(sample.unreproduced())
                 return
             if same := next((bug for bug in known if matches(bug, case.fault)), None):
-                # Reduction may have slid into that bug. If nothing that hides it hides the original, it has.
-                if same.hidden_by and not reruns.hiding(trial.program, same.hidden_by):
-                    self._nameless.append(sample)
-                else:
-                    self._examined.append((case.sample, case.fault))
+                self._examined.append((case.sample, case.fault))
+                # Reduction may have slid into that bug. What fails without its optimizations is another.
+                if same.hidden_by and (other := reruns.failure_without(rest.program, same.hidden_by)):
+                    sample = replace(sample, program=rest.program, seen=replace(other, what=sample.failure))
+                    self._explain(sample, sample.trial(), off | same.hidden_by)
                 return
-            self._add(case, examined.rest.program, reruns, [*known, *(bug.signature for bug in self._bugs)])
+            self._add(case, rest.program, reruns, [*known, *(bug.signature for bug in self._bugs)])
         self._examined.append((sample, examined.faults[0]))
 
     def _known(self, sample: Sample, trial: Trial) -> list[Signature]:
@@ -141,10 +139,10 @@ class Triage:
         parts = self._examiner.by_builds(program, replace(seen, what=sample.failure.unlabelled))
         return [part for part in parts if _label(part.what) == _label(sample.failure)]
 
-    def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature]) -> _Bug | None:
+    def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature], off: frozenset[str]) -> _Bug | None:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
-        label = _label(sample.failure)
-        avoided = [bug for bug in known if not matches(bug, rest.faults[0])]
+        label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
+        avoided = _told_apart(known, rest.faults[0])
 
         def own_faults(program: Program, seen: Observation) -> list[Signature]:
             faults = [
@@ -152,10 +150,13 @@ class Triage:
             ]
             return [fault for fault in faults if _error(fault) == _error(rest.faults[0]) and _is_free(fault, avoided)]
 
+        def is_same_bug(program: Program, seen: Observation) -> bool:
+            return off.isdisjoint(target.without_optimizations(seen.variant)) and bool(own_faults(program, seen))
+
         # An edited program may fail with another error than the original.
         seen = sample.seen if rest.is_located else replace(sample.seen, signature=Signature(rest.faults[0].error))
         start = replace(sample, program=rest.program, seen=seen)
-        case = reduced(self._sessions, start, self._deadline, lambda program, seen: bool(own_faults(program, seen)))
+        case = reduced(self._sessions, start, self._deadline, is_same_bug)
         if case is None:
             # A crash with a frame needs no experiment, even if it does not happen again.
             is_identified = rest.is_located and not rest.faults[0].needs
@@ -168,11 +169,12 @@ class Triage:
     def _add(self, bug: _Bug, original: Program, reruns: Reruns, known: Sequence[Signature]) -> None:
         self._bugs.append(bug)  # If time runs out, it keeps all that its case has, and so accepts little else.
         bug.sample = with_verdicts(self._sessions, bug.sample)
-        known = [each for each in known if not matches(each, bug.fault)]
+        program, seen = bug.sample.program, bug.sample.seen
+        builds = [name for name in bug.sample.example.builds if name in bug.subjects and name != seen.variant.target]
+        fault = self._experiments.with_optimizations(bug.fault, program, seen, builds)
         # An optimization that hides only the reduced case is an accident of that case.
-        hidden_by = reruns.hiding(original, bug.fault.hidden_by) or bug.fault.hidden_by
-        fault = replace(bug.fault, hidden_by=hidden_by)
-        bug.signature = self._experiments.signature(bug.sample.program, bug.sample.seen, fault, known)
+        fault = replace(fault, hidden_by=reruns.hiding(original, fault.hidden_by) or fault.hidden_by)
+        bug.signature = self._experiments.signature(program, seen, fault, _told_apart(known, fault))
 
     def _findings(self, done: Buckets) -> Iterator[tuple[Failure, Bucket]]:
         bugs = list(self._bugs)
@@ -191,7 +193,7 @@ class Triage:
             bucket.signatures = (bug.signature,)
             is_alone = bug.label[1] and sum(other.label == bug.label for other in bugs) == 1
             taken = [what.bug for what in done if isinstance(what, Failure)]
-            name = bundled_name(bug.sample.example.target_kind, bug.sample.failure, bug.fault)
+            name = bundled_name(bug.sample.example.target_kind, bug.sample.failure, bug.fault, bug.signature)
             name = name or (bug.label[1] if is_alone else name_of(bug.signature, taken))
             bucket.fixed_by = bug.label[1]
             yield replace(bug.sample.failure, bug=name), bucket
@@ -219,6 +221,11 @@ def _label(what: Failure | Divergence) -> _Label:
 
 def _is_free(fault: Signature, bugs: Sequence[Signature]) -> bool:
     return not any(matches(bug, fault) for bug in bugs)
+
+
+def _told_apart(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:
+    """Those that a trial can tell from this fault without switching any optimization off."""
+    return [bug for bug in bugs if not matches(bug, replace(fault, hidden_by=frozenset()))]
 
 
 def _error(fault: Signature) -> tuple[str, str]:

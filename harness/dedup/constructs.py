@@ -16,7 +16,8 @@ from msgspec.structs import fields, replace
 from harness.language import tree
 from harness.language.tree import Body, Program, Statement, Term
 from harness.language.validity import is_valid
-from oracles.types import INT
+from oracles.operations import Operation
+from oracles.types import INT, is_reference
 
 _Node = Statement | Term
 # Counts from here on are not told apart.
@@ -32,7 +33,20 @@ _FAMILIES: Final = {
 }
 # Nearly every reduced program has these, whatever its bug.
 _SCAFFOLDING: Final = frozenset(
-    {"Assign", "Return", "Const", "Param", "Local", "Shared", "Binary", "Compare", "Effect", "Invoke"}
+    {
+        "Assign",
+        "Return",
+        "Const",
+        "Param",
+        "Local",
+        "Shared",
+        "Binary",
+        "Compare",
+        "Effect",
+        "Invoke",
+        "Op",
+        "OpStatement",
+    }
     | {member.__name__ for members in _FAMILIES.values() for member in members}
 )
 _fields: Final = lru_cache(maxsize=None)(fields)
@@ -66,9 +80,15 @@ def without(program: Program, attribute: str) -> Iterator[Program]:
 def _labels(node: _Node) -> list[str]:
     """What the node is, in the most general word first."""
     labels = [name for name, members in _FAMILIES.items() if isinstance(node, members)] + [type(node).__name__]
+    if isinstance(node, tree.Op | tree.OpStatement):
+        labels.append(_family_of_operation(tree.row_of(node)))
     if isinstance(node, tree.Const):
         labels.append(str(node.value) if node.value in (0, 1) else "negative" if node.value < 0 else "2 or more")
     return labels + [value for name in ("op", "type") if (value := getattr(node, name, INT)) != INT]
+
+
+def _family_of_operation(row: Operation) -> str:
+    return "View" if row.access else "Intrinsic" if any(map(is_reference, row.parameters)) else "Arithmetic"
 
 
 class _Walk:

@@ -4,11 +4,12 @@ A failure is known only on evidence about that very failure:
 
 - If the target has located its faults, as with a crash's frame or the kill that a read has passed, each fault must
   match a bug.
-- Otherwise each optimization that hides the bug must hide this failure too, and the failure must vanish when what
-  the bug needs is taken out of the program. If the program still fails, it holds another bug.
+- Otherwise the optimizations that hide the bug must hide this failure too, and no other may. And the failure must
+  vanish when what the bug needs is taken out of the program. If the program still fails, it holds another bug.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Final, Protocol
 
 from msgspec import Struct
@@ -46,6 +47,8 @@ class Rerun(Protocol):
     def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
         """The optimizations without which it passes. With no `among`, all are tried."""
 
+    def reduced(self, program: Program) -> Program: ...
+
 
 class Examined(Struct, frozen=True):
     #: The failure's faults, with what was learnt of the optimizations that hide them.
@@ -65,9 +68,20 @@ def examine(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Examined
         return Examined((fault,), failure)
     if all(bug.needs or bug.hidden_by for bug in suspects) and not next(rerun.trials([failure.program])).faults:
         raise NotReproduced
-    if optimizations := {name for bug in suspects for name in bug.hidden_by}:
-        fault = replace(fault, hidden_by=rerun.hiding(failure.program, optimizations))
+    fault = replace(fault, hidden_by=_hidden_by(failure.program, fault, suspects, rerun))
     return Examined((fault,), _without_bugs(replace(failure, faults=(fault,)), bugs, rerun))
+
+
+def _hidden_by(program: Program, fault: Signature, suspects: Sequence[Signature], rerun: Rerun) -> frozenset[str]:
+    """In a large program an optimization may only bring together what a bug needs. Reduction sheds such a one."""
+    if not (optimizations := {name for bug in suspects for name in bug.hidden_by | bug.survives}):
+        return frozenset()
+    hidden_by = rerun.hiding(program, optimizations)
+    if any(bug.hidden_by <= hidden_by for bug in suspects) and not _fitting(
+        suspects, replace(fault, hidden_by=hidden_by)
+    ):
+        return rerun.hiding(rerun.reduced(program), hidden_by)
+    return hidden_by
 
 
 def _fitting(bugs: Iterable[Signature], fault: Signature) -> list[Signature]:
@@ -81,12 +95,14 @@ def _without_bugs(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Tr
         untried.remove(bug := fitting[0])
         if not bug.needs:
             return None
-        edits = [edit for attribute in sorted(bug.needs) for edit in without(failure.program, attribute)]
-        trials = list(rerun.trials([*dict.fromkeys(edits)]))
+        edits = {attribute: [*without(failure.program, attribute)] for attribute in sorted(bug.needs)}
+        trials = list(rerun.trials([*dict.fromkeys(chain(*edits.values()))]))
+        passing = {trial.program for trial in trials if trial.controls}
         if failing := [trial for trial in trials if trial.faults and not trial.is_located]:
             fault = replace(failing[0].faults[0], hidden_by=failure.faults[0].hidden_by)
             failure = replace(failing[0], faults=(fault,))
-        elif any(trial.controls for trial in trials):
+        # Without its loads or its stores nearly any program passes, so one edit cannot speak for the others.
+        elif passing and all(passing.intersection(each) for each in edits.values() if each):
             return None
     return failure
 

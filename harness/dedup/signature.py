@@ -26,12 +26,15 @@ class Signature(Struct, frozen=True):
     #: Attributes of the overlooked kill for a stale read, and otherwise of the program. The signature of a bug lists
     #: those that the bug needs, and that of a single failure all that it has.
     needs: frozenset[str] = frozenset()
+    #: The optimizations without which a bug still shows. They are not stored: each run finds them from the bug's case.
+    survives: frozenset[str] = frozenset()
 
 
 def matches(bug: Signature, failure: Signature) -> bool:
-    """Whether the failure has all that the bug has."""
+    """Whether the failure has all that the bug has, and needs no optimization that the bug can do without."""
     is_same_error = (bug.error, bug.frame) == (failure.error, failure.frame)
-    return is_same_error and bug.hidden_by <= failure.hidden_by and bug.needs <= failure.needs
+    is_hidden_alike = bug.hidden_by <= failure.hidden_by and bug.survives.isdisjoint(failure.hidden_by)
+    return is_same_error and is_hidden_alike and bug.needs <= failure.needs
 
 
 def to_words(signature: Signature) -> list[str]:

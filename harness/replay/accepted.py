@@ -59,11 +59,13 @@ def accepted_bugs(paths: Sequence[Path]) -> Iterator[AcceptedBug]:
                 yield AcceptedBug(*about, expected, signatures, (case.program, *case.shapes), case.errors)
 
 
-def bundled_name(target_kind: str, what: Failure, fault: Signature) -> str | None:
-    """The bug of the bundled corpus that this is, on any build of that kind of target."""
-    bugs = accepted_bugs([folder] if (folder := bundled() / target_kind).is_dir() else [])
-    alike = (bug for bug in bugs if bug.expected.kind == what.kind)
-    return next((bug.name for bug in alike if any(matches(each, fault) for each in bug.signatures)), None)
+def bundled_name(target_kind: str, what: Failure, fault: Signature, found: Signature) -> str | None:
+    """The bundled bug that this is, on any build of that kind of target. `found` is the signature of the `fault`."""
+    for bug in accepted_bugs([folder] if (folder := bundled() / target_kind).is_dir() else []):
+        fitting = (each for each in bug.signatures if matches(each, fault) and found.hidden_by <= each.hidden_by)
+        if bug.expected.kind == what.kind and any(fitting):
+            return bug.name
+    return None
 
 
 def _signature(words: frozenset[str], expected: Fails) -> Signature | None:

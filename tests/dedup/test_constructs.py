@@ -186,3 +186,16 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
     assert "break" not in [render_inline(each).split(";")[0] for each in variations(parse("repeat (p0) { break; }"))]
     assert all("*" in render_inline(each) for each in with_other_operands(parse("return 1 * p0;")))
     assert parse("return 3 * 3;") in with_other_operands(parse("return 1 * 2;"))
+
+
+@pytest.mark.parametrize(
+    ("text", "family"),
+    [
+        ("return hash(int[]#0);", "Intrinsic"),
+        ("return get_short(int[]#0, p0);", "View"),
+        ("put_short(int[]#0, p0, 1);", "View"),
+        ("return max(p0, p1);", "Arithmetic"),
+    ],
+)
+def test_a_jit_tells_operations_apart_by_family(text, family):
+    assert coarse(constructs_of(parse(text))) == {family}

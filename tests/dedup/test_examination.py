@@ -63,6 +63,15 @@ def test_an_edit_that_proves_nothing_is_no_evidence():
     assert rest(Compiler("Invoke in Loop", unproven="Loop"), CALL).program == BOTH
 
 
+def test_an_edit_that_passes_does_not_speak_for_one_that_proves_nothing():
+    class Unsure(Compiler):
+        def trial(self, program):
+            return super().trial(program) if "Write" in constructs_of(program) else Trial(program)
+
+    assert rest(Unsure("Invoke"), needing("Invoke")) is None
+    assert rest(Unsure("Invoke"), needing("Invoke", "Write")).program == BOTH
+
+
 def test_an_edit_that_crashes_is_no_evidence():
     class Crashing(Compiler):
         def trial(self, program):
@@ -93,6 +102,24 @@ def test_each_optimization_that_hides_the_bug_must_hide_the_failure():
         True,
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("large", "small", "hidden_by", "is_known"),
+    [("P", None, "P", True), ("PU", "PI", "P", True), ("PU", "PU", "PU", False), ("U", None, "U", False)],
+)
+def test_a_failure_that_a_further_optimization_hides_is_reduced_and_tried_again(large, small, hidden_by, is_known):
+    class Reducing(Compiler):
+        def hiding(self, program, among):
+            return frozenset({BOTH: large, loop: small}[program]).intersection(among)
+
+        def reduced(self, program):
+            return {BOTH: loop}[program]
+
+    loop, compiler = parse("repeat (p0) { }"), Reducing("Loop")
+    bug = needing("Loop", hidden_by=frozenset("P"), survives=frozenset("UI"))
+    examined = examine(compiler.trial(BOTH), [bug], compiler)
+    assert (examined.faults[0].hidden_by, examined.rest is None) == (frozenset(hidden_by), is_known)
 
 
 def test_of_a_bug_that_optimizations_hide_only_families_of_construct_count():
@@ -147,6 +174,13 @@ def test_a_construct_that_can_be_taken_out_is_not_needed():
 def test_a_case_none_of_whose_variations_fail_keeps_all_that_it_has():
     fault = Compiler("Loop").trial(BOTH).faults[0]
     assert without_accidents(BOTH, fault, Compiler())[0] == fault
+
+
+def test_passes_where_a_known_bug_strikes_say_nothing():
+    trials = [Trial(BOTH, controls=(frozenset("b"), frozenset("ax")))]
+    assert generalize(needing("a", "b"), trials, ()) == needing("a", "b")
+    assert generalize(needing("a", "b"), trials, [needing("x")]) == needing("a")
+    assert generalize(needing("a", "b", error="E"), trials, [needing("x", error="E")]) == needing("a", error="E")
 
 
 def test_faults_of_known_bugs_and_other_errors_say_nothing():

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from harness.dedup.signature import Signature, from_words, matches, name_of, to_words
 
@@ -21,6 +22,12 @@ def test_a_failure_matches_if_it_has_the_same_error_and_all_else_of_the_bug():
 )
 def test_any_part_that_differs_makes_it_another_bug(bug):
     assert not matches(bug, FULL)
+
+
+def test_a_failure_that_needs_an_optimization_which_the_bug_survives_is_another_bug():
+    bug = Signature(FULL.error, FULL.frame, frozenset({"Peel"}), survives=frozenset({"Inline"}))
+    assert (matches(bug, FULL), matches(replace(bug, survives=frozenset({"Unroll"})), FULL)) == (True, False)
+    assert from_words(to_words(bug)) == replace(bug, survives=frozenset())
 
 
 def test_the_stored_words():

@@ -1,0 +1,110 @@
+"""Bugs of a JIT are told apart by the optimizations that hide them. The compiler here is a table."""
+
+from typing import ClassVar
+
+import pytest
+from msgspec.structs import replace
+
+from harness.campaign.buckets import buckets_of
+from harness.campaign.experiments import with_signatures
+from harness.campaign.known import Examiner
+from harness.campaign.plan import Plan
+from harness.campaign.triage import Triage
+from harness.dedup.constructs import constructs_of
+from harness.dedup.signature import Signature
+from harness.engines.engine import Tried
+from harness.language.syntax.parser import parse
+from harness.replay.accepted import AcceptedBug
+from harness.replay.expectations import Fails
+from harness.targets.sessions import Sessions
+from harness.targets.target import Failure, Job, Observation, Result, Session, Target, Variant
+
+SWITCHES = "Inline", "Peel", "Unroll"
+CALL = "repeat (p0) { call(); }"
+NEVER = float("inf")
+
+
+class TableSession(Session):
+    def __init__(self, target):
+        self._target = target
+
+    def run(self, jobs):
+        for job in jobs:
+            variant = job.variant or Variant(self._target.name)
+            facts = constructs_of(job.source) | {*SWITCHES} - {name for name, _ in variant.settings}
+            status = self._target.verdict(facts)
+            wrong = Observation(what=Failure(self._target.name, "wrong-result"), variant=variant)
+            yield Result(status, [wrong] if status == "failed" else [])
+
+
+class Table(Target, frozen=True, kw_only=True):
+    kind: ClassVar[str] = "table"
+    #: From the constructs of a program and the optimizations that are on, its status.
+    verdict: object
+
+    def open(self, in_process=False):
+        return TableSession(self)
+
+    def without_optimizations(self, variant):
+        on = [name for name in SWITCHES if name not in dict(variant.settings)]
+        return {name: replace(variant, settings=(*variant.settings, (name, "off"))) for name in on}
+
+    def simpler(self, variant):
+        return iter([Variant(self.name)] if variant.settings else [])
+
+
+def failing(*bugs):
+    return lambda facts: "failed" if any(facts.issuperset(bug) for bug in bugs) else "passed"
+
+
+def findings(verdicts, *texts, is_accepted=True):
+    """The optimizations that hide each new bug, and the names of the known ones."""
+    plan = Plan(targets=tuple(Table(name=f"jit{n}", verdict=verdict) for n, verdict in enumerate(verdicts)))
+    signature = Signature(hidden_by=frozenset({"Unroll"}), needs=frozenset({"Loop"}))
+    expected = Fails(variant=Variant("jit0"), kind="wrong-result")
+    bug = AcceptedBug("call", "", "", "", expected, (signature,), (parse(CALL),), ())
+    with Sessions(plan.targets) as sessions:
+        plan = replace(plan, accepted=(with_signatures(bug, plan, sessions, NEVER),) if is_accepted else ())
+        examiner = Examiner(plan, sessions, {})
+        tried = [Tried(n, each, next(sessions.run([Job(each)]))) for n, each in enumerate(map(parse, texts))]
+        buckets = buckets_of(plan, map(examiner.applied, tried))
+        known = [what for what in buckets if what.known_by]
+        rest = {what: bucket for what, bucket in buckets.items() if what not in known}
+        triaged = Triage(plan, sessions, examiner, rest, NEVER).result()
+    assert (triaged.unexamined, examiner.unexamined) == (0, 0)
+    new = [sorted(bucket.signatures[0].hidden_by) for what, bucket in triaged.buckets.items() if not what.known_by]
+    return sorted(new), {what.bug for what in (*known, *triaged.buckets) if what.known_by}
+
+
+@pytest.mark.parametrize(
+    ("is_accepted", "found"),
+    [(True, ([["Peel", "Unroll"]], {"call"})), (False, ([["Peel", "Unroll"], ["Unroll"]], set()))],
+)
+def test_a_bug_that_needs_one_more_optimization_is_another(is_accepted, found):
+    compiler = failing({"Invoke in Loop", "Unroll"}, {"If in Loop", "Unroll", "Peel"})
+    assert findings([compiler], CALL, "repeat (p0) { if (p1 < 1) { x = 1; } }", is_accepted=is_accepted) == found
+
+
+def test_an_optimization_that_only_a_large_program_needs_makes_no_new_bug():
+    def compiler(facts):
+        return failing({"Invoke in Loop", "Unroll", *(["Peel"] if "If" in facts else [])})(facts)
+
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
+
+
+def test_a_switch_that_proves_nothing_makes_no_new_bug():
+    def compiler(facts):
+        return "inconclusive" if "If" in facts and "Unroll" not in facts else failing({"Loop", "Unroll"})(facts)
+
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
+
+
+def test_a_bug_that_shares_its_program_with_an_accepted_one_is_reduced_by_itself():
+    compiler = failing({"Loop", "Unroll"}, {"Write in Loop", "Inline"})
+    assert findings([compiler], "repeat (p0) { @a = 1; }") == ([["Inline"]], {"call"})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_optimization_that_hides_a_bug_on_one_build_alone_does_not_split_it(order):
+    builds = [failing({"Invoke in Loop", "Unroll"}), failing({"Invoke in Loop", "Unroll", "Peel"})]
+    assert findings(builds[::order], CALL, is_accepted=False) == ([["Unroll"]], set())
