@@ -1,7 +1,7 @@
 """Which attributes a bug needs, from trials that failed and trials that passed.
 
-An attribute is needed if, among the trials that have the other needed ones, those that lack it mostly pass. Of the
-sets of such attributes, the best is the one that takes in many failing trials and few passing ones.
+An attribute is needed if, among the trials that have the other needed ones, those that lack it mostly pass. But they
+may also fail of another bug. So a set of attributes must above all be right: nearly all trials that have it must fail.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from typing import Final
 
 Attributes = frozenset[str]
 
-# A pass refutes a set of attributes, while a failure may be another bug's. Weights from 5 to 20 do equally well.
-_PASS_WEIGHT: Final = 10
+# A set is right if so many trials with it fail for each that passes. A subject may avoid its bug by luck.
+_FAILURES_PER_PASS: Final = 10
 
 
 def needed(candidates: Attributes, failing: Sequence[Attributes], passing: Sequence[Attributes]) -> Attributes:
@@ -44,10 +44,10 @@ class _Trials:
             columns.setdefault(int(digits[position :: len(names)], 2), name)
         self._having = {name: column for column, name in columns.items()}
 
-    def rank(self, attributes: list[str]) -> tuple[int, int]:
+    def rank(self, attributes: list[str]) -> tuple[int, int, int]:
         """Less is better."""
         failed, passed = self._counts(self._with(attributes))
-        return _PASS_WEIGHT * passed - failed, len(attributes)
+        return max(0, _FAILURES_PER_PASS * passed - failed), passed - failed, len(attributes)
 
     def completed(self, chosen: list[str], barred: str | None = None) -> list[str]:
         """With each further attribute that is needed, and without those that this makes needless."""

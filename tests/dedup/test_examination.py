@@ -185,7 +185,7 @@ def test_passes_where_a_known_bug_strikes_say_nothing():
 
 def test_faults_of_known_bugs_and_other_errors_say_nothing():
     passes = [Trial(BOTH, controls=(frozenset("a"), frozenset("b"), frozenset("b")))]
-    others = [Trial(BOTH, (needing("a", "x"),))]
+    others = [Trial(BOTH, (needing("a", "x"),))] * 9
     assert generalize(needing("a", "b"), passes + others, ()) == needing("a")
     assert generalize(needing("a", "b"), passes + others, [needing("x")]) == needing("a", "b")
     assert generalize(needing("a", "b", error="E"), passes + others, ()) == needing("a", "b", error="E")
