@@ -76,15 +76,22 @@ class Neighbours:
         #: The case's own value of each aspect.
         self.own = {name: aspect.own for name, aspect in aspects.items()} | {OTHER_EDIT: "none"}
         singles = [(name, value) for name, aspect in aspects.items() for value in aspect.others]
+        self._made = {each: made for each in singles if (made := self._changed(dict([each]), seeded(seed)))}
         #: The changes of the neighbours from index 1 on.
-        self.singles = [(name, value) for name, value in singles if self._changed({name: value}, seeded(seed))]
+        self.singles = list(self._made)
         self.at = lru_cache(maxsize=1024)(self._at)
 
     @property
     def aspects(self) -> dict[str, list[str]]:
-        """Those that can change, each with the case's own value and then the others."""
+        """Those that can be judged, each with the case's own value and then the others.
+
+        One cannot if it changes only together with another, whose change alone makes the case pass.
+        """
+        kept = set(self._origin.kept_by or self.singles)
+        judged = {each[0] for each, made in self._made.items() if made.changes.items() - {each} <= kept}
+        changes = [each for each in self.singles if each[0] in judged]
         values: dict[str, list[str]] = {}
-        for name, value in (*self.singles, *((OTHER_EDIT, each) for each in _CHANGES if isinstance(each, str))):
+        for name, value in (*changes, *((OTHER_EDIT, each) for each in _CHANGES if isinstance(each, str))):
             values.setdefault(name, [self.own[name]]).append(value)
         return {name: [*dict.fromkeys(each)] for name, each in values.items()}
 

@@ -31,6 +31,7 @@ def miscompiles(bug, program):
     return {
         "hoists": bool(locations),
         "statics mended": not all(map(is_static, locations)),
+        "cells": any(isinstance(each, tree.Read) for each in locations),
         "none": False,
         "breaks volatiles": any(map(is_volatile, updated_in_loops(program))),
     }[bug]

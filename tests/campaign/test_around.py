@@ -65,6 +65,12 @@ def test_it_says_what_the_bug_needs_and_what_it_does_not(case):
     assert {"form of loop 1", "type of $s"} <= set(near.indifferent())
 
 
+def test_a_type_is_not_called_needed_if_another_takes_a_kind_that_passes(case):
+    case.write_text(HEADER + PROGRAM.replace("$s", "@a"))
+    near = searched(case, range(60), target=Vm(name="vm", bug="cells")).around
+    assert near.needs() == {"kind of @a": "cell", "Hoist": "+Hoist"}
+
+
 def test_ranges_add_up_in_any_order(case):
     fix = Vm(name="vm", bug="statics mended")
     assert searched(case, range(1, 90, 2), range(0, 90, 2), fix=fix).around == searched(case, range(90), fix=fix).around

@@ -22,7 +22,7 @@ from harness.targets.target import DefaultFlags
 
 # By the trips or array elements of one call, how many calls are made. A VM asks for its best compiler after some
 # 15,000 calls or 100,000 trips, and that must then finish while the calls go on.
-_CALLS: Final = {50: 5_000_000, 5000: 200_000, 200_000: 20_000}
+_CALLS: Final = {50: 5_000_000, 5000: 200_000, 200_000: 5000}
 # By default C2 mines strips of 1,000 trips of a loop that it has unrolled up to 16 times.
 _LONGER: Final = (50_000, 100)
 _SECONDS: Final = 30
