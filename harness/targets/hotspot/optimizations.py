@@ -25,7 +25,7 @@ _IN_COMPILATION_LOG: Final = {
     ),
 }
 _PHASES: Final = {
-    "vectorization": rb"AutoVectorization \d, After Apply|Super[wW]ord \d, After Output",
+    "vectorization": rb"AutoVectorization \d, [aA]fter Apply|Super[wW]ord \d, After Output",
     "range check elimination": rb"After Range Check Elimination",
     "loop predication": rb"After Loop Predication [IR]C",
     "loop unswitching": rb"After Loop Unswitching",
