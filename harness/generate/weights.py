@@ -277,6 +277,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "other accesses in the loop": {0: 2, 1: 2, 2: 1},
 
     # Vectors.
+    "vector loop": {("plain lanes",): 3, (): 2},
     "scale of lanes": {1: 11, -1: 1, 2: 2},
     "free statements in a vector loop": (25,),
     "stream in the first array": (50, 90),
@@ -486,11 +487,31 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "invariant in a linear index": (0, 0, 20),
         "stream is a view": (8,),
     },
+    "plain lanes": {
+        "scale of lanes": {1: 1},
+        "loop test": {"for": 1},
+        "counted bound": {"constant": 10, "parameter": 3, "variable start": 2, "length": 1, "shifted": 1},
+        "second counter": (0,),
+        "branch steps the counter": (0,),
+        "counter is used after its loop": (0,),
+        "free statements in a vector loop": (8,),
+        "part in a construct": (3,),
+        "stream is a view": (15,),
+        "lanes of another width": (0,),
+        "indexes differ only in a constant": (100,),
+        "index overruns": (0,),
+        "statements in a vector loop": {1: 4, 2: 4, 3: 1},
+        "lane": {"map": 12, "reduction": (0, 0, 6), "temporary": (0, 2)},
+        "operations in a lane": {1: 6, 0: 1, 2: 1},
+        "lane operand": {"invariant": 5, "stream": 3, "temporary": 2, "intrinsic": 1},
+    },
     "straight": {"part in a construct": (2,)},
     # A loop around a part leaves most of the trips to the part.
     "around a part": {
         "construct": {"branch": 4, "counted_loop": 5, "loop": 2, "try_catch": 5, "switch": 1, "synchronized": 1},
         "trips": {"few": 4, "square root": 1},
+        "few trips": {2: 2, 3: 1},
+        "counted bound": {"constant": 1},
     },
     "lanes": {
         "number": {"constant": 5, "parameter": 4, "edge_constant": 1, "counter": 1, "local": 1},
@@ -609,7 +630,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     },
     # Where the compiler's own schedule is judged, a hazard counts even if it changes no result.
     "schedules": {
-        "case": {"cold uses": 12, "hazards": 1, "free": 7},
+        "case": {"cold uses": 12, "hazards": 1, "reached reads": 2, "free": 6},
         "offspring": {"free": 3, "mutant": 6, "cold uses": 4},
     },
     # C2 sinks a load to its use if that block seems no hotter, and a store to the next node that takes its memory. A

@@ -25,7 +25,9 @@ def _arms(b: Builder, count: int, size: int) -> tuple[Body, ...]:
 
 @CONSTRUCTS.add()
 def branch(b: Builder, size: int) -> Body:
-    return (tree.If(b.condition(), *_arms(b, 2, size)),)
+    with b.under(*["invariants", "both ways"] * b.is_wrapping):
+        condition = b.condition()
+    return (tree.If(condition, *_arms(b, 2, size)),)
 
 
 @CONSTRUCTS.add()

@@ -16,6 +16,12 @@ from oracles.types import TYPES
 
 @OPTIMIZATIONS.add("counted", "arrays", "checks")
 def vectorization(b: Builder, size: int) -> Body:
+    """Most of what may be drawn keeps a loop from being vectorized, so many loops get only a little of it."""
+    with b.under(*b.choose("vector loop")):
+        return _vector_loop(b, size)
+
+
+def _vector_loop(b: Builder, size: int) -> Body:
     """Its arrays may be one, or overlap."""
     usual, scale = b.one_of(b.types.number_arrays), b.choose("scale of lanes")
     view = some_view(b, usual)

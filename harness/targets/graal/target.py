@@ -27,6 +27,10 @@ class Graal(JitTarget, frozen=True, kw_only=True):
         vm = find_graal(argument, options.target_options)
         return cls(name=cls.kind, version=vm.version, vm=vm)
 
+    @property
+    def judges_schedules(self) -> bool:
+        return True
+
     def check(self) -> None:
         with closing(self.driver(in_process=False)) as driver:
             try:

@@ -57,7 +57,7 @@ _FLAGS: Final = {
     # Strip mining changes what a loop does only after this many trips. Few runs take the default, 1,000.
     "LoopStripMiningIter": _mode(0.55, 10, 10, 10, 3, 2),
     "UseCountedLoopSafepoints": _Row(0.15),
-    "LoopMaxUnroll": _mode(0.22, 0, 0, 2, 4, 8, 8),
+    "LoopMaxUnroll": _mode(0.17, 0, 0, 2, 4, 8, 8),
     "LoopUnrollLimit": _Row(0.25, (0, 100, 250, 250, 600)),
     "StressGCM": _Row(0.5),
     "StressLCM": _Row(0.4),
@@ -92,7 +92,7 @@ _FLAGS: Final = {
     "OptimizeUnstableIf": _Row(),
     "Inline": _Row(),
     # With the widest vectors, a loop over a hundred narrow elements ends before its vectorized part is reached.
-    "MaxVectorSize": _mode(0.5, 8, 16, 16, 32),
+    "MaxVectorSize": _mode(0.5, 8, 16, 16, 16, 32, 32),
     "AlignVector": _mode(0.1),
     "UseCMoveUnconditionally": _mode(0.06),
     "UseVectorCmov": _mode(),
@@ -120,7 +120,7 @@ _TOGETHER: Final[tuple[tuple[float, dict[str, int]], ...]] = (
     # A branch in a loop is vectorized only if it has become a conditional move, and a vector may have those.
     (0.08, {"UseCMoveUnconditionally": True, "UseVectorCmov": True}),
     # A long body is vectorized only if it may be unrolled, and some loops only if their cost is not weighed.
-    (0.2, {
+    (0.3, {
         "LoopUnrollLimit": 250, "AutoVectorizationOverrideProfitability": 2,
         "SuperWordStoreToLoadForwardingFailureDetection": 0,
     }),
