@@ -98,21 +98,22 @@ class Neighbourhood(Struct, kw_only=True):
         failing = counted(self.total.unproven, "failing neighbour")
         return [f"--fixed-by {self.fixed_by} gave no verdict on {failing}"] if self.total.unproven else []
 
+    def _named(self) -> dict[str, dict[str, Outcomes]]:
+        """The aspects whose values say what a neighbour is like."""
+        return {name: values for name, values in self.aspects.items() if name != OTHER_EDIT}
+
     def needs(self) -> dict[str, str]:
         """The aspects of which other values were tried, and only the case's own failed."""
         needed = {}
-        for name, values in self.aspects.items():
+        for name, values in self._named().items():
             (own, outcomes), *others = values.items()
-            if name == OTHER_EDIT:
-                continue
             if outcomes.failed and any(each.judged for _, each in others) and not any(o.failed for _, o in others):
                 needed[name] = own
         return needed
 
     def indifferent(self) -> list[str]:
         """The aspects of which several values were tried, and each failed."""
-        judged = {name: [each for each in values.values() if each.judged] for name, values in self.aspects.items()}
-        judged.pop(OTHER_EDIT, None)
+        judged = {name: [each for each in values.values() if each.judged] for name, values in self._named().items()}
         return [name for name, each in judged.items() if len(each) > 1 and all(one.failed for one in each)]
 
     def left_by_fix(self) -> dict[str, tuple[list[str], list[str]]]:
@@ -123,7 +124,7 @@ class Neighbourhood(Struct, kw_only=True):
         if not self.total.still_failing:
             return {}
         found = []
-        for name, values in self.aspects.items():
+        for name, values in self._named().items():
             left = [value for value, each in values.items() if each.still_failing]
             mended = [value for value, each in values.items() if each.failed and not each.still_failing]
             spared, failed = sum(values[value].failed for value in mended), sum(o.failed for o in values.values())

@@ -97,6 +97,7 @@ def test_an_optimization_that_only_the_case_needs_splits_no_bug(case):
 def test_a_fix_of_statics_alone_is_red_and_what_is_left_is_named(case, is_accepted):
     accepted = tuple(accepted_bugs([case])) if is_accepted else ()
     summary = searched(case, fix=Vm(name="vm", bug="statics mended"), accepted=accepted)
+    assert "other edit" not in summary.around.left_by_fix()
     (name, (left, mended)), *_ = summary.around.left_by_fix().items()
     assert (summary.exit_code, name, set(mended)) == (1, "kind of $s", {"static", "cell"})
     assert {"field", "element"} <= set(left)
