@@ -46,7 +46,8 @@ def test_a_run_on_the_stock_compiler_checks_everything_and_finds_nothing(jdk11, 
 def test_a_fault_in_the_real_scheduler_is_found_reduced_and_reproduced(jdk11, tmp_path):
     fault, out = patch_option(jdk11, "sunk-read-ignores-kills", tmp_path), tmp_path / "out"
     target = "--target", f"graal:{home_of(jdk11)}", f"--target-option={fault}"
-    (finding,) = fuzz(out, *target, "--cases", 12, "--seed", 0, "--jobs", 1, code=1)["findings"]
+    # With references in memory, the fault can crash the JVM as well.
+    (finding,) = fuzz(out, *target, "--features", "none", "--cases", 12, "--seed", 0, "--jobs", 1, code=1)["findings"]
     files = {Path(name).suffix: out / name for name in finding["files"]}
     assert (finding["subject"], finding["kind"], finding["new"]) == ("graal", "stale-read", True)
     assert tree.size(read_case(out / finding["case"]).program) == finding["statements"] <= 8

@@ -107,6 +107,16 @@ _FLAGS: Final = {
     "StressArrayCopyMacroNode": _mode(0.05),
     "StressReflectiveCode": _mode(0.03),
     "StressLongCountedLoop": _mode(0.04, 1, 200_000),
+    # Only JDKs after 25 have these.
+    "StressMacroElimination": _Row(0.15),
+    "StressEliminateAllocations": _Row(0.08),
+    "StressLoopPeeling": _mode(0.08),
+    "LoopPeeling": _Row(0.05, (0, 2)),
+    "ShortRunningLongLoop": _Row(0.1),
+    "UseLoopLimitCheckPredicate": _Row(0.03),
+    # Without the predicate, the checks of aliasing and alignment choose between two versions of the loop.
+    "UseAutoVectorizationPredicate": _Row(0.2),
+    "UseAutoVectorizationSpeculativeAliasingChecks": _Row(0.08),
     **dict.fromkeys(COLLECTORS, _at_start()),
     "UseCompactObjectHeaders": _at_start(0.4),
     "UseCompressedOops": _at_start(0.3),
