@@ -211,3 +211,15 @@ def test_what_a_read_is_forwarded_from():
     assert sorted(forwarded(before, after, read, 41)) == [(90, 50), (91, 51)]
     assert sorted(forwarded(before, after, read, 50)) == [(90, 50), (91, 50)]
     assert forwarded(edited(before, 6, inputs=(90, 91)), after, read, 40) is None
+    written_again = extended(before, "8 merge ends=4,7 next=20\n20 write location=a inputs=91,90 next=9")
+    assert forwarded(written_again, after, read, 40) == [(90, 40)]
+
+
+def test_a_read_is_proven_to_give_way_to_the_written_value():
+    before = graph("""
+    0 start next=1
+    1 write location=a inputs=91,90 next=2
+    2 read location=a inputs=91 next=3
+    3 return inputs=2
+    """)
+    assert Uses(before, dropped(edited(edited(before, 1, next=(3,)), 3, inputs=(90,)), 2)).are_kept()
