@@ -64,8 +64,10 @@ class Experiments:
             trials += reruns.trials([*{edit: 0 for each in sorted(fault.needs) for edit in without(program, each)}])
         else:
             fault, trials = without_accidents(program, fault, reruns)
+        if fault.is_of_jit:
+            fault = replace(fault, hidden_by=self._needed_optimizations(fault, trials, seen))
         # Hardly any program meets a bug of a JIT, whatever constructs it has, so other programs say nothing of it.
-        if not fault.hidden_by and not _is_timeout(seen):
+        elif not _is_timeout(seen):
             if (key := (seen.variant.target, bool(seen.faults))) not in self._background:
                 background = Reruns(self._sessions, seen, self._deadline)
                 self._background[key] = list(background.trials(self._programs(bool(seen.faults)), variants))
@@ -73,6 +75,15 @@ class Experiments:
             trials += self._background[key]
         self.varied += reruns.failures
         return generalize(fault, trials, known)
+
+    def _needed_optimizations(self, fault: Signature, varied: Sequence[Trial], seen: Observation) -> frozenset[str]:
+        """One that a variation fails without has only shaped the reduced case, as another statement can too."""
+        switches = self._sessions.targets[seen.variant.target].without_optimizations(seen.variant)
+        failing = [trial.program for trial in varied if trial.faults and not trial.is_located]
+        reruns = Reruns(self._sessions, seen, self._deadline)
+        rerun = {name: reruns.trials(failing, [switches[name]]) for name in sorted(fault.hidden_by)}
+        needed = frozenset([name for name, trials in rerun.items() if not any(trial.faults for trial in trials)])
+        return needed or fault.hidden_by
 
     def _mutants(self, reduced: Program) -> Iterator[Program]:
         for number in range(_MUTANTS):
@@ -107,7 +118,8 @@ def _signatures(bug: AcceptedBug, experiments: Experiments, sessions: Sessions) 
         trial = trial_of(program, seen)
         hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
         for fault in trial.faults:
-            yield experiments.signature(program, seen, replace(fault, hidden_by=hidden_by), ())
+            fault = experiments.with_optimizations(replace(fault, hidden_by=hidden_by), program, seen, ())
+            yield experiments.signature(program, seen, fault, ())
 
 
 def _failures(bug: AcceptedBug, sessions: Sessions) -> Iterator[tuple[Program, Observation]]:

@@ -18,6 +18,7 @@ from harness.campaign.known import Examiner, signatures_for
 from harness.campaign.plan import Plan
 from harness.campaign.reduced import reduced, with_verdicts
 from harness.campaign.reruns import OutOfTime, Reruns, trial_of
+from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import NotReproduced, Trial, examine
 from harness.dedup.signature import Signature, matches, name_of
 from harness.language.tree import Program
@@ -90,9 +91,10 @@ class Triage:
             except NotReproduced:
                 self._skipped[label] += sample.is_searched
             except OutOfTime:
-                if any(bug.label == label for bug in self._bugs):
+                is_accepted = label == _NEW and signatures_for(self._plan.accepted, sample.seen)
+                if is_accepted or any(bug.label == label for bug in self._bugs):
                     self._skipped[label] += sum(each.is_searched for each in samples[position:])
-                else:  # They are not known, so they must make a finding.
+                else:  # They can be no known bug, so they must make a finding.
                     self._nameless += samples[position:]
                 return
 
@@ -142,7 +144,8 @@ class Triage:
     def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature], off: frozenset[str]) -> _Bug | None:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
         label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
-        avoided = _told_apart(known, rest.faults[0])
+        # The constructs of a JIT's bug say too little to keep out of it. Its optimizations are tried afterwards.
+        avoided = [bug for bug in _told_apart(known, rest.faults[0]) if not bug.is_of_jit]
 
         def own_faults(program: Program, seen: Observation) -> list[Signature]:
             faults = [
@@ -172,8 +175,10 @@ class Triage:
         program, seen = bug.sample.program, bug.sample.seen
         builds = [name for name in bug.sample.example.builds if name in bug.subjects and name != seen.variant.target]
         fault = self._experiments.with_optimizations(bug.fault, program, seen, builds)
-        # An optimization that hides only the reduced case is an accident of that case.
-        fault = replace(fault, hidden_by=reruns.hiding(original, fault.hidden_by) or fault.hidden_by)
+        if fault.is_of_jit:
+            # An optimization that hides only the reduced case, or a construct that only it has, is an accident.
+            hidden_by = reruns.hiding(original, fault.hidden_by) or fault.hidden_by
+            fault = replace(fault, hidden_by=hidden_by, needs=fault.needs & constructs_of(original))
         bug.signature = self._experiments.signature(program, seen, fault, _told_apart(known, fault))
 
     def _findings(self, done: Buckets) -> Iterator[tuple[Failure, Bucket]]:

@@ -16,7 +16,7 @@ from msgspec.structs import fields, replace
 from harness.language import tree
 from harness.language.tree import Body, Program, Statement, Term
 from harness.language.validity import is_valid
-from oracles.operations import Operation
+from oracles.operations import OPERATIONS, Operation
 from oracles.types import INT, is_reference
 
 _Node = Statement | Term
@@ -64,6 +64,11 @@ def coarse(attributes: frozenset[str]) -> frozenset[str]:
     return frozenset([attribute for attribute, words in parts.items() if len(words) <= 2 and labels.issuperset(words)])
 
 
+def operations(attributes: frozenset[str]) -> frozenset[str]:
+    """Those that name a family of operations."""
+    return attributes.intersection(map(_family_of_operation, OPERATIONS.values()))
+
+
 def without(program: Program, attribute: str) -> Iterator[Program]:
     """Valid programs that lack the attribute. The smallest edit comes first, and then the deletion of statements."""
     for is_gentle in (True, False):
@@ -88,7 +93,10 @@ def _labels(node: _Node) -> list[str]:
 
 
 def _family_of_operation(row: Operation) -> str:
-    return "View" if row.access else "Intrinsic" if any(map(is_reference, row.parameters)) else "Arithmetic"
+    """A compiler has separate code for each library call on arrays or strings, so each is a family by itself."""
+    if row.access:
+        return "View"
+    return row.name.title().replace("_", "") if any(map(is_reference, row.parameters)) else "Arithmetic"
 
 
 class _Walk:

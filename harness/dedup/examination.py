@@ -15,7 +15,7 @@ from typing import Final, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.dedup.constructs import coarse, without
+from harness.dedup.constructs import coarse, operations, without
 from harness.dedup.needs import Attributes, needed
 from harness.dedup.signature import Signature, matches
 from harness.dedup.variations import variations, with_other_operands
@@ -112,7 +112,7 @@ def without_accidents(reduced: Program, fault: Signature, rerun: Rerun) -> tuple
 
     It takes several changes to lose an operand that stands twice, so the variation that has lost most is varied again.
     """
-    needs, trials = coarse(fault.needs) if fault.hidden_by else fault.needs, list[Trial]()
+    needs, trials = coarse(fault.needs) if fault.is_of_jit else fault.needs, list[Trial]()
     programs = [*(edit for attribute in sorted(needs) for edit in without(reduced, attribute)), *variations(reduced)]
     for _ in range(_ROUNDS):
         trials += (varied := list(rerun.trials([*dict.fromkeys(programs)])))
@@ -127,7 +127,9 @@ def generalize(fault: Signature, trials: Sequence[Trial], bugs: Sequence[Signatu
     """The signature of the bug that a reduced case shows, judged by trials of other programs."""
     # Where a known bug strikes, every failure is put down to it. The passes there must not count either.
     passing = [each for trial in trials for each in trial.controls if not _fitting(bugs, replace(fault, needs=each))]
-    return replace(fault, needs=needed(fault.needs, _unexplained(fault, trials, bugs), passing))
+    needs = needed(fault.needs, _unexplained(fault, trials, bugs), passing)
+    # An operand goes with its operation, so the trials of a JIT may not show that both are needed.
+    return replace(fault, needs=needs | operations(fault.needs) if fault.is_of_jit else needs)
 
 
 def _unexplained(fault: Signature, trials: Iterable[Trial], bugs: Sequence[Signature]) -> list[Attributes]:

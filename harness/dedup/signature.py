@@ -29,6 +29,11 @@ class Signature(Struct, frozen=True):
     #: The optimizations without which a bug still shows. They are not stored: each run finds them from the bug's case.
     survives: frozenset[str] = frozenset()
 
+    @property
+    def is_of_jit(self) -> bool:
+        """Whether optimizations were switched off to find it."""
+        return bool(self.hidden_by or self.survives)
+
 
 def matches(bug: Signature, failure: Signature) -> bool:
     """Whether the failure has all that the bug has, and needs no optimization that the bug can do without."""

@@ -30,8 +30,8 @@ class TableSession(Session):
 
     def run(self, jobs):
         for job in jobs:
-            variant = job.variant or Variant(self._target.name)
-            facts = constructs_of(job.source) | {*SWITCHES} - {name for name, _ in variant.settings}
+            variant = job.variant or Variant(self._target.name, (("Stress", "on"),))
+            facts = constructs_of(job.source) | {*self._target.without_optimizations(variant)}
             status = self._target.verdict(facts)
             wrong = Observation(what=Failure(self._target.name, "wrong-result"), variant=variant)
             yield Result(status, [wrong] if status == "failed" else [])
@@ -46,8 +46,9 @@ class Table(Target, frozen=True, kw_only=True):
         return TableSession(self)
 
     def without_optimizations(self, variant):
-        on = [name for name in SWITCHES if name not in dict(variant.settings)]
-        return {name: replace(variant, settings=(*variant.settings, (name, "off"))) for name in on}
+        states = dict.fromkeys(SWITCHES, "on") | dict(variant.settings)
+        on = [name for name, state in states.items() if state == "on"]
+        return {name: replace(variant, settings=tuple((dict(variant.settings) | {name: "off"}).items())) for name in on}
 
     def simpler(self, variant):
         return iter([Variant(self.name)] if variant.settings else [])
@@ -57,7 +58,7 @@ def failing(*bugs):
     return lambda facts: "failed" if any(facts.issuperset(bug) for bug in bugs) else "passed"
 
 
-def findings(verdicts, *texts, is_accepted=True):
+def findings(verdicts, *texts, is_accepted=True, deadline=NEVER):
     """The optimizations that hide each new bug, and the names of the known ones."""
     plan = Plan(targets=tuple(Table(name=f"jit{n}", verdict=verdict) for n, verdict in enumerate(verdicts)))
     signature = Signature(hidden_by=frozenset({"Unroll"}), needs=frozenset({"Loop"}))
@@ -70,8 +71,8 @@ def findings(verdicts, *texts, is_accepted=True):
         buckets = buckets_of(plan, map(examiner.applied, tried))
         known = [what for what in buckets if what.known_by]
         rest = {what: bucket for what, bucket in buckets.items() if what not in known}
-        triaged = Triage(plan, sessions, examiner, rest, NEVER).result()
-    assert (triaged.unexamined, examiner.unexamined) == (0, 0)
+        triaged = Triage(plan, sessions, examiner, rest, deadline).result()
+    assert (triaged.unexamined, examiner.unexamined) == (deadline != NEVER, 0)
     new = [sorted(bucket.signatures[0].hidden_by) for what, bucket in triaged.buckets.items() if not what.known_by]
     return sorted(new), {what.bug for what in (*known, *triaged.buckets) if what.known_by}
 
@@ -108,3 +109,18 @@ def test_a_bug_that_shares_its_program_with_an_accepted_one_is_reduced_by_itself
 def test_an_optimization_that_hides_a_bug_on_one_build_alone_does_not_split_it(order):
     builds = [failing({"Invoke in Loop", "Unroll"}), failing({"Invoke in Loop", "Unroll", "Peel"})]
     assert findings(builds[::order], CALL, is_accepted=False) == ([["Unroll"]], set())
+
+
+@pytest.mark.parametrize(("also", "hidden_by"), [("If", ["Unroll"]), ("Switch in Switch", ["Stress", "Unroll"])])
+def test_an_optimization_is_needed_only_if_no_variation_fails_without_it(also, hidden_by):
+    compiler = failing({"Invoke in Loop", "Unroll", "Stress"}, {"Invoke in Loop", "Unroll", also})
+    assert findings([compiler], CALL, is_accepted=False) == ([hidden_by], set())
+
+
+def test_a_bug_that_no_optimization_hides_is_one_finding():
+    text = "r: char[]; y = p1 + 3; r = copy_of(char[]#1, 9); x = equals(r, char[]#1); char[]#1[y] = y; return x;"
+    assert findings([failing({"Equals", "CopyOf", "Store"})], text, is_accepted=False) == ([[]], set())
+
+
+def test_a_failure_that_may_be_an_accepted_bug_is_not_called_new_when_time_runs_out():
+    assert findings([failing({"Loop", "Peel"}, {"Loop", "Unroll"})], "repeat (p1) { }", deadline=0) == ([], set())

@@ -191,7 +191,8 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
 @pytest.mark.parametrize(
     ("text", "family"),
     [
-        ("return hash(int[]#0);", "Intrinsic"),
+        ("return hash(int[]#0);", "Hash"),
+        ("r: int[]; r = copy_of(int[]#0, p0);", "CopyOf"),
         ("return get_short(int[]#0, p0);", "View"),
         ("put_short(int[]#0, p0, 1);", "View"),
         ("return max(p0, p1);", "Arithmetic"),

@@ -189,3 +189,9 @@ def test_faults_of_known_bugs_and_other_errors_say_nothing():
     assert generalize(needing("a", "b"), passes + others, ()) == needing("a")
     assert generalize(needing("a", "b"), passes + others, [needing("x")]) == needing("a", "b")
     assert generalize(needing("a", "b", error="E"), passes + others, ()) == needing("a", "b", error="E")
+
+
+def test_a_bug_of_a_jit_needs_each_operation_that_no_variation_has_lost():
+    trials, constructs = [Trial(BOTH, controls=(frozenset(),))], ("CopyOf", "Equals", "Load", "Store")
+    assert generalize(needing(*constructs, survives=frozenset("P")), trials, ()).needs == {"CopyOf", "Equals", "Load"}
+    assert generalize(needing(*constructs), trials, ()).needs == {"Load"}
