@@ -115,7 +115,8 @@ def test_a_crash_that_does_not_happen_again_is_not_called_fixed(tmp_path):
 
 
 def test_a_fix_lists_each_bug_that_it_hides_and_vouches_for_no_other_than_an_accepted_one(tmp_path, accepted):
-    cases, fix = cases_until(MISCOMPILES["switch"], 3), f"--fixed-by=call-in-loop={compiler('right')}"
+    cases = max(cases_until(MISCOMPILES["switch"], 3), cases_until(MISCOMPILES["loop"]))
+    fix = f"--fixed-by=call-in-loop={compiler('right')}"
     listed = night(tmp_path / "listed", "loop_switch", fix, cases=cases, code=0)["findings"]
     assert [(each["excuse"], each["fixed_by"]) for each in listed] == [("fix", "call-in-loop")] * 2
     assert "call-in-loop" not in [each["bug"] for each in listed]
