@@ -94,7 +94,7 @@ class FuzzTarget:
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
         search, pick = self._search, seeded(seed)
-        child = offspring(self._parsed(data), pick, search.features, self._seen, search.policy(pick))
+        child = offspring(self._parsed(data), pick, search.features, self._seen, search.policy)
         return self._encode(child, max_size)
 
     def _cross(self, one: bytes, other: bytes, max_size: int, seed: int) -> bytes:

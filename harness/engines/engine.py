@@ -11,7 +11,7 @@ from typing import ClassVar, Final
 from msgspec import Struct, field
 
 from harness.engines.origin import Origin
-from harness.generate.choices import Pick, Policy, Swarm
+from harness.generate.choices import Policy
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program
 from harness.targets.sessions import Sessions
@@ -31,8 +31,6 @@ class Search(Struct, frozen=True, kw_only=True):
     engine: str = "random"
     seed: int = 0
     features: frozenset[Feature] = NONE
-    #: Names of generators and chances that accepted bugs need. Most programs are made without one of them.
-    avoided: tuple[str, ...] = ()
     seconds: float | None = None
     #: Over all shards together.
     cases: int | None = None
@@ -63,14 +61,10 @@ class Search(Struct, frozen=True, kw_only=True):
         """Whether some whole compiler shows where it puts each load and store."""
         return False
 
-    def policy(self, pick: Pick) -> Policy:
-        """That of one program."""
-        swarm = Swarm(pick)
+    @property
+    def policy(self) -> Policy:
         policy: Policy = ("vm",) if self.from_source else ()
-        policy += ("schedules",) if self.judges_schedules else ()
-        if self.avoided and swarm.chance("avoid accepted bugs"):
-            return (*policy, f"-{swarm.one_of(self.avoided)}")
-        return policy
+        return (*policy, "schedules") if self.judges_schedules else policy
 
     def series(self, index: int) -> int:
         """That of a case's job. The first is the plain one."""

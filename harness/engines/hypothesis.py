@@ -17,7 +17,6 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky
 
 from harness.engines.engine import Engine, Search, Tried
-from harness.generate.choices import seeded
 from harness.generate.strategy import programs
 from harness.language.features import features_of
 from harness.language.syntax.printer import render
@@ -95,7 +94,7 @@ class Hypothesis(Engine):
         with suppress(_Enough):
             while len(cases) < len(indices):
                 shrinking, first = None, indices[len(cases)]
-                strategy = programs(search.features, search.policy(seeded(search.seed, first)))
+                strategy = programs(search.features, search.policy)
                 with suppress(_NewFailure, Flaky):
                     self._settings(hypothesis.seed(f"{search.seed}/{first}")(hypothesis.given(strategy)(test)))()
         return cases + smaller

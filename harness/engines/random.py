@@ -23,7 +23,7 @@ class Random(Engine):
 def _program(search: Search, index: int) -> Program:
     """The kinds of case take turns, so that those with hazards are numbered without a gap."""
     pick = seeded(search.seed, index)
-    policy = search.policy(pick)
+    policy = search.policy
     usual = Swarm(pick, policy).outcomes("case")
     turns = Swarm(pick, ("opening",)).outcomes("case") if index < _OPENING and not search.from_source else usual
     cycle, turn = divmod(index, len(turns))

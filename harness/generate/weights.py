@@ -21,7 +21,6 @@ WEIGHTS: Final[dict[str, Row]] = {
     "case": {"hazards": 6, "reached reads": 1, "free": 2},
     "offspring": {"free": 1, "reached reads": 1, "hazards": 2, "mutant": 1, "mutated skeleton": 3},
     "enumerated skeleton": {"executed": 1, "judged": 30},
-    "avoid accepted bugs": (75,),
     "policy": {(): 5, ("loops",): 2, ("local objects",): 1},
     "one hazard": (30,),
 

@@ -5,8 +5,6 @@ from collections import Counter
 
 import pytest
 
-from harness.engines.engine import Search
-from harness.engines.random import Random
 from harness.generate import builder, mutate
 from harness.generate.builder import OPTIMIZATIONS, Menu
 from harness.generate.choices import Swarm, seeded
@@ -134,14 +132,3 @@ def test_anything_can_be_switched_off():
     for number, name in enumerate(sorted(names)):
         validate(with_hazards(seeded(number), ALL, {}, ("one hazard", f"-{name}")))
         validate(generate(seeded(number), ALL, (f"-{name}",)))
-
-
-def test_a_search_steers_away_from_what_it_avoids_but_not_wholly():
-    class OfVms(Search, frozen=True):
-        from_source = True
-
-    usual, avoiding = (
-        statements([Random.job_at(OfVms(features=ALL, avoided=avoided), index).source for index in range(300)])
-        for avoided in ((), ("copy",))
-    )
-    assert 0 < avoiding[tree.Copy] < usual[tree.Copy] / 2
