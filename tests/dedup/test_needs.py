@@ -37,6 +37,8 @@ def test_what_a_bug_needs_is_found_among_accidents_and_beside_another_bug(seed):
         ("more pass than fail without b", "ab", sets("a"), sets("a", "a", "b", "b", "b"), "ab"),
         ("of equals, the first", "ba", [], sets(""), "a"),
         ("of those that exclude as many passes, the one that keeps more failures", "ab", sets("b"), sets(""), "b"),
+        ("the best replacement wins", "abcd", sets("abd"), sets("d", "abc", "abd"), "cd"),
+        ("a replacement makes an earlier choice needless", "abcd", [], sets("abc", "ad", "c", "bd"), "cd"),
         ("two make the first choice needless", "abc", sets("bc"), sets("ab", "ac", "b", "b", "c", "c"), "bc"),
     ],
 )
