@@ -15,7 +15,7 @@ from tests.support import ROOT, cli, fuzz, write
 BUGS = "stateful_kill_unseen", "third_end_unseen"
 NAMES = ["kill-has-state", "merge-edge-onto-path-3-or-more"]
 ANOTHER = "header_unseen"
-# If a night's failures are all accepted, no experiments follow. So its own search must meet the new bug.
+# No experiments follow an accepted bug or a broken edge, so there the search itself must meet each new bug.
 LONGER = "--cases", 80
 
 
@@ -144,13 +144,13 @@ def test_a_run_fits_one_screen_and_begins_with_its_verdict(tmp_path):
 
 
 def test_each_sort_of_broken_edge_is_one_finding_whatever_its_kind(tmp_path):
-    findings = night(tmp_path / "out", ["anchor_not_an_input", "proxy_hides_its_value"], code=1)["findings"]
+    findings = night(tmp_path / "out", ["anchor_not_an_input", "proxy_hides_its_value"], *LONGER, code=1)["findings"]
     bugs = sorted(finding["bug"] for finding in findings if finding["kind"] != "crash")
     assert bugs == ["node-runs-before-its-anchor", "node-runs-before-value-behind-proxy"]
 
 
 def test_a_bug_that_breaks_plain_operands_does_not_absorb_a_forgotten_anchor(tmp_path):
-    findings = night(tmp_path / "out", ["hoisted_too_far", "anchor_not_an_input"], code=1)["findings"]
+    findings = night(tmp_path / "out", ["hoisted_too_far", "anchor_not_an_input"], *LONGER, code=1)["findings"]
     assert {"node-runs-before-its-operand", "node-runs-before-its-anchor"} <= {finding["bug"] for finding in findings}
 
 
