@@ -74,6 +74,7 @@ def with_failure(plan: Plan, sessions: Sessions, examiner: Examiner, deadline: f
     experiments, trial = Experiments(plan, sessions, deadline), trial_of(origin.program, seen)
     hiding = frozenset() if trial.is_located else experiments.hidden_by(origin.program, seen)
     faults = [replace(fault, hidden_by=hiding) for fault in trial.faults]
+    faults = [experiments.with_optimizations(fault, origin.program, seen, ()) for fault in faults]
     signatures = [bug for bug in origin.signatures if any(matches(bug, fault) for fault in faults)]
     signatures = signatures or [experiments.signature(origin.program, seen, fault, ()) for fault in faults]
     hiding = _without_accidents(hiding, failing.values(), sessions, deadline)
