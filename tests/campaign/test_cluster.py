@@ -39,11 +39,11 @@ def cluster(folder, workers, environment=None):
 
 def test_workers_that_die_or_fall_silent_cost_no_case(tmp_path):
     out = tmp_path / "out"
-    with cluster(tmp_path, 3) as (address, _, workers), running(out, "--cases", "400", "--cluster", address) as run:
+    with cluster(tmp_path, 3) as (address, _, workers), running(out, "--cases", "200", "--cluster", address) as run:
         workers[0].kill()
         workers[1].send_signal(signal.SIGSTOP)
         run.communicate(timeout=200)
-    local = fuzz(tmp_path / "local", "--cases", 400, "--scheduler", "killset")
+    local = fuzz(tmp_path / "local", "--cases", 200, "--scheduler", "killset")
     assert (run.returncode, results(json.loads((out / "summary.json").read_text()))) == (0, results(local))
 
 

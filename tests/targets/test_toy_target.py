@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from markupsafe import Markup
 from typer.testing import CliRunner
 
 from harness.targets import table
@@ -24,10 +25,8 @@ def test_it_gets_a_reduced_finding_a_report_and_a_replay(schedfuzz, tmp_path):
     assert target["failed"] == finding["count"]
     assert finding["statements"] <= 3
     assert "repeat" in finding["program"]
-    assert (
-        f"schedfuzz compare {tmp_path / 'out' / finding['case']} --target toy"
-        in (tmp_path / "out/report.html").read_text()
-    )
+    shown = Markup((tmp_path / "out/report.html").read_text()).striptags()
+    assert f"schedfuzz compare {tmp_path / 'out' / finding['case']} --target toy" in shown
 
     case = tmp_path / "out" / finding["case"]
     assert "// expect: target=toy outcome=wrong-result\n" in case.read_text()
