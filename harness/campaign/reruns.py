@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from msgspec.structs import replace
 
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import Trial
+from harness.dedup.examination import NotReproduced, Trial
 from harness.language.tree import Program
 from harness.reduce.problem import InBatches
 from harness.reduce.program_passes import reduce_program
@@ -63,11 +63,14 @@ class Reruns:
         return frozenset([name for name, result in zip(names, results, strict=True) if result.status == "passed"])
 
     def failure_without(self, program: Program, optimizations: Collection[str]) -> Observation | None:
-        """With all of them switched off at once."""
+        """With all of them switched off at once. Raises `NotReproduced` if that gives no verdict."""
         variant = self._variant
         for name in sorted(optimizations):
             variant = self._target.without_optimizations(variant).get(name, variant)
-        return failure_in(next(self._results([Job(program, variant, seeking=self._what)])), self._what)
+        result = next(self._results([Job(program, variant, seeking=self._what)]))
+        if (seen := failure_in(result, self._what)) is None and result.status != "passed":
+            raise NotReproduced
+        return seen
 
     def reduced(self, program: Program) -> Program:
         def still_failing(programs: Sequence[Program]) -> Iterator[bool]:

@@ -52,7 +52,8 @@ def _prepared(plan: Plan, pool: Pool, stop: Event) -> Plan:
         continue
     if future.done() and not future.cancelled() and future.exception() is None:
         return future.result()
-    return replace(plan, builds=(), problems=("the other builds and the given cases could not be tried",))
+    cases = 0 if plan.around else plan.cases  # Neighbours are run in the way that the case was seen to fail.
+    return replace(plan, builds=(), cases=cases, problems=("the other builds and the given cases could not be tried",))
 
 
 def run(

@@ -70,7 +70,7 @@ class Survey:
         labelled = [self._labelled(tried) for tried in batch]
         for (tried, outcome), result in zip(labelled, self._with_fix(batch), strict=True):
             neighbour, counts = self._neighbours.at(tried.index), {str(outcome): 1}
-            if result and outcome == "failed" and result.status not in ("passed", "failed"):
+            if result and outcome == "failed" and result.status != "passed" and not failure_of(result):
                 counts["unproven"] = 1
             if result and outcome in ("passed", "failed") and (with_fix := failure_of(result)):
                 counts["still_failing" if outcome == "failed" else "newly_failing"] = 1

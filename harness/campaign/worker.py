@@ -62,11 +62,14 @@ def prepare(plan: Plan, deadline: float) -> Plan:
     """Leaves out the builds that do not work, and finds the signatures of accepted cases and of the `--around` case."""
     (engine, builds), accepted = _own(plan), list(plan.accepted)
     problems = {build: why for build in plan.builds if (why := why_unusable(build, builds[build]))}
-    with suppress(OutOfTime):
+    untried: tuple[str, ...] = ()
+    try:
         for position, bug in enumerate(plan.accepted):
             accepted[position] = with_signatures(bug, plan, engine.sessions, deadline)
+    except OutOfTime:  # Without what its bug survives, a case would accept other bugs too.
+        untried = ("there was no time to try the accepted cases",)
     usable = tuple([build for build in plan.builds if build not in problems])
-    plan = replace(plan, accepted=tuple(accepted), builds=usable, problems=tuple(problems.values()))
+    plan = replace(plan, accepted=tuple(accepted), builds=usable, problems=(*problems.values(), *untried))
     if plan.around:
         examiner = Examiner(plan, engine.sessions, builds)
         plan = replace(plan, around=with_failure(plan, engine.sessions, examiner, deadline))
