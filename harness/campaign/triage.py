@@ -144,8 +144,8 @@ class Triage:
     def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature], off: frozenset[str]) -> _Bug | None:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
         label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
-        # The constructs of a JIT's bug say too little to keep out of it. Its optimizations are tried afterwards.
-        avoided = [bug for bug in _told_apart(known, rest.faults[0]) if not bug.is_of_jit]
+        # The constructs of a JIT's bug say little. If optimizations hide it, those are tried afterwards instead.
+        avoided = [bug for bug in _told_apart(known, rest.faults[0]) if not bug.hidden_by]
 
         def own_faults(program: Program, seen: Observation) -> list[Signature]:
             faults = [

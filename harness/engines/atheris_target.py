@@ -119,5 +119,5 @@ class FuzzTarget:
 
 def _contexts(program: Program, results: Sequence[Result]) -> frozenset[Context]:
     """A target without graphs reports none."""
-    reported = next((result.graphs.contexts for result in results if result.shapes), None)
-    return frozenset(contexts(clean_up(float_reads(lower(program))))) if reported is None else reported
+    reported = next(filter(None, (result.graphs.contexts for result in results)), None)
+    return reported or frozenset(contexts(clean_up(float_reads(lower(program)))))

@@ -63,6 +63,11 @@ class Exit(Struct, frozen=True):
     output: str
 
 
+def was_killed(code: int) -> bool:
+    """Whether this exit code tells of a signal from outside."""
+    return (-code if code < 0 else code - 128) in _SENT_FROM_OUTSIDE
+
+
 def retrying(action: Callable[[], T]) -> T:
     """Tries again after a fault of the machine, a full disk among them. The last try may raise anything."""
     for _ in range(_TRIES - 1):
@@ -258,7 +263,7 @@ class Child:
         if code is None:
             return Died("it closed its output without answering", self.take_output())
         ending = f"died of {_SIGNALS.get(code, f'signal {-code}')}" if code < 0 else f"exited with code {code}"
-        kind = Killed if (-code if code < 0 else code - 128) in _SENT_FROM_OUTSIDE else Died
+        kind = Killed if was_killed(code) else Died
         return kind(f"it {ending} without answering", self.take_output())
 
 

@@ -116,3 +116,8 @@ def test_a_finding_is_tried_on_each_further_build_in_its_own_variant():
 def test_a_build_needs_a_name_of_its_own():
     with pytest.raises(InputError, match="as in --also other=pipeline:"):
         further_targets(targets_of(Options()), ["pipeline"], Options())
+
+
+def test_a_vm_that_is_killed_from_outside_has_not_failed():
+    launcher = shell(lambda n, rounds: True)
+    assert [launcher.fails(text) for text in ("kill -KILL $$", "kill -SEGV $$", "exit 1")] == [None, True, True]

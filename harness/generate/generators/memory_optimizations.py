@@ -138,7 +138,7 @@ def _start(b: Builder) -> Expression:
 
 @OPTIMIZATIONS.add("arrays", "intrinsics")
 def intrinsics(b: Builder, size: int) -> Body:
-    """A library call that reads a whole array, among accesses of that array. Others may follow on what it gives."""
+    """A library call that reads a whole array, which comes into play. Others may follow on what it gives."""
     allocation, array = new_or_old_array(b, b.one_of(b.types.number_arrays))
     library = [row for kind in ("reads", "allocates", "pure") for row in rows(b, kind) if not row.access]
     latest = [array]
@@ -153,7 +153,5 @@ def intrinsics(b: Builder, size: int) -> Body:
         latest.append(array if tree.type_of(value) in b.types.numbers else tree.Local(made.name, tree.type_of(value)))
         return (made,)
 
-    def element() -> Body:
-        return access(b, in_play(b, element_at(b, array)))
-
-    return allocation + b.among(size, element, *[call, element] * b.choose("library calls"))
+    in_play(b, element_at(b, array))
+    return allocation + b.among(size, *[call] * b.choose("library calls"))

@@ -17,7 +17,7 @@ from harness.language.syntax.printer import render
 from harness.language.tree import Program
 from harness.language.validity import is_valid
 from harness.targets.jit.workload import Workload, runs_on
-from harness.targets.process import Child, WorkFolder
+from harness.targets.process import Child, WorkFolder, was_killed
 from harness.targets.target import DefaultFlags
 
 # By the trips or array elements of one call, how many calls are made. A VM asks for its best compiler after some
@@ -44,11 +44,11 @@ class Launcher(Struct, frozen=True):
     child: Callable[[Sequence[str], Path], Child]
 
     def fails(self, text: str, *options: str) -> bool | None:
-        """None if it did not end in time."""
+        """None if it did not end in time, or was killed from outside."""
         with closing(WorkFolder("defaults")) as folder:
             (file := folder.path / f"Reproducer{self.suffix}").write_text(text, "utf-8")
             code = self.child([*options, str(file)], folder.path).finish(_SECONDS).code
-        return None if code is None else code != 0
+        return None if code is None or was_killed(code) else code != 0
 
 
 def under_default_flags(
