@@ -45,7 +45,9 @@ def test_each_case_of_the_corpus_fails_on_an_affected_jdk_and_passes_on_another(
             command = [jdk_home(release) / "bin/java", "-XX:-CreateCoredumpOnCrash", *first_run(sources[name])]
             done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
             assert done.returncode == code, (name, release, done.stderr)
-            assert bool(re.search(r"Exception: run\(|A fatal error", done.stdout + done.stderr)) == bool(code)
+            # A check fails, the code under test throws, or the JVM dies.
+            symptom = rf"Exception: run\(|\bat {name}\.run\(|A fatal error"
+            assert bool(re.search(symptom, done.stdout + done.stderr)) == bool(code)
 
 
 @pytest.mark.skipif(not shutil.which("jtreg"), reason="jtreg is not installed")
