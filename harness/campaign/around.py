@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from harness.campaign.experiments import Experiments
 from harness.campaign.known import Examiner
 from harness.campaign.plan import Plan
-from harness.campaign.reruns import OutOfTime, Reruns, trial_of
+from harness.campaign.reruns import OutOfTime, Reruns
 from harness.campaign.survey import failure_of
 from harness.dedup.signature import matches, name_of
 from harness.engines.around import ANY_FAILURE, Around, neighbours_of
@@ -71,13 +71,11 @@ def with_failure(plan: Plan, sessions: Sessions, examiner: Examiner, deadline: f
     origin = replace(origin, kept_by=tuple(failing))
     if seen.what.defects:
         return replace(origin, bug="+".join(seen.what.defects))
-    experiments, trial = Experiments(plan, sessions, deadline), trial_of(origin.program, seen)
-    hiding = frozenset() if trial.is_located else experiments.hidden_by(origin.program, seen)
-    faults = [replace(fault, hidden_by=hiding) for fault in trial.faults]
-    faults = [experiments.with_optimizations(fault, origin.program, seen, ()) for fault in faults]
+    experiments = Experiments(plan, sessions, deadline)
+    faults = experiments.faults(origin.program, seen)
     signatures = [bug for bug in origin.signatures if any(matches(bug, fault) for fault in faults)]
     signatures = signatures or [experiments.signature(origin.program, seen, fault, ()) for fault in faults]
-    hiding = _without_accidents(hiding, failing.values(), sessions, deadline)
+    hiding = _without_accidents(faults[0].hidden_by, failing.values(), sessions, deadline)
     signatures = [replace(each, hidden_by=each.hidden_by & hiding or each.hidden_by) for each in signatures]
     name = _accepted_as(origin.program, seen, examiner) or origin.bug or name_of(signatures[0], ())
     return replace(origin, bug=name, signatures=tuple(signatures), hidden_by=hiding)

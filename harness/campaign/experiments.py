@@ -39,6 +39,12 @@ class Experiments:
     def hidden_by(self, program: Program, seen: Observation) -> frozenset[str]:
         return frozenset() if _is_timeout(seen) else Reruns(self._sessions, seen, self._deadline).hiding(program, None)
 
+    def faults(self, program: Program, seen: Observation) -> list[Signature]:
+        """Those of a failing case, each with the optimizations that hide it on its own build and those that do not."""
+        trial = trial_of(program, seen)
+        hidden_by = frozenset() if trial.is_located else self.hidden_by(program, seen)
+        return [self.with_optimizations(replace(each, hidden_by=hidden_by), program, seen, ()) for each in trial.faults]
+
     def with_optimizations(
         self, fault: Signature, program: Program, seen: Observation, builds: Sequence[str]
     ) -> Signature:
@@ -115,10 +121,7 @@ def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: 
 
 def _signatures(bug: AcceptedBug, experiments: Experiments, sessions: Sessions) -> Iterator[Signature]:
     for program, seen in _failures(bug, sessions):
-        trial = trial_of(program, seen)
-        hidden_by = frozenset() if trial.is_located else experiments.hidden_by(program, seen)
-        for fault in trial.faults:
-            fault = experiments.with_optimizations(replace(fault, hidden_by=hidden_by), program, seen, ())
+        for fault in experiments.faults(program, seen):
             yield experiments.signature(program, seen, fault, ())
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Final
@@ -24,7 +23,6 @@ from harness.targets.hotspot.flags import NO_TRAPS, C2Setup
 from harness.targets.hotspot.vm import DUMP, C2Vm, dumping
 from harness.targets.jit.driver import Declined, DriverResult, Failed, Passed, Reproducer, Unit, Unproven
 from harness.targets.jvm.driver import STANDALONE, Bytecode
-from harness.targets.jvm.javac import Javac
 from harness.targets.jvm.violations import failure_of
 from harness.targets.process import Killed, MachineFault, NoAnswer
 from oracles.errors import InputError
@@ -62,15 +60,10 @@ class Dumps:
 class DebugDriver(C2Driver):
     def __init__(self, vm: C2Vm, timeout: float) -> None:
         super().__init__(vm, timeout)
+        self._javac_jdk = vm.javac or vm.jdk
         self._dumps: dict[C2Setup | None, Dumps] = {}
         #: Those of the last trial.
         self._setup, self._dump = C2Setup("cold"), b""
-
-    @cached_property
-    def javac(self) -> Javac:
-        javac = Javac(self._vm.javac or self._vm.jdk, self.work)
-        self._closers.append(javac.close)
-        return javac
 
     def draw(self, number: int, program: Program) -> C2Setup:
         """A trap prunes a cold branch, and holds back every load whose value is live. So more programs get none."""

@@ -51,6 +51,8 @@ class JvmDriver(Driver[Bytecode, AnySetup]):
     def __init__(self, jdk: Jdk, timeout: float) -> None:
         super().__init__(timeout)
         self._jdk = jdk
+        #: Whose javac compiles the programs.
+        self._javac_jdk = jdk
         self._closers: list[Callable[[], None]] = []
 
     @cached_property
@@ -61,7 +63,7 @@ class JvmDriver(Driver[Bytecode, AnySetup]):
 
     @cached_property
     def javac(self) -> Javac:
-        javac = Javac(self._jdk, self.work)
+        javac = Javac(self._javac_jdk, self.work)
         self._closers.append(javac.close)
         return javac
 
