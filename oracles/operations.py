@@ -160,7 +160,8 @@ def _views(array: Type, element: TypeRow, access: TypeRow) -> Iterator[Operation
 
     stored = f"{{2}} == {{2}} ? {{2}} : {type.title()}.NaN" if access.kind == "float" else f"({type}) {{2}}"
     if size > 1:
-        offset = f"java.util.Objects.checkFromIndexSize({{1}}, {width}, {{0}}.length * {size})"
+        # A JIT knows `checkIndex` as a range check. It may keep any other check as a call.
+        offset = f"java.util.Objects.checkIndex({{1}}, {{0}}.length * {size} - {width - 1})"
         address = f"{{0}}, UNSAFE_BASE_{element.name.upper()} + {offset}"
         load, store = f"UNSAFE.get{type.title()}({address})", f"UNSAFE.put{type.title()}({address}, {stored})"
     elif width > 1:

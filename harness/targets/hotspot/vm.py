@@ -9,6 +9,7 @@ from msgspec import Struct
 from harness.dumps.c2.check import DUMP_LEVEL
 from harness.targets.hotspot.flags import COLLECTORS, SEED, STRIP_MINING, C2Entry, C2Setup
 from harness.targets.jvm.jdk import Jdk
+from harness.targets.jvm.library import LIBRARY
 
 # C2 trusts the profile of a branch once it has been met 40 times.
 _THRESHOLD: Final = 48
@@ -117,8 +118,7 @@ class C2Vm(Struct, frozen=True):
             "-XX:CompileCommand=quiet",
             f"-XX:CompileCommand=compileonly,{classes}::run*",
             f"-XX:CompileCommand=dontinline,{classes}::call*",
-            # C2 would decide by how often they have been called, which in the driver depends on earlier programs.
-            "-XX:CompileCommand=inline,java.util.Arrays::*",
+            *(f"-XX:CompileCommand=inline,{methods}" for methods in LIBRARY),
             *(scaling if entry != "cold" or self.jdk.release >= _ONE_POLICY_FROM else ()),
             *more,
             *self.options,

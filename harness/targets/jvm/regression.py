@@ -13,6 +13,7 @@ from harness.language.emit.java import comment
 from harness.language.emit.jtreg import RESULT, JavaTest, JtregClass
 from harness.language.slicing import Row
 from harness.targets.jit.driver import WrongValue
+from harness.targets.jvm.library import LIBRARY
 from oracles.types import ELEMENTS, from_text, observable, to_text
 
 CLASS: Final = "Reproducer"
@@ -60,7 +61,7 @@ def with_options(test: JavaTest, options: Sequence[str]) -> JavaTest:
     tested = JtregClass(test).tested()
     idle = [r".*=quiet"]
     idle += [] if any(isinstance(node, tree.Call) for node in nodes) else [r".*=dontinline,.*::call\*"]
-    idle += [] if "java.util.Arrays" in tested else [r".*=inline,java\.util\.Arrays::\*"]
+    idle += [f".*=inline,{re.escape(methods)}" for methods, use in LIBRARY.items() if not re.search(use, tested)]
     idle += (
         [] if re.search(r"\.\w+\(|new Obj|new Thrown|(?<!run)_\w+\(", tested) else [r".*,CompileThresholdScaling,.*"]
     )
