@@ -34,7 +34,7 @@ def reduce_program(program: Program, keeps: Callable[[Program], bool], deadline:
     """The smallest program found for which `keeps` still holds. `deadline` is a `time.time()`."""
     passes = [
         *(delete_runs, unwrap, remove_helpers, remove_classes, simplify_memory, simplify_statements, simplify_terms),
-        *(unify_names, simplify_everywhere, round_constants, rearrange, erase_types, delete_pairs),
+        *(unify_names, simplify_everywhere, round_constants, rearrange, unroll, erase_types, delete_pairs),
     ]
     reduced = Problem(program, keeps, sort_key, deadline, is_valid).solve(passes)
     tidy = edits.renamed(reduced)
@@ -108,6 +108,24 @@ def rearrange(problem: Problem[Program]) -> None:
 
 def _inlining(assignment: tree.Assign, node: Statement | Term) -> Statement | Term:
     return assignment.value if node == mentions.assigned(assignment) else node
+
+
+def unroll(problem: Problem[Program]) -> None:
+    """A loop becomes the end of one trip and the start of the next, which is all that unrolling brings together."""
+
+    def trip(loop: tree.Loop, number: int) -> Body:
+        if not isinstance(loop, tree.For):
+            return loop.body
+        count = tree.constant(tree.type_of(loop.start), number)
+        return edits.map_program(Program(loop.body), partial(_inlining, tree.Assign(loop.name, count))).body
+
+    def candidates(statement: Statement) -> Iterator[Body]:
+        if isinstance(statement, tree.Loop):
+            first, second = trip(statement, 0), trip(statement, 1)
+            yield from (first[cut:] + second[: cut + 1] for cut in range(len(first)))
+
+    if tree.size(problem.best) <= _SMALL:
+        _offer_statements(problem, candidates)
 
 
 def delete_pairs(problem: Problem[Program]) -> None:

@@ -53,14 +53,14 @@ def test_each_case_of_the_corpus_fails_on_an_affected_jdk_and_passes_on_another(
 @pytest.mark.skipif(not shutil.which("jtreg"), reason="jtreg is not installed")
 def test_jtreg_takes_the_tags_and_gives_both_verdicts(tmp_path):
     write(tmp_path / "TEST.ROOT", "")
-    for name in ("TestWriteAfterLoopLost", "TestHashSeesLaterWrite"):
+    for name in ("TestWriteAfterLoopLost", "TestReadSeesLaterFill"):
         case = replace(CASES[name], link="https://bugs.openjdk.org/browse/JDK-8364757")
         write(tmp_path / f"{name}.java", exported(case, name, None).source)
     quick = "-J-XX:TieredStopAtLevel=1", "-noreport"
     command = ["jtreg", *quick, f"-jdk:{jdk_home(25)}", "-verbose:summary", "-bug:8364757", "."]
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False).stdout
     assert "FAILED: TestWriteAfterLoopLost.java" in output
-    assert "Passed: TestHashSeesLaterWrite.java" in output
+    assert "Passed: TestReadSeesLaterFill.java" in output
     assert "run(2): a = 2604, expected 970" in (tmp_path / "JTwork/TestWriteAfterLoopLost.jtr").read_text()
 
 

@@ -105,6 +105,21 @@ def test_c2_says_which_optimizations_fired_in_each_program(live, release):
         assert {each for each in told if result.optimizations[each]} == {name} - untold
 
 
+@pytest.mark.parametrize("entry", ["cold", "warm"])
+@pytest.mark.parametrize(
+    ("text", "fires"),
+    [
+        ("return hash(int[]#0);", "array and string intrinsics"),
+        ("return hash(string(byte[]#0, 0, 8));", "array and string intrinsics"),
+        ("for (i = 0; i < 64; i += 1) { put_int(short[]#0, 2 * i, p0); }", "loop unrolling"),
+    ],
+)
+def test_no_call_is_left_between_an_operation_and_its_intrinsic(live, entry, text, fires):
+    target, session, _ = live(25)
+    (result,) = session.run([Job(parse(f"length: 72; {text}"), C2Setup(entry).variant(target.name))])
+    assert result.optimizations[fires]
+
+
 @on_linux
 def test_optimizations_are_told_by_a_restarted_jvm_which_leaves_no_log_behind(live):
     target, session, _ = live(25)

@@ -84,3 +84,22 @@ def test_a_result_that_needs_no_wide_type_or_class_loses_them(text):
 )
 def test_a_reference_and_its_uses_become_ints_together(text):
     assert not features_of(reduce_program(parse(text), fools_the_control))
+
+
+def test_a_loop_goes_if_the_failure_needs_only_what_two_of_its_trips_bring_together():
+    def stores_after_a_hash(program):
+        def in_order(body):
+            for statement in body:
+                inner = [each for arm in tree.bodies(statement) for each in in_order(arm)]
+                yield from [statement, *inner, *inner * isinstance(statement, tree.Loop)]
+
+        steps = [
+            "store" if isinstance(each, tree.StoreElement) else "hash"
+            for each in in_order(program.body)
+            if isinstance(each, tree.StoreElement) or isinstance(getattr(each, "value", None), tree.Op)
+            if not isinstance(each, tree.Return)
+        ]
+        return "hash store" in " ".join(steps)
+
+    looping = parse("for (i = 0; i < 2; i += 1) { int[]#0[0] = i; x = hash(int[]#0); }")
+    assert render_inline(reduce_program(looping, stores_after_a_hash)) == "x = hash(int[]#0); int[]#0[0] = 0;"

@@ -97,7 +97,7 @@ class GraalDriver(JvmDriver[GraalSetup]):
     def crashed(self, died: Died) -> Failed:
         return replace(super().crashed(died), kind="crash")
 
-    def attachments(self, unit: Unit[Bytecode], failed: Failed) -> dict[str, bytes]:
+    def attachments(self, unit: Unit[Bytecode], setup: GraalSetup, failed: Failed) -> dict[str, bytes]:
         return {".bgv": dump.read_bytes()} if (dump := self.dump) else {}
 
     def reproducer(self, unit: Unit[Bytecode], setup: GraalSetup, failed: Failed) -> Reproducer:

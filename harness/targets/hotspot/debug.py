@@ -62,8 +62,8 @@ class DebugDriver(C2Driver):
         super().__init__(vm, timeout)
         self._javac_jdk = vm.javac or vm.jdk
         self._dumps: dict[C2Setup | None, Dumps] = {}
-        #: Those of the last trial.
-        self._setup, self._dump = C2Setup("cold"), b""
+        #: That of the last trial. It is large, so only a failure that is to be explained takes it along.
+        self._dump = b""
 
     def draw(self, number: int, program: Program) -> C2Setup:
         """A trap prunes a cold branch, and holds back every load whose value is live. So more programs get none."""
@@ -73,7 +73,7 @@ class DebugDriver(C2Driver):
     def run(self, unit: Unit[Bytecode], setup: C2Setup) -> DriverResult:
         if not self._vm.dumps_graphs:
             return super().run(unit, setup)
-        self._setup, self._dump = setup, b""
+        self._dump = b""
         try:
             outcome = super().run(unit, setup)
         except NoAnswer as failure:
@@ -108,7 +108,7 @@ class DebugDriver(C2Driver):
         # Trimming could drop the option that names the dump's file.
         return replace(self._alone(unit, setup, dumping(DUMP), f"violation: {failed.kind}", violations), trimmed=None)
 
-    def attachments(self, unit: Unit[Bytecode], failed: Failed) -> dict[str, bytes]:
+    def attachments(self, unit: Unit[Bytecode], setup: C2Setup, failed: Failed) -> dict[str, bytes]:
         """The dump, and the replay file of the standalone class. A crash leaves one of its own."""
         files = {".xml": self._dump} if self._dump else {}
 
@@ -123,7 +123,7 @@ class DebugDriver(C2Driver):
 
         if self._vm.dumps_graphs and not failed.kind.endswith(("crash", "timeout")):
             with suppress(InputError, MachineFault, OSError):
-                self._alone(unit, self._setup, [*dumping(DUMP), _REPLAYING], None, keep_replay).run(self.timeout)
+                self._alone(unit, setup, [*dumping(DUMP), _REPLAYING], None, keep_replay).run(self.timeout)
         return files
 
     def _follow_logs(self, start: C2Setup) -> None:

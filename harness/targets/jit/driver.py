@@ -203,7 +203,7 @@ class Driver(ABC, Generic[Code, AnySetup]):
         """None if there is no VM to try one on."""
         return None
 
-    def attachments(self, unit: Unit[Code], failed: Failed) -> dict[str, bytes]:
+    def attachments(self, unit: Unit[Code], setup: AnySetup, failed: Failed) -> dict[str, bytes]:
         """Further files for the finding, by suffix. It is called straight after the trial that failed."""
         return {}
 

@@ -188,7 +188,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
         # Reduction never asks to have a timeout explained, since that would cost another.
         explain = explain or failed.kind == _TIMEOUT
         if explain:
-            failed = replace(failed, files=failed.files | driver.attachments(unit, failed))
+            failed = replace(failed, files=failed.files | driver.attachments(unit, setup, failed))
         is_confirmed = failed.is_static or failed.is_ours
         if isinstance(control := None if is_confirmed else self._trial(driver.interpret, unit, setup), Failed):
             failed = replace(control, explanation=f"{control.explanation}, even without the optimizer", is_ours=True)

@@ -12,7 +12,8 @@ LIBRARY: Final = {
     "java.util.Arrays::*": rf"java\.util\.Arrays|{_STRINGS}",
     "jdk.internal.util.ArraysSupport::*": rf"Arrays\.(hashCode|equals)|{_STRINGS}",
     "jdk.internal.util.Preconditions::check*": rf"checkIndex|VIEW_|{_STRINGS}",
-    "jdk.internal.misc.Unsafe::*": r"UNSAFE|VIEW_",
+    # Both classes of that name. From JDK 23 on, each access through the public one first asks whether it has warned.
+    "*misc.Unsafe::*": r"UNSAFE|VIEW_",
     "java.lang.String::*": _STRINGS,
     "java.lang.StringLatin1::*": _STRINGS,
     "java.lang.StringUTF16::*": _STRINGS,

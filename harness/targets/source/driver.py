@@ -67,7 +67,7 @@ class SourceDriver(Driver[None, Settings]):
     def crashed(self, died: Died) -> Failed:
         return _crash(describe(died), died.output)
 
-    def attachments(self, unit: Unit[None], failed: Failed) -> dict[str, bytes]:
+    def attachments(self, unit: Unit[None], setup: Settings, failed: Failed) -> dict[str, bytes]:
         files = {".request": msgspec.json.encode(request_for(unit.program, unit.runs, self._language)) + b"\n"}
         if self._language:
             language = SOURCE_LANGUAGES[self._language]
