@@ -75,6 +75,21 @@ class Induction(Struct, frozen=True):
         return applied("sub", self.local, self.origin) if self.origin else self.local
 
 
+class LocalObject(Struct, frozen=True):
+    """An object, an array or a string that was mostly made in this function, and what holds for it on every path."""
+
+    term: Expression
+    #: It has at least this class, or this length.
+    class_name: str | None = None
+    length: int = CELLS
+    may_be_null: bool = False
+    is_merged: bool = False
+
+    @property
+    def type(self) -> Type:
+        return tree.type_of(self.term)
+
+
 class Menu(Generic[P, T]):
     """The generators of one kind of thing. The row of this name in the table of weights has their names.
 
@@ -173,6 +188,9 @@ class Builder(Swarm):
         self.counters: list[Induction] = []
         #: The objects that enclosing branches have tested, each with its class.
         self.tested: list[tuple[Expression, str]] = []
+        #: The local objects, and the references that enclosing statements have locked.
+        self.objects: list[LocalObject] = []
+        self.locked: list[Expression] = []
         #: The locals that hold something.
         self.live: defaultdict[Type, list[Local]] = defaultdict(list)
         #: The locations, values, indexes and conditions so far, by their kind and a key such as their type.
@@ -340,13 +358,13 @@ class Builder(Swarm):
             self.depth -= 1
             return made or ()
 
-        return self._inside_construct(make) if self.chance("optimization in a construct") else make()
+        return self.inside_construct(make) if self.chance("optimization in a construct") else make()
 
     @property
     def is_wrapping(self) -> bool:
         return self._planted is not None
 
-    def _inside_construct(self, part: Callable[[], Body]) -> Body:
+    def inside_construct(self, part: Callable[[], Body]) -> Body:
         """Any construct, such as a branch, a short loop or a `try`, with the part as its one statement."""
         with self.under("around a part"):
             name = self.one_of([each for each in self.outcomes("construct") if CONSTRUCTS.needs[each] <= self.features])
@@ -362,7 +380,7 @@ class Builder(Swarm):
         body: Body = ()
         for gap, part in enumerate((*parts, tuple)):
             body += self.block(gaps.count(gap)) if gap in gaps else ()
-            body += self._inside_construct(part) if part is not tuple and self.chance("part in a construct") else part()
+            body += self.inside_construct(part) if part is not tuple and self.chance("part in a construct") else part()
         return body
 
     def exit(self, taken: Body) -> Body:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.generate.builder import Builder
 from harness.generate.generators.classes import hierarchy
-from harness.generate.terms import applied, observed
+from harness.generate.terms import applied, mixed, observed
 from harness.language import tree
 from harness.language.features import Feature, features_of
 from harness.language.tree import Assign, Binary, Body, Const, Expression, Local, Program
@@ -38,7 +38,10 @@ def result(b: Builder) -> Expression:
         if not is_reference(type):
             values += [local for local in b.live[type] if b.chance("local in result")]
             values += [each for each in b.in_play["location", type] if _is_behind_local(each)]
-    terms = [observed(value) for value in list(dict.fromkeys(values))[: b.fixed("terms of the result")]] or [Const(0)]
+    values = list(dict.fromkeys(values))[: b.fixed("terms of the result")]
+    if b.chance("result is mixed"):
+        return mixed(values)
+    terms = [observed(value) for value in values] or [Const(0)]
     return reduce(lambda total, term: Binary(b.choose("result operator"), total, term), terms)
 
 

@@ -4,6 +4,7 @@ from harness.generate.builder import OPTIMIZATIONS, Builder
 from harness.generate.choices import Pick, Policy, Swarm
 from harness.generate.ending import escapes, finished, result
 from harness.generate.generators import memory
+from harness.generate.generators.local_objects import observations
 from harness.generate.generators.locations import read, some_location
 from harness.generate.steering import with_hazards
 from harness.generate.weights import POLICY_FEATURES
@@ -18,14 +19,17 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
     swarm = Swarm(pick, policy)
     if swarm.chance("one hazard"):
         return with_hazards(pick, features, {}, (*policy, "one hazard"))
+    kind = swarm.choose("kind of program")
+    swarm = Swarm(pick, policy + kind)
     policy += tuple([name for name in swarm.choose("policy") if POLICY_FEATURES[name] <= features])
-    required = NONE.union(*[POLICY_FEATURES.get(name, NONE) for name in policy]) & features
-    offered = [name for name in swarm.outcomes("optimization") if OPTIMIZATIONS.needs[name] <= features]
-    pending = swarm.sample(offered, swarm.choose("optimizations"))
+    required = NONE.union(*[POLICY_FEATURES.get(name, NONE) for name in (*policy, *kind)]) & features
+    offered = {name for name, needs in OPTIMIZATIONS.needs.items() if needs <= features}
+    invited = [name for name in swarm.outcomes("optimization") if name in offered]
+    pending = swarm.sample(invited, swarm.choose("optimizations"))
     if pending and (cheap := [name for name in swarm.outcomes("optimization without a loop") if name in offered]):
         further = [swarm.one_of(cheap) for _ in range(swarm.choose("further optimizations"))]
         pending = swarm.shuffled(pending + further)
-    policy += ("with optimizations",) if pending else ()
+    policy += ("with optimizations", *kind) if pending else ()
     b = Builder(pick, policy, features, required.union(*[OPTIMIZATIONS.needs[name] for name in pending]))
     b.pending = pending
     body = memory.allocate(b) if "allocation" in b.features and b.chance("open with allocation") else ()
@@ -35,7 +39,7 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
     # Without a split below it, no read has anywhere to go.
     if not any(map(tree.bodies, body)) or b.chance("end with a construct"):
         body += b.construct(b.choose("last construct's size"))
-    body, value = body + escapes(b), result(b)
+    body, value = body + observations(b, b.objects) + escapes(b), result(b)
     if b.chance("far read"):
         # Nothing but the result uses it, so it has the whole way to go.
         far, last = b.new_local(INT), max(n for n, statement in enumerate(body) if tree.bodies(statement))

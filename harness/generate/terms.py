@@ -1,11 +1,13 @@
 """Terms of any type, put together without a choice."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Final, assert_never
 
 from harness.language import tree
 from harness.language.tree import Const, Expression, Statement, Type
 from oracles.operations import OPERATIONS, Operation, operation
-from oracles.types import INT, TYPES, is_int
+from oracles.types import INT, LONG, TYPES, is_int
 
 # A location is written as the expression that loads it. An `Op` is a view of an array.
 Lvalue = tree.Read | tree.LoadField | tree.LoadElement | tree.Op
@@ -51,6 +53,14 @@ def observed(value: Expression) -> Expression:
         case "array":
             return tree.Length(value)
     return tree.LoadField(value, tree.Field("id"))
+
+
+def mixed(values: Sequence[Expression]) -> Expression:
+    """An int that depends on each value and on their order, so that two wrong ones do not cancel."""
+    terms = [applied("bits", each) if TYPES[tree.type_of(each)].kind == "float" else each for each in values]
+    type = LONG if LONG in map(tree.type_of, terms) else INT
+    terms = [each if tree.type_of(each) == type else converted(observed(each), type) for each in terms] or [Const(0)]
+    return observed(reduce(lambda total, term: applied("add", applied("mul", total, number(type, 31)), term), terms))
 
 
 def array_of(location: Lvalue) -> Expression | None:

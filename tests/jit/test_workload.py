@@ -67,6 +67,17 @@ def test_rows_that_throw_come_first_and_last_and_warm_ups_differ():
     assert all(set(workload.warm_up) <= set(workload.rows) for workload in DRAWN)
 
 
+def test_a_warm_up_often_takes_both_arms_of_common_tests_and_the_next_row_a_branch_that_it_left_out():
+    program = parse("if (p0 < 1) { x = 1; } if (p1 == 2) { x = x + 2; } if (p2 == 77) { x = x + 4; } return x;")
+    trapping = 0
+    for number in range(100):
+        workload = Workload.drawn(number, Specification(program, 100, 6))
+        *warm_up, first = [(*row, 0, 0)[:3] for row in (*workload.warm_up, workload.rows[0])]
+        ways = [{p0 < 1 for p0, _, _ in warm_up}, {p1 == 2 for _, p1, _ in warm_up}, {p2 == 77 for *_, p2 in warm_up}]
+        trapping += ways == [{False, True}, {False, True}, {False}] and first[2] == 77
+    assert trapping > 50
+
+
 def test_a_workload_is_read_back_from_its_header():
     for workload in DRAWN:
         variant = workload.joined(C2Setup("biased").variant(TARGET.name))

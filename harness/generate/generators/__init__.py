@@ -5,6 +5,7 @@ from harness.generate.generators import (
     classes,
     control,
     indexes,
+    local_objects,
     locations,
     loop_optimizations,
     loops,
@@ -17,6 +18,6 @@ from harness.generate.generators import (
 )
 
 __all__ = [
-    "calls", "classes", "control", "indexes", "locations", "loop_optimizations", "loops", "memory",
+    "calls", "classes", "control", "indexes", "local_objects", "locations", "loop_optimizations", "loops", "memory",
     "memory_optimizations", "object_optimizations", "operations", "values", "vectorization",
 ]  # fmt: skip

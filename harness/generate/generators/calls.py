@@ -67,7 +67,11 @@ def throwing_call(b: Builder) -> Body:
     return (tree.Invoke(Call((ANY,) if b.chance("throwing call kills") else (), throws=True)),)
 
 
-def _define(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
+def may_define_helper(b: Builder) -> bool:
+    return not b.in_helper and len(b.helpers) < _MAX_HELPERS
+
+
+def define_helper(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
     """A new helper. With `classes` it is often a method, which some of them override."""
     name, types = b.name("helper"), [INT, *(type for type in b.types.all if b.chance("helper takes type"))]
     names = [name]
@@ -83,7 +87,7 @@ def _define(b: Builder, make_body: Callable[[Builder], Body]) -> Helper:
     return made[0]
 
 
-def _apply(b: Builder, helper: Helper) -> Body:
+def apply_helper(b: Builder, helper: Helper) -> Body:
     is_virtual = any(each.name.endswith(f".{helper.name}") for each in b.helpers)
     arguments = [b.value(parameter.type) for parameter in helper.parameters]
     if is_virtual:
@@ -103,14 +107,14 @@ def _may_loop(b: Builder, name: str) -> bool:
 def call_helper(b: Builder) -> Body | None:
     # The loops of a helper were charged to the budget of trips for its first call alone.
     known = [each for each in b.helpers if "." not in each.name and (b.trips == 1 or not _may_loop(b, each.name))]
-    may_define = not b.in_helper and len(b.helpers) < _MAX_HELPERS
+    may_define = may_define_helper(b)
     if known and (not may_define or b.chance("reuse helper")):
-        return _apply(b, b.one_of(known))
-    return _apply(b, _define(b, lambda inner: inner.block(b.choose("helper size")))) if may_define else None
+        return apply_helper(b, b.one_of(known))
+    return apply_helper(b, define_helper(b, lambda inner: inner.block(b.choose("helper size")))) if may_define else None
 
 
 @KILLS.add("helpers")
 def store_in_helper(b: Builder, location: Lvalue) -> Body | None:
-    if b.in_helper or len(b.helpers) >= _MAX_HELPERS:
+    if not may_define_helper(b):
         return None
-    return _apply(b, _define(b, lambda inner: store(inner, alias(inner, location))))
+    return apply_helper(b, define_helper(b, lambda inner: store(inner, alias(inner, location))))

@@ -13,11 +13,15 @@ from oracles.types import OBJECT, is_int
 def hierarchy(b: Builder) -> Hierarchy:
     """The program's classes, which are declared when they are first needed."""
     for _ in range(0 if b.classes else b.choose("classes")):
-        fields = tuple([b.new_field(b.one_of(b.types.of_fields)) for _ in range(b.choose("fields of a class"))])
+        fields = tuple([b.new_field(_field_type(b)) for _ in range(b.choose("fields of a class"))])
         finals = tuple([field.name for field in fields if not field.volatile and b.chance("final field")])
         parent = b.one_of(b.classes).name if b.classes and b.chance("subclass") else None
         b.classes.append(Class(b.name("C"), parent, fields, finals))
     return Hierarchy(tuple(b.classes))
+
+
+def _field_type(b: Builder) -> Type:
+    return OBJECT if OBJECT in b.types.aliased and b.chance("field is an object") else b.one_of(b.types.of_fields)
 
 
 def some_class(b: Builder) -> str:

@@ -142,7 +142,11 @@ def clone(b: Builder) -> Body:
 def checked_value(b: Builder) -> Body:
     """A value whose check fails on some inputs. It may be dead, and then the check is all that is left of it."""
     is_index = "arrays" in b.features and b.chance("bounds check")
-    risky = offset(b.input(), -b.choose("constant index") if b.tries or b.chance("uncaught check fails often") else 0)
+    risky = b.input()
+    if b.tries or b.chance("uncaught check fails often"):
+        risky = offset(risky, -b.choose("constant index"))
+    elif not is_index:
+        risky = offset(risky, -b.choose("trapping input"))
     if b.counters and b.chance("check of a counter"):
         # It comes close to 0, and only in a `try` may it get there.
         counter = b.one_of(b.counters)

@@ -6,7 +6,7 @@ from harness.generate.builder import KILLS, OPTIMIZATIONS, Builder
 from harness.generate.generators.indexes import constant_index, element_at, index
 from harness.generate.generators.locations import alias, in_play, read, some_location
 from harness.generate.generators.memory import access, some_access
-from harness.generate.generators.operations import reading_operation, rows, some_operation, views_of
+from harness.generate.generators.operations import reading_operation, views_of
 from harness.generate.generators.streams import invariant, new_or_old_array
 from harness.generate.generators.values import compared, constant, scrambled_input, select
 from harness.generate.terms import Lvalue, applied, converted, offset, store_to
@@ -76,6 +76,10 @@ def dominated_check(b: Builder, size: int) -> Body:
                 below = Compare("less", at, offset(tree.Length(array), -b.choose("margin")))
                 inner, outer = b.shuffled([below, Compare("less", at, Const(0), negated=True)])
                 return (tree.If(outer, (tree.If(inner, access(b, tree.LoadElement(array, at))),)),)
+            case "comparisons":
+                limits = [b.input(), tree.Length(array), Const(0), constant(b, INT)]
+                inner, outer = (compared(b, at, b.one_of(limits)) for _ in range(2))
+                return (tree.If(outer, (tree.If(inner, some_access(b)),)),)
             case "divisor":
                 divisor = offset(at, -b.choose("constant index"))
                 quotient = Binary("rem" if b.chance("remainder") else "div", b.operand(), divisor)
@@ -134,24 +138,3 @@ def _start(b: Builder) -> Expression:
             made = invariant(b, b.counters)
             return offset(made.term, b.choose("constant index") - made.low)
     return constant_index(b)
-
-
-@OPTIMIZATIONS.add("arrays", "intrinsics")
-def intrinsics(b: Builder, size: int) -> Body:
-    """A library call that reads a whole array, which comes into play. Others may follow on what it gives."""
-    allocation, array = new_or_old_array(b, b.one_of(b.types.number_arrays))
-    library = [row for kind in ("reads", "allocates", "pure") for row in rows(b, kind) if not row.access]
-    latest = [array]
-
-    def call() -> Body:
-        value = some_operation(
-            b, [row for row in library if row.parameters[0] == tree.type_of(latest[-1])], latest[-1:]
-        )
-        if not value:
-            return ()
-        made = b.assign(value)
-        latest.append(array if tree.type_of(value) in b.types.numbers else tree.Local(made.name, tree.type_of(value)))
-        return (made,)
-
-    in_play(b, element_at(b, array))
-    return allocation + b.among(size, *[call] * b.choose("library calls"))

@@ -1,296 +1,427 @@
-"""What escape analysis works on: objects and arrays that are allocated here, their copies, merges and locks."""
+"""What escape analysis, and the optimizations of copies, locks and library calls, work on.
 
-from collections.abc import Callable
-from functools import partial, reduce
+A *step* does one thing with any of the local objects. Each optimization is the step that it needs, among drawn ones.
+"""
 
-from msgspec import Struct
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Final
 
-from harness.generate.builder import BARRIERS, OPTIMIZATIONS, Builder
-from harness.generate.generators.classes import hierarchy, new_instance, some_class
+from msgspec.structs import replace
+
+from harness.generate.builder import BARRIERS, OPTIMIZATIONS, Builder, LocalObject, Menu
+from harness.generate.generators.calls import apply_helper, define_helper, may_define_helper
 from harness.generate.generators.indexes import index
-from harness.generate.generators.locations import in_play
-from harness.generate.generators.loops import INPUT_TRIPS
-from harness.generate.generators.memory import access, checked_value, monitor, some_access, store
-from harness.generate.generators.operations import combined, some_operation, views_of
-from harness.generate.generators.values import pool_member
-from harness.generate.terms import Lvalue, applied, offset, store_to
-from harness.language import tree
-from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Type
-from oracles.types import OBJECT, is_array, is_reference
-from oracles.values import CELLS
+from harness.generate.generators.local_objects import (
+    allocated,
+    assignment,
+    escape_to_static,
+    existing,
+    loaded_from,
+    location_in,
+    new_array,
+    observations,
+    old_object,
+    scoped,
+    some_length,
+    some_object,
+    stored,
+    unassigned,
+    using,
+)
+from harness.generate.generators.memory import some_access
+from harness.generate.generators.operations import combined, rows
+from harness.generate.terms import applied, mixed, offset, store_to
+from harness.language import mentions, tree
+from harness.language.features import Feature
+from harness.language.tree import Binary, Body, Compare, Const, Expression, Local, Type
+from oracles.graph import ANY
+from oracles.preconditions import Index, NonNegative, Range
+from oracles.types import OBJECT, STRING, element_of, is_array, is_reference
 
-Part = Callable[[], Body]
-
-
-class Allocation(Struct):
-    """A local, a maker of new objects for it, and locations in those."""
-
-    local: Local
-    new: Callable[[], Expression]
-    locations: list[Lvalue]
-    length: int = CELLS
-
-    def through(self, reference: Expression) -> list[Lvalue]:
-        """The same locations, in the object that another reference leads to."""
-        return [_substituted(location, self.local, reference) for location in self.locations]
-
-    def initialized(self, b: Builder) -> Body:
-        # A new array of references is all null.
-        stored = [each for each in self.locations if is_reference(tree.type_of(each)) or b.chance("initialized")]
-        return Assign(self.local.name, self.new()), *(each for location in stored for each in store(b, location))
-
-    def offer(self, b: Builder) -> Body:
-        """Free statements may use the locations. If they may use the local too, the object may escape after all."""
-        for location in self.locations if self.length >= CELLS else ():
-            in_play(b, location)
-        is_short = is_array(self.local.type) and self.length < b.array_length
-        if not is_short and b.chance("local object is in reach"):
-            b.live[self.local.type].append(self.local)
-        return ()
+Step = Callable[[Builder], Body | None]
+STEPS: Final = Menu[[], Body]("object step", "load")
+_NEEDS: Final[tuple[Feature, ...]] = ("objects", "allocation", "checks")
 
 
-def _substituted(node: tree.Shaped, old: Local, new: Expression) -> tree.Shaped:
-    return tree.map_operands(node, lambda term: new if term == old else _substituted(term, old, new))
+def _in_turn(b: Builder, steps: Iterable[Step]) -> Body:
+    return tuple([statement for step in steps for statement in step(b) or ()])
 
 
-def _allocation(b: Builder, kind: str) -> Allocation:
-    if kind == "array" and "arrays" in b.features:
-        return _new_array(b, b.one_of(b.types.arrays if "checks" in b.features else b.types.number_arrays))
-    local, count = b.new_local(OBJECT), b.choose("locations of a local object")
-    used = [each for every in b.alias_classes.values() for each in every if isinstance(each, tree.LoadField)]
-    known = [each.field for each in used if each.object and not (b.classes and each.field.name in hierarchy(b).owners)]
-    fields = [*known, *(b.new_field(b.one_of(b.types.of_fields)) for _ in range(count))]
-    locations: list[Lvalue] = [tree.LoadField(local, field) for field in b.sample(fields, count)]
-    if kind != "instance" or not b.features >= {"classes", "checks"}:
-        return Allocation(local, tree.New, locations)
-    name = some_class(b)
-    locations += [tree.LoadField(tree.Cast(local, name), field) for field in hierarchy(b).mutable_fields(name)]
-    return Allocation(local, partial(new_instance, b, name), b.sample(locations, count))
+def _steps(b: Builder) -> Body:
+    """Those inside another. At times a trap stands among them."""
+    if b.depth >= b.fixed("depth of steps"):
+        return load(b)
+    b.depth += 1
+    steps: list[Step] = [STEPS] * b.choose("nested steps")
+    body = _in_turn(b, b.shuffled(steps + [trap] * b.chance("trap among nested steps")))
+    b.depth -= 1
+    return body
 
 
-def _new_array(b: Builder, type: Type) -> Allocation:
-    local, length = b.new_local(type), b.choose("length of a local array") if "checks" in b.features else CELLS
-    locations = [_element(b, local, 0, length) for _ in range(b.choose("locations of a local object"))]
-    return Allocation(local, lambda: tree.NewArray(type, Const(length)), locations, length)
+def _nested_steps(b: Builder) -> Body:
+    return scoped(b, partial(_steps, b))
 
 
-def _element(b: Builder, array: Local, start: int, stop: int) -> Lvalue:
-    """Mostly one at a constant index in this range, and often at either end of it."""
-    match b.choose("element of a local array"):
-        case "first":
-            return tree.LoadElement(array, Const(start))
-        case "last":
-            return tree.LoadElement(array, Const(stop - 1))
-        case "variable":
-            return tree.LoadElement(array, offset(Binary("and", b.input(), Const(stop - start - 1)), start))
-        case "view" if stop >= CELLS and isinstance(
-            view := some_operation(b, views_of(b, array.type), [array]), tree.Op
-        ):
-            return view
-    return tree.LoadElement(array, Const(start + b.below(stop - start)))
+def _arrays(b: Builder) -> list[Type]:
+    return [type for type in b.types.aliased if is_array(type)]
 
 
-def _trap(b: Builder) -> Body:
-    """A check or a branch that few inputs take, where compiled code must rebuild the objects that it dissolved."""
-    if not b.chance("trap while it lives"):
-        return ()
-    # Without a handler, nothing is live after a failed check.
-    if b.features >= {"checks", "exceptions"} and b.chance("trap is a check"):
-        return (tree.TryCatch(checked_value(b), ()),)
-    return (tree.If(Compare("equal", b.input(), Const(b.choose("tested input"))), some_access(b)),)
+def _some_type(b: Builder) -> Type:
+    return b.one_of(_arrays(b)) if _arrays(b) and b.chance("local object is an array") else OBJECT
 
 
-def _loads(b: Builder, it: Allocation) -> Body:
-    """Of its first location, or of each. Or the sum of all elements of a short array, which shows any that is wrong."""
-    if it.local.type in b.types.number_arrays and it.length <= CELLS and b.chance("loads all elements"):
-        elements: list[Expression] = [tree.LoadElement(it.local, Const(n)) for n in range(it.length)]
-        return (b.assign(reduce(partial(applied, "add"), elements)),)
-    return tuple([b.assign(each) for each in it.locations[: None if b.chance("loads each location") else 1]])
+# Steps that make an object
 
 
-def _use(b: Builder, it: Allocation) -> Body:
-    """One of the things that can be done with an object. Most leave it local."""
-    location, type = it.locations[0] if b.chance("uses the first location") else b.one_of(it.locations), it.local.type
-    match b.choose("use of a local object"):
-        case "update" if not is_reference(tree.type_of(location)):
+@STEPS.add()
+def allocate(b: Builder, type: Type | None = None) -> Body:
+    made = allocated(b, it := unassigned(b, type or _some_type(b)))
+    b.objects.append(it)
+    return made
+
+
+def _into_local(b: Builder, it: LocalObject, value: Expression) -> Body:
+    b.objects.append(replace(it, term=b.new_local(it.type)))
+    return (assignment(b.objects[-1], value),)
+
+
+@STEPS.add("copy")
+def clone(b: Builder) -> Body:
+    return using(b, some_object(b, b.types.aliased), lambda it: _into_local(b, it, tree.Clone(it.term)))
+
+
+@STEPS.add()
+def keep(b: Builder) -> Body | None:
+    """A reference is loaded, and may then outlive the link."""
+    it = some_object(b, b.types.aliased, is_only_read=True)
+    return _into_local(b, it, it.term) if tree.operands(it.term) else None
+
+
+def _arm(b: Builder, it: LocalObject, origin: str) -> Body:
+    return scoped(b, lambda: (assignment(it, value),) if (value := existing(b, it, origin)) else allocated(b, it))
+
+
+def _split(b: Builder, *arms: Body) -> Body:
+    with b.under("merging"):
+        return (tree.If(b.condition(), *arms) if len(arms) == 2 else tree.Switch(b.input(), arms),)
+
+
+@STEPS.add()
+def merge(b: Builder) -> Body:
+    """A phi of references of any origin."""
+    origins = [b.choose("first merged object"), *(b.choose("merged object") for _ in range(b.choose("further arms")))]
+    it = unassigned(b, _some_type(b) if b.chance("merge of any type") else OBJECT)
+    it = replace(it, may_be_null="null" in origins, is_merged=True)
+    made = _split(b, *[_arm(b, it, origin) for origin in b.shuffled(origins)])
+    b.objects.append(it)
+    return made
+
+
+@STEPS.add()
+def reassign(b: Builder) -> Body | None:
+    """On one path, or on each trip of a loop, a local gets another object."""
+    offered = [n for n, each in enumerate(b.objects) if isinstance(each.term, Local) and is_reference(each.type)]
+    if not offered:
+        return None
+    it = b.objects[at := b.one_of(offered)]
+    b.objects[at], arm = replace(it, is_merged=True), partial(_arm, b, it, b.choose("merged object"))
+    if b.chance("reassigned in a construct"):
+        return b.inside_construct(lambda: _nested_steps(b) + arm())
+    return _split(b, arm(), ())
+
+
+# Steps that use one
+
+
+@STEPS.add()
+def load(b: Builder) -> Body:
+    it = some_object(b, b.types.aliased, is_only_read=True)
+    return using(b, it, lambda known: loaded_from(b, [location_in(b, known)]))
+
+
+@STEPS.add()
+def late_use(b: Builder, reading: Step = load) -> Body:
+    """What is read is used on one path only, below other steps, and so may sink past them."""
+    outer, b.live = b.live, defaultdict(list)
+    body = reading(b) or ()
+    numbers, b.live = [each for type in b.types.numbers for each in b.live[type]], outer
+    return body + _steps(b) + _split(b, (b.assign(mixed(numbers)),), ())
+
+
+@STEPS.add()
+def store(b: Builder) -> Body:
+    def make(it: LocalObject) -> Body:
+        location = location_in(b, it, is_stored=True)
+        if not is_reference(tree.type_of(location)) and b.chance("store is an update"):
             return (store_to(location, combined(b, location)),)
-        case "lock" if "monitors" in b.features:
-            return (tree.Synchronized(it.local, access(b, location) + _trap(b)),)
-        case "nest":
-            return _nested(b, it)
-        case "compare":
-            return (tree.If(Compare("equal", it.local, b.value(type), negated=True), access(b, location)),)
-        case "escape on one path" if it.length >= CELLS:
-            return (tree.If(b.condition(), (tree.StoreField(None, b.new_field(type, "s"), it.local),)),)
-        case "barrier" if b.may_call():
-            return BARRIERS(b)
-    return access(b, location)
+        return stored(b, location)
+
+    return using(b, some_object(b, b.types.aliased), make)
 
 
-def _nested(b: Builder, outer: Allocation) -> Body:
-    """It gets a reference to another new object or to itself, and the locations behind that become its own."""
-    inner = outer if b.chance("cycle of local objects") else _allocation(b, b.choose("local object"))
-    holder = outer.locations[0]
-    if outer.local.type == OBJECT:
-        holder = tree.LoadField(outer.local, b.new_field(inner.local.type))
-    if tree.type_of(holder) != inner.local.type:
-        return ()
-    made = () if inner is outer else inner.initialized(b) + inner.offer(b)
-    outer.locations += inner.through(holder)
-    return *made, store_to(holder, inner.local)
+@STEPS.add()
+def compare(b: Builder) -> Body:
+    it = some_object(b, b.types.aliased, is_only_read=True)
+    anything = LocalObject(it.term, length=0, may_be_null=True)
+    other = existing(b, anything, b.choose("compared object")) or tree.Null(it.type)
+    arm = b.assign(b.value()), *(_nested_steps(b) if b.chance("steps in a comparison") else ())
+    left, right = b.shuffled([it.term, other])
+    return (tree.If(Compare("equal", left, right, negated=b.chance("references differ")), arm),)
 
 
-def _uses(b: Builder, *objects: Allocation) -> list[Part]:
-    """A few, with a trap somewhere among them."""
-    uses: list[Part] = [partial(_use, b, b.one_of(objects)) for _ in range(b.choose("uses of a local object"))]
-    return b.shuffled([*uses, partial(_trap, b)])
+@STEPS.add()
+def narrow(b: Builder) -> Body | None:
+    """Steps under a test of null or of a class, unless a parser could decide it."""
+    it = some_object(b, b.types.aliased, is_only_read=True)
+    if not (it.is_merged or tree.operands(it.term) or b.in_helper):
+        return None
+    return using(b, replace(it, may_be_null=True), lambda known: _steps(b) + observations(b, [known]))
 
 
-@OPTIMIZATIONS.add("objects", "allocation")
-def scalar_replacement(b: Builder, size: int) -> Body:
-    """An object that is mostly only stored to and loaded from."""
-    it = _allocation(b, b.choose("local object"))
-    return b.among(size, lambda: it.initialized(b) + it.offer(b), *_uses(b, it), partial(_loads, b, it))
+@STEPS.add()
+def trap(b: Builder) -> Body:
+    """A branch or a check that few inputs take, where compiled code must rebuild the objects that it dissolved."""
+    tested, rare, kind = b.input(), b.choose("trapping input"), b.choose("trap")
+    # An object that only this path looks at is kept for the trap alone.
+    taken = b.assign(b.value()), *observations(b, b.objects[::-1][: b.choose("objects seen at a trap")])
+    if kind == "branch" or "exceptions" not in b.features:
+        return (tree.If(Compare("equal", tested, Const(rare)), taken),)
+    checked: Expression = Binary("div", b.operand(), offset(tested, -rare))
+    if kind == "bounds" and (arrays := [type for type in _arrays(b) if not is_reference(element_of(type))]):
+        checked = tree.LoadElement(old_object(b, b.one_of(arrays)).term, Binary("sub", Const(rare - 1), tested))
+    return (tree.TryCatch((b.assign(checked),), taken),)
 
 
-@OPTIMIZATIONS.add("arrays", "copy", "objects", "allocation", "checks")
-def array_copy(b: Builder, size: int) -> Body:
-    """A short copy or clone becomes loads and stores. One into a new array spares its zeroing.
-
-    Afterwards a load from the target may be taken from the source, and either may be dissolved.
-    """
-    kind = b.choose("copy")
-    source = _allocation(b, b.choose("local object") if kind == "clone" else "array")
-    type, is_new = source.local.type, b.chance("source is new") or any(map(_has_cast, source.locations))
-    if not is_new and is_array(type):
-        source.length = b.array_length
-        source.locations = [_element(b, source.local, 0, CELLS)]
-    target = Allocation(local := b.new_local(type), source.new, source.through(local), source.length)
-    made: Body = (Assign(local.name, tree.Clone(source.local)),)
-    if kind != "clone":
-        target, made = _copy(b, source, kind)
-
-    def allocate() -> Body:
-        first = source.initialized(b) if is_new else (Assign(source.local.name, b.reference(type)),)
-        return first + source.offer(b)
-
-    parts = allocate, lambda: made + target.offer(b), *_uses(b, source, target)
-    return b.among(size, *parts, partial(_loads, b, target), partial(_loads, b, source))
+@STEPS.add()
+def escape(b: Builder) -> Body:
+    it = some_object(b, b.types.aliased)
+    is_passed = b.may_call() and b.chance("escapes into a call")
+    made = (tree.Invoke(tree.Call((ANY,), (it.term,))),) if is_passed else escape_to_static(b, it)
+    return (tree.If(b.condition(), made),) if b.chance("escapes on one path") else made
 
 
-def _has_cast(location: Lvalue) -> bool:
-    return any(isinstance(term, tree.Cast) for term in tree.terms(location))
+@STEPS.add()
+def barrier(b: Builder) -> Body | None:
+    return BARRIERS(b) if b.may_call() else None
 
 
-def _copy(b: Builder, source: Allocation, kind: str) -> tuple[Allocation, Body]:
-    """The target, and the statements that copy some of the source to it. Both get locations in the copied range."""
-    target = _new_array(b, type := source.local.type)
-    made = target.new()
-    if kind == "within one array":
-        made, target.length = source.local, source.length
-    elif kind == "between arrays":
-        made, target.length = b.reference(type), b.array_length
-    target.locations = [_element(b, target.local, 0, target.length)]
-    count, starts = min(source.length, target.length), [0, 0]
-    if kind == "copy of" and "intrinsics" in b.features:
-        copying: Body = (Assign(target.local.name, applied("copy_of", source.local, Const(target.length))),)
-    else:
-        count = min(count, b.choose("copied elements"))
-        starts = [min(b.choose("constant index"), each.length - count) for each in (source, target)]
-        first, second, extent = (_up_to(b, most) for most in (*starts, count))
-        copying = Assign(target.local.name, made), tree.Copy(source.local, first, target.local, second, extent)
-    if count:
-        # Mostly the one element is copied to the other.
-        at, is_same = b.below(count), b.chance("copy's locations correspond")
-        for each, start in zip((source, target), starts, strict=True):
-            same = tree.LoadElement(each.local, Const(start + at))
-            each.locations.insert(0, same if is_same else _element(b, each.local, start, start + count))
-    return target, copying
+@STEPS.add()
+def construct(b: Builder) -> Body:
+    return b.inside_construct(partial(_nested_steps, b))
 
 
-def _up_to(b: Builder, most: int) -> Expression:
-    """The constant, or a variable that is mostly no greater."""
-    if not b.chance("variable in a copy"):
-        return Const(most)
-    if b.chance("unmasked extent"):
+@STEPS.add("helpers")
+def helper(b: Builder) -> Body | None:
+    """Steps in a helper, which takes some of the objects and may return one."""
+
+    def body(inner: Builder) -> Body:
+        references = [each for type in b.types.aliased for each in inner.parameters[type]]
+        inner.objects = [LocalObject(each, length=b.array_length) for each in references]
+        made = _steps(inner) + (trap(inner) if b.chance("trap while it lives") else ())
+        numbers = [each for type in b.types.numbers for each in inner.live[type]]
+        return *made, tree.StoreField(None, tree.Field(b.name("s")), mixed(numbers))
+
+    if not b.objects or not may_define_helper(b):
+        return None
+    with b.under("passing objects"):
+        defined = define_helper(b, body)
+        with b.under("passing inputs"):
+            made = apply_helper(b, defined)
+    if (result := mentions.assigned(made[0])) and result.type in b.types.aliased:
+        b.objects.append(LocalObject(result, length=b.array_length))
+    return made
+
+
+@STEPS.add("monitors")
+def lock(b: Builder) -> Body | None:
+    """One region, or several on one object: in a row, in the arms of a branch, or nested."""
+
+    def regions(it: LocalObject) -> Body:
+        def region(has_another: bool = False) -> Body:
+            b.locked.append(it.term)
+            body = _nested_steps(b) if b.chance("steps in a lock") else some_access(b)
+            body += region() if has_another else ()
+            return (tree.Synchronized(b.locked.pop(), body),)
+
+        def group() -> Body:
+            match b.choose("locks"):
+                case "nested" if not is_variable:
+                    return region(has_another=True)
+                case "in a branch":
+                    return _split(b, region(), region() if b.chance("second arm") else ())
+            return region()
+
+        return tuple([each for _ in range(b.choose("groups of locks")) for each in group()])
+
+    it = some_object(b, b.types.aliased)
+    it = LocalObject(tree.Shared(it.type), length=b.array_length) if b.chance("lock on a constant") else it
+    # HotSpot compiles no method that locks the value of one variable twice at once, but each load gives another value.
+    is_variable = isinstance(it.term, (Local, tree.Param))
+    return None if is_variable and it.term in b.locked else using(b, it, regions)
+
+
+# Steps on ranges of arrays
+
+
+def _varied(b: Builder, constant: int, most: int) -> Expression:
+    """The constant, or a variable that is mostly from 0 to the most."""
+    if not most or not b.chance("variable in a range"):
+        return Const(constant)
+    if b.chance("range may not fit"):
         return b.input()
     return Binary("sub", Const(most), Binary("and", index(b), Const(most)))
 
 
-@OPTIMIZATIONS.add("objects", "allocation")
+def _start(b: Builder, it: LocalObject, count: int) -> int:
+    """That of so many elements. Those at the range's ends come into play, on both sides of each."""
+    start = min(b.choose("constant index"), it.length - count)
+    ends = [at for at in (start - 1, start, start + count - 1, start + count) if 0 <= at < it.length]
+    b.in_play["element", None] += map(Const, b.sample(ends, b.choose("ends of a range in play")))
+    return start
+
+
+@STEPS.add("arrays", "copy")
+def copy(b: Builder) -> Body:
+    def between(source: LocalObject, target: LocalObject) -> Body:
+        count = min(source.length, target.length, b.choose("copied elements"))
+        first, second = (_varied(b, _start(b, each, count), each.length - count) for each in (source, target))
+        return (tree.Copy(source.term, first, target.term, second, _varied(b, count, count)),)
+
+    def out_of(source: LocalObject) -> Body:
+        match b.choose("target of a copy"):
+            case "the source":
+                return between(source, source)
+            case "new":
+                b.objects.append(target := unassigned(b, source.type))
+                return new_array(b, target), *between(source, target)
+            case "old":
+                return between(source, old_object(b, source.type))
+        return using(b, some_object(b, [source.type]), partial(between, source))
+
+    return using(b, some_object(b, _arrays(b)), out_of)
+
+
+@STEPS.add("arrays", "copy")
+def fill(b: Builder) -> Body:
+    def make(it: LocalObject) -> Body:
+        start = _start(b, it, count := min(it.length, b.choose("copied elements")))
+        stop, value = start + count, b.value(element_of(it.type))
+        return (tree.Fill(it.term, _varied(b, start, stop), Const(stop), value),)
+
+    return using(b, some_object(b, _arrays(b)), make)
+
+
+@STEPS.add("arrays", "intrinsics")
+def library_call(b: Builder) -> Body:
+    """On an array or a string. One that it gives joins the local objects."""
+    strings = [each for each in b.objects if each.type == STRING]
+    it = b.one_of(strings) if strings and b.chance("call on a string") else some_object(b, _arrays(b))
+    return using(b, it, partial(_library_call, b))
+
+
+def _library_call(b: Builder, it: LocalObject) -> Body:
+    """Its operands keep it in range, and make its result depend on the elements."""
+    library = [row for kind in ("reads", "allocates", "pure") for row in rows(b, kind) if not row.access]
+    offered = [row for row in library if row.parameters[0] == it.type]
+    further = [row for row in offered if row.result not in b.types.numbers]
+    row = b.one_of(further if further and b.chance("call gives an object") else offered)
+    operands, length = {0: it.term}, it.length
+    for check in row.checks:
+        match check:
+            case Range(_, start, stop):
+                length = length if b.chance("range is whole") else 1 + b.below(length)
+                first = _start(b, it, length)
+                operands |= {start: _varied(b, first, first), stop: Const(first + length)}
+            case NonNegative(at):
+                operands[at] = Const(length := some_length(b))
+            case Index(_, at):
+                operands[at] = _varied(b, b.below(length), length - 1)
+    for at, type in enumerate(row.parameters):
+        if at not in operands:
+            operands[at] = _peer(b, it) if type == it.type else applied("char_at", it.term, Const(b.below(length)))
+    value = tree.operation(row, tuple([operands[at] for at in range(len(row.parameters))]))
+    if row.result in b.types.numbers:
+        return (b.assign(value),)
+    return _into_local(b, LocalObject(value, length=length), value)
+
+
+def _peer(b: Builder, it: LocalObject) -> Expression:
+    """Another of its type. One of its length is often a copy of it, and so equal or nearly so."""
+    alike = [each.term for each in b.objects if (each.type, each.length) == (it.type, it.length) and each != it]
+    alike = alike or [tree.Clone(it.term)] * (it.type != STRING and "copy" in b.features)
+    if alike and b.chance("peer is alike"):
+        return b.one_of(alike)
+    return b.value(STRING) if it.type == STRING else some_object(b, [it.type]).term
+
+
+# Optimizations
+
+
+def _among_steps(b: Builder, size: int, opening: Step, *needed: Step) -> Body:
+    """The longer an object lives, the likelier something keeps it from being dissolved. So many end soon.
+
+    At the top of the program the others stay for the optimizations that follow, and are observed at its end.
+    """
+
+    def core() -> Body:
+        following: list[Step] = [STEPS] * b.choose("steps while it lives")
+        return _in_turn(b, [*needed, *b.shuffled(following + [trap] * b.chance("trap while it lives"))])
+
+    def make() -> Body:
+        others: list[Step] = [STEPS] * b.choose("other steps")
+        body = opening(b) or ()
+        others, at = b.shuffled(others + [_free] * size), b.below(len(others) + size + 1)
+        body += _in_turn(b, others[:at]) + (scoped(b, core) if b.chance("objects end soon") else core())
+        return body + _in_turn(b, others[at:])
+
+    return make() if b.depth == 1 and not b.in_helper else scoped(b, make)
+
+
+def _free(b: Builder) -> Body:
+    return b.block(1)
+
+
+def _opening(b: Builder, types: list[Type] | None = None) -> Body:
+    """Mostly an allocation, unless there is a local object already."""
+    if any(not types or each.type in types for each in b.objects) or not b.chance("open with a local object"):
+        return ()
+    return allocate(b, b.one_of(types) if types else None)
+
+
+@OPTIMIZATIONS.add(*_NEEDS)
+def scalar_replacement(b: Builder, size: int) -> Body:
+    return _among_steps(b, size, _opening, allocate)
+
+
+@OPTIMIZATIONS.add(*_NEEDS)
 def allocation_merge(b: Builder, size: int) -> Body:
-    """A phi of objects, of which at least one is new. It may be loaded through and compared, but not stored through."""
-    merged = _allocation(b, b.choose("merged object"))
-    local, kinds = merged.local, ["new", *(b.choose("merged with") for _ in range(b.choose("further merged arms")))]
-    may_be_null = "null" in kinds and "checks" in b.features
-    earlier = Allocation(own := b.new_local(local.type), merged.new, merged.through(own), merged.length)
-
-    def arm(kind: str) -> Body:
-        match kind:
-            case "old" if not any(map(_has_cast, merged.locations)):
-                return (Assign(local.name, b.reference(local.type)),)
-            case "null" if may_be_null:
-                return (Assign(local.name, tree.Null(local.type)),)
-            case "allocated earlier":
-                return (Assign(local.name, own),)
-        return merged.initialized(b)
-
-    def merge() -> Body:
-        before = earlier.initialized(b) + earlier.offer(b) if "allocated earlier" in kinds else ()
-        first, *others = b.shuffled([partial(arm, kind) for kind in kinds])
-        form = b.choose("form of a merge")
-        if form == "at a loop's head" and not may_be_null:
-            before += first()
-            with b.loop(INPUT_TRIPS) as target:
-                body = b.among(0, partial(_loads, b, merged), *others)
-            return *before, tree.Repeat(b.input(), body, target.needed_label)
-        with b.under("both ways"):
-            if form == "one after another":
-                return *before, *first(), *[tree.If(b.condition(), other()) for other in others]
-            arms = first(), *[other() for other in others]
-            return *before, tree.Switch(b.input(), arms) if others[1:] else tree.If(b.condition(), *arms)
-
-    def between() -> Body:
-        if "allocated earlier" in kinds and b.chance("merged object is used apart"):
-            return _use(b, earlier) + _trap(b)
-        return _use(b, merged) if not may_be_null and b.chance("merge has another use") else _trap(b)
-
-    def loads() -> Body:
-        if may_be_null:
-            return (tree.If(Compare("equal", local, tree.Null(local.type), negated=True), _loads(b, merged)),)
-        return _loads(b, merged) + (merged.offer(b) if b.chance("merge is in reach") else ())
-
-    return b.among(size, merge, between, loads)
+    return _among_steps(b, size, _opening, merge)
 
 
-@OPTIMIZATIONS.add("monitors", "objects", "allocation")
+@OPTIMIZATIONS.add(*_NEEDS, "monitors")
 def lock_elimination(b: Builder, size: int) -> Body:
-    """Locks on an object that does not escape, on one that is held already, or on one that was just released."""
-    it, before = _allocation(b, b.choose("local object")), list[tree.Statement]()
-    # HotSpot compiles no method that locks the value of one local twice at once, but each load gives another value.
-    lock: Expression = pool_member(b, b.one_of(b.types.references))
-    match b.choose("locked object"):
-        case "local":
-            before += it.initialized(b) + it.offer(b)
-            lock = it.local
-        case "in a local object":
-            holder = b.new_local(OBJECT)
-            lock = tree.LoadField(holder, tree.Field(b.name("f"), it.local.type))
-            before += *it.initialized(b), *it.offer(b), Assign(holder.name, tree.New()), store_to(lock, it.local)
-        case "any":
-            lock = monitor(b)
+    """It needs locks on an object that does not escape, on one that is held, or on one that was just released."""
+    return _among_steps(b, size, _opening, lock)
 
-    def region(inside: Part = lambda: some_access(b) + _trap(b)) -> Body:
-        return (tree.Synchronized(lock, inside()),)
 
-    def locks() -> Body:
-        match b.choose("locks"):
-            case "nested" if not isinstance(lock, (Local, tree.Param)):
-                return region(lambda: b.among(0, *b.shuffled(list[Part]([region, partial(some_access, b)]))))
-            case "in both arms":
-                return tree.If(b.condition(), region(), region()), *region()
-            case "one" if before:
-                return region()
-        return b.among(0, region, region)
+@OPTIMIZATIONS.add(*_NEEDS, "arrays", "copy")
+def array_copy(b: Builder, size: int) -> Body:
+    """A short copy or clone becomes loads and stores, and one into a new array spares its zeroing.
 
-    return b.among(size, lambda: tuple(before), *[locks] * b.choose("groups of locks"))
+    Afterwards a load from the target may be taken from the source, and either may be dissolved.
+    """
+    if b.chance("copy is a clone"):
+        return _among_steps(b, size, _opening, clone)
+    return _among_steps(b, size, partial(_opening, types=_arrays(b)), copy)
+
+
+@OPTIMIZATIONS.add(*_NEEDS, "arrays", "intrinsics")
+def intrinsics(b: Builder, size: int) -> Body:
+    """A few library calls, which may take what the earlier ones gave."""
+
+    def call(b: Builder) -> Body:
+        return late_use(b, library_call) if b.chance("call is used late") else library_call(b)
+
+    return _among_steps(b, size, partial(_opening, types=b.types.number_arrays), *[call] * b.choose("library calls"))

@@ -117,6 +117,8 @@ _FLAGS: Final = {
     # Without the predicate, the checks of aliasing and alignment choose between two versions of the loop.
     "UseAutoVectorizationPredicate": _Row(0.2),
     "UseAutoVectorizationSpeculativeAliasingChecks": _Row(0.08),
+    # Short copies and comparisons become masked vector accesses. Only some processors get that by default.
+    "ArrayOperationPartialInlineSize": _mode(0.2, 16),
     **dict.fromkeys(COLLECTORS, _at_start()),
     "UseCompactObjectHeaders": _at_start(0.4),
     "UseCompressedOops": _at_start(0.3),
@@ -142,7 +144,8 @@ _SAMPLE_STARTS: Final[tuple[tuple[C2Entry, dict[str, int]], ...]] = (
     ("biased", {"UseZGC": True, "UseTLAB": False}),
     ("cold", {"UseShenandoahGC": True, "UseCompactObjectHeaders": True, "UseAVX": 1}),
 )
-_ENTRY_WEIGHTS: Final = (3, 2, 3, 2)
+# After a trap `biased` is compiled again, much as `warm` is.
+_ENTRY_WEIGHTS: Final = (3, 1, 4, 2)
 # A collection costs about as much as a compilation.
 _COLLECTS, _COLLECTIONS = 0.04, (1, 1, 2, 4)
 _ORDER: Final = (*_FLAGS, SEED)

@@ -37,6 +37,9 @@ _COMPILATIONS: Final = 4
 _COLLECTOR: Final = re.compile(r"-XX:\+Use\w+GC")
 _WITHOUT_STRIP_MINING: Final = re.compile(r"-XX:\+Use(Serial|Parallel|ConcMarkSweep)GC")
 INTERPRETER_OPTIONS: Final = ("-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions")
+# Otherwise each access through `Unsafe` comes after a volatile load and a call, which hide it from the optimizer.
+_ALLOW_UNSAFE: Final = "--sun-misc-unsafe-memory-access=allow"
+_UNSAFE_WARNS_FROM: Final = 24
 #: The name of a debug build's dump, without its suffix.
 DUMP: Final = "graphs"
 NO_DUMPS: Final = "-XX:PrintIdealGraphLevel=0"
@@ -113,6 +116,7 @@ class C2Vm(Struct, frozen=True):
             # On one processor the default collector is the serial one, with which C2 does no strip mining.
             *([] if has_collector else ["-XX:+UseG1GC"]),
             *(["-XX:-UseJVMCICompiler"] if "UseJVMCICompiler" in self.jdk.enabled else []),
+            *([_ALLOW_UNSAFE] if self.jdk.release >= _UNSAFE_WARNS_FROM else []),
             # By default, a method of over 8,000 bytes stays in the interpreter.
             "-XX:-DontCompileHugeMethods",
             "-XX:CompileCommand=quiet",

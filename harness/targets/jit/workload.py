@@ -43,6 +43,10 @@ _KINDS: Final = {
 _WARM_UP_ROWS: Final = (1, 1, 1, 2, 2, 3, 6)
 # One row is repeated so often that the branches of the others are rare, which is not the same as never taken.
 _SKEWED, _REPEATS = 0.35, 7
+# A warm-up in which each input takes each of these goes both ways at most tests, and leaves the rest to be traps.
+_USUAL: Final = (0, 1, 2)
+# It costs further runs, so only a program that could afford so many gets it.
+_BALANCED, _CHEAP_RUNS, _TRAPPING_ROWS = 0.7, 5, 2
 _THROWERS_LAST, _THROWERS_WARM_UP, _SEARCHES_DOUBLE_FAILURES = 0.6, 0.15, 0.3
 
 
@@ -75,7 +79,10 @@ class Workload(Struct, frozen=True):
             runs.sort(key=specification.throws)
         offered = returning if returning and chance.random() >= _THROWERS_WARM_UP else runs
         warm_up = chance.sample(offered, min(len(offered), chance.choice(_WARM_UP_ROWS)))
-        if len(warm_up) > 1 and chance.random() < _SKEWED:
+        if len(runs) >= _CHEAP_RUNS and chance.random() < _BALANCED and (usual := _balanced(chance, specification)):
+            warm_up = usual
+            runs = list(dict.fromkeys([*_trapping(chance, specification, usual), *usual, *runs[_TRAPPING_ROWS:]]))
+        elif len(warm_up) > 1 and chance.random() < _SKEWED:
             warm_up[:1] *= _REPEATS
         return cls(*[tuple([_row(parameters, run.arguments) for run in each]) for each in (warm_up, runs)])
 
@@ -105,6 +112,31 @@ def _drawn_runs(chance: random.Random, specification: Specification) -> list[Run
     if chance.random() < _SEARCHES_DOUBLE_FAILURES:
         runs += specification.double_failures(runs)
     return list(dict.fromkeys(runs))
+
+
+def _balanced(chance: random.Random, specification: Specification) -> list[Run]:
+    """Runs that return, in which each input takes each usual value."""
+    columns = [chance.sample(_USUAL, len(_USUAL)) for _ in specification.parameters]
+    runs = [specification.run(row) for row in zip(*columns, strict=True)]
+    return [run for run in runs if run and not specification.throws(run)]
+
+
+def _trapping(chance: random.Random, specification: Specification, usual: Sequence[Run]) -> list[Run]:
+    """Neighbours of these runs, with one input at a constant that the program compares it with or takes from it."""
+    parameters, edits = specification.parameters, []
+    for node in tree.nodes(specification.program):
+        if isinstance(node, tree.Compare) or (isinstance(node, tree.Binary) and node.op == "sub"):
+            match node.left, node.right:
+                case tree.Param(index), tree.Const(value):
+                    edits.append((parameters.index(index), value + (isinstance(node, tree.Compare) and node.swapped)))
+                case tree.Const(value), tree.Param(index):
+                    edits.append((parameters.index(index), value + 1))
+    edits = [(column, wrap(value)) for column, value in dict.fromkeys(edits) if value not in _USUAL]
+    runs = []
+    for column, value in chance.choices(edits, k=_TRAPPING_ROWS) if edits else ():
+        row = chance.choice(usual).arguments
+        runs.append(specification.run((*row[:column], value, *row[column + 1 :])))
+    return [run for run in runs if run]
 
 
 def _candidates(chance: random.Random, specification: Specification) -> Iterator[Arguments]:
