@@ -8,8 +8,9 @@ from functools import cache
 import pytest
 
 from harness.dumps.c2.check import judge
+from harness.dumps.c2.code import undo_peepholes
 from harness.dumps.c2.contexts import contexts
-from harness.dumps.c2.igv import IgvNode
+from harness.dumps.c2.igv import IgvBlock, IgvGraph, IgvNode
 from harness.dumps.c2.slices import Slices
 from harness.dumps.c2.view import Scheduled
 from oracles.violations import InputAfterUse, StaleRead
@@ -164,3 +165,15 @@ def test_a_store_at_home_is_not_blamed_for_a_memory_graph_that_leaves_it_out():
     code = judgement.graph
     code.nodes[6].inputs[4] = 7  # The return now takes the state from before the store.
     assert [type(violation) for violation in judge(code, lambda *_: False).violations] == [StaleRead]
+
+
+@pytest.mark.parametrize(("value", "listed"), [(4, [1, 2, 3, 4, 5, 6]), (3, [1, 2, 3, 4, 7])], ids=["same", "other"])
+def test_a_store_and_its_load_take_back_their_place_from_the_peepholes_store(value, listed):
+    def node(name, inputs):
+        return IgvNode(name, "", "", {"idealOpcode": name.title()}, inputs)
+
+    nodes = {id: node("operand", {}) for id in (1, 2, 3, 4)}
+    nodes |= {5: node("storeL", {0: 1, 1: 2, 2: 3, 3: 4}), 6: node("loadL", {1: 5, 2: 3})}
+    nodes |= {7: node("storeL", {1: 2, 2: 3, 3: value})}
+    undo_peepholes(graph := IgvGraph(nodes, {1: IgvBlock([], [1, 2, 3, 4, 7])}))
+    assert graph.blocks[1].nodes == listed

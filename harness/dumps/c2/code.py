@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Final
 
-from harness.dumps.c2.igv import IgvNode, Snapshot
+from harness.dumps.c2.igv import IgvGraph, IgvNode, Snapshot
 from harness.dumps.judgement import UnusableGraph
 from harness.pictures.panel import Carried, Input
 from oracles.view import View
@@ -16,6 +16,22 @@ STATE: Final = 2
 # No instruction covers a deeper tree of ideal nodes.
 _MATCHED_DEPTH: Final = 6
 _CARRIED: Final[dict[str, Carried]] = {"data": "data", "memory": "memory", "control": "guard"}
+
+
+def undo_peepholes(graph: IgvGraph) -> None:
+    """JDK 17 replaces a store and a load of it by one new store, in the block alone. All edges keep to the old two."""
+    nodes, listed = graph.nodes, {id for block in graph.blocks.values() for id in block.nodes}
+
+    def operands(id: int) -> tuple[object, ...]:
+        return nodes[id].name, *sorted(edge for edge in nodes[id].inputs.items() if edge[0] != CONTROL)
+
+    lost = {id: node for id, node in nodes.items() if id not in listed}
+    loads = {
+        node.inputs[MEMORY]: id for id, node in lost.items() if node.opcode.startswith("Load") and MEMORY in node.inputs
+    }
+    pairs = {operands(store): (store, load) for store, load in loads.items() if store in lost}
+    for block in graph.blocks.values() if pairs else ():
+        block.nodes[:] = [old for id in block.nodes for old in pairs.get(operands(id), (id,))]
 
 
 class FinalCode:
@@ -30,6 +46,7 @@ class FinalCode:
         for node in self.nodes.values():
             if node.category == "other" and node.opcode == "ClearArray":  # Its instructions have no type.
                 node.category = "memory"
+        undo_peepholes(final.graph)
 
     @cached_property
     def ideal(self) -> dict[int, IgvNode]:

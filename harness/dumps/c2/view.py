@@ -129,10 +129,16 @@ class Scheduled:
         return FloatingRead(place, last_access, (last_access, *after))
 
     def _store(self, id: int, place: Place | None, inputs: Sequence[int]) -> FloatingStore:
-        if not place or (last_access := self._last_access(id, place)) is None:
+        if not place or id in self._initializing or (last_access := self._last_access(id, place)) is None:
             return FloatingStore(place, None)
         control = self.code.nodes[id].inputs.get(CONTROL, id)
         return FloatingStore(Place(place.slice), last_access, (last_access, control) if control in inputs else ())
+
+    @cached_property
+    def _initializing(self) -> set[int]:
+        """An allocation without a fast path keeps its first stores as inputs. They name one state, in no order."""
+        barriers = [node for node in self.code.nodes.values() if node.opcode == "Initialize"]
+        return {source for node in barriers for index, source in node.inputs.items() if index > STATE}
 
     def _effect(self, killer: int, location: Location) -> Effect:
         return Effect.UNKNOWN if location is None else self.memory.effect(killer, _place(location))
