@@ -525,7 +525,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "optimizations": {1: 2, 2: 2, 3: 1},
         "optimization": {
             "code_motion": 5, "conditional_move": 1, "split_if": 2, "dominated_check": 2, "merged_stores": 11,
-            "array_copy": 2, "intrinsics": 2, "lock_elimination": 2,
+            "array_copy": 2, "intrinsics": 2, "lock_elimination": 1, "allocation_merge": 3,
         },
         "further optimizations": {0: 1},
         "feature count": {4: 1, 7: 2, 10: 2, 15: 1},
@@ -548,7 +548,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "escape analysis": {
         "optimizations": {1: 2, 2: 1},
         "optimization": {
-            "scalar_replacement": 4, "allocation_merge": 17, "array_copy": 6, "intrinsics": 5, "lock_elimination": 11,
+            "scalar_replacement": 4, "allocation_merge": 19, "array_copy": 6, "intrinsics": 5, "lock_elimination": 10,
         },
         "feature": {
             "arrays": 6, "copy": 6, "classes": 6, "helpers": 4, "monitors": 3, "references": 4, "intrinsics": 3,

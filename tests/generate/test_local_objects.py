@@ -4,7 +4,7 @@ from harness.generate.builder import Builder, LocalObject
 from harness.generate.choices import seeded
 from harness.generate.ending import finished
 from harness.generate.generators.local_objects import existing, observations
-from harness.generate.generators.object_optimizations import STEPS
+from harness.generate.generators.object_steps import STEPS
 from harness.language import mentions, tree
 from harness.language.features import ALL, NONE
 from harness.language.runs import Specification

@@ -12,6 +12,7 @@ from harness.generate.generators import (
     memory,
     memory_optimizations,
     object_optimizations,
+    object_steps,
     operations,
     values,
     vectorization,
@@ -19,5 +20,5 @@ from harness.generate.generators import (
 
 __all__ = [
     "calls", "classes", "control", "indexes", "local_objects", "locations", "loop_optimizations", "loops", "memory",
-    "memory_optimizations", "object_optimizations", "operations", "values", "vectorization",
+    "memory_optimizations", "object_optimizations", "object_steps", "operations", "values", "vectorization",
 ]  # fmt: skip

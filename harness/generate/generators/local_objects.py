@@ -192,7 +192,9 @@ def existing(b: Builder, wanted: LocalObject, origin: str) -> Expression | None:
         return tree.Null(wanted.type) if wanted.may_be_null else None
     if origin == "new" or (origin == "clone" and "copy" not in b.features):
         return None
-    offered = [old_object(b, wanted.type)] if origin == "old" else _in_reach(b, isinstance(wanted.term, Local))
+    # A merge that goes into a local is only read. One that goes into a field has another use.
+    is_only_read = isinstance(wanted.term, Local)
+    offered = [old_object(b, wanted.type)] if origin == "old" else _in_reach(b, is_only_read)
     offered = [each for each in offered if _fits(b, each, wanted) and not (origin == "clone" and each.may_be_null)]
     if not offered:
         return None
