@@ -177,3 +177,9 @@ def test_a_store_and_its_load_take_back_their_place_from_the_peepholes_store(val
     nodes |= {7: node("storeL", {1: 2, 2: 3, 3: value})}
     undo_peepholes(graph := IgvGraph(nodes, {1: IgvBlock([], [1, 2, 3, 4, 7])}))
     assert graph.blocks[1].nodes == listed
+
+
+@pytest.mark.parametrize(("opcode", "wrong"), [(b"StrIndexOfChar", 0), (b"AryEq", 1)])
+def test_only_an_intrinsic_of_strings_may_pass_a_kill_of_its_bytes(opcode, wrong):
+    report, _ = checked(sample_bytes("index-of-below-barrier").replace(b"StrIndexOfChar", opcode))
+    assert (report.schedule_check.wrong, report.schedule_check.unknown) == (wrong, 1 - wrong)

@@ -17,11 +17,15 @@ IsMutable = Callable[[str, str], bool]
 _ACCESS: Final = re.compile(r"(putfield|putstatic|getstatic) +\d+ (?:<|&lt;)([\w/$]+)\.([\w$]+)/")
 # The JVM honours `@Stable` only in its own classes.
 _JDK: Final = ("java/", "jdk/", "sun/")
+# No dump says whether the bytes that these read are a string's, which never change, or a builder's.
+_STRING_READERS: Final = ("StrComp", "StrEquals", "StrIndexOf")
 
 
 def may_be_final(scheduled: Scheduled, load: int, slice: Slice, is_mutable: IsMutable) -> bool:
     code, loads = scheduled.code, scheduled.memory.loads
     node = code.nodes[load]
+    if node.opcode.startswith(_STRING_READERS):
+        return True
     if not slice.field or "alias_index" in node.properties or "Volatile!" in node.spec:
         return False
     if any((place := loads[other]) and place.slice.index == slice.index for other in scheduled.held_back):
