@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -67,6 +68,9 @@ def reduce(
 
     if not any(failing([job(source)])):
         return None
+    if isinstance(seen.what, Failure):
+        # Under a stress flag each candidate that passes is tried with further seeds, and most failures need no flag.
+        any(failing([job(source, plainest) for plainest in islice(target.simpler(seen.variant), 1)]))
     shrink()
     while isinstance(seen.what, Failure) and simplify_variant():
         shrink()
