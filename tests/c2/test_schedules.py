@@ -183,3 +183,8 @@ def test_a_store_and_its_load_take_back_their_place_from_the_peepholes_store(val
 def test_only_an_intrinsic_of_strings_may_pass_a_kill_of_its_bytes(opcode, wrong):
     report, _ = checked(sample_bytes("index-of-below-barrier").replace(b"StrIndexOfChar", opcode))
     assert (report.schedule_check.wrong, report.schedule_check.unknown) == (wrong, 1 - wrong)
+
+
+def test_a_load_from_an_old_array_that_passes_the_zeroing_of_a_new_one_is_not_wrong():
+    report, _ = checked(sample_bytes("source-below-zeroing"))
+    assert report.schedule_check.to_json() == {"reads": 3, "right": 2, "wrong": 0, "unknown": 1}

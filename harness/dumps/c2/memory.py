@@ -80,6 +80,9 @@ class Memory:
         these, those = place.extent, killed.extent
         if these and those and (these.stop <= those.start or those.stop <= these.start):
             return Effect.SPARES
+        # It zeroes a new array, and the dump does not say which.
+        if self._code.nodes[killer].opcode == "ClearArray" and place.base is not None and not place.is_new:
+            return Effect.UNKNOWN
         if place.base is None or killed.base is None or place.base == killed.base:
             return Effect.KILLS
         if place.is_new and killed.is_new:
