@@ -9,7 +9,7 @@ from msgspec import Struct
 from harness.dedup.signature import Signature, from_words, matches
 from harness.language.tree import Program
 from harness.replay.corpus import bundled, read_corpus
-from harness.replay.expectations import Fails
+from harness.replay.expectations import Clean, Fails
 from harness.targets.errors import normalized_message
 from harness.targets.target import HARNESS, Failure, Observation, family_of
 
@@ -60,8 +60,14 @@ def accepted_bugs(paths: Sequence[Path]) -> Iterator[AcceptedBug]:
 
 
 def bundled_name(target_kind: str, what: Failure, fault: Signature, found: Signature) -> str | None:
-    """The bundled bug that this is, on any build of that kind of target. `found` is the signature of the `fault`."""
-    for bug in accepted_bugs([folder] if (folder := bundled() / target_kind).is_dir() else []):
+    """The bundled bug that this is, on any build that is not known to lack it. `found` is the `fault`'s signature."""
+    cases = read_corpus([folder] if (folder := bundled() / target_kind).is_dir() else [])
+    possible = [
+        path
+        for path, case in cases.items()
+        if not any(isinstance(each, Clean) and each.variant.target == what.subject for each in case.expectations)
+    ]
+    for bug in accepted_bugs(possible):
         fitting = (each for each in bug.signatures if matches(each, fault) and found.hidden_by <= each.hidden_by)
         if bug.expected.kind == what.kind and any(fitting):
             return bug.name

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from harness.language import tree
 from harness.language.features import ALL
 from harness.language.syntax.parser import parse
 from harness.language.validity import validate
+from harness.replay.case import read_case
 from harness.targets.hotspot import target as hotspot
 from harness.targets.hotspot.debug import Dumps
 from harness.targets.hotspot.flags import C2Setup
@@ -106,6 +108,16 @@ def test_each_trial_has_its_own_compilations_judged_and_leaves_no_dump(live, ent
         assert [result.counts[f"schedule_check.{key}"] for key in ("graphs", "stores", "unknown")] == [1, 3, 0]
         assert [context.killer for context in result.graphs.contexts] == ["store"]
     assert {path.stat().st_size for path in session.driver.work.glob("*.xml")} == {0}
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*.case")), ids=lambda path: path.stem)
+def test_what_only_a_debug_build_shows_fails_there_by_itself(live, path):
+    target, session = live
+    (expected,) = (case := read_case(path)).expectations
+    if target.name != expected.variant.target:
+        pytest.skip("only 17 is known to have this bug")
+    (seen,) = session.result(Job(case.program, expected.variant, explain=True)).observations
+    assert (seen.what.kind, seen.evidence["fails_alone"]) == (expected.kind, True)
 
 
 def test_a_wrong_schedule_that_changes_no_result_is_found_and_kept(live):

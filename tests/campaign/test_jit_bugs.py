@@ -13,7 +13,7 @@ from harness.campaign.buckets import buckets_of
 from harness.campaign.known import Examiner
 from harness.campaign.plan import Plan
 from harness.engines.engine import Tried
-from harness.replay.accepted import accepted_bugs
+from harness.replay.accepted import accepted_bugs, bundled_name
 from harness.replay.corpus import bundled
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
@@ -67,6 +67,12 @@ def test_bundled_bugs_are_new_and_have_their_names():
     found = {what.bug: bucket.samples[0].example.hidden_by for what, bucket in triaged.buckets.items()}
     assert {name: "StressGCM" in hidden_by for name, hidden_by in found.items()} == {LOST: False, SUNK: True}
     assert not any(what.known_by for what in triaged.buckets)
+
+
+@pytest.mark.parametrize(("build", "name"), [("hotspot-21", SUNK), ("hotspot-22", SUNK), ("hotspot-25", None)])
+def test_a_failure_gets_no_name_of_a_bundled_bug_that_its_build_lacks(build, name):
+    signature = bugs_in(bundled() / f"hotspot/{SUNK}.case")[0].signatures[0]
+    assert bundled_name("hotspot", Failure(build, "wrong-result"), signature, signature) == name
 
 
 def test_a_jdk_that_lacks_a_bundled_bug_fails_no_replay_unless_the_case_is_named(tmp_path):
