@@ -26,7 +26,7 @@ def generate(pick: Pick, features: frozenset[Feature] = NONE, policy: Policy = (
     offered = {name for name, needs in OPTIMIZATIONS.needs.items() if needs <= features}
     invited = [name for name in swarm.outcomes("optimization") if name in offered]
     pending = swarm.sample(invited, swarm.choose("optimizations"))
-    if pending and (cheap := [name for name in swarm.outcomes("optimization without a loop") if name in offered]):
+    if pending and (cheap := [name for name in swarm.outcomes("further optimization") if name in offered]):
         further = [swarm.one_of(cheap) for _ in range(swarm.choose("further optimizations"))]
         pending = swarm.shuffled(pending + further)
     policy += ("with optimizations", *kind) if pending else ()

@@ -47,5 +47,6 @@ def draw_types(swarm: Swarm, features: frozenset[Feature]) -> ProgramTypes:
     if not features.isdisjoint(("arrays", "copy", "references", "views", "intrinsics")):
         offered = [array for array in _NUMBER_ARRAYS if element_of(array) in types]
         types.update(swarm.sample(offered, swarm.choose("array types")))
+        types.update(swarm.choose("added array type"))
         types.update([array for array in offered if TYPES[array].feature and swarm.chance("array of a further type")])
     return ProgramTypes(types, features)

@@ -8,7 +8,7 @@ import pytest
 from harness.generate import builder, mutate
 from harness.generate.builder import OPTIMIZATIONS, Menu
 from harness.generate.choices import Swarm, seeded
-from harness.generate.generators import indexes, loops, object_steps
+from harness.generate.generators import indexes, loop_optimizations, loops, object_steps
 from harness.generate.grammar import generate
 from harness.generate.steering import with_hazards
 from harness.generate.weights import BUILT_BY, POLICIES, WEIGHTS
@@ -67,7 +67,7 @@ def test_each_row_is_used_and_each_name_has_a_row():
 
 
 def test_each_generator_has_a_weight():
-    modules = builder, mutate, indexes, loops, object_steps
+    modules = builder, mutate, indexes, loop_optimizations, loops, object_steps
     menus = {menu for module in modules for menu in vars(module).values() if type(menu) is Menu}
     assert len(menus) > 10
     for menu in menus:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from math import isqrt
 from typing import Final
 
-from harness.generate.builder import CONSTRUCTS, STATEMENTS, Builder, Induction, Menu
+from harness.generate.builder import CONSTRUCTS, KILLS, STATEMENTS, Builder, Induction, Menu
 from harness.generate.generators.control import break_
 from harness.generate.generators.indexes import element_at
+from harness.generate.generators.locations import in_play
 from harness.generate.generators.operations import combined
 from harness.generate.generators.values import constant, some_input
-from harness.generate.terms import applied, converted, number, offset, store_to
+from harness.generate.terms import Lvalue, applied, converted, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Type
 from oracles.heap import POOL
@@ -114,12 +115,14 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
         counter_range, test = b.choose("counter range"), b.choose("loop test")
         has_second_counter, skips = b.chance("second counter"), b.chance("branch steps the counter")
-        if is_within := b.chance("loop within the arrays"):
-            trips = min(b.affordable_trips, max(1, (b.array_length - b.choose("margin")) // abs(step * stride)))
+        if is_within := "arrays" in b.features and b.chance("loop within the arrays"):
+            covered = (b.array_length - min(b.choose("margin"), b.array_length >> 2)) // b.choose("part of an array")
+            trips = min(b.affordable_trips, max(1, covered // abs(step * stride)))
     span, local, limit = max(0, trips - 1) * abs(step), Local(b.name("k"), type), 256 ** TYPES[type].size // 2
+    limit -= b.choose("distance from a limit")
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
-        "from the least": abs(step) - limit,
+        "from the least": abs(step) - limit, "to the length": max(0, b.array_length - 1 - span),
     }[counter_range]  # fmt: skip
     if form == "length" and not is_within and "arrays" in b.features and b.array_length <= b.affordable_trips:
         counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
@@ -134,11 +137,33 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         # The loop is then counted only once its usual path has been made a loop of its own.
         if skips and test == "for" and counter_range in ("from 0", "from 1"):
             body += (tree.If(b.condition(), (Assign(local.name, offset(local, counter.step)),)),)
+        touched = [each for every in b.types.all for each in b.in_play["location", every]]
     if b.chance("counter is used after its loop"):
         b.live[type].append(local)
-    if test == "for":
-        return (tree.For(local.name, start, stop, counter.step, body, target.needed_label),)
-    return _stepping_first(b, test, counter, (start, stop), body, target.needed_label)
+    made: Body = (tree.For(local.name, start, stop, counter.step, body, target.needed_label),)
+    if test != "for":
+        made = _stepping_first(b, test, counter, (start, stop), body, target.needed_label)
+    return beside(b, made, lambda: _substituted(b.one_of(touched), local, _some_count(b, counter))) if touched else made
+
+
+def beside(b: Builder, loop: Body, touched: Callable[[], Lvalue]) -> Body:
+    """The loop, and just before and after it accesses of locations that it may touch."""
+
+    def accesses() -> Body:
+        body: Body = ()
+        for _ in range(b.choose("accesses beside a loop")):
+            location = in_play(b, touched())
+            body += KILLS(b, location) if b.chance("kill beside a loop") else (b.assign(location),)
+        return body
+
+    return accesses() + loop + accesses()
+
+
+def _some_count(b: Builder, counter: Induction) -> Expression:
+    steps = (counter.high - counter.low) // abs(counter.step)
+    steps = {"least": 0, "greatest": steps, "any": b.below(steps + 1)}[b.choose("count of an access")]
+    count = number(counter.local.type, counter.low + steps * abs(counter.step))
+    return applied("add", counter.origin, count) if counter.origin else count
 
 
 def _some_length(b: Builder, type: Type) -> Expression:
@@ -159,10 +184,16 @@ def _ends(b: Builder, form: str, counter: Induction, trips: int) -> tuple[Expres
     if form == "clamped" and "intrinsics" in b.features:
         stop = applied("min" if is_up else "max", stop, applied(back, offset(stop, counter.step), some_input(b, type)))
     if form in ("parameter", "both ends"):
-        stop = applied(back, stop, converted(b.input(), type))
+        stop = applied(back, stop, _shortening(b, type))
     if form in ("variable start", "both ends"):
-        start = applied(onwards, start, converted(b.input(), type))
+        start = applied(onwards, start, _shortening(b, type))
     return start, stop
+
+
+def _shortening(b: Builder, type: Type) -> Expression:
+    """If it is masked, a compiler knows the counter's range but not the number of trips."""
+    by = b.input()
+    return converted(Binary("and", by, Const(CELLS - 1)) if b.chance("input of a bound is masked") else by, type)
 
 
 def _second_counter(b: Builder) -> Body:
@@ -182,6 +213,8 @@ def _stepping_first(
             stays = Compare("less", local, offset(stop, -step - (1 if step > 0 else -1)), step > 0, negated=True)
         case "unequal" if isinstance(start, Const) and isinstance(stop, Const):
             stays = Compare("equal", local, Const(counter.high if step > 0 else counter.low), negated=True)
+        case "unequal" if abs(step) == 1 and counter.high - counter.low > POOL * CELLS:
+            stays = Compare("equal", local, stays.right, negated=True)
         case "unsigned" if step > 0 and counter.low >= step and not counter.origin:
             least = number(local.type, 256 ** TYPES[local.type].size // 2)
             stays = Compare("less", applied("add", local, least), applied("add", stays.right, least))
@@ -220,4 +253,8 @@ def array_loop(b: Builder) -> Body | None:
 
 def shifted(node: tree.Shaped, counter: Local, by: int) -> tree.Shaped:
     """The node with `counter + by` for the counter."""
-    return tree.map_operands(node, lambda term: offset(counter, by) if term == counter else shifted(term, counter, by))
+    return _substituted(node, counter, offset(counter, by))
+
+
+def _substituted(node: tree.Shaped, counter: Local, value: Expression) -> tree.Shaped:
+    return tree.map_operands(node, lambda term: value if term == counter else _substituted(term, counter, value))

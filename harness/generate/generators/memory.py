@@ -151,7 +151,9 @@ def checked_value(b: Builder) -> Body:
         # It comes close to 0, and only in a `try` may it get there.
         counter = b.one_of(b.counters)
         if b.tries or not is_index:
-            risky = offset(converted(counter.value, INT), (b.choose("index offset") if b.tries else 1) - counter.low)
+            by = b.choose("index offset") if b.tries else 1
+            by = -by - counter.high if not is_index and b.chance("checked counter is negative") else by - counter.low
+            risky = offset(converted(counter.value, INT), by)
     elif b.tries and b.live[INT] and b.chance("check of a local"):
         risky = b.one_of(b.live[INT])
     value: Expression

@@ -1,6 +1,7 @@
 """For each optimization of accesses and checks, the least that it needs in order to fire."""
 
 from functools import partial
+from typing import Final
 
 from harness.generate.builder import KILLS, OPTIMIZATIONS, Builder
 from harness.generate.generators.indexes import constant_index, element_at, index
@@ -14,6 +15,9 @@ from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression
 from oracles.types import ELEMENTS, INT, LONG, TYPES, is_reference
 from oracles.values import CELLS
+
+# Two of the widest merged stores.
+_MOST_BYTES: Final = 16
 
 
 @OPTIMIZATIONS.add()
@@ -102,9 +106,15 @@ def merged_stores(b: Builder, size: int) -> Body | None:
     allocation, array = new_or_old_array(b, type := b.one_of(offered))
     view = b.one_of([row for row in views_of(b, type) if row.result == INT]) if has_views else None
     width = TYPES[view.access or INT].size if view else ELEMENTS[type].size
-    count, values, start = b.choose("adjacent stores"), b.choose("merged values"), _start(b)
+    count, values, start = min(b.choose("adjacent stores"), _MOST_BYTES // width), b.choose("merged values"), _start(b)
+    if tree.operands(start):
+        allocation, start = (*allocation, Assign((first := b.new_local(INT)).name, start)), first
     whole = b.new_local(b.one_of(b.types.integers[::-1] if width * count <= TYPES[INT].size else b.types.integers[-1:]))
-    shift, skipped = b.choose("shift of a part"), b.choose("parts left out")
+    shift, parts = b.choose("shift of a part"), TYPES[whole.type].size // width
+    skipped = b.choose("parts left out")
+    if values != "constants" and parts > 1 and not b.chance("parts overrun their value"):
+        count = min(count, parts)
+        skipped = min(skipped, parts - count)
 
     def location(n: int) -> Lvalue:
         base = b.reference(type) if b.chance("irregular store") else array
@@ -112,7 +122,7 @@ def merged_stores(b: Builder, size: int) -> Body | None:
         return tree.Op(view.key, (base, offset(start, n * width))) if view else tree.LoadElement(base, offset(start, n))
 
     def part(n: int) -> Expression:
-        if values == "constants" or width >= TYPES[whole.type].size:
+        if values == "constants" or parts <= 1:
             return constant(b, INT)
         n = b.below(count + 1) if b.chance("irregular store") else count - 1 - n if values == "high part first" else n
         operator = b.choose("shift of a part") if b.chance("irregular store") else shift

@@ -1,5 +1,6 @@
 """Accesses that move along arrays with a loop's counter, at `scale * counter + invariant + constant`."""
 
+from collections.abc import Callable
 from typing import Final
 
 from msgspec import Struct
@@ -39,9 +40,12 @@ class Bounded(Struct, frozen=True):
 
 def invariant(b: Builder, outer: list[Induction]) -> Bounded:
     """A small int that no loop changes but these. On huge inputs some forms overflow, and are small again."""
-    plain = Bounded(b.input(), 0, _SMALL_INPUT)
+    plain = Bounded(b.reused("invariant", None, b.input), 0, _SMALL_INPUT)
     match b.choose("invariant"):
-        case "masked":
+        case "masked input":
+            masked = Bounded(Binary("and", plain.term, Const(_SMALL_INPUT)), 0, _SMALL_INPUT)
+            return masked.scaled(b, b.choose("scale of an invariant"))
+        case "masked value":
             return Bounded(Binary("and", b.operand(), Const(_SMALL_INPUT)), 0, _SMALL_INPUT)
         case "scaled":
             return plain.scaled(b, b.choose("scale of an invariant"))
@@ -54,8 +58,10 @@ def invariant(b: Builder, outer: list[Induction]) -> Bounded:
 
 
 def some_view(b: Builder, array: Type) -> Operation | None:
-    views = views_of(b, array)
-    return b.one_of(views) if views and b.chance("stream is a view") else None
+    if not (views := views_of(b, array)) or not b.chance("stream is a view"):
+        return None
+    # A store of a float tests for NaN, which is a branch in the loop.
+    return b.one_of(views if b.chance("view may be of floats") else [x for x in views if x.result in b.types.integers])
 
 
 def width_of(array: Type, view: Operation | None) -> int:
@@ -72,7 +78,9 @@ def new_or_old_array(b: Builder, type: Type) -> tuple[Body, Expression]:
     if not b.features >= {"allocation", "objects"} or b.in_helper or not b.chance("array is new"):
         return (), b.reference(type)
     b.escaping.append(local := b.new_local(type))
-    return (tree.Assign(local.name, tree.NewArray(type, Const(b.array_length))),), local
+    is_clone = "copy" in b.features and b.chance("new array is a clone")
+    made = tree.Clone(b.reference(type)) if is_clone else tree.NewArray(type, Const(b.array_length))
+    return (tree.Assign(local.name, made),), local
 
 
 class Streams:
@@ -82,9 +90,9 @@ class Streams:
         """If the loop is unrolled by hand, each index is also used with the counts that a step leaves out."""
         self._b, (*self._outer, self.counter) = b, b.counters
         self._high = self.counter.high + (abs(self.counter.step) - 1) * is_unrolled
-        self._sums: dict[int, Bounded] = {}
-        #: Each index so far, with how much it grows to the adjacent location.
-        self._widths: dict[Expression, int] = {}
+        self._is_unrolled, self._sums = is_unrolled, dict[int, Bounded]()
+        #: Each index so far, with how much it grows to the adjacent location, and what draws another of its kind.
+        self._indexes: dict[Expression, tuple[int, Callable[[], Expression]]] = {}
 
     def location(self, array: Expression, scale: int, view: Operation | None = None) -> Lvalue:
         """With a scale of 1, those of two trips are adjacent."""
@@ -99,26 +107,42 @@ class Streams:
         return in_play(b, tree.Op(view.key, (array, self._shared_index(limit, scale, unit, width))))
 
     def _shared_index(self, limit: int, scale: int, unit: int = 1, width: int = 1) -> Expression:
-        at = self._b.reused("linear index", (self.counter, limit, scale), lambda: self.index(limit, scale, unit))
-        self._widths[at] = width
+        gap = max(0, abs(scale) - width) * self._is_unrolled
+
+        def draw() -> Expression:
+            self._indexes[at := self._index(limit - gap, scale, unit)] = width, draw
+            return at
+
+        self._indexes[at := self._b.reused("linear index", (self.counter, limit, scale), draw)] = width, draw
         return at
 
     def adjacent(self, node: tree.Shaped) -> tree.Shaped:
         """The same with each stream one location further on."""
-        widths = self._widths
-        return tree.map_operands(node, lambda x: offset(x, widths[x]) if x in widths else self.adjacent(x))
+        known = self._indexes
+        return tree.map_operands(node, lambda x: offset(x, known[x][0]) if x in known else self.adjacent(x))
 
-    def index(self, limit: int, scale: int, unit: int = 1) -> Expression:
+    def moved(self, node: tree.Shaped) -> tree.Shaped:
+        """The same with some streams at another distance."""
+
+        def at(term: tree.Term) -> tree.Term:
+            if isinstance(term, tree.Compare) or term not in self._indexes:
+                return self.moved(term)
+            return self._indexes[term][1]() if self._b.chance("stream moves") else term
+
+        return tree.map_operands(node, at)
+
+    def _index(self, limit: int, scale: int, unit: int = 1) -> Expression:
         """It mostly stays from 0 to below the limit. Its constant is mostly a multiple of the unit."""
         b = self._b
         if scale not in self._sums or not b.chance("indexes differ only in a constant"):
-            self._sums[scale] = self._sum(limit, scale)
+            self._sums[scale] = self.linear(limit, scale)
         made = self._sums[scale]
         by = unit * b.choose("distance") - (0 if 0 <= made.low < limit else made.low)
         by = by if b.chance("index overruns") else max(-made.low, min(by, limit - 1 - made.high))
         return converted(offset(made.term, by), INT)
 
-    def _sum(self, limit: int, scale: int) -> Bounded:
+    def linear(self, limit: int, scale: int) -> Bounded:
+        """The counter, with the scale and an invariant if its values then span less than the limit."""
         b, counter = self._b, self.counter
         value = counter.value if b.chance("index in the counter's type") else converted(counter.value, INT)
         made = Bounded(value, counter.low, self._high)

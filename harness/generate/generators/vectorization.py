@@ -1,119 +1,231 @@
 """Loops that a vectorizer may take: a body without branches, whose accesses are adjacent from trip to trip."""
 
-from collections.abc import Callable
-from functools import partial
+from itertools import chain
+from typing import Final
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
+from harness.generate.generators.loop_optimizations import among_parts
 from harness.generate.generators.loops import counted_loop_of, shifted
-from harness.generate.generators.operations import combined, rows, some_operation, views_of
+from harness.generate.generators.operations import combined, rows, views_of
 from harness.generate.generators.streams import Streams, elements_in, new_or_old_array, some_view, width_of
 from harness.generate.generators.values import compared
-from harness.generate.terms import Lvalue, applied, converted, store_to
+from harness.generate.terms import Lvalue, applied, converted, location_of, store_to
 from harness.language import tree
-from harness.language.tree import Assign, Body, Const, Expression, Local, Statement
-from oracles.types import TYPES
+from harness.language.tree import Assign, Body, Const, Expression, Local, Statement, Type
+from oracles.operations import Operation
+from oracles.types import ELEMENTS, INT, TYPES
+
+_SHORTS: Final = "short[]"
 
 
 @OPTIMIZATIONS.add("counted", "arrays", "checks")
 def vectorization(b: Builder, size: int) -> Body:
     """Most of what may be drawn keeps a loop from being vectorized, so many loops get only a little of it."""
     with b.under(*b.choose("vector loop")):
-        return _vector_loop(b, size)
+        return _VectorLoop(b).made(size)
 
 
-def _vector_loop(b: Builder, size: int) -> Body:
-    """Its arrays may be one, or overlap."""
-    usual, scale = b.one_of(b.types.number_arrays), b.choose("scale of lanes")
-    view = some_view(b, usual)
-    inside = size if b.chance("free statements in a vector loop") else 0
-    with b.under("lanes"):
-        allocation, first = new_or_old_array(b, usual)
+class _VectorLoop:
+    """Its arrays may be one, or overlap. A lane is the statements that handle one element."""
 
-    def body() -> Body:
-        streams, temporaries = Streams(b, is_unrolled=True), list[Local]()
+    def __init__(self, b: Builder) -> None:
+        self._b, self._scale = b, b.choose("scale of lanes")
+        self._has_pairs = _SHORTS in b.types.arrays and b.chance("lanes sum pairs")
+        self._usual = self._type = b.one_of(b.types.number_arrays)
+        self._views = {type: self._some_view(type) for type in b.types.number_arrays}
+        with b.under("lanes"):
+            self._allocation, self._first = new_or_old_array(b, self._usual)
+        #: The statements before the loop, and those of the lane being made.
+        self._before: list[Statement] = []
+        self._lane: list[Statement] = []
+        self._temporaries: list[Local] = []
+        self._arrays: list[Expression] = []
+        self._stored: list[Lvalue] = []
 
-        def stream() -> Lvalue:
-            if b.chance("lanes of another type"):
-                other = b.one_of(b.types.number_arrays)
-                return streams.location(b.reference(other), scale, some_view(b, other))
-            array = first if b.chance("stream in the first array") else b.reference(usual)
-            if (views := views_of(b, usual)) and b.chance("lanes of another width"):
-                return streams.view(array, scale * width_of(usual, view), b.one_of(views))
-            return streams.location(array, scale, view)
+    def _some_view(self, type: Type) -> Operation | None:
+        """Only in a `byte[]` does C2 know that the int arithmetic of an offset cannot overflow."""
+        with self._b.under("in bytes" if ELEMENTS[type].size == 1 else "in wider elements"):
+            return some_view(self._b, type)
 
-        def lane() -> Statement:
+    def _is_narrow(self, type: Type) -> bool:
+        return width_of(type, self._views[type]) < TYPES[INT].size
+
+    def made(self, size: int) -> Body:
+        b = self._b
+        inside = size if b.chance("free statements in a vector loop") else 0
+        stride = abs(self._scale) * max(elements_in(*each) for each in self._views.items()) << self._has_pairs
+
+        def body() -> Body:
+            self._streams = Streams(b, is_unrolled=True)
             with b.under("lanes"):
-                return _lane(b, streams, stream, temporaries)
+                lanes = _with_early_loads(b, self._unrolled(self._lanes()))
+            with b.under("straight"):
+                return among_parts(b, inside, self._streams, lambda _, __: lanes)
 
-        once = [lane() for _ in range(b.choose("statements in a vector loop"))]
-        once += [store_to(target := stream(), converted(each, tree.type_of(target))) for each in temporaries[-1:]]
-        if abs(scale) > 1 and b.chance("gaps are filled"):
-            once += [*map(streams.adjacent, once)]
-        if b.chance("lanes in any order"):
-            # A local that is now read before it is assigned carries its value from trip to trip.
-            once = b.shuffled(once)
-        with b.under("straight"):
-            return b.among(inside, lambda: _unrolled(b, once, streams, lane))
+        def loop() -> Body:
+            made = counted_loop_of(b, body, "along arrays", "in vectors", stride=stride)
+            # Without traps, a check for null stays in the loop unless it has been made before.
+            unknown = [each for each in dict.fromkeys(self._arrays) if isinstance(each, tree.Param)]
+            checks = [b.assign(tree.Length(each)) for each in unknown if b.chance("array is checked before its loop")]
+            return *checks, *self._before, *made
 
-    loop = partial(counted_loop_of, b, body, "along arrays", stride=abs(scale) * elements_in(usual, view))
-    return allocation + b.among(size - inside, loop)
+        return self._allocation + b.among(size - inside, loop)
 
+    def _lanes(self) -> list[Body]:
+        """Those of one count."""
+        b = self._b
+        most = max(1, b.fixed("lanes of a trip") // abs(self._streams.counter.step * self._scale))
+        lanes = [self._new_lane() for _ in range(min(most, b.choose("lanes of a count")))]
+        lanes += [(self._store(each),) for each in self._temporaries[-1:]]
+        if abs(self._scale) > 1 and b.chance("gaps are filled"):
+            lanes += [tuple(map(self._streams.adjacent, lane)) for lane in lanes]
+        # A local that is then read before it is assigned carries its value from trip to trip.
+        return b.shuffled(lanes) if b.chance("lanes in any order") else lanes
 
-def _lane(b: Builder, streams: Streams, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Statement:
-    value = _value(b, streams, stream, temporaries)
-    type = tree.type_of(value)
-    match b.choose("lane"):
-        case "reduction":
-            total = b.local(type)
-            return Assign(total.name, _joined(b, total, value))
-        case "temporary":
-            temporaries.append(b.new_local(type))
-            return Assign(temporaries[-1].name, value)
-        case "selection":
-            temporaries.append(chosen := b.new_local(type))
-            arms = [converted(stream(), type) if b.chance("selects a stream") else b.operand(type) for _ in range(2)]
-            return tree.If(compared(b, value, b.one_of(arms)), *[(Assign(chosen.name, arm),) for arm in arms])
-    target = stream()
-    return store_to(target, converted(value, tree.type_of(target)))
+    def _unrolled(self, lanes: list[Body]) -> Body:
+        """With a longer step, the accesses are adjacent only if the loop is unrolled by hand."""
+        b, counter = self._b, self._streams.counter
+        counts = range(abs(counter.step))
+        if b.chance("copies stand together"):
+            order = [(n, lane) for lane in lanes for n in counts]
+        else:
+            order = [(n, lane) for n in counts for lane in lanes]
+        if len(counts) > 1:
+            order = [(n, self._irregular(lane) if b.chance("irregular copy") else lane) for n, lane in order]
+            order = b.shuffled(order) if b.chance("copies in any order") else order
+        return tuple([shifted(each, counter.local, n) for n, lane in order for each in lane])
 
+    def _irregular(self, lane: Body) -> Body:
+        match self._b.choose("irregularity"):
+            case "left out":
+                return ()
+            case "another lane":
+                return self._new_lane()
+        return tuple(map(self._streams.moved, lane))
 
-def _value(b: Builder, streams: Streams, stream: Callable[[], Lvalue], temporaries: list[Local]) -> Expression:
-    value = b.operand(b.number_type()) if b.chance("lane loads nothing") else stream()
-    for _ in range(b.choose("operations in a lane")):
+    def _new_lane(self) -> Body:
+        b, self._lane = self._b, []
+        self._type = b.one_of(b.types.number_arrays) if b.chance("lane on other arrays") else self._usual
+        value = self._value()
         type = tree.type_of(value)
+        match b.choose("lane"):
+            case "reduction" if not self._is_narrow(self._type) or b.chance("narrow lanes are widened"):
+                start, total = b.operand(type), b.local(type)
+                self._before += [Assign(total.name, start)] if b.chance("reduction has a start") else []
+                row = _some_row(b, type, b.outcomes("reduction"))
+                return *self._lane, Assign(total.name, tree.operation(row, tuple(b.shuffled([total, value]))))
+            case "temporary":
+                self._temporaries.append(b.local(type) if b.chance("temporary is seen") else b.new_local(type))
+                return *self._lane, Assign(self._temporaries[-1].name, value)
+        return *self._lane, self._store(value)
+
+    def _store(self, value: Expression) -> Statement:
+        """It neither stores what is there already, which would vanish, nor hides what another lane has stored."""
+        target = self._stream()
+        target = self._streams.moved(self._stream()) if target in self._stored else target
+        value = converted(value, type := tree.type_of(target))
+        if target in self._stored or value == target:
+            value = applied("add", value, self._b.operand(type) if value == target else target)
+        self._stored.append(target)
+        return store_to(target, value)
+
+    def _stream(self) -> Lvalue:
+        b = self._b
+        type = b.one_of(b.types.number_arrays) if b.chance("stream of another type") else self._type
+        if any(map(self._is_narrow, (type, self._type))) and not b.chance("narrow lanes are widened"):
+            type = self._type
+        array = self._array(type)
+        if (views := views_of(b, type)) and b.chance("stream of another width"):
+            return self._streams.view(array, self._scale * width_of(type, self._views[type]), b.one_of(views))
+        return self._streams.location(array, self._scale, self._views[type])
+
+    def _array(self, type: Type) -> Expression:
+        b = self._b
+        array = self._first if type == self._usual and b.chance("stream in the first array") else b.reference(type)
+        self._arrays.append(array)
+        return array
+
+    def _value(self) -> Expression:
+        b = self._b
+        value = self._sum_of_products() if self._has_pairs else self._stream()
+        if b.chance("lane loads nothing"):
+            value = b.operand(tree.type_of(value))
+        for _ in range(b.choose("operations in a lane")):
+            value = self._operation(value)
+        return value
+
+    def _operation(self, value: Expression) -> Expression:
+        b, type = self._b, tree.type_of(value)
+        width = 8 * TYPES[type].size
+        match b.choose("kind of lane operation"):
+            case "selection" if TYPES[type].kind == "float" or b.chance("selection of integers"):
+                return self._selection(value)
+            case "shift" if TYPES[type].kind == "integer":
+                by = b.input() if b.chance("shift by an input") else Const(b.below(width))
+                return applied(b.choose("shift"), value, by)
+            case "rotation" if TYPES[type].kind == "integer":
+                by = b.input() if b.chance("shift by an input") else Const(b.below(width))
+                return applied("or", applied("shl", value, by), applied("ushr", value, applied("sub", Const(0), by)))
+            case "any operator":
+                return combined(b, value)
+        row = _some_row(b, type, b.outcomes("lane operation"))
+        return tree.operation(row, tuple(b.shuffled([value, *map(self._operand, row.parameters[1:])])))
+
+    def _operand(self, type: Type) -> Expression:
+        b = self._b
         match b.choose("lane operand"):
             case "stream":
-                value = _joined(b, value, converted(stream(), type))
-            case "temporary" if temporaries:
-                value = _joined(b, value, converted(b.one_of(temporaries), type))
-            case "product":
-                product = applied("mul", value, converted(stream(), type))
-                value = applied("add", product, streams.adjacent(product))
-            case "intrinsic":
-                pure = [row for row in rows(b, "pure") if row.parameters[0] == type and row.result in b.types.numbers]
-                value = some_operation(b, pure, [value]) or value
-            case "rotation" if TYPES[type].kind == "integer":
-                width = 8 * TYPES[type].size
-                by = b.below(width)
-                value = applied("or", applied("shl", value, Const(by)), applied("ushr", value, Const(width - by)))
-            case _:
-                value = combined(b, value)
-    return value
+                return converted(self._stream(), type)
+            case "temporary" if self._temporaries:
+                return converted(b.one_of(self._temporaries), type)
+            case "counter" if not self._is_narrow(self._type) or b.chance("narrow lanes are widened"):
+                return converted(self._streams.counter.value, type)
+            case "element":
+                return converted(self._element(), type)
+        return b.operand(type)
+
+    def _element(self) -> Local:
+        """One that is loaded before the loop. Some elements are less than it, and others greater."""
+        b = self._b
+        element = tree.LoadElement(self._first, Const(b.below(b.array_length)))
+        self._before.append(Assign((local := b.new_local(tree.type_of(element))).name, element))
+        return local
+
+    def _selection(self, value: Expression) -> Local:
+        """A branch becomes a conditional move only if its arms need not load."""
+        b, type = self._b, tree.type_of(value)
+        tested, other, chosen = (b.new_local(type) for _ in range(3))
+        self._lane += Assign(tested.name, value), Assign(other.name, self._operand(type))
+        bound = other if b.chance("selects what it compares") else converted(self._element(), type)
+        arms = [(Assign(chosen.name, arm),) for arm in b.shuffled([tested, other])]
+        self._lane.append(tree.If(compared(b, tested, bound), *arms))
+        return chosen
+
+    def _sum_of_products(self) -> Expression:
+        """Of two pairs of adjacent shorts, which some processors compute at once."""
+        b = self._b
+        factors = [self._streams.location(self._array(_SHORTS), 2 * self._scale) for _ in range(2)]
+        products = [applied("mul", *b.shuffled(pair)) for pair in (factors, [*map(self._streams.adjacent, factors)])]
+        return applied("add", *b.shuffled(products))
 
 
-def _joined(b: Builder, left: Expression, right: Expression) -> Expression:
-    """By an operator, or by a library function of two numbers."""
-    type = tree.type_of(left)
-    functions = [row for row in rows(b, "pure") if row.parameters == (type, type)]
-    made = some_operation(b, functions, [left, right]) if b.chance("lanes meet in a function") else None
-    return made or combined(b, left, right)
+def _some_row(b: Builder, type: Type, names: list[str]) -> Operation:
+    """One of these, on the type, that makes no check."""
+    offered = chain(rows(b, "operator"), rows(b, "pure"))
+    by_name = {row.name: row for row in offered if row.parameters[0] == type and not row.checks}
+    return by_name[b.one_of([name for name in names if name in by_name] or ["add"])]
 
 
-def _unrolled(b: Builder, once: list[Statement], streams: Streams, lane: Callable[[], Statement]) -> Body:
-    """With a longer step, the accesses are adjacent only if the loop is unrolled by hand. A copy may then differ."""
-    counter = streams.counter
-    copies = [shifted(each, counter.local, n) for n in range(abs(counter.step)) for each in once]
-    if len(copies) > len(once):
-        copies = [lane() if b.chance("irregular copy") else each for each in copies]
-        copies = b.shuffled(copies) if b.chance("lanes in any order") else copies
-    return tuple(copies)
+def _with_early_loads(b: Builder, body: Body) -> Body:
+    """Some loads move up into locals, and so pass the stores of other lanes."""
+    made: list[Statement] = []
+
+    def lifted(term: tree.Term) -> tree.Term:
+        if isinstance(term, tree.Compare) or not location_of(term) or not b.chance("load is made early"):
+            return tree.map_operands(term, lifted)
+        made.insert(b.below(len(made) + 1), Assign((local := b.new_local(tree.type_of(term))).name, term))
+        return local
+
+    for statement in body:
+        made.append(tree.map_operands(statement, lifted))
+    return tuple(made)

@@ -53,12 +53,17 @@ STRIP_MINING: Final = ("UseCountedLoopSafepoints", "LoopStripMiningIter")
 # C2 reads all but the last of these anew for each compilation.
 _FLAGS: Final = {
     # Without traps, all of a method is compiled, but a check in a loop mostly stays and keeps it from being vectorized.
-    "PerMethodTrapLimit": _Row(0.27, (0,)),
+    "PerMethodTrapLimit": _Row(0.23, (0,)),
     # Strip mining changes what a loop does only after this many trips. Few runs take the default, 1,000.
-    "LoopStripMiningIter": _mode(0.55, 10, 10, 10, 3, 2),
+    "LoopStripMiningIter": _mode(0.55, 10, 10, 10, 3, 2, 1),
     "UseCountedLoopSafepoints": _Row(0.15),
-    "LoopMaxUnroll": _mode(0.17, 0, 0, 2, 4, 8, 8),
-    "LoopUnrollLimit": _Row(0.25, (0, 100, 250, 250, 600)),
+    "LoopMaxUnroll": _mode(0.12, 0, 0, 2, 4, 8, 8),
+    # A long body is vectorized only if it may be unrolled.
+    "LoopUnrollLimit": _Row(0.6, (0, 100, 100, *[150] * 5, *[250] * 6, 600)),
+    # By default, a profiled loop is unrolled only up to a tenth of its trips.
+    "LoopPercentProfileLimit": _mode(0.5, 100),
+    # Switches are short, and would never become jump tables.
+    "MinJumpTableSize": _mode(0.2, 2),
     "StressGCM": _Row(0.5),
     "StressLCM": _Row(0.4),
     "StressIGVN": _Row(0.3),
@@ -72,9 +77,9 @@ _FLAGS: Final = {
     "RangeCheckElimination": _Row(0.04),
     "ConditionalMoveLimit": _Row(0.08, (0, 10)),
     "UseSuperWord": _Row(0.03),
-    "OptimizeFill": _Row(0.15),
-    "DoEscapeAnalysis": _Row(0.04),
-    "EliminateAllocations": _Row(0.05),
+    "OptimizeFill": _Row(0.12),
+    "DoEscapeAnalysis": _Row(0.03),
+    "EliminateAllocations": _Row(0.03),
     "ReduceBulkZeroing": _Row(0.04),
     "ReduceFieldZeroing": _Row(0.04),
     "ArrayCopyLoadStoreMaxElem": _Row(0.08, (0, 32, 32)),
@@ -92,7 +97,7 @@ _FLAGS: Final = {
     "OptimizeUnstableIf": _Row(),
     "Inline": _Row(),
     # With the widest vectors, a loop over a hundred narrow elements ends before its vectorized part is reached.
-    "MaxVectorSize": _mode(0.5, 8, 16, 16, 16, 32, 32),
+    "MaxVectorSize": _mode(0.65, 8, 16, 16, 16, 32, 32, 32, 32),
     "AlignVector": _mode(0.1),
     "UseCMoveUnconditionally": _mode(0.06),
     "UseVectorCmov": _mode(),
@@ -130,13 +135,10 @@ _FLAGS: Final = {
 #: Flags that do little or nothing apart, each set with the share of programs that get it.
 _TOGETHER: Final[tuple[tuple[float, dict[str, int]], ...]] = (
     # A branch in a loop is vectorized only if it has become a conditional move, and a vector may have those.
-    (0.08, {"UseCMoveUnconditionally": True, "UseVectorCmov": True}),
-    # A long body is vectorized only if it may be unrolled, and some loops only if their cost is not weighed.
-    (0.3, {
-        "LoopUnrollLimit": 250, "AutoVectorizationOverrideProfitability": 2,
-        "SuperWordStoreToLoadForwardingFailureDetection": 0,
-    }),
-)  # fmt: skip
+    (0.35, {"UseCMoveUnconditionally": True, "UseVectorCmov": True}),
+    # Short reductions, and loops with a dependence between trips, are vectorized only if their cost is not weighed.
+    (0.7, {"AutoVectorizationOverrideProfitability": 2, "SuperWordStoreToLoadForwardingFailureDetection": 0}),
+)
 #: The starts in the fixed sample, which has each flag of a start once.
 _SAMPLE_STARTS: Final[tuple[tuple[C2Entry, dict[str, int]], ...]] = (
     ("cold", {"UseSerialGC": True, "UseCompressedOops": False, "UseAVX": 0, "CompactStrings": False}),
