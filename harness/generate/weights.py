@@ -607,7 +607,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "escape analysis": {
         "optimizations": {1: 2, 2: 1},
         "optimization": {
-            "scalar_replacement": 4, "allocation_merge": 25, "array_copy": 6, "intrinsics": 5, "lock_elimination": 10,
+            "scalar_replacement": 4, "allocation_merge": 25, "array_copy": 6, "intrinsics": 5, "lock_elimination": 12,
         },
         "feature": {
             "arrays": 6, "copy": 6, "classes": 6, "helpers": 4, "monitors": 3, "references": 4, "intrinsics": 3,
@@ -624,7 +624,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
             "store_sinking": 3, "unswitching": 6, "peeling": 2, "predication": 2, "range_check_elimination": 6,
         },
         "further optimizations": {1: 3, 2: 2},
-        "further optimization": {"array_fill": 8, "merged_stores": 4, "allocation_merge": 4, "lock_elimination": 3},
+        "further optimization": {"array_fill": 7, "merged_stores": 3, "allocation_merge": 4, "lock_elimination": 5},
         "feature": {
             "objects": 4, "allocation": 3, "arrays": 4, "copy": 12, "volatile": 1, "monitors": 1, "exceptions": 3,
             "checks": 4, "helpers": 1, "wide": 3, "references": 1, "classes": 2, "views": 2, "intrinsics": 2,
@@ -650,9 +650,9 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "vectors": {
         "optimizations": {1: 1},
         "optimization": {"vectorization": 1},
-        "further optimizations": {0: 1, 1: 3, 2: 2},
+        "further optimizations": {0: 2, 1: 6, 2: 3},
         "further optimization": {
-            "vectorization": 5, "array_fill": 6, "merged_stores": 4, "allocation_merge": 2, "lock_elimination": 1,
+            "vectorization": 5, "array_fill": 5, "merged_stores": 3, "allocation_merge": 2, "lock_elimination": 2,
         },
         "feature": {"wide": 10, "intrinsics": 5, "views": 4, "allocation": 2, "objects": 3, "copy": 7, "exceptions": 1},
         "feature count": {2: 3, 3: 4, 5: 1},
