@@ -623,7 +623,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "optimization": {
             "store_sinking": 3, "unswitching": 6, "peeling": 2, "predication": 2, "range_check_elimination": 6,
         },
-        "further optimizations": {1: 3, 2: 2},
+        "further optimizations": {0: 2, 1: 3, 2: 4},
         "further optimization": {"array_fill": 7, "merged_stores": 3, "allocation_merge": 4, "lock_elimination": 5},
         "feature": {
             "objects": 4, "allocation": 3, "arrays": 4, "copy": 12, "volatile": 1, "monitors": 1, "exceptions": 3,
@@ -641,16 +641,22 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "far read": (10,),
         "end with a construct": (3,),
         "local in result": (100,),
-        "steps while it lives": {0: 3, 1: 1},
-        "other steps": {0: 3, 1: 1},
+        # Local objects are only to meet the loops here.
+        "steps while it lives": {0: 5, 1: 1},
+        "other steps": {0: 6, 1: 1},
         "open with a local object": (25,),
-        "trap while it lives": (40,),
+        "trap while it lives": (30,),
+        "trap among nested steps": (15,),
+        "steps in a lock": (20,),
+        "groups of locks": {1: 2, 2: 3},
+        "all objects have a reference": (0,),
+        "field is an object": (8,),
     },
     # A vectorized loop runs only after a scalar one has aligned it, and only if a whole unrolled trip is left.
     "vectors": {
         "optimizations": {1: 1},
         "optimization": {"vectorization": 1},
-        "further optimizations": {0: 2, 1: 6, 2: 3},
+        "further optimizations": {0: 3, 1: 4, 2: 4},
         "further optimization": {
             "vectorization": 5, "array_fill": 5, "merged_stores": 3, "allocation_merge": 2, "lock_elimination": 2,
         },
