@@ -288,7 +288,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "counter is tested twice": (30,),
     "value is carried": (50,),
     "filled elements are narrow": (90,),
-    "fill is a call": (65,),
+    "fill is a call": (70,),
 
     # Loops along arrays, and their indexes.
     "int counter": (0,),
@@ -501,7 +501,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "end with a construct": (10,),
         "far read": (30,),
         "kind of program": {
-            ("small", "escape analysis"): 20, ("small",): 8, ("few loops",): 9, ("few loops", "vectors"): 15, (): 2,
+            ("small", "escape analysis"): 20, ("small",): 8, ("few loops",): 9, ("few loops", "vectors"): 16, (): 2,
         },
         "optimizations": {0: 6, 3: 5, 4: 4, 5: 1},
         "result is mixed": (70,),
@@ -582,8 +582,8 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "policy": {(): 1},
         "optimizations": {1: 2, 2: 2, 3: 1},
         "optimization": {
-            "code_motion": 5, "conditional_move": 1, "split_if": 2, "dominated_check": 2, "merged_stores": 14,
-            "array_copy": 2, "intrinsics": 2, "lock_elimination": 1, "allocation_merge": 3, "array_fill": 9,
+            "code_motion": 5, "conditional_move": 1, "split_if": 2, "dominated_check": 2, "merged_stores": 16,
+            "array_copy": 2, "intrinsics": 2, "lock_elimination": 1, "allocation_merge": 3, "array_fill": 11,
         },
         "further optimizations": {0: 1},
         "feature count": {4: 1, 7: 2, 10: 2, 15: 1},
@@ -623,8 +623,8 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "optimization": {
             "store_sinking": 3, "unswitching": 6, "peeling": 2, "predication": 2, "range_check_elimination": 6,
         },
-        "further optimizations": {0: 2, 1: 3, 2: 4},
-        "further optimization": {"array_fill": 7, "merged_stores": 3, "allocation_merge": 4, "lock_elimination": 5},
+        "further optimizations": {0: 2, 1: 2, 2: 4, 3: 1},
+        "further optimization": {"array_fill": 10, "merged_stores": 4, "allocation_merge": 4, "lock_elimination": 4},
         "feature": {
             "objects": 4, "allocation": 3, "arrays": 4, "copy": 12, "volatile": 1, "monitors": 1, "exceptions": 3,
             "checks": 4, "helpers": 1, "wide": 3, "references": 1, "classes": 2, "views": 2, "intrinsics": 2,
@@ -656,9 +656,9 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
     "vectors": {
         "optimizations": {1: 1},
         "optimization": {"vectorization": 1},
-        "further optimizations": {0: 3, 1: 4, 2: 4},
+        "further optimizations": {0: 2, 1: 4, 2: 4, 3: 1},
         "further optimization": {
-            "vectorization": 5, "array_fill": 5, "merged_stores": 3, "allocation_merge": 2, "lock_elimination": 2,
+            "vectorization": 5, "array_fill": 8, "merged_stores": 4, "allocation_merge": 2, "lock_elimination": 2,
         },
         "feature": {"wide": 10, "intrinsics": 5, "views": 4, "allocation": 2, "objects": 3, "copy": 7, "exceptions": 1},
         "feature count": {2: 3, 3: 4, 5: 1},
