@@ -42,6 +42,8 @@ def configure(context: Context, given: dict[str, Any], subjects: Collection[str]
         return
     typed = {name for name in given if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
     overruled = typed.union(*(group for group in (_UNDER_TEST, _SEARCH) if typed & group))
+    if "target" in overruled - typed:  # No VM is left to take the file's flags.
+        overruled.add("target_option")
     taken = {name for name in given if is_run or name in subjects} - overruled
     values = {name: value for name, value in _read(file, context).items() if name in taken}
     outside = [(name, each) for name, value in values.items() for each in _outside(name, value)]

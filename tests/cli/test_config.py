@@ -79,6 +79,12 @@ def test_built_in_subjects_need_no_trust_and_a_subject_on_the_command_line_repla
     assert options_of("fuzz", "--scheduler", "killset")["target"] is None
 
 
+def test_the_files_flags_for_a_vm_go_with_its_last_target(options_of):
+    write(Path("a.toml"), 'target = "hotspot"\ntarget-option = "-Xss1m"')
+    typed = ("--scheduler", "killset"), ("--target", "hotspot:other")
+    assert [options_of("fuzz", "--config", "a.toml", *each)["target_option"] for each in typed] == [None, ["-Xss1m"]]
+
+
 def test_around_takes_the_place_of_the_files_engine(options_of):
     write(Path("schedfuzz.toml"), 'engine = "hypothesis"')
     assert [options_of("fuzz", *more)["engine"] for more in ((), ("--around", "a.case"))] == ["hypothesis", "around"]
