@@ -99,3 +99,8 @@ def location_of(node: Statement | tree.Term) -> Lvalue | None:
         case tree.StoreElement():
             return tree.LoadElement(node.array, node.index)
     return None
+
+
+def masked(term: Expression, most: int) -> Expression:
+    """As many of its low bits as cannot exceed `most`."""
+    return tree.Binary("and", term, Const(2 ** ((most + 1).bit_length() - 1) - 1))

@@ -431,7 +431,6 @@ WEIGHTS: Final[dict[str, Row]] = {
     "variable in a range": (10, 0, 25, 50),
     "range may not fit": (12,),
     "library calls": {2: 2, 1: 1, 3: 2, 4: 1},
-    "call is used late": (30,),
     "call on a string": (70,),
     "call gives an object": (25, 60),
     "range is whole": (60,),

@@ -167,16 +167,20 @@ def test_a_store_at_home_is_not_blamed_for_a_memory_graph_that_leaves_it_out():
     assert [type(violation) for violation in judge(code, lambda *_: False).violations] == [StaleRead]
 
 
-@pytest.mark.parametrize(("value", "listed"), [(4, [1, 2, 3, 4, 5, 6]), (3, [1, 2, 3, 4, 7])], ids=["same", "other"])
-def test_a_store_and_its_load_take_back_their_place_from_the_peepholes_store(value, listed):
-    def node(name, inputs):
-        return IgvNode(name, "", "", {"idealOpcode": name.title()}, inputs)
+@pytest.mark.parametrize(
+    ("value", "properties", "listed"),
+    [(4, {}, [1, 2, 3, 4, 5, 6]), (3, {}, [1, 2, 3, 4, 7]), (4, {"old_node_idx": "9"}, [1, 2, 3, 4, 7])],
+    ids=["the peephole's", "of another value", "matched"],
+)
+def test_a_store_and_its_load_take_back_their_place_from_the_peepholes_store(value, properties, listed):
+    def node(name, inputs, **more):
+        return IgvNode(name, "", "", {"idealOpcode": name.title(), **more}, inputs)
 
     nodes = {id: node("operand", {}) for id in (1, 2, 3, 4)}
-    nodes |= {5: node("storeL", {0: 1, 1: 2, 2: 3, 3: 4}), 6: node("loadL", {1: 5, 2: 3})}
-    nodes |= {7: node("storeL", {1: 2, 2: 3, 3: value})}
-    undo_peepholes(graph := IgvGraph(nodes, {1: IgvBlock([], [1, 2, 3, 4, 7])}))
-    assert graph.blocks[1].nodes == listed
+    nodes |= {5: node("storeL", {0: 1, 1: 2, 2: 3, 3: 4, 4: 1}, block="1"), 6: node("loadL", {1: 5, 2: 3})}
+    nodes |= {7: node("storeL", {1: 2, 2: 3, 3: value}, **properties), 8: node("storeL", {1: 2, 2: 3, 3: 4})}
+    undo_peepholes(graph := IgvGraph(nodes, {1: IgvBlock([], [1, 2, 3, 4, 7]), 2: IgvBlock([], [8])}))
+    assert [block.nodes for block in graph.blocks.values()] == [listed, [8]]
 
 
 @pytest.mark.parametrize(("opcode", "wrong"), [(b"StrIndexOfChar", 0), (b"AryEq", 1)])

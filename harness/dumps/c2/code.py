@@ -21,17 +21,19 @@ _CARRIED: Final[dict[str, Carried]] = {"data": "data", "memory": "memory", "cont
 def undo_peepholes(graph: IgvGraph) -> None:
     """JDK 17 replaces a store and a load of it by one new store, in the block alone. All edges keep to the old two."""
     nodes, listed = graph.nodes, {id for block in graph.blocks.values() for id in block.nodes}
-
-    def operands(id: int) -> tuple[object, ...]:
-        return nodes[id].name, *sorted(edge for edge in nodes[id].inputs.items() if edge[0] != CONTROL)
-
     lost = {id: node for id, node in nodes.items() if id not in listed}
-    loads = {
-        node.inputs[MEMORY]: id for id, node in lost.items() if node.opcode.startswith("Load") and MEMORY in node.inputs
-    }
-    pairs = {operands(store): (store, load) for store, load in loads.items() if store in lost}
-    for block in graph.blocks.values() if pairs else ():
-        block.nodes[:] = [old for id in block.nodes for old in pairs.get(operands(id), (id,))]
+    for load, node in lost.items():
+        if node.opcode.startswith("Load") and (store := node.inputs.get(MEMORY, load)) in lost.keys() - {load}:
+            home = lost[store].properties.get("block", "")
+            ids = graph.blocks[int(home)].nodes if home.isdecimal() and int(home) in graph.blocks else []
+            for position in [at for at, id in enumerate(ids) if _replaces(nodes[id], lost[store])][:1]:
+                ids[position : position + 1] = store, load
+
+
+def _replaces(new: IgvNode, old: IgvNode) -> bool:
+    """The new store comes from no ideal node. It has the old one's operands, and none of its anti-dependences."""
+    has_operands = all(old.inputs.get(index) == source for index, source in new.inputs.items() if index != CONTROL)
+    return new.name == old.name and "old_node_idx" not in new.properties and has_operands
 
 
 class FinalCode:

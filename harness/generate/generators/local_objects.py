@@ -1,7 +1,7 @@
 """The local objects of a function: how they are made, reached and observed.
 
-Each is a reference with what holds for it on every path, and is only ever given a value for which that holds. So any
-statement may take any of them, however it was made. They share a few fields and indexes, so that their accesses meet.
+Each has facts that hold on every path, such as its length, its class and whether it may be null. So any statement may
+take any of them, however it was made. They share a few fields and indexes, so that their accesses meet.
 """
 
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from harness.generate.generators.classes import hierarchy, some_class
 from harness.generate.generators.locations import in_play
 from harness.generate.generators.memory import store
 from harness.generate.generators.operations import some_operation, views_of
-from harness.generate.terms import Lvalue, mixed, observed, offset, store_to
+from harness.generate.terms import Lvalue, masked, mixed, observed, offset, store_to
 from harness.language import tree
 from harness.language.methods import class_test
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Field, Local, Type
@@ -116,7 +116,7 @@ def _locations(b: Builder, it: LocalObject) -> list[Lvalue]:
 
 
 def _links(b: Builder, locations: Iterable[Lvalue]) -> list[LocalObject]:
-    """The objects that those of them refer to that hold a reference."""
+    """The objects that these locations point to."""
     return [
         LocalObject(each, may_be_null=isinstance(each, tree.LoadElement) or b.fixed("links may be null"))
         for each in locations
@@ -131,7 +131,7 @@ def _is_final(b: Builder, location: Lvalue) -> bool:
 def _element(b: Builder, it: LocalObject) -> Lvalue:
     match b.choose("element of a local array"):
         case "variable":
-            return tree.LoadElement(it.term, Binary("and", b.input(), Const(it.length - 1)))
+            return tree.LoadElement(it.term, masked(b.input(), it.length - 1))
         case "view" if it.length >= CELLS:
             if isinstance(view := some_operation(b, views_of(b, it.type), [it.term]), tree.Op):
                 return view

@@ -20,7 +20,7 @@ from oracles.values import CELLS
 LOOPS: Final = Menu[[int], Body]("loop", "repeat")
 # A loop whose bound is an input runs about this often.
 INPUT_TRIPS: Final = 3
-# A short holds this twice.
+# The sum of two numbers below this fits a short.
 _SHORT: Final = 2**14
 
 

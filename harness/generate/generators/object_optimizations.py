@@ -7,9 +7,7 @@ from functools import partial
 from typing import Final
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
-from harness.generate.generators.local_objects import (
-    scoped,
-)
+from harness.generate.generators.local_objects import scoped
 from harness.generate.generators.object_steps import (
     STEPS,
     Step,
@@ -18,7 +16,6 @@ from harness.generate.generators.object_steps import (
     clone,
     copy,
     in_turn,
-    late_use,
     library_call,
     lock,
     merge,
@@ -91,8 +88,5 @@ def array_copy(b: Builder, size: int) -> Body:
 @OPTIMIZATIONS.add(*_NEEDS, "arrays", "intrinsics")
 def intrinsics(b: Builder, size: int) -> Body:
     """A few library calls, which may take what the earlier ones gave."""
-
-    def call(b: Builder) -> Body:
-        return late_use(b, library_call) if b.chance("call is used late") else library_call(b)
-
-    return _among_steps(b, size, partial(_opening, types=b.types.number_arrays), *[call] * b.choose("library calls"))
+    calls = [library_call] * b.choose("library calls")
+    return _among_steps(b, size, partial(_opening, types=b.types.number_arrays), *calls)

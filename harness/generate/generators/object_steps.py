@@ -29,7 +29,7 @@ from harness.generate.generators.local_objects import (
 )
 from harness.generate.generators.memory import some_access
 from harness.generate.generators.operations import combined, rows
-from harness.generate.terms import applied, mixed, offset, store_to
+from harness.generate.terms import applied, masked, mixed, offset, store_to
 from harness.language import mentions, tree
 from harness.language.tree import Binary, Body, Compare, Const, Expression, Local, Type
 from oracles.graph import ANY
@@ -137,10 +137,11 @@ def load(b: Builder) -> Body:
 
 
 @STEPS.add()
-def late_use(b: Builder, reading: Step = load) -> Body:
+def late_use(b: Builder) -> Body:
     """What is read is used on one path only, below other steps, and so may sink past them."""
     outer, b.live = b.live, defaultdict(list)
-    body = reading(b) or ()
+    may_call = b.features >= {"arrays", "intrinsics"} and array_types(b)
+    body = library_call(b) if may_call and b.chance("moved load is an operation") else load(b)
     numbers, b.live = [each for type in b.types.numbers for each in b.live[type]], outer
     return body + _steps(b) + _split(b, (b.assign(mixed(numbers)),), ())
 
@@ -214,7 +215,7 @@ def helper(b: Builder) -> Body | None:
     def body(inner: Builder) -> Body:
         references = [each for type in b.types.aliased for each in inner.parameters[type]]
         inner.objects = [LocalObject(each, length=b.array_length) for each in references]
-        made = _steps(inner) + (trap(inner) if b.chance("trap while it lives") else ())
+        made = _steps(inner)
         numbers = [each for type in b.types.numbers for each in inner.live[type]]
         return *made, tree.StoreField(None, tree.Field(b.name("s")), mixed(numbers))
 
@@ -266,11 +267,11 @@ def _varied(b: Builder, constant: int, most: int) -> Expression:
         return Const(constant)
     if b.chance("range may not fit"):
         return b.input()
-    return Binary("sub", Const(most), Binary("and", index(b), Const(most)))
+    return Binary("sub", Const(most), masked(index(b), most))
 
 
 def _start(b: Builder, it: LocalObject, count: int) -> int:
-    """That of so many elements. Those at the range's ends come into play, on both sides of each."""
+    """Where a range of `count` elements starts. The indexes on both sides of its two ends come into play."""
     start = min(b.choose("constant index"), it.length - count)
     ends = [at for at in (start - 1, start, start + count - 1, start + count) if 0 <= at < it.length]
     b.in_play["element", None] += map(Const, b.sample(ends, b.choose("ends of a range in play")))

@@ -72,7 +72,7 @@ class _VectorLoop:
         return self._allocation + b.among(size - inside, loop)
 
     def _lanes(self) -> list[Body]:
-        """Those of one count."""
+        """The statements for one value of the counter."""
         b = self._b
         most = max(1, b.fixed("lanes of a trip") // abs(self._streams.counter.step * self._scale))
         lanes = [self._new_lane() for _ in range(min(most, b.choose("lanes of a count")))]

@@ -43,7 +43,7 @@ _KINDS: Final = {
 _WARM_UP_ROWS: Final = (1, 1, 1, 2, 2, 3, 6)
 # One row is repeated so often that the branches of the others are rare, which is not the same as never taken.
 _SKEWED, _REPEATS = 0.35, 7
-# A warm-up in which each input takes each of these goes both ways at most tests, and leaves the rest to be traps.
+# If each input takes each of these in the warm-up, most branches go both ways. The others are compiled as traps.
 _USUAL: Final = (0, 1, 2)
 # It costs further runs, so only a program that could afford so many gets it.
 _BALANCED, _CHEAP_RUNS, _TRAPPING_ROWS = 0.7, 5, 2
@@ -81,6 +81,7 @@ class Workload(Struct, frozen=True):
         warm_up = chance.sample(offered, min(len(offered), chance.choice(_WARM_UP_ROWS)))
         if len(runs) >= _CHEAP_RUNS and chance.random() < _BALANCED and (usual := _balanced(chance, specification)):
             warm_up = usual
+            # The trapping rows come first, while the code that has their traps is still installed.
             runs = list(dict.fromkeys([*_trapping(chance, specification, usual), *usual, *runs[_TRAPPING_ROWS:]]))
         elif len(warm_up) > 1 and chance.random() < _SKEWED:
             warm_up[:1] *= _REPEATS
@@ -115,7 +116,7 @@ def _drawn_runs(chance: random.Random, specification: Specification) -> list[Run
 
 
 def _balanced(chance: random.Random, specification: Specification) -> list[Run]:
-    """Runs that return, in which each input takes each usual value."""
+    """Of rows in which each input takes each usual value, the runs that return."""
     columns = [chance.sample(_USUAL, len(_USUAL)) for _ in specification.parameters]
     runs = [specification.run(row) for row in zip(*columns, strict=True)]
     return [run for run in runs if run and not specification.throws(run)]
