@@ -15,7 +15,8 @@ from harness.language import edits, tree
 from harness.language.syntax.parser import parse
 from harness.language.tree import Binary, Body, Compare, Const, Local, Param, Program, Statement, Term
 from harness.language.validity import is_valid
-from oracles.types import INT
+from oracles.operations import operation
+from oracles.types import INT, is_array
 
 _FRESH: Final = "varied"
 _INPUT: Final = Param(7)
@@ -69,6 +70,10 @@ def _other_terms(term: Term) -> Iterator[Term]:
     if isinstance(term, Compare):
         yield from (replace(term, negated=not term.negated), replace(term, swapped=not term.swapped))
         yield replace(term, op="less" if term.op == "equal" else "equal")
+    elif isinstance(term, tree.Clone) and is_array(type := tree.type_of(term)):
+        yield tree.operation(operation(type, "copy_of"), (term.original, tree.Length(term.original)))
+    elif isinstance(term, tree.Op) and tree.row_of(term).name == "copy_of":
+        yield tree.Clone(term.operands[0])
     elif _is_int(term):
         yield from () if tree.operands(term) and not isinstance(term, _LOADS) else _LEAVES
         yield Binary("xor", term, _INPUT)
@@ -91,7 +96,7 @@ def _other_statements(statement: Statement) -> Iterator[Body]:
             yield from ((use,) for use in uses)
     if isinstance(statement, (*_STORES, tree.Invoke)):
         yield from ((effect,) for effect in _EFFECTS)
-    yield from ((other,) for other in _other_constructs(statement))
+    yield from ((other,) for other in (*_other_constructs(statement), *_other_fills(statement)))
     yield from ((tree.If(_ALWAYS, (statement,)),), (tree.Repeat(Const(1), (statement,)),))
     inner = tree.bodies(statement)
     for arm, body in enumerate(inner):
@@ -115,6 +120,15 @@ def _other_constructs(statement: Statement) -> Iterator[Statement]:
         yield tree.Switch(_INPUT, (statement.then, statement.otherwise))
     elif isinstance(statement, tree.Switch):
         yield replace(statement, arms=((), *statement.arms))
+
+
+def _other_fills(statement: Statement) -> Iterator[Statement]:
+    """A JIT inlines the library's fill, which is a loop."""
+    match statement:
+        case tree.Fill(array, start, stop, value):
+            yield tree.For(_FRESH, start, stop, 1, (tree.StoreElement(array, Local(_FRESH), value),))
+        case tree.For(counter, start, stop, 1, (tree.StoreElement(array, Local(index), value),)) if index == counter:
+            yield tree.Fill(array, start, stop, value)
 
 
 def _other_surroundings(body: Body) -> Iterator[Body]:

@@ -200,3 +200,19 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
 )
 def test_a_jit_tells_operations_apart_by_family(text, family):
     assert coarse(constructs_of(parse(text))) == {family}
+
+
+@pytest.mark.parametrize(
+    ("program", "other", "is_varied"),
+    [
+        ("r = clone(int[]#1);", "r = copy_of(int[]#1, int[]#1.length);", True),
+        ("r = copy_of(int[]#1, 8);", "r = clone(int[]#1);", True),
+        ("fill(int[]#1, 2, 5, 7);", "for (varied = 2; varied < 5; varied += 1) { int[]#1[varied] = 7; }", True),
+        ("for (i = 2; i < 5; i += 1) { int[]#1[i] = 7; }", "fill(int[]#1, 2, 5, 7);", True),
+        ("for (i = 2; i < 5; i += 2) { int[]#1[i] = 7; }", "fill(int[]#1, 2, 5, 7);", False),
+        ("for (i = 2; i < 5; i += 1) { int[]#1[x] = 7; }", "fill(int[]#1, 2, 5, 7);", False),
+        ("r = clone(object#1);", "r = object#1;", False),
+    ],
+)
+def test_a_variation_spells_a_copy_or_a_fill_in_the_other_way(program, other, is_varied):
+    assert (parse(other) in variations(parse(program))) == is_varied
