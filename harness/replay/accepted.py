@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from harness.dedup.signature import Signature, from_words, matches
 from harness.language.tree import Program
+from harness.replay.case import Case
 from harness.replay.corpus import bundled, read_corpus
 from harness.replay.expectations import Clean, Fails
 from harness.targets.errors import normalized_message
@@ -52,25 +53,26 @@ class AcceptedBug(Struct, frozen=True):
 
 def accepted_bugs(paths: Sequence[Path]) -> Iterator[AcceptedBug]:
     for path, case in read_corpus(paths).items():
-        for expected in case.expectations:
-            if isinstance(expected, Fails) and not expected.defects:
-                about = case.bug or path.stem, case.link, " ".join(case.notes), str(path)
-                signatures = tuple([each for rule in case.rules if (each := _signature(rule, expected)) is not None])
-                yield AcceptedBug(*about, expected, signatures, (case.program, *case.shapes), case.errors)
+        yield from _bugs_of(path, case)
+
+
+def _bugs_of(path: Path, case: Case) -> Iterator[AcceptedBug]:
+    for expected in case.expectations:
+        if isinstance(expected, Fails) and not expected.defects:
+            about = case.bug or path.stem, case.link, " ".join(case.notes), str(path)
+            signatures = tuple([each for rule in case.rules if (each := _signature(rule, expected)) is not None])
+            yield AcceptedBug(*about, expected, signatures, (case.program, *case.shapes), case.errors)
 
 
 def bundled_name(target_kind: str, what: Failure, fault: Signature, found: Signature) -> str | None:
     """The bundled bug that this is, on any build that is not known to lack it. `found` is the `fault`'s signature."""
-    cases = read_corpus([folder] if (folder := bundled() / target_kind).is_dir() else [])
-    possible = [
-        path
-        for path, case in cases.items()
-        if not any(isinstance(each, Clean) and each.variant.target == what.subject for each in case.expectations)
-    ]
-    for bug in accepted_bugs(possible):
-        fitting = (each for each in bug.signatures if matches(each, fault) and found.hidden_by <= each.hidden_by)
-        if bug.expected.kind == what.kind and any(fitting):
-            return bug.name
+    for path, case in read_corpus([folder] if (folder := bundled() / target_kind).is_dir() else []).items():
+        if any(isinstance(each, Clean) and each.variant.target == what.subject for each in case.expectations):
+            continue
+        for bug in _bugs_of(path, case):
+            fitting = (each for each in bug.signatures if matches(each, fault) and found.hidden_by <= each.hidden_by)
+            if bug.expected.kind == what.kind and any(fitting):
+                return bug.name
     return None
 
 

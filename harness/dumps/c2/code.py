@@ -23,11 +23,14 @@ def undo_peepholes(graph: IgvGraph) -> None:
     nodes, listed = graph.nodes, {id for block in graph.blocks.values() for id in block.nodes}
     lost = {id: node for id, node in nodes.items() if id not in listed}
     for load, node in lost.items():
-        if node.opcode.startswith("Load") and (store := node.inputs.get(MEMORY, load)) in lost.keys() - {load}:
+        store = node.inputs.get(MEMORY, load)
+        if node.opcode.startswith("Load") and store != load and store in lost:
             home = lost[store].properties.get("block", "")
             ids = graph.blocks[int(home)].nodes if home.isdecimal() and int(home) in graph.blocks else []
-            for position in [at for at, id in enumerate(ids) if _replaces(nodes[id], lost[store])][:1]:
-                ids[position : position + 1] = store, load
+            for position, id in enumerate(ids):
+                if _replaces(nodes[id], lost[store]):
+                    ids[position : position + 1] = store, load
+                    break
 
 
 def _replaces(new: IgvNode, old: IgvNode) -> bool:
