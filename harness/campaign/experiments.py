@@ -11,7 +11,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.reruns import Reruns, failure_in, trial_of
 from harness.dedup.constructs import without
 from harness.dedup.examination import Trial, generalize, without_accidents
-from harness.dedup.signature import Signature
+from harness.dedup.signature import Signature, hiding_any
 from harness.engines.random import Random
 from harness.generate.choices import seeded
 from harness.generate.mutate import mutate
@@ -70,10 +70,8 @@ class Experiments:
             trials += reruns.trials([*{edit: 0 for each in sorted(fault.needs) for edit in without(program, each)}])
         else:
             fault, trials = without_accidents(program, fault, reruns)
-        if fault.is_of_jit:
-            fault = replace(fault, hidden_by=self._needed_optimizations(fault, trials, seen))
         # Hardly any program meets a bug of a JIT, whatever constructs it has, so other programs say nothing of it.
-        elif not _is_timeout(seen):
+        if not fault.is_of_jit and not _is_timeout(seen):
             if (key := (seen.variant.target, bool(seen.faults))) not in self._background:
                 background = Reruns(self._sessions, seen, self._deadline)
                 self._background[key] = list(background.trials(self._programs(bool(seen.faults)), variants))
@@ -81,15 +79,6 @@ class Experiments:
             trials += self._background[key]
         self.varied += reruns.failures
         return generalize(fault, trials, known)
-
-    def _needed_optimizations(self, fault: Signature, varied: Sequence[Trial], seen: Observation) -> frozenset[str]:
-        """One that a variation fails without has only shaped the reduced case, as another statement can too."""
-        switches = self._sessions.targets[seen.variant.target].without_optimizations(seen.variant)
-        failing = [trial.program for trial in varied if trial.faults and not trial.is_located]
-        reruns = Reruns(self._sessions, seen, self._deadline)
-        rerun = {name: reruns.trials(failing, [switches[name]]) for name in sorted(fault.hidden_by)}
-        needed = frozenset([name for name, trials in rerun.items() if not any(trial.faults for trial in trials)])
-        return needed or fault.hidden_by
 
     def _mutants(self, reduced: Program) -> Iterator[Program]:
         for number in range(_MUTANTS):
@@ -114,8 +103,8 @@ def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: 
     switches = sessions.targets[bug.expected.variant.target].without_optimizations(bug.expected.variant)
     if switches and bug.expected.kind != "timeout" and not all(each.frame for each in signatures):
         for program, seen in islice(_failures(bug, sessions), 1):
-            survives = frozenset(switches) - experiments.hidden_by(program, seen)
-            signatures = tuple([replace(each, survives=survives - each.hidden_by) for each in signatures])
+            survives = frozenset(switches) - experiments.hidden_by(program, seen) - hiding_any(signatures)
+            signatures = tuple([replace(each, survives=survives) for each in signatures])
     return replace(bug, signatures=signatures)
 
 

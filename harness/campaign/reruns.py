@@ -62,6 +62,11 @@ class Reruns:
         results = self._results([Job(program, switches[name], seeking=self._what) for name in names])
         return frozenset([name for name, result in zip(names, results, strict=True) if result.status == "passed"])
 
+    def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]:
+        variant = self._target.without_optimizations(self._variant)[optimization]
+        results = self._results([Job(program, variant, seeking=self._what) for program in programs])
+        return {program for program, result in zip(programs, results, strict=True) if failure_in(result, self._what)}
+
     def failure_without(self, program: Program, optimizations: Collection[str]) -> Observation | None:
         """With all of them switched off at once. Raises `NotReproduced` if that gives no verdict."""
         variant = self._variant

@@ -13,16 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.campaign.buckets import EXAMPLES, Bucket, Buckets, Sample, add_buckets
+from harness.campaign.bundled import bundled_bug
 from harness.campaign.experiments import Experiments
 from harness.campaign.known import Examiner, signatures_for
 from harness.campaign.plan import Plan
 from harness.campaign.reduced import reduced, with_verdicts
 from harness.campaign.reruns import OutOfTime, Reruns, trial_of
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import NotReproduced, Trial, examine
+from harness.dedup.examination import NotReproduced, Trial, examine, without_further_optimizations
 from harness.dedup.signature import Signature, matches, name_of
 from harness.language.tree import Program
-from harness.replay.accepted import bundled_name
 from harness.targets.sessions import Sessions
 from harness.targets.target import Divergence, Failure, KnownBy, Observation
 
@@ -118,8 +118,10 @@ class Triage:
             if (case := self._reduced(sample, rest, known, off)) is None:
                 self._nameless.append(sample.unreproduced())
                 return
-            if same := next((bug for bug in known if matches(bug, case.fault)), None):
-                self._examined.append((case.sample, case.fault))
+            own_reruns = Reruns(self._sessions, case.sample.seen, self._deadline)
+            fault = without_further_optimizations(case.sample.program, case.fault, known, own_reruns)
+            if same := next((bug for bug in known if matches(bug, fault)), None):
+                self._examined.append((case.sample, fault))
                 # Reduction may have slid into that bug. What fails without its optimizations is another.
                 if same.hidden_by and (other := reruns.failure_without(rest.program, same.hidden_by)):
                     sample = replace(sample, program=rest.program, seen=replace(other, what=sample.failure))
@@ -186,20 +188,23 @@ class Triage:
         for bug in self._bugs:
             # Later bugs may be the general form of an earlier one, or the parts that it was a mixture of.
             others = [other.signature for other in bugs if other is not bug and other.label == bug.label]
-            if not any(_is_free(fault, others) for fault in [bug.fault, *(fault for _, fault in self._cases_of(bug))]):
+            own = replace(bug.fault, hidden_by=bug.signature.hidden_by)
+            if not any(_is_free(fault, others) for fault in [own, *(fault for _, fault in self._cases_of(bug))]):
                 bugs.remove(bug)
         for bug in sorted(bugs, key=lambda bug: -len(self._cases_of(bug))):
             cases, rivals = self._cases_of(bug), [other.signature for other in bugs if other is not bug]
             rivals += signatures_for(self._plan.accepted, bug.sample.seen)
             pure = [each for each, fault in cases if _is_free(fault, rivals) and each.rank() != bug.sample.rank()]
-            is_new = not bug.label[0] and not bug.signature.hidden_by
+            is_new = not bug.label[0] and not bug.signature.is_of_jit
             bucket = Bucket.of([bug.sample, *(each for each, _ in cases)])
             bucket.samples = [bug.sample, *{each.rank(): each for each in pure if is_new}.values()][:EXAMPLES]
-            bucket.signatures = (bug.signature,)
+            # With the other forms of a bundled bug, accepting this finding accepts those too.
+            bundled = bundled_bug(self._sessions, bug.sample, bug.fault, bug.signature)
+            forms = replace(bug.signature, survives=frozenset()), *(bundled.signatures if bundled else ())
+            bucket.signatures = tuple(dict.fromkeys(forms))
             is_alone = bug.label[1] and sum(other.label == bug.label for other in bugs) == 1
             taken = [what.bug for what in done if isinstance(what, Failure)]
-            name = bundled_name(bug.sample.example.target_kind, bug.sample.failure, bug.fault, bug.signature)
-            name = name or (bug.label[1] if is_alone else name_of(bug.signature, taken))
+            name = bundled.name if bundled else bug.label[1] if is_alone else name_of(bug.signature, taken)
             bucket.fixed_by = bug.label[1]
             yield replace(bug.sample.failure, bug=name), bucket
         for sample, fault in self._examined:

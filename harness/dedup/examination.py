@@ -22,6 +22,8 @@ from harness.dedup.variations import variations, with_other_operands
 from harness.language.tree import Program
 
 _ROUNDS: Final = 3
+# In each further round on a JIT, where a program costs a compilation.
+_MOST_VARIATIONS: Final = 300
 
 
 class NotReproduced(Exception):
@@ -46,6 +48,8 @@ class Rerun(Protocol):
 
     def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
         """The optimizations without which it passes. With no `among`, all are tried."""
+
+    def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]: ...
 
     def reduced(self, program: Program) -> Program: ...
 
@@ -76,12 +80,31 @@ def _hidden_by(program: Program, fault: Signature, suspects: Sequence[Signature]
     """In a large program an optimization may only bring together what a bug needs. Reduction sheds such a one."""
     if not (optimizations := {name for bug in suspects for name in bug.hidden_by | bug.survives}):
         return frozenset()
-    hidden_by = rerun.hiding(program, optimizations)
-    if any(bug.hidden_by <= hidden_by for bug in suspects) and not _fitting(
-        suspects, replace(fault, hidden_by=hidden_by)
-    ):
-        return rerun.hiding(rerun.reduced(program), hidden_by)
-    return hidden_by
+    fault = replace(fault, hidden_by=rerun.hiding(program, optimizations))
+    if not _near_misses(suspects, fault):
+        return fault.hidden_by
+    reduced = rerun.reduced(program)
+    fault = replace(fault, hidden_by=rerun.hiding(reduced, fault.hidden_by))
+    return without_further_optimizations(reduced, fault, suspects, rerun).hidden_by
+
+
+def without_further_optimizations(
+    reduced: Program, fault: Signature, bugs: Sequence[Signature], rerun: Rerun
+) -> Signature:
+    """The fault without the optimizations that keep it from fitting a bug, if its variations can do without them."""
+    if near := _near_misses(bugs, fault):
+        needed = without_accidents(reduced, fault, rerun)[0].hidden_by
+        for bug in near:
+            if bug.survives.isdisjoint(needed):
+                return replace(fault, hidden_by=fault.hidden_by - bug.survives)
+    return fault
+
+
+def _near_misses(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:
+    """If no bug fits, those that would if no further optimization hid the failure."""
+    if _fitting(bugs, fault):
+        return []
+    return [bug for bug in bugs if matches(replace(bug, survives=frozenset()), fault)]
 
 
 def _fitting(bugs: Iterable[Signature], fault: Signature) -> list[Signature]:
@@ -108,19 +131,39 @@ def _without_bugs(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Tr
 
 
 def without_accidents(reduced: Program, fault: Signature, rerun: Rerun) -> tuple[Signature, list[Trial]]:
-    """Keeps those constructs of a reduced program that each of its failing variations has, and gives the trials too.
+    """Keeps the constructs and optimizations of a reduced case that each failing variation needs, and gives the trials.
 
     It takes several changes to lose an operand that stands twice, so the variation that has lost most is varied again.
     """
-    needs, trials = coarse(fault.needs) if fault.is_of_jit else fault.needs, list[Trial]()
-    programs = [*(edit for attribute in sorted(needs) for edit in without(reduced, attribute)), *variations(reduced)]
+    needs, hidden_by = coarse(fault.needs) if fault.is_of_jit else fault.needs, fault.hidden_by
+    trials: list[Trial] = []
+    programs = [*_with_less([reduced], needs), *variations(reduced)]
     for _ in range(_ROUNDS):
         trials += (varied := list(rerun.trials([*dict.fromkeys(programs)])))
         failing = {trial.program: each for trial in varied for each in _unexplained(fault, [trial], ())}
-        needs = needs.intersection(*failing.values()) or needs
-        barest = min(failing, key=lambda each: (len(failing[each] & fault.needs), len(failing[each])), default=None)
-        programs = with_other_operands(barest) if barest else []
-    return replace(fault, needs=needs), trials
+        hiding = _hiding_alike([*failing], fault.hidden_by, rerun)
+        if not (failing := {program: failing[program] for program in hiding}):
+            break
+        needs, hidden_by = needs.intersection(*failing.values()) or needs, hidden_by.intersection(*hiding.values())
+        barest = min(failing, key=lambda each: (len(failing[each] & fault.needs), len(failing[each])))
+        programs = with_other_operands(barest)
+        # For a JIT much serves only to shape the graph, and can go once a variation has added something that does too.
+        if fault.is_of_jit:
+            tried = {trial.program for trial in trials}
+            further = dict.fromkeys([*variations(barest), *_with_less(failing, needs)])
+            programs = [each for each in further if each not in tried][:_MOST_VARIATIONS]
+    return replace(fault, needs=needs, hidden_by=hidden_by), trials
+
+
+def _with_less(programs: Iterable[Program], attributes: Attributes) -> Iterator[Program]:
+    return (edit for program in programs for attribute in sorted(attributes) for edit in without(program, attribute))
+
+
+def _hiding_alike(failing: Sequence[Program], hidden_by: frozenset[str], rerun: Rerun) -> dict[Program, set[str]]:
+    """Those of `hidden_by` that hide each program. One that none of several hides has met another bug, and goes."""
+    still = {name: rerun.failing_without(failing, name) for name in sorted(hidden_by)}
+    hiding = {program: {name for name in hidden_by if program not in still[name]} for program in failing}
+    return {program: names for program, names in hiding.items() if names or len(hidden_by) < 2}
 
 
 def generalize(fault: Signature, trials: Sequence[Trial], bugs: Sequence[Signature]) -> Signature:

@@ -42,6 +42,11 @@ def matches(bug: Signature, failure: Signature) -> bool:
     return is_same_error and is_hidden_alike and bug.needs <= failure.needs
 
 
+def hiding_any(forms: Iterable[Signature]) -> frozenset[str]:
+    """The optimizations that hide some form of a bug. That one of them hides a failure says nothing against the bug."""
+    return frozenset([name for form in forms for name in form.hidden_by])
+
+
 def to_words(signature: Signature) -> list[str]:
     """The form that a `when` line and a summary store."""
     located = [f"{key}{value}" for key, value in ((_ERROR, signature.error), (_FRAME, signature.frame)) if value]

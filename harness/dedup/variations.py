@@ -16,7 +16,7 @@ from harness.language.syntax.parser import parse
 from harness.language.tree import Binary, Body, Compare, Const, Local, Param, Program, Statement, Term
 from harness.language.validity import is_valid
 from oracles.operations import operation
-from oracles.types import INT, is_array
+from oracles.types import INT, LONG, is_array
 
 _FRESH: Final = "varied"
 _INPUT: Final = Param(7)
@@ -110,6 +110,10 @@ def _as_local(wanted: Term, term: Term) -> list[Term]:
 
 
 def _other_constructs(statement: Statement) -> Iterator[Statement]:
+    if isinstance(statement, tree.Loop):
+        # A JIT unrolls one of these, peels another, and splits the third in two.
+        yield from (tree.Repeat(count, statement.body, statement.label) for count in (Const(8), _INPUT))
+        yield tree.For(_FRESH, tree.constant(LONG, 0), tree.constant(LONG, 8), 1, statement.body, statement.label)
     if isinstance(statement, (tree.Repeat, tree.For)):
         count = statement.count if isinstance(statement, tree.Repeat) else statement.stop
         test = Compare("less", Local(_FRESH), count)
@@ -133,6 +137,8 @@ def _other_fills(statement: Statement) -> Iterator[Statement]:
 
 def _other_surroundings(body: Body) -> Iterator[Body]:
     yield from ((tree.If(_ALWAYS, body),), (tree.Repeat(Const(1), body),))
+    if len(body) > 1:  # The last statement may return, and so end the loop.
+        yield tree.Repeat(Const(2), body[:-1]), body[-1]
     for position in range(len(body) + 1):
         for filler in (_EFFECTS[2], tree.Assign(_FRESH, _INPUT)):
             yield (*body[:position], filler, *body[position:])

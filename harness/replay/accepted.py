@@ -1,4 +1,4 @@
-"""The bugs that a `--known` corpus accepts, and the names of the bundled ones."""
+"""The bugs that a corpus accepts."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import Final
 
 from msgspec import Struct
 
-from harness.dedup.signature import Signature, from_words, matches
+from harness.dedup.signature import Signature, from_words
 from harness.language.tree import Program
 from harness.replay.case import Case
-from harness.replay.corpus import bundled, read_corpus
-from harness.replay.expectations import Clean, Fails
+from harness.replay.corpus import read_corpus
+from harness.replay.expectations import Fails
 from harness.targets.errors import normalized_message
 from harness.targets.target import HARNESS, Failure, Observation, family_of
 
@@ -62,18 +62,6 @@ def _bugs_of(path: Path, case: Case) -> Iterator[AcceptedBug]:
             about = case.bug or path.stem, case.link, " ".join(case.notes), str(path)
             signatures = tuple([each for rule in case.rules if (each := _signature(rule, expected)) is not None])
             yield AcceptedBug(*about, expected, signatures, (case.program, *case.shapes), case.errors)
-
-
-def bundled_name(target_kind: str, what: Failure, fault: Signature, found: Signature) -> str | None:
-    """The bundled bug that this is, on any build that is not known to lack it. `found` is the `fault`'s signature."""
-    for path, case in read_corpus([folder] if (folder := bundled() / target_kind).is_dir() else []).items():
-        if any(isinstance(each, Clean) and each.variant.target == what.subject for each in case.expectations):
-            continue
-        for bug in _bugs_of(path, case):
-            fitting = (each for each in bug.signatures if matches(each, fault) and found.hidden_by <= each.hidden_by)
-            if bug.expected.kind == what.kind and any(fitting):
-                return bug.name
-    return None
 
 
 def _signature(words: frozenset[str], expected: Fails) -> Signature | None:

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from harness.campaign import worker
 from harness.campaign.buckets import buckets_of
+from harness.campaign.bundled import bundled_bug
 from harness.campaign.known import Examiner
 from harness.campaign.plan import Plan
 from harness.engines.engine import Tried
-from harness.replay.accepted import accepted_bugs, bundled_name
+from harness.replay.accepted import accepted_bugs
 from harness.replay.corpus import bundled
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
@@ -21,7 +22,7 @@ from harness.targets.target import Failure, Job, Options
 from tests import vms
 from tests.support import ROOT, cli
 
-LOST, SUNK = "write-after-loop-lost", "read-sinks-into-strip-mined-loop"
+LOST, SUNK, STALE = "write-after-loop-lost", "read-sinks-into-strip-mined-loop", "read-misses-write-before-loop"
 
 
 def bugs_in(path):
@@ -69,10 +70,27 @@ def test_bundled_bugs_are_new_and_have_their_names():
     assert not any(what.known_by for what in triaged.buckets)
 
 
-@pytest.mark.parametrize(("build", "name"), [("hotspot-21", SUNK), ("hotspot-22", SUNK), ("hotspot-25", None)])
-def test_a_failure_gets_no_name_of_a_bundled_bug_that_its_build_lacks(build, name):
-    signature = bugs_in(bundled() / f"hotspot/{SUNK}.case")[0].signatures[0]
-    assert bundled_name("hotspot", Failure(build, "wrong-result"), signature, signature) == name
+@pytest.mark.parametrize(("options", "name"), [((), LOST), (("-XX:+UseSerialGC",), None)])
+def test_a_failure_gets_no_name_of_a_bundled_bug_that_its_build_lacks(options, name):
+    with Sessions(plan_of().targets) as sessions:
+        (bucket,) = buckets_of(plan_of(), failures(sessions, LOST)).values()
+    (signature,) = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
+    with Sessions(plan_of(*options).targets) as sessions:
+        found = bundled_bug(sessions, bucket.samples[0], signature, signature)
+    assert (found and found.name) == name
+
+
+def test_the_finding_of_a_bundled_bug_accepts_its_other_forms():
+    plan = replace(plan_of(), cases=1)
+    with Sessions(plan.targets) as sessions:
+        buckets = buckets_of(plan, failures(sessions, STALE))
+    ((what, bucket),) = worker.triage(plan, buckets, float("inf")).buckets.items()
+    worker.stop_subjects()
+    (accepted,) = bugs_in(bundled() / f"hotspot/{STALE}.case")
+    plan = worker.prepare(plan_of(accepted=(replace(accepted, signatures=bucket.signatures),)), float("inf"))
+    worker.stop_subjects()
+    assert what.bug == STALE
+    assert known_as(plan, "write-in-loop-with-handler-lost", LOST, "copy-sees-later-call") == [[STALE], [""], [""]]
 
 
 def test_a_jdk_that_lacks_a_bundled_bug_fails_no_replay_unless_the_case_is_named(tmp_path):

@@ -22,6 +22,7 @@ from harness.targets.target import Failure, Job, Observation, Result, Session, T
 SWITCHES = "Inline", "Peel", "Unroll"
 CALL = "repeat (p0) { call(); }"
 NEVER = float("inf")
+UNROLLED = Signature(hidden_by=frozenset({"Unroll"}), needs=frozenset({"Loop"}))
 
 
 class TableSession(Session):
@@ -58,12 +59,11 @@ def failing(*bugs):
     return lambda facts: "failed" if any(facts.issuperset(bug) for bug in bugs) else "passed"
 
 
-def findings(verdicts, *texts, is_accepted=True, deadline=NEVER):
+def findings(verdicts, *texts, is_accepted=True, deadline=NEVER, signatures=(UNROLLED,)):
     """The optimizations that hide each new bug, and the names of the known ones."""
     plan = Plan(targets=tuple(Table(name=f"jit{n}", verdict=verdict) for n, verdict in enumerate(verdicts)))
-    signature = Signature(hidden_by=frozenset({"Unroll"}), needs=frozenset({"Loop"}))
     expected = Fails(variant=Variant("jit0"), kind="wrong-result")
-    bug = AcceptedBug("call", "", "", "", expected, (signature,), (parse(CALL),), ())
+    bug = AcceptedBug("call", "", "", "", expected, signatures, (parse(CALL),), ())
     with Sessions(plan.targets) as sessions:
         plan = replace(plan, accepted=(with_signatures(bug, plan, sessions, NEVER),) if is_accepted else ())
         examiner = Examiner(plan, sessions, {})
@@ -93,6 +93,26 @@ def test_an_optimization_that_only_a_large_program_needs_makes_no_new_bug():
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
 
 
+def test_a_further_optimization_that_a_variation_can_do_without_makes_no_new_bug():
+    compiler = failing({"Invoke in Loop", "Unroll"}, {"If in Loop", "Unroll", "Peel"}, {"Switch in Loop", "Unroll"})
+    text = "repeat (p0) { if (p1 < 1) { x = 1; } }"
+    assert findings([compiler], text) == ([], {"call"})
+
+
+def test_reduction_keeps_out_of_an_accepted_bug_that_no_optimization_hides():
+    """The call is in the loop only once the switch is gone."""
+    bug = Signature(needs=frozenset({"Invoke directly in Loop"}))
+    compiler = failing({"Invoke directly in Loop"}, {"Switch in Loop", "Peel"})
+    text = "repeat (p0) { switch (p1) { case 0 { call(); } default { } } }"
+    assert findings([compiler], text, signatures=(bug,))[0] == [["Peel"]]
+
+
+def test_an_optimization_that_hides_one_form_of_an_accepted_bug_says_nothing_against_another():
+    forms = [Signature(hidden_by=frozenset(names), needs=frozenset({"Loop"})) for names in (["Unroll"], SWITCHES)]
+    compiler = failing({"Invoke in Loop", "Unroll"}, {"If in Loop", "Unroll", "Peel"})
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { x = 1; } }", signatures=tuple(forms)) == ([], {"call"})
+
+
 def test_a_switch_that_proves_nothing_makes_no_new_bug():
     def compiler(facts):
         return "inconclusive" if "If" in facts and "Unroll" not in facts else failing({"Loop", "Unroll"})(facts)
@@ -119,7 +139,7 @@ def test_an_optimization_is_needed_only_if_no_variation_fails_without_it(also, h
 
 def test_a_bug_that_no_optimization_hides_is_one_finding():
     text = "r: char[]; y = p1 + 3; r = copy_of(char[]#1, 9); x = equals(r, char[]#1); char[]#1[y] = y; return x;"
-    assert findings([failing({"Equals", "CopyOf", "Store"})], text, is_accepted=False) == ([[]], set())
+    assert findings([failing({"Equals", "Copying", "Store"})], text, is_accepted=False) == ([[]], set())
 
 
 def test_a_failure_that_may_be_an_accepted_bug_is_not_called_new_when_time_runs_out():

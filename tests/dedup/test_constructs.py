@@ -119,6 +119,8 @@ def test_taking_an_attribute_away(program, attribute, edits):
                 "varied = p0; repeat (varied) { call(); }",
                 "repeat (p0) { call(p7); }",
                 "repeat (p0) { call[a](); }",
+                "repeat (8) { call(); }",
+                "repeat (p7) { call(); }",
             ],
         ),
         (
@@ -133,6 +135,7 @@ def test_taking_an_attribute_away(program, attribute, edits):
                 "repeat (1) { @a = 1; return @b; }",
                 "if (p7 < 2147483647) { @a = 1; } return @b;",
                 "repeat (1) { @a = 1; } return @b;",
+                "repeat (2) { @a = 1; } return @b;",
                 "$a = 1; return $b;",
                 "@a = 1; @varied = @b;",
                 "@a = 1; call(@b);",
@@ -146,6 +149,11 @@ def test_taking_an_attribute_away(program, attribute, edits):
         (
             "switch (p0) { case 0 { call(); } case 1 { @a = 1; } default { } }",
             ["call(); switch (p0) { case 0 { } case 1 { @a = 1; } default { } }"],
+        ),
+        ("@a = 1; @b = 2; @c = 3; return 0;", ["repeat (2) { @a = 1; @b = 2; @c = 3; } return 0;"]),
+        (
+            "l: while (p0 < 1) { break l; }",
+            ["l: repeat (8) { break l; }", "varied: long; l: for (varied = 0L; varied < 8L; varied += 1) { break l; }"],
         ),
         ("$s = 2; return $t;", ["@a = 2; return @a;"]),
         (
@@ -189,17 +197,24 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
 
 
 @pytest.mark.parametrize(
-    ("text", "family"),
+    ("text", "families"),
     [
-        ("return hash(int[]#0);", "Hash"),
-        ("r: int[]; r = copy_of(int[]#0, p0);", "CopyOf"),
-        ("return get_short(int[]#0, p0);", "View"),
-        ("put_short(int[]#0, p0, 1);", "View"),
-        ("return max(p0, p1);", "Arithmetic"),
+        ("return hash(int[]#0);", {"Hash"}),
+        ('return char_at("a", p0);', {"CharAt"}),
+        ("r: int[]; r = copy_of(int[]#0, p0);", {"Allocation", "Copying"}),
+        ("r: int[]; r = clone(int[]#0);", {"Allocation", "Copying"}),
+        ("r: int[]; r = new int[int[]#0.length];", {"Allocation"}),
+        ("r: object; r = new object;", {"Allocation"}),
+        ("class A { } r: object; r = new A();", {"Allocation"}),
+        ("copy(int[]#0, 0, int[]#1, 0, 1);", {"Copying", "Store"}),
+        ("fill(int[]#0, 0, 1, 1);", {"Loop", "Store", "Store in Loop"}),
+        ("return get_short(int[]#0, p0);", {"Load", "View"}),
+        ("put_short(int[]#0, p0, 1);", {"Store", "View"}),
+        ("return max(p0, to_int(1L));", set()),
     ],
 )
-def test_a_jit_tells_operations_apart_by_family(text, family):
-    assert coarse(constructs_of(parse(text))) == {family}
+def test_a_jit_tells_operations_apart_by_family(text, families):
+    assert coarse(constructs_of(parse(text))) == families
 
 
 @pytest.mark.parametrize(

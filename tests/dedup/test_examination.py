@@ -1,7 +1,14 @@
 import pytest
 
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
+from harness.dedup.examination import (
+    NotReproduced,
+    Trial,
+    examine,
+    generalize,
+    without_accidents,
+    without_further_optimizations,
+)
 from harness.dedup.signature import Signature
 from harness.language import tree
 from harness.language.syntax.parser import parse
@@ -31,6 +38,34 @@ class Compiler:
     def hiding(self, program, among):
         assert self.trial(program).faults
         return self.hidden_by.intersection(among)
+
+    def failing_without(self, programs, optimization):
+        return set()
+
+
+class Jit(Compiler):
+    """Each bug is a set of constructs and of optimizations, which are single letters."""
+
+    def fails(self, program, off=""):
+        return any(constructs_of(program).union("PUVE").difference(off) >= set(bug) for bug in self.bugs)
+
+    def trial(self, program):
+        constructs = constructs_of(program)
+        is_failing = self.fails(program)
+        return Trial(program, (Signature(needs=constructs),)) if is_failing else Trial(program, controls=(constructs,))
+
+    def hiding(self, program, among):
+        return frozenset([name for name in among or "PUVE" if not self.fails(program, name)])
+
+    def failing_without(self, programs, optimization):
+        return {program for program in programs if self.fails(program, optimization)}
+
+    def reduced(self, program):
+        return program
+
+    def fault(self, program):
+        hidden_by = self.hiding(program, None)
+        return needing(*constructs_of(program), hidden_by=hidden_by, survives=frozenset("PUVE") - hidden_by)
 
 
 CALL, WRITE = needing("Invoke in Loop"), needing("Write in If")
@@ -122,6 +157,75 @@ def test_a_failure_that_a_further_optimization_hides_is_reduced_and_tried_again(
     assert (examined.faults[0].hidden_by, examined.rest is None) == (frozenset(hidden_by), is_known)
 
 
+LOOP = parse("repeat (p0) { @a = 1; }")
+
+
+@pytest.mark.parametrize(
+    ("bugs", "needed"),
+    [
+        ([["Loop", "P", "U"]], "PU"),
+        ([["Loop", "P", "U"], ["While", "U"]], "U"),
+        ([["Loop", "P", "U"], ["While", "U"], ["DoWhile", "P"]], ""),
+        ([["Loop", "P"], ["While"]], ""),
+        ([["Loop", "P", "U"], ["While"]], "PU"),
+    ],
+)
+def test_an_optimization_is_needed_unless_a_variation_of_the_same_bug_fails_without_it(bugs, needed):
+    jit = Jit(*bugs)
+    assert without_accidents(LOOP, jit.fault(LOOP), jit)[0].hidden_by == set(needed)
+
+
+def test_a_variation_that_meets_another_bug_takes_no_construct_away():
+    jit = Jit(["Store in Loop", "P", "U"], ["Invoke"])
+    assert "Store in Loop" in without_accidents(LOOP, jit.fault(LOOP), jit)[0].needs
+
+
+@pytest.mark.parametrize(("hidden_by", "is_needed"), [("U", False), ("", True)])
+def test_a_construct_of_a_jit_goes_if_a_variation_can_do_without_it(hidden_by, is_needed):
+    program = parse("repeat (p0) { @a = 1; call(); }")
+    jit = Jit(["Store in Loop", "Invoke in Loop", "U"], ["Write in While", "U"])
+    fault = needing(*constructs_of(program), hidden_by=frozenset(hidden_by))
+    assert ("Call" in without_accidents(program, fault, jit)[0].needs) == is_needed
+
+
+def test_a_jit_gets_each_variation_once_and_a_bounded_number_in_a_round():
+    class Counting(Jit):
+        rounds = ()
+
+        def trials(self, programs):
+            self.rounds += (programs,)
+            return super().trials(programs)
+
+    program, jit = (
+        parse("repeat (p0) { " + "@a = p1; if (p2 < 1) { @b = @c + @d; call(p3); }" * 2 + "}"),
+        Counting(["Loop"]),
+    )
+    trials = without_accidents(program, jit.fault(program), jit)[1]
+    assert (len(jit.rounds), max(map(len, jit.rounds[1:]))) == (3, 300)
+    assert len({trial.program for trial in trials}) == len(trials)
+
+
+@pytest.mark.parametrize(
+    ("bugs", "hidden_by", "is_known"),
+    [
+        ([["Loop", "P", "U"]], "PU", False),
+        ([["Loop", "P", "U"], ["While", "U"]], "U", True),
+        ([["Loop", "P", "U", "V"], ["While", "U", "V"]], "PUV", False),
+    ],
+)
+def test_a_further_optimization_makes_another_bug_only_if_the_variations_need_it_too(bugs, hidden_by, is_known):
+    jit, bug = Jit(*bugs), needing("Loop", hidden_by=frozenset("U"), survives=frozenset("PVE"))
+    examined = examine(jit.trial(LOOP), [bug], jit)
+    assert (examined.faults[0].hidden_by, examined.rest is None) == (set(hidden_by), is_known)
+
+
+def test_a_failure_that_fits_one_bug_is_not_varied_for_another():
+    jit = Jit(["Loop", "P", "U"])
+    bugs = [needing("Loop", hidden_by=frozenset(names), survives=frozenset("PU") - set(names)) for names in ("U", "PU")]
+    assert without_further_optimizations(LOOP, jit.fault(LOOP), bugs, jit) == jit.fault(LOOP)
+    assert jit.runs == 0
+
+
 def test_of_a_bug_that_optimizations_hide_only_families_of_construct_count():
     compiler, program = Compiler("Write after Repeat"), parse("x = @a; repeat (p0) { } @a = x;")
     fault = needing(*constructs_of(program), hidden_by=frozenset({"Peel"}))
@@ -192,6 +296,6 @@ def test_faults_of_known_bugs_and_other_errors_say_nothing():
 
 
 def test_a_bug_of_a_jit_needs_each_operation_that_no_variation_has_lost():
-    trials, constructs = [Trial(BOTH, controls=(frozenset(),))], ("CopyOf", "Equals", "Load", "Store")
-    assert generalize(needing(*constructs, survives=frozenset("P")), trials, ()).needs == {"CopyOf", "Equals", "Load"}
+    trials, constructs = [Trial(BOTH, controls=(frozenset(),))], ("Copying", "Equals", "Load", "Store")
+    assert generalize(needing(*constructs, survives=frozenset("P")), trials, ()).needs == {"Copying", "Equals", "Load"}
     assert generalize(needing(*constructs), trials, ()).needs == {"Load"}

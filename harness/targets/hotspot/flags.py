@@ -95,7 +95,8 @@ _FLAGS: Final = {
     "EliminateLocks": _Row(),
     "EliminateNestedLocks": _Row(),
     "OptimizeUnstableIf": _Row(),
-    "Inline": _Row(),
+    # Without it no call of the library or of a constructor is optimized, so it hides too much to say anything.
+    "Inline": _mode(),
     # With the widest vectors, a loop over a hundred narrow elements ends before its vectorized part is reached.
     "MaxVectorSize": _mode(0.65, 8, 16, 16, 16, 32, 32, 32, 32),
     "AlignVector": _mode(0.1),
