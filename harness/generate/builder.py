@@ -315,6 +315,12 @@ class Builder(Swarm):
 
     # Statements
 
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        self.depth += 1
+        yield
+        self.depth -= 1
+
     def gap(self) -> Body:
         """A hole in a skeleton, and else nothing."""
         if self.holes is None:
@@ -343,20 +349,16 @@ class Builder(Swarm):
         return body
 
     def construct(self, size: int) -> Body:
-        self.depth += 1
-        made = CONSTRUCTS(self, size)
-        self.depth -= 1
-        return made
+        with self.nested():
+            return CONSTRUCTS(self, size)
 
     def optimizable(self) -> Body:
         """What the next of the pending optimizations needs."""
         generator = OPTIMIZATIONS.generators[self.pending.pop()]
 
         def make() -> Body:
-            self.depth += 1
-            made = generator(self, self.choose("free statements in an optimization"))
-            self.depth -= 1
-            return made or ()
+            with self.nested():
+                return generator(self, self.choose("free statements in an optimization")) or ()
 
         return self.inside_construct(make) if self.chance("optimization in a construct") else make()
 
@@ -369,10 +371,8 @@ class Builder(Swarm):
         with self.under("around a part"):
             name = self.one_of([each for each in self.outcomes("construct") if CONSTRUCTS.needs[each] <= self.features])
         self._planted = part
-        self.depth += 1
-        made = CONSTRUCTS.generators[name](self, 1)
-        self.depth -= 1
-        return made or ()
+        with self.nested():
+            return CONSTRUCTS.generators[name](self, 1) or ()
 
     def among(self, size: int, *parts: Callable[[], Body]) -> Body:
         """The parts in order, with so many free statements before, between and after them. Some get a construct."""

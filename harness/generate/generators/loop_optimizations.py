@@ -104,10 +104,8 @@ def _arms(b: Builder, streams: Streams) -> tuple[Body, Body]:
     def arm() -> Body:
         return PARTS(b, streams) if b.depth < b.fixed("depth") and b.chance("arm is a part") else some_access(b)
 
-    b.depth += 1
-    arms = arm(), arm() if b.chance("second arm") else ()
-    b.depth -= 1
-    return arms
+    with b.nested():
+        return arm(), arm() if b.chance("second arm") else ()
 
 
 @PARTS.add()
@@ -148,10 +146,8 @@ def inner_loop(b: Builder, streams: Streams) -> Body | None:
     """Once it is unrolled or found empty, the outer loop is an innermost one."""
     if b.fuel < b.trips * max(b.outcomes("few trips"), default=0) or b.depth > b.fixed("depth"):
         return None
-    b.depth += 1
-    made = _loop(b, 0, form="around a part")
-    b.depth -= 1
-    return made
+    with b.nested():
+        return _loop(b, 0, form="around a part")
 
 
 @PARTS.add()

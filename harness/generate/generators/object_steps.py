@@ -48,11 +48,9 @@ def _steps(b: Builder) -> Body:
     """Those inside another. At times a trap stands among them."""
     if b.depth >= b.fixed("depth of steps"):
         return load(b)
-    b.depth += 1
-    steps: list[Step] = [STEPS] * b.choose("nested steps")
-    body = in_turn(b, b.shuffled(steps + [trap] * b.chance("trap among nested steps")))
-    b.depth -= 1
-    return body
+    with b.nested():
+        steps: list[Step] = [STEPS] * b.choose("nested steps")
+        return in_turn(b, b.shuffled(steps + [trap] * b.chance("trap among nested steps")))
 
 
 def _nested_steps(b: Builder) -> Body:
