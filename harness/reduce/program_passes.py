@@ -25,6 +25,7 @@ from harness.reduce.feature_passes import (
 from harness.reduce.problem import Problem
 from harness.reduce.simpler import simpler_statements, simpler_terms
 from harness.reduce.simpler import sort_key as sort_key
+from oracles.types import TYPES
 
 # Passes that try pairs of changes are quadratic, so they wait until the case is this small.
 _SMALL: Final = 14
@@ -116,7 +117,8 @@ def unroll(problem: Problem[Program]) -> None:
     def trip(loop: tree.Loop, number: int) -> Body:
         if not isinstance(loop, tree.For):
             return loop.body
-        count = tree.constant(tree.type_of(loop.start), number)
+        type, first = tree.type_of(loop.start), getattr(loop.start, "value", 0)
+        count = tree.constant(type, TYPES[type].normalize(first + number * loop.step))
         return edits.map_program(Program(loop.body), partial(_inlining, tree.Assign(loop.name, count))).body
 
     def candidates(statement: Statement) -> Iterator[Body]:

@@ -9,7 +9,8 @@ from harness.language.evaluator import evaluate
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.syntax.parser import parse
 from harness.language.syntax.printer import render_inline
-from harness.reduce.program_passes import reduce_program
+from harness.reduce.problem import Problem
+from harness.reduce.program_passes import reduce_program, sort_key, unroll
 from harness.targets.pipeline.attribution import diagnose
 from harness.targets.pipeline.compilation import Compilation
 from harness.targets.pipeline.runner import Runner
@@ -103,3 +104,17 @@ def test_a_loop_goes_if_the_failure_needs_only_what_two_of_its_trips_bring_toget
 
     looping = parse("for (i = 0; i < 2; i += 1) { int[]#0[0] = i; x = hash(int[]#0); }")
     assert render_inline(reduce_program(looping, stores_after_a_hash)) == "x = hash(int[]#0); int[]#0[0] = 0;"
+
+
+@pytest.mark.parametrize(
+    ("counting", "first", "second"),
+    [
+        ("5; i > 0; i -= 2", 5, 3),
+        ("2147483646; i < 2147483647; i += 2", 2**31 - 2, -(2**31)),
+        ("p0; i < 9; i += 4", 0, 4),
+    ],
+)
+def test_the_two_trips_of_an_unrolled_loop_have_its_counts(counting, first, second):
+    wanted = parse(f"@a = {first}; @a = {second};")
+    problem = Problem(parse(f"for (i = {counting}) {{ @a = i; }}"), lambda each: each == wanted, sort_key)
+    assert problem.solve([unroll]) == wanted
