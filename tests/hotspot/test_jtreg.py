@@ -12,8 +12,10 @@ from harness.language.runs import expected_runs
 from harness.language.syntax.parser import parse
 from harness.replay.case import Case, read_case
 from harness.replay.expectations import Clean, Fails
+from harness.targets.hotspot.vm import C2Vm
 from harness.targets.jit.driver import WrongValue
-from harness.targets.jvm.regression import jtreg_source, options_of, renamed, trimmed, wrong_value
+from harness.targets.jvm.jdk import find_jdk
+from harness.targets.jvm.regression import jtreg_source, options_of, renamed, trimmed, with_options, wrong_value
 from schedfuzz._jtreg import class_for, exported
 from tests.language.test_java import CORNERS, run_java
 from tests.support import ROOT, cli, write
@@ -94,6 +96,13 @@ def test_the_interpreter_passes_every_corner_and_each_kind_of_check_can_fail(tmp
     for test, output, (*_, expected, got) in zip(tests, thrown.values(), faults.values(), strict=False):
         found = wrong_value(test, output)
         assert (found.expected, found.got) == (expected, got)
+
+
+def test_a_test_that_uses_unsafe_starts_on_an_older_jdk():
+    options = C2Vm(find_jdk(str(jdk_home(25)))).options_for("cold", "Reproducer*", [])
+    kept = options_of(with_options(of_text("return get_int(long[]#0, 0);"), options))
+    assert any("unsafe" in option for option in kept)
+    assert find_jdk(str(jdk_home(11))).ask(*kept, "-version").code == 0
 
 
 def test_a_test_has_only_what_its_failure_needs():

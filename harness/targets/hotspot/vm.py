@@ -38,7 +38,8 @@ _COLLECTOR: Final = re.compile(r"-XX:\+Use\w+GC")
 _WITHOUT_STRIP_MINING: Final = re.compile(r"-XX:\+Use(Serial|Parallel|ConcMarkSweep)GC")
 INTERPRETER_OPTIONS: Final = ("-Xint", "-XX:+UseSerialGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions")
 # Otherwise each access through `Unsafe` comes after a volatile load and a call, which hide it from the optimizer.
-_ALLOW_UNSAFE: Final = "--sun-misc-unsafe-memory-access=allow"
+# The launcher's option for this property would keep an exported test from starting on an older JDK.
+_ALLOW_UNSAFE: Final = "-Dsun.misc.unsafe.memory.access=allow"
 _UNSAFE_WARNS_FROM: Final = 24
 #: The name of a debug build's dump, without its suffix.
 DUMP: Final = "graphs"

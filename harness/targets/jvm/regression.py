@@ -61,7 +61,7 @@ def with_options(test: JavaTest, options: Sequence[str]) -> JavaTest:
     tested = JtregClass(test).tested()
     idle = [r".*=quiet"]
     idle += [] if any(isinstance(node, tree.Call) for node in nodes) else [r".*=dontinline,.*::call\*"]
-    idle += [] if "UNSAFE." in tested else ["--sun-misc-unsafe-memory-access=.*"]
+    idle += [] if "UNSAFE." in tested else [r"-Dsun\.misc\.unsafe\..*"]
     idle += [f".*=inline,{re.escape(methods)}" for methods, use in LIBRARY.items() if not re.search(use, tested)]
     idle += (
         [] if re.search(r"\.\w+\(|new Obj|new Thrown|(?<!run)_\w+\(", tested) else [r".*,CompileThresholdScaling,.*"]
