@@ -69,7 +69,7 @@ class Experiments:
         elif _is_timeout(seen):  # Each failing variation would cost a wait.
             trials += reruns.trials([*{edit: 0 for each in sorted(fault.needs) for edit in without(program, each)}])
         else:
-            fault, trials = without_accidents(program, fault, reruns)
+            fault, trials = without_accidents(program, fault, known, reruns)
         # Hardly any program meets a bug of a JIT, whatever constructs it has, so other programs say nothing of it.
         if not fault.is_of_jit and not _is_timeout(seen):
             if (key := (seen.variant.target, bool(seen.faults))) not in self._background:
@@ -102,9 +102,10 @@ def with_signatures(bug: AcceptedBug, plan: Plan, sessions: Sessions, deadline: 
     signatures = bug.signatures or tuple(dict.fromkeys(_signatures(bug, experiments, sessions)))
     switches = sessions.targets[bug.expected.variant.target].without_optimizations(bug.expected.variant)
     if switches and bug.expected.kind != "timeout" and not all(each.frame for each in signatures):
-        for program, seen in islice(_failures(bug, sessions), 1):
-            survives = frozenset(switches) - experiments.hidden_by(program, seen) - hiding_any(signatures)
-            signatures = tuple([replace(each, survives=survives) for each in signatures])
+        # If its case passes, as once it is fixed, no other optimization is known to hide it.
+        hiding = [experiments.hidden_by(*failure) for failure in islice(_failures(bug, sessions), 1)]
+        survives = frozenset(switches).difference(hiding_any(signatures), *hiding)
+        signatures = tuple([replace(each, survives=survives) for each in signatures])
     return replace(bug, signatures=signatures)
 
 

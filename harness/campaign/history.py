@@ -31,7 +31,7 @@ def _fits(bug: Finding, other: Finding) -> bool:
     fault = from_words(other.examples[0].fault)
     fault = replace(fault, needs=fault.needs or constructs_of(parse(other.program)))
     needed = {name for when in other.when for name in from_words(when).hidden_by}
-    if bug.hidden_by and not needed.issubset(bug.hidden_by):
+    if not needed.issubset(bug.hidden_by):
         return False
     return other.examples[0].reduced and any(matches(from_words(when), fault) for when in bug.when)
 

@@ -20,7 +20,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.reduced import reduced, with_verdicts
 from harness.campaign.reruns import OutOfTime, Reruns, trial_of
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import NotReproduced, Trial, examine, without_further_optimizations
+from harness.dedup.examination import NotReproduced, Trial, examine, told_apart
 from harness.dedup.signature import Signature, matches, name_of
 from harness.language.tree import Program
 from harness.targets.sessions import Sessions
@@ -118,10 +118,8 @@ class Triage:
             if (case := self._reduced(sample, rest, known, off)) is None:
                 self._nameless.append(sample.unreproduced())
                 return
-            own_reruns = Reruns(self._sessions, case.sample.seen, self._deadline)
-            fault = without_further_optimizations(case.sample.program, case.fault, known, own_reruns)
-            if same := next((bug for bug in known if matches(bug, fault)), None):
-                self._examined.append((case.sample, fault))
+            if same := next((bug for bug in known if matches(bug, case.fault)), None):
+                self._examined.append((case.sample, case.fault))
                 # Reduction may have slid into that bug. What fails without its optimizations is another.
                 if same.hidden_by and (other := reruns.failure_without(rest.program, same.hidden_by)):
                     sample = replace(sample, program=rest.program, seen=replace(other, what=sample.failure))
@@ -147,7 +145,7 @@ class Triage:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
         label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
         # The constructs of a JIT's bug say little. If optimizations hide it, those are tried afterwards instead.
-        avoided = [bug for bug in _told_apart(known, rest.faults[0]) if not bug.hidden_by]
+        avoided = [bug for bug in told_apart(known, rest.faults[0]) if not bug.hidden_by]
 
         def own_faults(program: Program, seen: Observation) -> list[Signature]:
             faults = [
@@ -181,15 +179,14 @@ class Triage:
             # An optimization that hides only the reduced case, or a construct that only it has, is an accident.
             hidden_by = reruns.hiding(original, fault.hidden_by) or fault.hidden_by
             fault = replace(fault, hidden_by=hidden_by, needs=fault.needs & constructs_of(original))
-        bug.signature = self._experiments.signature(program, seen, fault, _told_apart(known, fault))
+        bug.signature = self._experiments.signature(program, seen, fault, known)
 
     def _findings(self, done: Buckets) -> Iterator[tuple[Failure, Bucket]]:
         bugs = list(self._bugs)
         for bug in self._bugs:
             # Later bugs may be the general form of an earlier one, or the parts that it was a mixture of.
             others = [other.signature for other in bugs if other is not bug and other.label == bug.label]
-            own = replace(bug.fault, hidden_by=bug.signature.hidden_by)
-            if not any(_is_free(fault, others) for fault in [own, *(fault for _, fault in self._cases_of(bug))]):
+            if not any(_is_free(fault, others) for fault in [bug.fault, *(fault for _, fault in self._cases_of(bug))]):
                 bugs.remove(bug)
         for bug in sorted(bugs, key=lambda bug: -len(self._cases_of(bug))):
             cases, rivals = self._cases_of(bug), [other.signature for other in bugs if other is not bug]
@@ -199,7 +196,7 @@ class Triage:
             bucket = Bucket.of([bug.sample, *(each for each, _ in cases)])
             bucket.samples = [bug.sample, *{each.rank(): each for each in pure if is_new}.values()][:EXAMPLES]
             # With the other forms of a bundled bug, accepting this finding accepts those too.
-            bundled = bundled_bug(self._sessions, bug.sample, bug.fault, bug.signature)
+            bundled = bundled_bug(self._sessions, bug.sample, bug.fault, self._deadline)
             forms = replace(bug.signature, survives=frozenset()), *(bundled.signatures if bundled else ())
             bucket.signatures = tuple(dict.fromkeys(forms))
             is_alone = bug.label[1] and sum(other.label == bug.label for other in bugs) == 1
@@ -231,11 +228,6 @@ def _label(what: Failure | Divergence) -> _Label:
 
 def _is_free(fault: Signature, bugs: Sequence[Signature]) -> bool:
     return not any(matches(bug, fault) for bug in bugs)
-
-
-def _told_apart(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:
-    """Those that a trial can tell from this fault without switching any optimization off."""
-    return [bug for bug in bugs if not matches(bug, replace(fault, hidden_by=frozenset()))]
 
 
 def _error(fault: Signature) -> tuple[str, str]:

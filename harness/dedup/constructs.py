@@ -24,22 +24,19 @@ _Node = Statement | Term
 _MANY: Final = 5
 # A compiler treats the members of each family much alike, so a bug may need any one of them.
 _FAMILIES: Final = {
-    "Loop": (tree.Repeat, tree.While, tree.DoWhile, tree.For, tree.Fill),
+    "Loop": (tree.Repeat, tree.While, tree.DoWhile, tree.For),
     "Branch": (tree.If, tree.Switch),
     "Jump": (tree.Break, tree.Continue),
     "Load": (tree.Read, tree.LoadField, tree.LoadElement),
     "Effect": (tree.Write, tree.StoreField, tree.StoreElement, tree.Invoke),
-    "Store": (tree.Write, tree.StoreField, tree.StoreElement, tree.Fill, tree.Copy),
+    "Store": (tree.Write, tree.StoreField, tree.StoreElement),
     "Allocation": (tree.New, tree.NewArray, tree.Construct, tree.Clone),
     "Copying": (tree.Copy, tree.Clone),
 }
-# The families of a row of the table of operations that touches an array, by its effect.
-_VIEWS: Final = {"reads": ["Load", "View"], "writes": ["Store", "View"]}
-_COPY_OF: Final = ["Allocation", "Copying"]
 # Nearly every reduced program has these, whatever its bug.
 _SCAFFOLDING: Final = frozenset(
     {"Assign", "Return", "Const", "TypedConst", "Param", "Local", "Shared", "Length"}
-    | {"Binary", "Op", "OpStatement", "Compare", "Effect", "Invoke"}
+    | {"Binary", "Op", "OpStatement", "Compare", "Effect", "Invoke", "CopyOf"}
     | {member.__name__ for members in _FAMILIES.values() for member in members}
 )
 _fields: Final = lru_cache(maxsize=None)(fields)
@@ -59,7 +56,7 @@ def coarse(attributes: frozenset[str]) -> frozenset[str]:
 
 def operations(attributes: frozenset[str]) -> frozenset[str]:
     """Those that name a family of operations."""
-    return attributes.intersection(_families_of(row)[-1] for row in OPERATIONS.values() if _families_of(row))
+    return attributes.intersection(_labels_of(row)[0] for row in OPERATIONS.values())
 
 
 def without(program: Program, attribute: str) -> Iterator[Program]:
@@ -79,19 +76,19 @@ def _labels(node: _Node) -> list[str]:
     """What the node is, in the most general word first."""
     labels = [name for name, members in _FAMILIES.items() if isinstance(node, members)] + [type(node).__name__]
     if isinstance(node, tree.Op | tree.OpStatement):
-        labels += _families_of(tree.row_of(node))
+        labels += _labels_of(tree.row_of(node))
     if isinstance(node, tree.Const):
         labels.append(str(node.value) if node.value in (0, 1) else "negative" if node.value < 0 else "2 or more")
     return labels + [value for name in ("op", "type") if (value := getattr(node, name, INT)) != INT]
 
 
-def _families_of(row: Operation) -> list[str]:
-    """A compiler has separate code for each library call on arrays or strings, so each is a family by itself."""
-    if row.access:
-        return _VIEWS[row.effect]
+def _labels_of(row: Operation) -> list[str]:
+    """Its family comes first. A compiler has separate code for each library call on arrays or strings."""
     if row.name == "copy_of":
-        return _COPY_OF
-    return [row.name.title().replace("_", "")] if not all(map(is_number, row.parameters)) else []
+        return ["Copying", "Allocation", "CopyOf"]
+    if all(map(is_number, row.parameters)):
+        return ["Arithmetic"]
+    return ["View" if row.access else row.name.title().replace("_", "")]
 
 
 class _Walk:
@@ -129,8 +126,6 @@ class _Walk:
         relations = [*relations, *(f"in {outer}" for outer in around), *_options(node)]
         relations += [f"after {other} of its name" for other, names in self._names.items() if name in names]
         attributes = {*labels, *(f"{label} {relation}" for label in labels for relation in relations)}
-        if isinstance(node, tree.Fill):
-            attributes.add("Store in Loop")
         self._counts.update(labels)
         for label in labels:
             if 1 < self._counts[label] <= _MANY:

@@ -4,8 +4,8 @@ A failure is known only on evidence about that very failure:
 
 - If the target has located its faults, as with a crash's frame or the kill that a read has passed, each fault must
   match a bug.
-- Otherwise the optimizations that hide the bug must hide this failure too, and no other may. And the failure must
-  vanish when what the bug needs is taken out of the program. If the program still fails, it holds another bug.
+- Otherwise the optimizations that hide the bug must hide this failure too, and none that the bug survives may. And
+  it must vanish when what the bug needs is taken out of the program. If that still fails, it holds another bug.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -81,30 +81,14 @@ def _hidden_by(program: Program, fault: Signature, suspects: Sequence[Signature]
     if not (optimizations := {name for bug in suspects for name in bug.hidden_by | bug.survives}):
         return frozenset()
     fault = replace(fault, hidden_by=rerun.hiding(program, optimizations))
-    if not _near_misses(suspects, fault):
+    if _fitting(suspects, fault) or not any(bug.hidden_by <= fault.hidden_by for bug in suspects):
         return fault.hidden_by
-    reduced = rerun.reduced(program)
-    fault = replace(fault, hidden_by=rerun.hiding(reduced, fault.hidden_by))
-    return without_further_optimizations(reduced, fault, suspects, rerun).hidden_by
+    return rerun.hiding(rerun.reduced(program), fault.hidden_by)
 
 
-def without_further_optimizations(
-    reduced: Program, fault: Signature, bugs: Sequence[Signature], rerun: Rerun
-) -> Signature:
-    """The fault without the optimizations that keep it from fitting a bug, if its variations can do without them."""
-    if near := _near_misses(bugs, fault):
-        needed = without_accidents(reduced, fault, rerun)[0].hidden_by
-        for bug in near:
-            if bug.survives.isdisjoint(needed):
-                return replace(fault, hidden_by=fault.hidden_by - bug.survives)
-    return fault
-
-
-def _near_misses(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:
-    """If no bug fits, those that would if no further optimization hid the failure."""
-    if _fitting(bugs, fault):
-        return []
-    return [bug for bug in bugs if matches(replace(bug, survives=frozenset()), fault)]
+def told_apart(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:
+    """Those that a trial can tell from this fault without switching any optimization off."""
+    return [bug for bug in bugs if not matches(bug, replace(fault, hidden_by=frozenset()))]
 
 
 def _fitting(bugs: Iterable[Signature], fault: Signature) -> list[Signature]:
@@ -130,24 +114,25 @@ def _without_bugs(failure: Trial, bugs: Sequence[Signature], rerun: Rerun) -> Tr
     return failure
 
 
-def without_accidents(reduced: Program, fault: Signature, rerun: Rerun) -> tuple[Signature, list[Trial]]:
+def without_accidents(
+    reduced: Program, fault: Signature, bugs: Sequence[Signature], rerun: Rerun
+) -> tuple[Signature, list[Trial]]:
     """Keeps the constructs and optimizations of a reduced case that each failing variation needs, and gives the trials.
 
     It takes several changes to lose an operand that stands twice, so the variation that has lost most is varied again.
     """
-    needs, hidden_by = coarse(fault.needs) if fault.is_of_jit else fault.needs, fault.hidden_by
+    needs, hidden_by = (fault.is_of_jit and coarse(fault.needs)) or fault.needs, fault.hidden_by
     trials: list[Trial] = []
     programs = [*_with_less([reduced], needs), *variations(reduced)]
     for _ in range(_ROUNDS):
         trials += (varied := list(rerun.trials([*dict.fromkeys(programs)])))
-        failing = {trial.program: each for trial in varied for each in _unexplained(fault, [trial], ())}
-        hiding = _hiding_alike([*failing], fault.hidden_by, rerun)
-        if not (failing := {program: failing[program] for program in hiding}):
+        if not (failing := _of_same_bug(varied, fault, bugs, rerun)):
             break
-        needs, hidden_by = needs.intersection(*failing.values()) or needs, hidden_by.intersection(*hiding.values())
-        barest = min(failing, key=lambda each: (len(failing[each] & fault.needs), len(failing[each])))
+        needs = needs.intersection(*(each.needs for each in failing.values())) or needs
+        hidden_by = hidden_by.intersection(*(each.hidden_by for each in failing.values())) or hidden_by
+        barest = min(failing, key=lambda each: (len(failing[each].needs & fault.needs), len(failing[each].needs)))
         programs = with_other_operands(barest)
-        # For a JIT much serves only to shape the graph, and can go once a variation has added something that does too.
+        # In a JIT a statement may only provide a trap or a safepoint. It can go once a variation has added another.
         if fault.is_of_jit:
             tried = {trial.program for trial in trials}
             further = dict.fromkeys([*variations(barest), *_with_less(failing, needs)])
@@ -159,15 +144,25 @@ def _with_less(programs: Iterable[Program], attributes: Attributes) -> Iterator[
     return (edit for program in programs for attribute in sorted(attributes) for edit in without(program, attribute))
 
 
-def _hiding_alike(failing: Sequence[Program], hidden_by: frozenset[str], rerun: Rerun) -> dict[Program, set[str]]:
-    """Those of `hidden_by` that hide each program. One that none of several hides has met another bug, and goes."""
-    still = {name: rerun.failing_without(failing, name) for name in sorted(hidden_by)}
-    hiding = {program: {name for name in hidden_by if program not in still[name]} for program in failing}
-    return {program: names for program, names in hiding.items() if names or len(hidden_by) < 2}
+def _of_same_bug(
+    varied: Sequence[Trial], fault: Signature, bugs: Sequence[Signature], rerun: Rerun
+) -> dict[Program, Signature]:
+    """The variations that fail, each with those of the fault's optimizations that hide it.
+
+    One may have met another bug. That is assumed if none of them hides it, or if it fits a known bug.
+    """
+    failing = {trial.program: each for trial in varied for each in trial.faults if each.error == fault.error}
+    if not fault.hidden_by:
+        return failing
+    still = {name: rerun.failing_without([*failing], name) for name in sorted(fault.hidden_by)}
+    for program, each in failing.items():
+        failing[program] = replace(each, hidden_by=frozenset([name for name in still if program not in still[name]]))
+    return {program: each for program, each in failing.items() if each.hidden_by and not _fitting(bugs, each)}
 
 
 def generalize(fault: Signature, trials: Sequence[Trial], bugs: Sequence[Signature]) -> Signature:
     """The signature of the bug that a reduced case shows, judged by trials of other programs."""
+    bugs = told_apart(bugs, fault)
     # Where a known bug strikes, every failure is put down to it. The passes there must not count either.
     passing = [each for trial in trials for each in trial.controls if not _fitting(bugs, replace(fault, needs=each))]
     needs = needed(fault.needs, _unexplained(fault, trials, bugs), passing)

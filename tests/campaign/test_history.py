@@ -41,6 +41,12 @@ def test_one_bug_or_two(other, is_same):
     assert is_same_bug(OLD, other) == is_same_bug(other, OLD) == is_same
 
 
+def test_a_bug_that_no_optimization_hides_is_not_one_that_needs_an_optimization():
+    other = finding("new", ["Invoke in Repeat", "hidden by: Unroll"], "repeat (p1) { call(); }", hidden_by=("Unroll",))
+    other.examples[0] = replace(other.examples[0], fault=tuple(other.when[0]))
+    assert not is_same_bug(OLD, other)
+
+
 def test_a_program_that_is_a_shape_of_tonights_finding_has_not_gone():
     tonight = finding("known", ["Write in Switch"], SWITCH, LOOP, new=False, known_by="corpus")
     assert after(OLD).gone([tonight], ["run"]) == []

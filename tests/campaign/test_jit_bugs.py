@@ -70,14 +70,17 @@ def test_bundled_bugs_are_new_and_have_their_names():
     assert not any(what.known_by for what in triaged.buckets)
 
 
-@pytest.mark.parametrize(("options", "name"), [((), LOST), (("-XX:+UseSerialGC",), None)])
-def test_a_failure_gets_no_name_of_a_bundled_bug_that_its_build_lacks(options, name):
+def test_a_bundled_bug_is_recognised_only_in_time_on_a_build_that_has_it_and_by_its_own_optimizations():
     with Sessions(plan_of().targets) as sessions:
         (bucket,) = buckets_of(plan_of(), failures(sessions, LOST)).values()
     (signature,) = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
-    with Sessions(plan_of(*options).targets) as sessions:
-        found = bundled_bug(sessions, bucket.samples[0], signature, signature)
-    assert (found and found.name) == name
+    further = replace(signature, hidden_by=signature.hidden_by | {"DoEscapeAnalysis"})
+    with Sessions(plan_of().targets) as sessions:
+        assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")).name == LOST
+        assert bundled_bug(sessions, bucket.samples[0], signature, 0) is None
+        assert bundled_bug(sessions, bucket.samples[0], further, float("inf")) is None
+    with Sessions(plan_of("-XX:+UseSerialGC").targets) as sessions:
+        assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")) is None
 
 
 def test_the_finding_of_a_bundled_bug_accepts_its_other_forms():

@@ -93,10 +93,14 @@ def test_an_optimization_that_only_a_large_program_needs_makes_no_new_bug():
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
 
 
-def test_a_further_optimization_that_a_variation_can_do_without_makes_no_new_bug():
+def test_a_variation_that_meets_an_accepted_bug_does_not_excuse_a_new_one():
     compiler = failing({"Invoke in Loop", "Unroll"}, {"If in Loop", "Unroll", "Peel"}, {"Switch in Loop", "Unroll"})
-    text = "repeat (p0) { if (p1 < 1) { x = 1; } }"
-    assert findings([compiler], text) == ([], {"call"})
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { x = 1; } }")[0] == [["Peel", "Unroll"]]
+
+
+def test_an_accepted_bug_that_is_fixed_accepts_no_more_than_before():
+    compiler = failing({"If in Loop", "Unroll", "Peel"})
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { x = 1; } }") == ([["Peel", "Unroll"]], set())
 
 
 def test_reduction_keeps_out_of_an_accepted_bug_that_no_optimization_hides():

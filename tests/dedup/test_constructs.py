@@ -206,11 +206,11 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
         ("r: int[]; r = new int[int[]#0.length];", {"Allocation"}),
         ("r: object; r = new object;", {"Allocation"}),
         ("class A { } r: object; r = new A();", {"Allocation"}),
-        ("copy(int[]#0, 0, int[]#1, 0, 1);", {"Copying", "Store"}),
-        ("fill(int[]#0, 0, 1, 1);", {"Loop", "Store", "Store in Loop"}),
-        ("return get_short(int[]#0, p0);", {"Load", "View"}),
-        ("put_short(int[]#0, p0, 1);", {"Store", "View"}),
-        ("return max(p0, to_int(1L));", set()),
+        ("copy(int[]#0, 0, int[]#1, 0, 1);", {"Copying"}),
+        ("fill(int[]#0, 0, 1, 1);", {"Fill"}),
+        ("return get_short(int[]#0, p0);", {"View"}),
+        ("put_short(int[]#0, p0, 1);", {"View"}),
+        ("return max(p0, p1);", {"Arithmetic"}),
     ],
 )
 def test_a_jit_tells_operations_apart_by_family(text, families):

@@ -1,14 +1,7 @@
 import pytest
 
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import (
-    NotReproduced,
-    Trial,
-    examine,
-    generalize,
-    without_accidents,
-    without_further_optimizations,
-)
+from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
 from harness.dedup.signature import Signature
 from harness.language import tree
 from harness.language.syntax.parser import parse
@@ -59,9 +52,6 @@ class Jit(Compiler):
 
     def failing_without(self, programs, optimization):
         return {program for program in programs if self.fails(program, optimization)}
-
-    def reduced(self, program):
-        return program
 
     def fault(self, program):
         hidden_by = self.hiding(program, None)
@@ -165,19 +155,29 @@ LOOP = parse("repeat (p0) { @a = 1; }")
     [
         ([["Loop", "P", "U"]], "PU"),
         ([["Loop", "P", "U"], ["While", "U"]], "U"),
-        ([["Loop", "P", "U"], ["While", "U"], ["DoWhile", "P"]], ""),
-        ([["Loop", "P"], ["While"]], ""),
+        ([["Loop", "P", "U"], ["While", "U"], ["DoWhile", "P"]], "PU"),
+        ([["Loop", "P"], ["While"]], "P"),
         ([["Loop", "P", "U"], ["While"]], "PU"),
     ],
 )
 def test_an_optimization_is_needed_unless_a_variation_of_the_same_bug_fails_without_it(bugs, needed):
     jit = Jit(*bugs)
-    assert without_accidents(LOOP, jit.fault(LOOP), jit)[0].hidden_by == set(needed)
+    assert without_accidents(LOOP, jit.fault(LOOP), (), jit)[0].hidden_by == set(needed)
+
+
+def test_a_variation_that_fits_a_known_bug_takes_no_optimization_away():
+    jit, known = Jit(["Loop", "P", "U"], ["While", "U"]), needing("While", hidden_by=frozenset("U"))
+    assert without_accidents(LOOP, jit.fault(LOOP), [known], jit)[0].hidden_by == set("PU")
+
+
+def test_a_bug_of_a_jit_that_needs_no_family_of_construct_keeps_what_it_does_need():
+    jit, program = Jit(["rem"]), parse("return p0 % 3;")
+    assert generalize(*without_accidents(program, jit.fault(program), (), jit), ()).needs == {"rem"}
 
 
 def test_a_variation_that_meets_another_bug_takes_no_construct_away():
     jit = Jit(["Store in Loop", "P", "U"], ["Invoke"])
-    assert "Store in Loop" in without_accidents(LOOP, jit.fault(LOOP), jit)[0].needs
+    assert "Store in Loop" in without_accidents(LOOP, jit.fault(LOOP), (), jit)[0].needs
 
 
 @pytest.mark.parametrize(("hidden_by", "is_needed"), [("U", False), ("", True)])
@@ -185,7 +185,7 @@ def test_a_construct_of_a_jit_goes_if_a_variation_can_do_without_it(hidden_by, i
     program = parse("repeat (p0) { @a = 1; call(); }")
     jit = Jit(["Store in Loop", "Invoke in Loop", "U"], ["Write in While", "U"])
     fault = needing(*constructs_of(program), hidden_by=frozenset(hidden_by))
-    assert ("Call" in without_accidents(program, fault, jit)[0].needs) == is_needed
+    assert ("Call" in without_accidents(program, fault, (), jit)[0].needs) == is_needed
 
 
 def test_a_jit_gets_each_variation_once_and_a_bounded_number_in_a_round():
@@ -200,36 +200,15 @@ def test_a_jit_gets_each_variation_once_and_a_bounded_number_in_a_round():
         parse("repeat (p0) { " + "@a = p1; if (p2 < 1) { @b = @c + @d; call(p3); }" * 2 + "}"),
         Counting(["Loop"]),
     )
-    trials = without_accidents(program, jit.fault(program), jit)[1]
+    trials = without_accidents(program, jit.fault(program), (), jit)[1]
     assert (len(jit.rounds), max(map(len, jit.rounds[1:]))) == (3, 300)
     assert len({trial.program for trial in trials}) == len(trials)
-
-
-@pytest.mark.parametrize(
-    ("bugs", "hidden_by", "is_known"),
-    [
-        ([["Loop", "P", "U"]], "PU", False),
-        ([["Loop", "P", "U"], ["While", "U"]], "U", True),
-        ([["Loop", "P", "U", "V"], ["While", "U", "V"]], "PUV", False),
-    ],
-)
-def test_a_further_optimization_makes_another_bug_only_if_the_variations_need_it_too(bugs, hidden_by, is_known):
-    jit, bug = Jit(*bugs), needing("Loop", hidden_by=frozenset("U"), survives=frozenset("PVE"))
-    examined = examine(jit.trial(LOOP), [bug], jit)
-    assert (examined.faults[0].hidden_by, examined.rest is None) == (set(hidden_by), is_known)
-
-
-def test_a_failure_that_fits_one_bug_is_not_varied_for_another():
-    jit = Jit(["Loop", "P", "U"])
-    bugs = [needing("Loop", hidden_by=frozenset(names), survives=frozenset("PU") - set(names)) for names in ("U", "PU")]
-    assert without_further_optimizations(LOOP, jit.fault(LOOP), bugs, jit) == jit.fault(LOOP)
-    assert jit.runs == 0
 
 
 def test_of_a_bug_that_optimizations_hide_only_families_of_construct_count():
     compiler, program = Compiler("Write after Repeat"), parse("x = @a; repeat (p0) { } @a = x;")
     fault = needing(*constructs_of(program), hidden_by=frozenset({"Peel"}))
-    assert without_accidents(program, fault, compiler)[0].needs == {"Loop", "Store", "Store after Loop"}
+    assert without_accidents(program, fault, (), compiler)[0].needs == {"Loop", "Store", "Store after Loop"}
 
 
 def test_each_located_fault_must_match():
@@ -251,7 +230,7 @@ def test_each_located_fault_must_match():
 )
 def test_the_accidents_of_a_reduced_case_are_not_needed(reduced, bug):
     compiler, program = Compiler(bug), parse(reduced)
-    fault, trials = without_accidents(program, compiler.trial(program).faults[0], compiler)
+    fault, trials = without_accidents(program, compiler.trial(program).faults[0], (), compiler)
     assert not {"Param", "Const", "Loop at the top level", "Write at the top level"} & fault.needs
     assert len(trials) == compiler.runs
     assert generalize(fault, trials, ()) == needing(bug)
@@ -267,17 +246,17 @@ def test_an_operand_that_stands_twice_is_lost_in_two_rounds():
             return Compiler("Write" if is_alike and "Param" not in constructs_of(program) else "").trial(program)
 
     program = parse("@a = @a; @b = @b;")
-    assert "Read" not in without_accidents(program, Picky().trial(program).faults[0], Picky())[0].needs
+    assert "Read" not in without_accidents(program, Picky().trial(program).faults[0], (), Picky())[0].needs
 
 
 def test_a_construct_that_can_be_taken_out_is_not_needed():
     compiler, program = Compiler("Invoke"), parse("l: { call(); }")
-    assert "Block" not in without_accidents(program, compiler.trial(program).faults[0], compiler)[0].needs
+    assert "Block" not in without_accidents(program, compiler.trial(program).faults[0], (), compiler)[0].needs
 
 
 def test_a_case_none_of_whose_variations_fail_keeps_all_that_it_has():
     fault = Compiler("Loop").trial(BOTH).faults[0]
-    assert without_accidents(BOTH, fault, Compiler())[0] == fault
+    assert without_accidents(BOTH, fault, (), Compiler())[0] == fault
 
 
 def test_passes_where_a_known_bug_strikes_say_nothing():
