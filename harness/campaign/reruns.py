@@ -31,6 +31,11 @@ def failure_in(result: Result, like: Failure) -> Observation | None:
     return next((seen for seen, what in failures if what.family == like.family and not what.defects), None)
 
 
+def _is_hidden(result: Result) -> bool:
+    """Of a failing program with an optimization off. A bug may lie in a trap, so code that always traps counts."""
+    return result.status == "passed" or result.always_traps
+
+
 class Reruns:
     """Raises `OutOfTime` once the deadline has passed."""
 
@@ -60,7 +65,7 @@ class Reruns:
         switches = self._target.without_optimizations(self._variant)
         names = [name for name in switches if among is None or name in among]
         results = self._results([Job(program, switches[name], seeking=self._what) for name in names])
-        return frozenset([name for name, result in zip(names, results, strict=True) if result.status == "passed"])
+        return frozenset([name for name, result in zip(names, results, strict=True) if _is_hidden(result)])
 
     def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]:
         variant = self._target.without_optimizations(self._variant)[optimization]
@@ -73,7 +78,7 @@ class Reruns:
         for name in sorted(optimizations):
             variant = self._target.without_optimizations(variant).get(name, variant)
         result = next(self._results([Job(program, variant, seeking=self._what)]))
-        if (seen := failure_in(result, self._what)) is None and result.status != "passed":
+        if (seen := failure_in(result, self._what)) is None and not _is_hidden(result):
             raise NotReproduced
         return seen
 

@@ -127,11 +127,13 @@ def _other_constructs(statement: Statement) -> Iterator[Statement]:
 
 
 def _other_fills(statement: Statement) -> Iterator[Statement]:
-    """A JIT inlines the library's fill, which is a loop."""
+    """A JIT inlines the library's fill, which is a loop of stores."""
     match statement:
+        case tree.StoreElement(array, index, value):
+            yield tree.Fill(array, index, Binary("add", index, Const(1)), value)
         case tree.Fill(array, start, stop, value):
             yield tree.For(_FRESH, start, stop, 1, (tree.StoreElement(array, Local(_FRESH), value),))
-        case tree.For(counter, start, stop, 1, (tree.StoreElement(array, Local(index), value),)) if index == counter:
+        case tree.For(counter, start, stop, 1, (tree.StoreElement(array, Local(name), value),)) if name == counter:
             yield tree.Fill(array, start, stop, value)
 
 

@@ -75,10 +75,12 @@ def test_a_bundled_bug_is_recognised_only_in_time_on_a_build_that_has_it_and_by_
         (bucket,) = buckets_of(plan_of(), failures(sessions, LOST)).values()
     (signature,) = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
     further = replace(signature, hidden_by=signature.hidden_by | {"DoEscapeAnalysis"})
+    stressed = replace(signature, hidden_by=signature.hidden_by | {"StressIGVN"})
     with Sessions(plan_of().targets) as sessions:
         assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")).name == LOST
         assert bundled_bug(sessions, bucket.samples[0], signature, 0) is None
         assert bundled_bug(sessions, bucket.samples[0], further, float("inf")) is None
+        assert bundled_bug(sessions, bucket.samples[0], stressed, float("inf")).name == LOST
     with Sessions(plan_of("-XX:+UseSerialGC").targets) as sessions:
         assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")) is None
 

@@ -35,12 +35,13 @@ class TableSession(Session):
             facts = constructs_of(job.source) | {*self._target.without_optimizations(variant)}
             status = self._target.verdict(facts)
             wrong = Observation(what=Failure(self._target.name, "wrong-result"), variant=variant)
-            yield Result(status, [wrong] if status == "failed" else [])
+            trapped = Result("inconclusive", always_traps=True)
+            yield trapped if status == "trapped" else Result(status, [wrong] if status == "failed" else [])
 
 
 class Table(Target, frozen=True, kw_only=True):
     kind: ClassVar[str] = "table"
-    #: From the constructs of a program and the optimizations that are on, its status.
+    #: From the constructs of a program and the optimizations that are on, its status or "trapped".
     verdict: object
 
     def open(self, in_process=False):
@@ -122,6 +123,14 @@ def test_a_switch_that_proves_nothing_makes_no_new_bug():
         return "inconclusive" if "If" in facts and "Unroll" not in facts else failing({"Loop", "Unroll"})(facts)
 
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
+
+
+@pytest.mark.parametrize(("status", "hidden_by"), [("trapped", ["Peel", "Unroll"]), ("inconclusive", ["Unroll"])])
+def test_an_optimization_hides_a_failure_if_the_code_is_then_right_and_always_traps(status, hidden_by):
+    def compiler(facts):
+        return failing({"Invoke in Loop", "Unroll"})(facts) if "Peel" in facts else status
+
+    assert findings([compiler], CALL, is_accepted=False) == ([hidden_by], set())
 
 
 def test_a_bug_that_shares_its_program_with_an_accepted_one_is_reduced_by_itself():

@@ -224,6 +224,7 @@ def test_a_jit_tells_operations_apart_by_family(text, families):
         ("r = copy_of(int[]#1, 8);", "r = clone(int[]#1);", True),
         ("fill(int[]#1, 2, 5, 7);", "for (varied = 2; varied < 5; varied += 1) { int[]#1[varied] = 7; }", True),
         ("for (i = 2; i < 5; i += 1) { int[]#1[i] = 7; }", "fill(int[]#1, 2, 5, 7);", True),
+        ("int[]#1[p0] = 7;", "fill(int[]#1, p0, p0 + 1, 7);", True),
         ("for (i = 2; i < 5; i += 2) { int[]#1[i] = 7; }", "fill(int[]#1, 2, 5, 7);", False),
         ("for (i = 2; i < 5; i += 1) { int[]#1[x] = 7; }", "fill(int[]#1, 2, 5, 7);", False),
         ("r = clone(object#1);", "r = object#1;", False),

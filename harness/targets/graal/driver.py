@@ -88,7 +88,8 @@ class GraalDriver(JvmDriver[GraalSetup]):
             return Failed("crash", fields[0], Signature(normalized_message(fields[0])), counts)
         if len(digests) > int(deoptimized) or (report and report.checked):
             return Passed(counts)
-        return Unproven("no call ran in Graal's code to its end, and its dump has nothing to check", counts)
+        reason = "no call ran in Graal's code to its end, and its dump has nothing to check"
+        return Unproven(reason, counts, always_traps=int(deoptimized) > 0)
 
     def interpret(self, unit: Unit[Bytecode], setup: GraalSetup) -> DriverResult:
         wrong = _first_wrong(unit, self._ask("interpret", unit, setup)[1:])

@@ -48,7 +48,6 @@ _LIFETIME: Final = 5000
 # Of the JVMs that were started with flags of their own, a worker keeps those that it used last.
 _OTHER_JVMS: Final = 4
 _OTHER_SEEDS: Final = (1, 2, 3, 4)
-_TRAPPED: Final = "C2's code was deoptimized in every call"
 _BAILOUT: Final = "schedule-bailout"
 
 
@@ -117,7 +116,7 @@ class C2Driver(JvmDriver[C2Setup]):
     def fallback(self, setup: C2Setup, unproven: Unproven) -> C2Setup | None:
         """Cold code also traps at a call that is not linked yet, such as one to a `VarHandle`, whatever the flags."""
         warmed = replace(setup, entry="warm") if setup.entry == "cold" else setup
-        return self.fit(warmed.changed(dict([NO_TRAPS]))) if unproven.reason == _TRAPPED else None
+        return self.fit(warmed.changed(dict([NO_TRAPS]))) if unproven.always_traps else None
 
     def run(self, unit: Unit[Bytecode], setup: C2Setup) -> DriverResult:
         jvm, calls = self._jvm(setup.start), calls_for(setup.entry, len(unit.runs), len(unit.warm_up))
@@ -248,4 +247,6 @@ def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Passed | Unp
         return Passed(counts)
     if bailout:
         return Unproven(f"C2 gave up: {normalized_message(bailout)}", counts)
-    return Unproven(_TRAPPED if deoptimized else "it stayed in the interpreter", counts)
+    if deoptimized:
+        return Unproven("C2's code was deoptimized in every call", counts, always_traps=True)
+    return Unproven("it stayed in the interpreter", counts)

@@ -67,13 +67,15 @@ class Passed(Struct, frozen=True):
 
 
 class Unproven(Struct, frozen=True):
-    """No call was wrong, but none is known to have run in optimized code."""
+    """No call was wrong, but none is known to have run in optimized code to its end."""
 
     #: In words that do not vary with the program.
     reason: str
     counts: Counts = {}
     optimizations: Mapping[str, bool] = {}
     contexts: Sequence[Context] = ()
+    #: Whether optimized code was entered, and always left through a trap.
+    always_traps: bool = False
 
 
 class Declined(Struct, frozen=True):

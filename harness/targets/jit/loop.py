@@ -170,9 +170,10 @@ class JitSession(Session, Generic[Code, AnySetup]):
             observations = list({seen.what: seen for seen in found.values()}.values())
             return Result("failed", observations, counts=counts, optimizations=fired)
         graphs = GraphResult(reach={"hazards": len(met)}, contexts=frozenset(met)) if met else GraphResult()
+        result = Result("passed", counts=counts, graphs=graphs, optimizations=fired)
         if isinstance(best, Unproven):
-            return Result("inconclusive", reason=best.reason, counts=counts, graphs=graphs, optimizations=fired)
-        return Result("passed", counts=counts, graphs=graphs, optimizations=fired)
+            return replace(result, status="inconclusive", reason=best.reason, always_traps=best.always_traps)
+        return result
 
     def _trial(self, run: Callable[[Unit[Code], AnySetup], _T], unit: Unit[Code], setup: AnySetup) -> _T | DriverResult:
         """A process that is killed in every try on one program is taken to have crashed: it may use up all memory."""

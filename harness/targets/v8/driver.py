@@ -130,7 +130,9 @@ class V8Driver(Driver[None, V8Setup]):
             return Failed("crash", f"node rejects the script: {answer.error}", crash_signature(answer.error, ""))
         if answer.wrong:
             return wrong_result(_runs(unit)[answer.wrong[0]], answer.wrong[1], counts)
-        return Passed(counts) if answer.optimized else Unproven("no call ran in TurboFan's code to its end", counts)
+        if answer.optimized:
+            return Passed(counts)
+        return Unproven("no call ran in TurboFan's code to its end", counts, always_traps=answer.deoptimized > 0)
 
 
 def script_for(program: Program, setup: V8Setup) -> Script:
