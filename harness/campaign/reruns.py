@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import NotReproduced, Trial
 from harness.language.tree import Program
-from harness.reduce.problem import InBatches
-from harness.reduce.program_passes import reduce_program
+from harness.reduce.reduction import reduce
 from harness.targets.sessions import Sessions
 from harness.targets.target import Failure, Job, Observation, Result, Variant
 
@@ -42,7 +41,8 @@ class Reruns:
     def __init__(self, sessions: Sessions, seen: Observation, deadline: float) -> None:
         assert isinstance(seen.what, Failure)
         self._sessions, self._deadline = sessions, deadline
-        self._what, self._variant, self._signature = seen.what.unlabelled, seen.variant, seen.signature
+        self._what, self._variant = seen.what.unlabelled, seen.variant
+        self._seen = replace(seen, what=self._what)
         self._target = sessions.targets[seen.variant.target]
         self._is_located = any(fault.needs for fault in seen.faults)
         #: Every failure that the trials have met.
@@ -82,13 +82,13 @@ class Reruns:
             raise NotReproduced
         return seen
 
-    def reduced(self, program: Program) -> Program:
-        def still_failing(programs: Sequence[Program]) -> Iterator[bool]:
-            for result in self._results([Job(each, self._variant, seeking=self._what) for each in programs]):
-                seen = failure_in(result, self._what)
-                yield seen is not None and seen.signature == self._signature
-
-        return reduce_program(program, InBatches(still_failing, self._target.batch_size))
+    def hiding_reduced(self, program: Program, among: Collection[str]) -> frozenset[str]:
+        """Raises `NotReproduced`."""
+        session = self._sessions[self._target.name]
+        found = reduce(program, self._seen, self._target, session, self._deadline, explain=False)
+        if found is None or not isinstance(found.source, Program):
+            raise NotReproduced
+        return Reruns(self._sessions, found.observation, self._deadline).hiding(found.source, among)
 
     def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
         unsent = iter(jobs)

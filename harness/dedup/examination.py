@@ -49,9 +49,10 @@ class Rerun(Protocol):
     def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
         """The optimizations without which it passes. With no `among`, all are tried."""
 
-    def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]: ...
+    def hiding_reduced(self, program: Program, among: Collection[str]) -> frozenset[str]:
+        """Likewise, once the program and the way of running it have been reduced."""
 
-    def reduced(self, program: Program) -> Program: ...
+    def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]: ...
 
 
 class Examined(Struct, frozen=True):
@@ -83,7 +84,7 @@ def _hidden_by(program: Program, fault: Signature, suspects: Sequence[Signature]
     fault = replace(fault, hidden_by=rerun.hiding(program, optimizations))
     if _fitting(suspects, fault) or not any(bug.hidden_by <= fault.hidden_by for bug in suspects):
         return fault.hidden_by
-    return rerun.hiding(rerun.reduced(program), fault.hidden_by)
+    return rerun.hiding_reduced(program, fault.hidden_by)
 
 
 def told_apart(bugs: Sequence[Signature], fault: Signature) -> list[Signature]:

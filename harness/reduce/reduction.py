@@ -26,6 +26,7 @@ def reduce(
     session: Session,
     deadline: float = float("inf"),
     is_same_bug: Callable[[Source, Observation], bool] = lambda source, again: True,
+    explain: bool = True,
 ) -> Reduced | None:
     """The smallest case found, explained. None if it does not happen again. `deadline` is a `time.time()`."""
     best = Reduced(source, seen)
@@ -75,8 +76,9 @@ def reduce(
     while isinstance(seen.what, Failure) and simplify_variant():
         shrink()
     # There is nothing to add to a timeout, and it would cost another.
-    if not (isinstance(seen.what, Failure) and seen.what.kind == "timeout"):
-        any(failing([job(best.source, explain=True)]))
+    if not explain or (isinstance(seen.what, Failure) and seen.what.kind == "timeout"):
+        return best
+    any(failing([job(best.source, explain=True)]))
     plain = best
     if isinstance(plain.source, Program) and _lacks_inputs(plain.observation):
         for program in dict.fromkeys(revealing_programs(plain.source)):

@@ -88,10 +88,14 @@ def test_a_bug_that_needs_one_more_optimization_is_another(is_accepted, found):
 
 
 def test_an_optimization_that_only_a_large_program_needs_makes_no_new_bug():
+    stressed = set()
+
     def compiler(facts):
+        stressed.update(["Stress" in facts] if "Invoke directly in Loop" in facts else [])
         return failing({"Invoke in Loop", "Unroll", *(["Peel"] if "If" in facts else [])})(facts)
 
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
+    assert stressed == {False}, "a needless stress flag makes reduction five times as slow"
 
 
 def test_a_variation_that_meets_an_accepted_bug_does_not_excuse_a_new_one():

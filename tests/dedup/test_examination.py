@@ -138,8 +138,8 @@ def test_a_failure_that_a_further_optimization_hides_is_reduced_and_tried_again(
         def hiding(self, program, among):
             return frozenset({BOTH: large, loop: small}[program]).intersection(among)
 
-        def reduced(self, program):
-            return {BOTH: loop}[program]
+        def hiding_reduced(self, program, among):
+            return self.hiding({BOTH: loop}[program], among)
 
     loop, compiler = parse("repeat (p0) { }"), Reducing("Loop")
     bug = needing("Loop", hidden_by=frozenset("P"), survives=frozenset("UI"))
