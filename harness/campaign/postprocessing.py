@@ -104,7 +104,8 @@ class Postprocessing:
                 continue
             if isinstance(what, Failure) and not what.defects and what.known_by != "corpus" and not is_our_fault(what):
                 groups.setdefault((kinds.get(what.subject, what.subject), what.family), {})[what] = bucket
-        return list(groups.values())
+        # They share a deadline, and a large group must not leave no time for a small one.
+        return sorted(groups.values(), key=lambda group: sum(bucket.count for bucket in group.values()))
 
     def _take(self, before: Buckets, after: Triaged) -> None:
         for what in before:

@@ -47,6 +47,8 @@ class Reruns:
         self._is_located = any(fault.needs for fault in seen.faults)
         #: Every failure that the trials have met.
         self.failures: list[tuple[Program, Observation]] = []
+        #: What programs were reduced to, which can take minutes.
+        self.reductions: dict[Program, tuple[Program, Observation]] = {}
 
     def trials(self, programs: Sequence[Program], variants: Sequence[Variant] = ()) -> Iterator[Trial]:
         """The programs take turns among the `variants`, if there are any."""
@@ -84,11 +86,14 @@ class Reruns:
 
     def hiding_reduced(self, program: Program, among: Collection[str]) -> frozenset[str]:
         """Raises `NotReproduced`."""
-        session = self._sessions[self._target.name]
-        found = reduce(program, self._seen, self._target, session, self._deadline, explain=False)
-        if found is None or not isinstance(found.source, Program):
-            raise NotReproduced
-        return Reruns(self._sessions, found.observation, self._deadline).hiding(found.source, among)
+        if program not in self.reductions:
+            session = self._sessions[self._target.name]
+            found = reduce(program, self._seen, self._target, session, self._deadline, explain=False)
+            if found is None or not isinstance(found.source, Program):
+                raise NotReproduced
+            self.reductions[program] = found.source, found.observation
+        reduced, seen = self.reductions[program]
+        return Reruns(self._sessions, seen, self._deadline).hiding(reduced, among)
 
     def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
         unsent = iter(jobs)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.campaign.buckets import EXAMPLES, Bucket, Buckets, Sample, add_buckets
-from harness.campaign.bundled import bundled_bug
+from harness.campaign.bundled import BundledBug, bundled_bug
 from harness.campaign.experiments import Experiments
 from harness.campaign.known import Examiner, signatures_for
 from harness.campaign.plan import Plan
@@ -21,7 +21,7 @@ from harness.campaign.reduced import reduced, with_verdicts
 from harness.campaign.reruns import OutOfTime, Reruns, trial_of
 from harness.dedup.constructs import constructs_of
 from harness.dedup.examination import NotReproduced, Trial, examine, told_apart
-from harness.dedup.signature import Signature, matches, name_of
+from harness.dedup.signature import Signature, hiding_any, matches, name_of
 from harness.language.tree import Program
 from harness.targets.sessions import Sessions
 from harness.targets.target import Divergence, Failure, KnownBy, Observation
@@ -45,6 +45,7 @@ class _Bug(Struct):
     #: Its reduced case, and the fault of that.
     sample: Sample
     fault: Signature
+    bundled: BundledBug | None = None
 
     @property
     def subjects(self) -> set[str]:
@@ -115,9 +116,10 @@ class Triage:
                 break
             if time.time() > self._deadline or len(self._bugs) >= _MOST_BUGS:
                 raise OutOfTime
-            if (case := self._reduced(sample, rest, known, off)) is None:
+            if (case := self._reduced(sample, rest, known, off, reruns.reductions.get(rest.program))) is None:
                 self._nameless.append(sample.unreproduced())
                 return
+            reruns.reductions[rest.program] = case.sample.program, case.sample.seen
             if same := next((bug for bug in known if matches(bug, case.fault)), None):
                 self._examined.append((case.sample, case.fault))
                 # Reduction may have slid into that bug. What fails without its optimizations is another.
@@ -141,7 +143,14 @@ class Triage:
         parts = self._examiner.by_builds(program, replace(seen, what=sample.failure.unlabelled))
         return [part for part in parts if _label(part.what) == _label(sample.failure)]
 
-    def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature], off: frozenset[str]) -> _Bug | None:
+    def _reduced(
+        self,
+        sample: Sample,
+        rest: Trial,
+        known: Sequence[Signature],
+        off: frozenset[str],
+        earlier: tuple[Program, Observation] | None,
+    ) -> _Bug | None:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
         label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
         # The constructs of a JIT's bug say little. If optimizations hide it, those are tried afterwards instead.
@@ -158,8 +167,9 @@ class Triage:
 
         # An edited program may fail with another error than the original.
         seen = sample.seen if rest.is_located else replace(sample.seen, signature=Signature(rest.faults[0].error))
-        start = replace(sample, program=rest.program, seen=seen)
-        case = reduced(self._sessions, start, self._deadline, is_same_bug)
+        start, seen = earlier if earlier and is_same_bug(*earlier) else (rest.program, seen)
+        seen = replace(seen, what=sample.seen.what)
+        case = reduced(self._sessions, replace(sample, program=start, seen=seen), self._deadline, is_same_bug)
         if case is None:
             # A crash with a frame needs no experiment, even if it does not happen again.
             is_identified = rest.is_located and not rest.faults[0].needs
@@ -175,6 +185,12 @@ class Triage:
         program, seen = bug.sample.program, bug.sample.seen
         builds = [name for name in bug.sample.example.builds if name in bug.subjects and name != seen.variant.target]
         fault = self._experiments.with_optimizations(bug.fault, program, seen, builds)
+        bug.bundled = bundled_bug(self._sessions, bug.sample, bug.fault, self._deadline)
+        if bug.bundled:
+            forms = bug.bundled.signatures
+            form = next(each for each in forms if matches(each, bug.fault))
+            bug.signature = replace(form, survives=fault.survives - hiding_any(forms))
+            return
         if fault.is_of_jit:
             # An optimization that hides only the reduced case, or a construct that only it has, is an accident.
             hidden_by = reruns.hiding(original, fault.hidden_by) or fault.hidden_by
@@ -196,7 +212,7 @@ class Triage:
             bucket = Bucket.of([bug.sample, *(each for each, _ in cases)])
             bucket.samples = [bug.sample, *{each.rank(): each for each in pure if is_new}.values()][:EXAMPLES]
             # With the other forms of a bundled bug, accepting this finding accepts those too.
-            bundled = bundled_bug(self._sessions, bug.sample, bug.fault, self._deadline)
+            bundled = bug.bundled
             forms = replace(bug.signature, survives=frozenset()), *(bundled.signatures if bundled else ())
             bucket.signatures = tuple(dict.fromkeys(forms))
             is_alone = bug.label[1] and sum(other.label == bug.label for other in bugs) == 1

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import Final
 
 from msgspec import Struct
 
@@ -12,6 +13,10 @@ from harness.reduce.problem import InBatches
 from harness.reduce.program_passes import reduce_program
 from harness.reduce.revealing import revealing_programs
 from harness.targets.target import Failure, Job, Observation, Session, Source, Target, Variant
+
+# A failure is less fragile under all its flags and inputs, but each trial costs several times as much. So they are
+# simplified last, and once after this many candidates.
+_LONG_REDUCTION: Final = 200
 
 
 class Reduced(Struct, frozen=True):
@@ -29,7 +34,7 @@ def reduce(
     explain: bool = True,
 ) -> Reduced | None:
     """The smallest case found, explained. None if it does not happen again. `deadline` is a `time.time()`."""
-    best = Reduced(source, seen)
+    best, offered = Reduced(source, seen), 0
 
     def failing(jobs: Sequence[Job]) -> Iterator[bool]:
         """Each job that shows it becomes the best, so the caller must stop at the first."""
@@ -44,8 +49,15 @@ def reduce(
     def job(candidate: Source, variant: Variant | None = None, explain: bool = False) -> Job:
         return Job(candidate, variant or best.observation.variant, seeking=seen.what, explain=explain)
 
+    def candidates_failing(batch: Sequence[Source]) -> Iterator[bool]:
+        nonlocal offered
+        before, offered = offered, offered + len(batch)
+        if isinstance(seen.what, Failure) and before < _LONG_REDUCTION <= offered:
+            simplify_variant()
+        return failing([job(each) for each in batch])
+
     def shrink() -> None:
-        keeps = InBatches[Source](lambda batch: failing([job(each) for each in batch]), target.batch_size)
+        keeps = InBatches(candidates_failing, target.batch_size)
         if isinstance(best.source, Program):
             reduce_program(best.source, keeps, deadline)
         else:

@@ -14,6 +14,8 @@ from harness.dedup.constructs import constructs_of
 from harness.dedup.signature import Signature
 from harness.engines.engine import Tried
 from harness.language.syntax.parser import parse
+from harness.reduce import reduction
+from harness.reduce.program_passes import reduce_program
 from harness.replay.accepted import AcceptedBug
 from harness.replay.expectations import Fails
 from harness.targets.sessions import Sessions
@@ -96,6 +98,34 @@ def test_an_optimization_that_only_a_large_program_needs_makes_no_new_bug():
 
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
     assert stressed == {False}, "a needless stress flag makes reduction five times as slow"
+
+
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_triage_reduces_a_failure_from_its_full_size_only_once(is_accepted, monkeypatch):
+    def compiler(facts):
+        return failing({"If in Loop", "Unroll", "Inline", *(["Peel"] if "Switch" in facts else [])})(facts)
+
+    starts, text = [], "repeat (p0) { if (p1 < 1) { } } switch (p1) { case 0 { call(); } default { } }"
+    monkeypatch.setattr(reduction, "reduce_program", lambda *given: starts.append(given[0]) or reduce_program(*given))
+    assert findings([compiler], text, is_accepted=is_accepted)[0] == [["Inline", "Unroll"]]
+    assert starts.count(parse(text)) == 1 + is_accepted  # The search has examined it, in another process.
+
+
+def test_a_long_reduction_drops_needless_flags_before_its_end(monkeypatch):
+    def compiler(facts):
+        stressed.append("Stress" in facts)
+        return failing({"Invoke in Loop", "Stress"}, {"Invoke directly in Loop"})(facts)
+
+    text = "switch (p1) { case 0 { repeat (p0) { if (p1 < 1) { call(p0 + 1, p1 + 2); } } } default { } }"
+    target, runs_under_stress = Table(name="jit", verdict=compiler), []
+    for long in (1000, 15):
+        stressed = []
+        monkeypatch.setattr(reduction, "_LONG_REDUCTION", long)
+        (seen,) = next(target.open().run([Job(parse(text))])).observations
+        found = reduction.reduce(parse(text), seen, target, target.open())
+        assert (found.source, found.observation.variant) == (parse(CALL), Variant("jit"))
+        runs_under_stress.append(sum(stressed))
+    assert runs_under_stress[1] < runs_under_stress[0]
 
 
 def test_a_variation_that_meets_an_accepted_bug_does_not_excuse_a_new_one():
