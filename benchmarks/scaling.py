@@ -152,7 +152,7 @@ def reduction(cases: int = 20) -> None:
         setup = (Setup(scheduler="killset"), Setup(scheduler="killmap"), Setup("nodewise"))[seed % 3]
         for seen in session.result(Job(program, variant_of(setup))).observations:
             began = time.process_time()
-            reduced = reduce(program, seen, Pipeline(), session)
+            reduced = reduce(program, seen, Pipeline(), session.run)
             assert reduced is not None and isinstance(reduced.source, tree.Program) and isinstance(seen.what, Failure)  # noqa: PT018
             results.append((time.process_time() - began, tree.size(reduced.source), len(seen.what.defects)))
         if len(results) == cases:

@@ -187,7 +187,7 @@ def assert_correct(
                     _reject_example()
                 raise InputError(f"the case is unsupported: {result.reason}")
             for seen in result.observations:
-                if reduced := reduce(source, seen, target, session):
+                if reduced := reduce(source, seen, target, session.run):
                     source, seen = reduced.source, reduced.observation
                 failure, setup = seen.what, sides_of(seen.variant)[0]
                 assert isinstance(failure, Failure)

@@ -64,7 +64,7 @@ def reduced(source, *sides, runner=None):
     session = PipelineSession(Selection(), runner or Runner())
     seeking = "any divergence" if len(sides) == 2 else None
     (seen,) = session.result(Job(source, variant_of(*sides), seeking=seeking)).observations
-    return reduce(source, seen, Pipeline(), session)
+    return reduce(source, seen, Pipeline(), session.run)
 
 
 def plan_of(*schedulers, **fields):

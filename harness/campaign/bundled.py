@@ -27,13 +27,11 @@ def bundled_bug(sessions: Sessions, sample: Sample, fault: Signature, deadline: 
             signatures = tuple(dict.fromkeys(each for case in cases for each in case.signatures))
             if not any(matches(each, fault) for each in signatures):
                 continue
-            target = sessions.targets[sample.seen.variant.target]
+            further = fault.hidden_by - hiding_any(signatures)
             for program, settings in dict.fromkeys(
                 (case.programs[0], case.expected.variant.settings) for case in cases
             ):
-                variant = Variant(target.name, settings)
-                # As for an accepted case, a stress flag that it runs without says nothing against it.
-                further = fault.hidden_by.intersection(target.without_optimizations(variant)) - hiding_any(signatures)
+                variant = Variant(sample.seen.variant.target, settings)
                 reruns = Reruns(sessions, replace(sample.seen, variant=variant), deadline)
                 if next(reruns.trials([program])).faults and reruns.hiding(program, further) == further:
                     return BundledBug(name, signatures)

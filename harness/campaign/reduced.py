@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -21,7 +22,7 @@ def reduced(
     what, target = sample.seen.what, sessions.targets[sample.seen.variant.target]
     found = reduce(
         sample.program, replace(sample.seen, what=what.unlabelled if isinstance(what, Failure) else what),
-        target, sessions[target.name], deadline,
+        target, partial(sessions.results, target.name), deadline,
         lambda source, seen: isinstance(source, Program) and is_same_bug(source, seen),
     )  # fmt: skip
     if found is None or not isinstance(found.source, Program):

@@ -1,7 +1,8 @@
 """Runs the experiments of `harness.dedup` on a target."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
+from functools import partial
 from itertools import cycle, islice
 
 from msgspec.structs import replace
@@ -30,17 +31,13 @@ def failure_in(result: Result, like: Failure) -> Observation | None:
     return next((seen for seen, what in failures if what.family == like.family and not what.defects), None)
 
 
-def _is_hidden(result: Result) -> bool:
-    """Of a failing program with an optimization off. A bug may lie in a trap, so code that always traps counts."""
-    return result.status == "passed" or result.always_traps
-
-
 class Reruns:
     """Raises `OutOfTime` once the deadline has passed."""
 
-    def __init__(self, sessions: Sessions, seen: Observation, deadline: float) -> None:
+    def __init__(self, sessions: Sessions, seen: Observation, deadline: float, off: Set[str] = frozenset()) -> None:
+        """The optimizations that are `off` in the failure's variant stay so when it is reduced."""
         assert isinstance(seen.what, Failure)
-        self._sessions, self._deadline = sessions, deadline
+        self._sessions, self._deadline, self._off = sessions, deadline, off
         self._what, self._variant = seen.what.unlabelled, seen.variant
         self._seen = replace(seen, what=self._what)
         self._target = sessions.targets[seen.variant.target]
@@ -66,8 +63,8 @@ class Reruns:
     def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
         switches = self._target.without_optimizations(self._variant)
         names = [name for name in switches if among is None or name in among]
-        results = self._results([Job(program, switches[name], seeking=self._what) for name in names])
-        return frozenset([name for name, result in zip(names, results, strict=True) if _is_hidden(result)])
+        results = [*self._results([Job(program, switches[name], seeking=self._what) for name in names])]
+        return frozenset([name for name, result in zip(names, results, strict=True) if self._is_gone(program, result)])
 
     def failing_without(self, programs: Sequence[Program], optimization: str) -> set[Program]:
         variant = self._target.without_optimizations(self._variant)[optimization]
@@ -80,20 +77,31 @@ class Reruns:
         for name in sorted(optimizations):
             variant = self._target.without_optimizations(variant).get(name, variant)
         result = next(self._results([Job(program, variant, seeking=self._what)]))
-        if (seen := failure_in(result, self._what)) is None and not _is_hidden(result):
+        if (seen := failure_in(result, self._what)) is None and not self._is_gone(program, result):
             raise NotReproduced
         return seen
 
     def hiding_reduced(self, program: Program, among: Collection[str]) -> frozenset[str]:
         """Raises `NotReproduced`."""
         if program not in self.reductions:
-            session = self._sessions[self._target.name]
-            found = reduce(program, self._seen, self._target, session, self._deadline, explain=False)
+            found = reduce(
+                program, self._seen, self._target, partial(self._sessions.results, self._target.name), self._deadline,
+                lambda _, seen: self.keeps_off(seen), explained=False,
+            )  # fmt: skip
             if found is None or not isinstance(found.source, Program):
                 raise NotReproduced
             self.reductions[program] = found.source, found.observation
         reduced, seen = self.reductions[program]
         return Reruns(self._sessions, seen, self._deadline).hiding(reduced, among)
+
+    def keeps_off(self, seen: Observation) -> bool:
+        return self._off.isdisjoint(self._target.without_optimizations(seen.variant))
+
+    def _is_gone(self, program: Program, result: Result) -> bool:
+        """Code that always traps proves nothing, unless the failing code did too: the bug may be in deoptimization."""
+        if result.status != "inconclusive" or not result.always_traps:
+            return result.status == "passed"
+        return next(self._results([Job(program, self._variant, seeking=self._what)])).always_traps
 
     def _results(self, jobs: Sequence[Job]) -> Iterator[Result]:
         unsent = iter(jobs)

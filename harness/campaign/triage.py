@@ -109,17 +109,16 @@ class Triage:
 
     def _explain(self, sample: Sample, trial: Trial, off: frozenset[str] = frozenset()) -> None:
         """Adds bugs until they explain the trial's one fault. The optimizations that are `off` stay so."""
-        reruns = Reruns(self._sessions, sample.seen, self._deadline)
+        reruns = Reruns(self._sessions, sample.seen, self._deadline, off)
         while rest := (examined := examine(trial, known := self._known(sample, trial), reruns)).rest:
             # What is left of a mixture may be a failure that another build accounts for.
             if rest.program != trial.program and not self._own_parts(sample, rest.program, sample.seen):
                 break
             if time.time() > self._deadline or len(self._bugs) >= _MOST_BUGS:
                 raise OutOfTime
-            if (case := self._reduced(sample, rest, known, off, reruns.reductions.get(rest.program))) is None:
+            if (case := self._reduced(sample, rest, known, reruns)) is None:
                 self._nameless.append(sample.unreproduced())
                 return
-            reruns.reductions[rest.program] = case.sample.program, case.sample.seen
             if same := next((bug for bug in known if matches(bug, case.fault)), None):
                 self._examined.append((case.sample, case.fault))
                 # Reduction may have slid into that bug. What fails without its optimizations is another.
@@ -143,16 +142,9 @@ class Triage:
         parts = self._examiner.by_builds(program, replace(seen, what=sample.failure.unlabelled))
         return [part for part in parts if _label(part.what) == _label(sample.failure)]
 
-    def _reduced(
-        self,
-        sample: Sample,
-        rest: Trial,
-        known: Sequence[Signature],
-        off: frozenset[str],
-        earlier: tuple[Program, Observation] | None,
-    ) -> _Bug | None:
+    def _reduced(self, sample: Sample, rest: Trial, known: Sequence[Signature], reruns: Reruns) -> _Bug | None:
         """A bug with all that its reduced case has as its signature. Reduction keeps out of the known bugs."""
-        label, target = _label(sample.failure), self._sessions.targets[sample.seen.variant.target]
+        label = _label(sample.failure)
         # The constructs of a JIT's bug say little. If optimizations hide it, those are tried afterwards instead.
         avoided = [bug for bug in told_apart(known, rest.faults[0]) if not bug.hidden_by]
 
@@ -163,17 +155,20 @@ class Triage:
             return [fault for fault in faults if _error(fault) == _error(rest.faults[0]) and _is_free(fault, avoided)]
 
         def is_same_bug(program: Program, seen: Observation) -> bool:
-            return off.isdisjoint(target.without_optimizations(seen.variant)) and bool(own_faults(program, seen))
+            return reruns.keeps_off(seen) and bool(own_faults(program, seen))
 
         # An edited program may fail with another error than the original.
         seen = sample.seen if rest.is_located else replace(sample.seen, signature=Signature(rest.faults[0].error))
-        start, seen = earlier if earlier and is_same_bug(*earlier) else (rest.program, seen)
-        seen = replace(seen, what=sample.seen.what)
-        case = reduced(self._sessions, replace(sample, program=start, seen=seen), self._deadline, is_same_bug)
+        start = replace(sample, program=rest.program, seen=seen)
+        # Examining it may have reduced it already.
+        if (earlier := reruns.reductions.get(rest.program)) and is_same_bug(*earlier):
+            start = replace(sample, program=earlier[0], seen=replace(earlier[1], what=sample.failure))
+        case = reduced(self._sessions, start, self._deadline, is_same_bug)
         if case is None:
             # A crash with a frame needs no experiment, even if it does not happen again.
             is_identified = rest.is_located and not rest.faults[0].needs
             return _Bug(label, rest.faults[0], sample, rest.faults[0]) if is_identified else None
+        reruns.reductions[rest.program] = case.program, case.seen
         fault = (own_faults(case.program, case.seen) or rest.faults)[0]
         hidden_by = self._experiments.hidden_by(case.program, case.seen)
         fault = fault if rest.is_located else replace(fault, hidden_by=hidden_by)
@@ -185,10 +180,11 @@ class Triage:
         program, seen = bug.sample.program, bug.sample.seen
         builds = [name for name in bug.sample.example.builds if name in bug.subjects and name != seen.variant.target]
         fault = self._experiments.with_optimizations(bug.fault, program, seen, builds)
-        bug.bundled = bundled_bug(self._sessions, bug.sample, bug.fault, self._deadline)
-        if bug.bundled:
+        bug.bundled = bundled_bug(self._sessions, bug.sample, fault, self._deadline)
+        # Its stored signature spares the variations. Beside a bug that another build excuses, they may meet a new one.
+        if bug.bundled and bug.label == _NEW:
             forms = bug.bundled.signatures
-            form = next(each for each in forms if matches(each, bug.fault))
+            form = max((each for each in forms if matches(each, fault)), key=lambda each: len(each.hidden_by))
             bug.signature = replace(form, survives=fault.survives - hiding_any(forms))
             return
         if fault.is_of_jit:

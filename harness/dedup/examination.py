@@ -47,7 +47,7 @@ class Rerun(Protocol):
     def trials(self, programs: Sequence[Program]) -> Iterator[Trial]: ...
 
     def hiding(self, program: Program, among: Collection[str] | None) -> frozenset[str]:
-        """The optimizations without which it passes. With no `among`, all are tried."""
+        """The optimizations without which it no longer fails. With no `among`, all are tried."""
 
     def hiding_reduced(self, program: Program, among: Collection[str]) -> frozenset[str]:
         """Likewise, once the program and the way of running it have been reduced."""

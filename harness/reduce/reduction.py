@@ -12,7 +12,7 @@ from harness.reduce.graph_passes import reduce_graph
 from harness.reduce.problem import InBatches
 from harness.reduce.program_passes import reduce_program
 from harness.reduce.revealing import revealing_programs
-from harness.targets.target import Failure, Job, Observation, Session, Source, Target, Variant
+from harness.targets.target import Failure, Job, Observation, Result, Source, Target, Variant
 
 # A failure is less fragile under all its flags and inputs, but each trial costs several times as much. So they are
 # simplified last, and once after this many candidates.
@@ -28,18 +28,19 @@ def reduce(
     source: Source,
     seen: Observation,
     target: Target,
-    session: Session,
+    run: Callable[[Sequence[Job]], Iterator[Result]],
     deadline: float = float("inf"),
     is_same_bug: Callable[[Source, Observation], bool] = lambda source, again: True,
-    explain: bool = True,
+    explained: bool = True,
 ) -> Reduced | None:
-    """The smallest case found, explained. None if it does not happen again. `deadline` is a `time.time()`."""
-    best, offered = Reduced(source, seen), 0
+    """The smallest case found. None if it does not happen again. `deadline` is a `time.time()`."""
+    best, is_failure = Reduced(source, seen), isinstance(seen.what, Failure)
+    offered = 0
 
     def failing(jobs: Sequence[Job]) -> Iterator[bool]:
         """Each job that shows it becomes the best, so the caller must stop at the first."""
         nonlocal best
-        for job, result in zip(jobs, session.run(jobs), strict=True):
+        for job, result in zip(jobs, run(jobs), strict=True):
             again = next(
                 (each for each in result.observations if each.is_like(seen) and is_same_bug(job.source, each)), None
             )
@@ -52,43 +53,45 @@ def reduce(
     def candidates_failing(batch: Sequence[Source]) -> Iterator[bool]:
         nonlocal offered
         before, offered = offered, offered + len(batch)
-        if isinstance(seen.what, Failure) and before < _LONG_REDUCTION <= offered:
+        if is_failure and before < _LONG_REDUCTION <= offered:
             simplify_variant()
         return failing([job(each) for each in batch])
 
-    def shrink() -> None:
-        keeps = InBatches(candidates_failing, target.batch_size)
+    def shrink() -> bool:
+        """Whether the variant is now another than at the start, under which more may go."""
+        start, keeps = best.observation.variant, InBatches(candidates_failing, target.batch_size)
         if isinstance(best.source, Program):
             reduce_program(best.source, keeps, deadline)
         else:
             reduce_graph(best.source, keeps, deadline)
+        if is_failure:
+            simplify_variant()
+        return is_failure and best.observation.variant != start and time.time() < deadline
 
     def fails_in_time(one: Job) -> bool:
         return time.time() < deadline and any(failing([one]))
 
-    def simplify_variant() -> bool:
-        """Whether it changed. Each variant is tried once, and those of one round share a batch."""
-        start, tried = best.observation.variant, set[Variant]()
+    def simplify_variant() -> None:
+        """Each variant is tried once, and those of one round share a batch."""
+        tried = set[Variant]()
         while variants := [each for each in target.simpler(best.observation.variant) if each not in tried]:
             verdicts = failing([job(best.source, each) for each in variants])
             for variant in variants:
                 tried.add(variant)
                 if time.time() > deadline:
-                    return False
+                    return
                 if next(verdicts):
                     break
-        return best.observation.variant != start
 
     if not any(failing([job(source)])):
         return None
-    if isinstance(seen.what, Failure):
+    if is_failure:
         # Under a stress flag each candidate that passes is tried with further seeds, and most failures need no flag.
         any(failing([job(source, plainest) for plainest in islice(target.simpler(seen.variant), 1)]))
-    shrink()
-    while isinstance(seen.what, Failure) and simplify_variant():
-        shrink()
+    while shrink():
+        continue
     # There is nothing to add to a timeout, and it would cost another.
-    if not explain or (isinstance(seen.what, Failure) and seen.what.kind == "timeout"):
+    if not explained or (isinstance(seen.what, Failure) and seen.what.kind == "timeout"):
         return best
     any(failing([job(best.source, explain=True)]))
     plain = best

@@ -89,7 +89,9 @@ class Inspection:
         deadline = time.time() + (seconds or (float("inf") if is_outside else _BUILT_IN_REDUCTION_SECONDS))
         seen = self._failure_to_preserve()
         target = self._sessions.targets[seen.variant.target] if seen else None
-        found = reduce(self.source, seen, target, self._sessions[target.name], deadline) if seen and target else None
+        found = None
+        if seen and target:
+            found = reduce(self.source, seen, target, self._sessions[target.name].run, deadline)
         if not found or not target:
             raise InputError(f"{self._path}: nothing fails or diverges on it, so there is nothing to reduce")
         seen, what = found.observation, found.observation.what

@@ -179,7 +179,7 @@ class Result(Struct, frozen=True):
     graphs: GraphResult = GraphResult()
     #: Each optimization that the compiler can tell of, and whether it fired.
     optimizations: Mapping[str, bool] = {}
-    #: Whether it is inconclusive only because optimized code always left through a trap.
+    #: Whether optimized code was entered, and always left through a trap.
     always_traps: bool = False
 
 

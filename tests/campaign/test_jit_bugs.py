@@ -13,12 +13,14 @@ from harness.campaign.buckets import buckets_of
 from harness.campaign.bundled import bundled_bug
 from harness.campaign.known import Examiner
 from harness.campaign.plan import Plan
+from harness.campaign.reruns import Reruns
 from harness.engines.engine import Tried
+from harness.language.syntax.parser import parse
 from harness.replay.accepted import accepted_bugs
 from harness.replay.corpus import bundled
 from harness.targets.sessions import Sessions
 from harness.targets.table import targets_of
-from harness.targets.target import Failure, Job, Options
+from harness.targets.target import Failure, Job, Options, Variant
 from tests import vms
 from tests.support import ROOT, cli
 
@@ -75,12 +77,10 @@ def test_a_bundled_bug_is_recognised_only_in_time_on_a_build_that_has_it_and_by_
         (bucket,) = buckets_of(plan_of(), failures(sessions, LOST)).values()
     (signature,) = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
     further = replace(signature, hidden_by=signature.hidden_by | {"DoEscapeAnalysis"})
-    stressed = replace(signature, hidden_by=signature.hidden_by | {"StressIGVN"})
     with Sessions(plan_of().targets) as sessions:
         assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")).name == LOST
         assert bundled_bug(sessions, bucket.samples[0], signature, 0) is None
         assert bundled_bug(sessions, bucket.samples[0], further, float("inf")) is None
-        assert bundled_bug(sessions, bucket.samples[0], stressed, float("inf")).name == LOST
     with Sessions(plan_of("-XX:+UseSerialGC").targets) as sessions:
         assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")) is None
 
@@ -96,6 +96,15 @@ def test_the_finding_of_a_bundled_bug_accepts_its_other_forms():
     worker.stop_subjects()
     assert what.bug == STALE
     assert known_as(plan, "write-in-loop-with-handler-lost", LOST, "copy-sees-later-call") == [[STALE], [""], [""]]
+
+
+def test_a_bug_in_deoptimization_has_its_optimizations_though_its_code_always_traps():
+    program = parse("r: int[]; r = copy_of(int[]#0, 16); call(); try { return 0 / 0; } catch { } return r[0];")
+    variant = Variant("hotspot-21", (("entry", "cold"), ("flags", "ArrayCopyLoadStoreMaxElem=0")))
+    with Sessions(plan_of().targets) as sessions:
+        (seen,) = next(sessions.results(variant.target, [Job(program, variant)])).observations
+        hidden_by = Reruns(sessions, seen, float("inf")).hiding(program, ["DoEscapeAnalysis", "UseSuperWord"])
+    assert hidden_by == {"DoEscapeAnalysis"}
 
 
 def test_a_jdk_that_lacks_a_bundled_bug_fails_no_replay_unless_the_case_is_named(tmp_path):

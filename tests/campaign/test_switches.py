@@ -9,8 +9,10 @@ from harness.campaign.buckets import buckets_of
 from harness.campaign.experiments import with_signatures
 from harness.campaign.known import Examiner
 from harness.campaign.plan import Plan
+from harness.campaign.reruns import Reruns
 from harness.campaign.triage import Triage
 from harness.dedup.constructs import constructs_of
+from harness.dedup.examination import NotReproduced
 from harness.dedup.signature import Signature
 from harness.engines.engine import Tried
 from harness.language.syntax.parser import parse
@@ -37,13 +39,13 @@ class TableSession(Session):
             facts = constructs_of(job.source) | {*self._target.without_optimizations(variant)}
             status = self._target.verdict(facts)
             wrong = Observation(what=Failure(self._target.name, "wrong-result"), variant=variant)
-            trapped = Result("inconclusive", always_traps=True)
-            yield trapped if status == "trapped" else Result(status, [wrong] if status == "failed" else [])
+            status, _, traps = status.partition(", ")
+            yield Result(status, [wrong] if status == "failed" else [], always_traps=bool(traps))
 
 
 class Table(Target, frozen=True, kw_only=True):
     kind: ClassVar[str] = "table"
-    #: From the constructs of a program and the optimizations that are on, its status or "trapped".
+    #: From the constructs of a program and the optimizations that are on, its status, which ", traps" may follow.
     verdict: object
 
     def open(self, in_process=False):
@@ -122,7 +124,7 @@ def test_a_long_reduction_drops_needless_flags_before_its_end(monkeypatch):
         stressed = []
         monkeypatch.setattr(reduction, "_LONG_REDUCTION", long)
         (seen,) = next(target.open().run([Job(parse(text))])).observations
-        found = reduction.reduce(parse(text), seen, target, target.open())
+        found = reduction.reduce(parse(text), seen, target, target.open().run)
         assert (found.source, found.observation.variant) == (parse(CALL), Variant("jit"))
         runs_under_stress.append(sum(stressed))
     assert runs_under_stress[1] < runs_under_stress[0]
@@ -159,12 +161,46 @@ def test_a_switch_that_proves_nothing_makes_no_new_bug():
     assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
 
 
-@pytest.mark.parametrize(("status", "hidden_by"), [("trapped", ["Peel", "Unroll"]), ("inconclusive", ["Unroll"])])
-def test_an_optimization_hides_a_failure_if_the_code_is_then_right_and_always_traps(status, hidden_by):
+@pytest.mark.parametrize(
+    ("on", "off", "hidden_by"),
+    [(", traps", ", traps", ["Peel", "Unroll"]), (", traps", "", ["Unroll"]), ("", ", traps", ["Unroll"])],
+)
+def test_code_that_always_traps_hides_a_failure_only_if_the_failing_code_did_so_too(on, off, hidden_by):
     def compiler(facts):
-        return failing({"Invoke in Loop", "Unroll"})(facts) if "Peel" in facts else status
+        return failing({"Invoke in Loop", "Unroll"})(facts) + on if "Peel" in facts else "inconclusive" + off
 
     assert findings([compiler], CALL, is_accepted=False) == ([hidden_by], set())
+
+
+def test_a_new_bug_is_not_known_because_its_code_traps_without_the_optimization_of_an_accepted_one():
+    def compiler(facts):
+        if "Write" in facts and "Unroll" not in facts:
+            return "inconclusive, traps"
+        return failing({"Invoke in Loop", "Unroll"}, {"Write in Loop"})(facts)
+
+    assert findings([compiler], "repeat (p0) { @a = 1; }") == ([[]], set())
+
+
+def test_an_optimization_that_was_switched_off_to_exclude_a_bug_stays_off_in_reduction():
+    target = Table(name="jit", verdict=failing({"Loop", "Unroll"}, {"Loop", "Peel", "Inline"}))
+    variant = Variant("jit", (("Unroll", "off"),))
+    with Sessions([target]) as sessions:
+        (seen,) = next(sessions.results("jit", [Job(parse(CALL), variant)])).observations
+        hiding = [
+            Reruns(sessions, seen, NEVER, off).hiding_reduced(parse(CALL), SWITCHES) for off in ({"Unroll"}, set())
+        ]
+        assert hiding == [{"Peel", "Inline"}, set()]
+        with pytest.raises(NotReproduced):
+            Reruns(sessions, seen, NEVER).hiding_reduced(parse("call();"), SWITCHES)
+
+
+def test_an_exception_of_ours_on_a_candidate_does_not_end_the_examination():
+    def compiler(facts):
+        if "If in Loop" in facts and "Invoke" not in facts:
+            raise ValueError("ours")
+        return failing({"Invoke in Loop", "Unroll", *(["Peel"] if "If" in facts else [])})(facts)
+
+    assert findings([compiler], "repeat (p0) { if (p1 < 1) { call(); } }") == ([], {"call"})
 
 
 def test_a_bug_that_shares_its_program_with_an_accepted_one_is_reduced_by_itself():

@@ -138,7 +138,8 @@ def test_code_that_is_left_at_once_proves_nothing(live, release):
     trapping, handling = (C2Setup("cold", flags).variant(target.name) for flags in ((), (NO_TRAPS,)))
     result = session.result(Job(always_traps, trapping))
     assert (result.status, result.reason) == ("inconclusive", "C2's code was deoptimized in every call")
-    assert session.result(Job(parse("return int[]#0[$s & 7];"), handling)).status == "passed"
+    passed = session.result(Job(parse("return int[]#0[$s & 7];"), handling))
+    assert (passed.status, passed.always_traps, result.always_traps) == ("passed", False, True)
 
 
 @pytest.mark.parametrize("release", [11, 17, 21, 25])
@@ -292,7 +293,7 @@ def test_a_real_bug_is_reduced_with_its_flags_and_fails_by_the_command_in_its_he
     program = parse("x = @a; @b = 2; for (i = 0; i < 102; i += 1) { @a = @a + i; } @a = x;")
     setup = C2Setup("cold", (("LoopStripMiningIter", 10), ("OptimizeFill", True)))
     (seen,) = session.result(Job(program, setup.variant(target.name))).observations
-    found = reduce(program, seen, target, session)
+    found = reduce(program, seen, target, session.run)
     assert tree.size(found.source) <= 4
     assert dict(found.observation.variant.settings) == {"entry": "cold", "flags": "LoopStripMiningIter=10"}
     evidence = found.observation.evidence

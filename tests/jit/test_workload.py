@@ -112,7 +112,7 @@ def test_a_search_finds_the_rows_and_reduction_keeps_only_those_that_are_needed(
     session, program = TARGET.open(), parse("@a = p2; return p0 + p1;")
     results = session.run([Job(program, number=number) for number in range(200)])
     (seen,) = next(result.observations for result in results if result.observations)
-    found = reduce(program, seen, TARGET, session)
+    found = reduce(program, seen, TARGET, session.run)
     workload, _ = Workload.split(found.observation.variant)
     assert len(Workload.split(seen.variant)[0].rows) > 2
     assert len(workload.rows) == 1 >= len(workload.warm_up)

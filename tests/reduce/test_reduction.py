@@ -88,7 +88,7 @@ def test_bare_graphs_are_reduced(floated):
 
 def test_a_case_that_does_not_fail_is_not_reduced():
     seen = reduced(parse("x = @a; @a = 1; return x;"), Setup(scheduler="unaware")).observation
-    assert reduce(parse("return @a;"), seen, Pipeline(), Pipeline().open()) is None
+    assert reduce(parse("return @a;"), seen, Pipeline(), Pipeline().open().run) is None
 
 
 @pytest.mark.parametrize("size", [1, 7, 64])

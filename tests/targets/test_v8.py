@@ -96,7 +96,7 @@ def test_a_wrong_result_is_reduced_with_its_flags_and_fails_by_itself(tmp_path, 
     setup = V8Setup("osr", frozenset(["properties"]), ("--no-turbo-escape", "--turbo-verify"))
     with closing(target.open()) as session:
         (seen,) = session.result(Job(PRODUCT, setup.variant(target.name))).observations
-        reduced = reduce(PRODUCT, seen, target, session)
+        reduced = reduce(PRODUCT, seen, target, session.run)
     seen = reduced.observation
     assert seen.what == Failure(target.name, "wrong-result")
     assert len(reduced.source.body) == 1

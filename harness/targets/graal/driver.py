@@ -80,8 +80,9 @@ class GraalDriver(JvmDriver[GraalSetup]):
         counts |= {"wrong_results": int(bool(wrong)), "bailouts": int(is_declined), **_counts(report, is_declined)}
         if report and report.violations:
             return replace(_violation(report, unit.program, wrong), counts=counts)
+        always_traps = 0 < int(deoptimized) == len(digests)
         if wrong:
-            return wrong_result(*wrong, counts)
+            return wrong_result(*wrong, counts, always_traps)
         if is_declined:
             return Unproven(f"Graal declined: {normalized_message(fields[0])}", counts)
         if status != "ok":
@@ -89,7 +90,7 @@ class GraalDriver(JvmDriver[GraalSetup]):
         if len(digests) > int(deoptimized) or (report and report.checked):
             return Passed(counts)
         reason = "no call ran in Graal's code to its end, and its dump has nothing to check"
-        return Unproven(reason, counts, always_traps=int(deoptimized) > 0)
+        return Unproven(reason, counts, always_traps=always_traps)
 
     def interpret(self, unit: Unit[Bytecode], setup: GraalSetup) -> DriverResult:
         wrong = _first_wrong(unit, self._ask("interpret", unit, setup)[1:])

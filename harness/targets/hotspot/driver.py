@@ -238,8 +238,9 @@ def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Passed | Unp
     calls, entered, replaced, deoptimized = map(int, numbers.split())
     counts = {f"entry.{entry}": 1, "calls": calls, "optimized_calls": entered + replaced, "osr_calls": replaced}
     counts |= {"deoptimized_calls": deoptimized, "bailouts": int(bool(bailout))}
+    always_traps = deoptimized > 0 and not entered + replaced
     if wrong:
-        return wrong_result(runs[int(wrong[0])], wrong[1], counts)
+        return wrong_result(runs[int(wrong[0])], wrong[1], counts, always_traps)
     # So C2 says when code motion finds no place for a node, or a block no order. A debug build asserts there.
     if "schedul" in bailout:
         return Failed(_BAILOUT, f"C2 gave up: {bailout}", Signature(normalized_message(bailout)), counts)
@@ -247,6 +248,6 @@ def outcome_of(answer: str, runs: Sequence[Run], entry: C2Entry) -> Passed | Unp
         return Passed(counts)
     if bailout:
         return Unproven(f"C2 gave up: {normalized_message(bailout)}", counts)
-    if deoptimized:
+    if always_traps:
         return Unproven("C2's code was deoptimized in every call", counts, always_traps=True)
     return Unproven("it stayed in the interpreter", counts)

@@ -98,14 +98,16 @@ class Failed(Struct, frozen=True):
     #: Whether schedfuzz is at fault, as when javac rejects its Java.
     is_ours: bool = False
     optimizations: Mapping[str, bool] = {}
+    always_traps: bool = False
 
 
 DriverResult = Passed | Unproven | Declined | Failed
 Rejected = Declined | Failed
 
 
-def wrong_result(run: Run, got: object, counts: Counts) -> Failed:
-    return Failed("wrong-result", f"{call_of(run)} must be {run.digest}, but is {got}", counts=counts)
+def wrong_result(run: Run, got: object, counts: Counts, always_traps: bool = False) -> Failed:
+    explanation = f"{call_of(run)} must be {run.digest}, but is {got}"
+    return Failed("wrong-result", explanation, counts=counts, always_traps=always_traps)
 
 
 class WrongValue(Struct, frozen=True):

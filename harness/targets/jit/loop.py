@@ -143,6 +143,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
         best: Passed | Unproven | None = None
         fired: dict[str, bool] = {}
         met: list[Context] = []
+        trapped: list[bool] = []
         for setup, workload in self._trials(job, expected):
             unit = expected.unit(code, setup, workload)
             if not unit.runs and not self.driver.checks_graphs:
@@ -155,6 +156,7 @@ class JitSession(Session, Generic[Code, AnySetup]):
             if isinstance(outcome, Declined):
                 return Result("unsupported", reason=outcome.reason)
             counts.update(outcome.counts)
+            trapped.append(not isinstance(outcome, Passed) and outcome.always_traps)
             fired |= {name: did or fired.get(name, False) for name, did in outcome.optimizations.items()}
             if not isinstance(outcome, Failed):
                 best = best if isinstance(best, Passed) else outcome
@@ -166,14 +168,14 @@ class JitSession(Session, Generic[Code, AnySetup]):
                 # After a timeout, each further setup could cost another.
                 if job.seeking or outcome.kind == _TIMEOUT:
                     break
+        result = Result("passed", counts=counts, optimizations=fired, always_traps=set(trapped) == {True})
         if found:
-            observations = list({seen.what: seen for seen in found.values()}.values())
-            return Result("failed", observations, counts=counts, optimizations=fired)
-        graphs = GraphResult(reach={"hazards": len(met)}, contexts=frozenset(met)) if met else GraphResult()
-        result = Result("passed", counts=counts, graphs=graphs, optimizations=fired)
-        if isinstance(best, Unproven):
-            return replace(result, status="inconclusive", reason=best.reason, always_traps=best.always_traps)
-        return result
+            return replace(
+                result, status="failed", observations=[*{seen.what: seen for seen in found.values()}.values()]
+            )
+        if met:
+            result = replace(result, graphs=GraphResult(reach={"hazards": len(met)}, contexts=frozenset(met)))
+        return replace(result, status="inconclusive", reason=best.reason) if isinstance(best, Unproven) else result
 
     def _trial(self, run: Callable[[Unit[Code], AnySetup], _T], unit: Unit[Code], setup: AnySetup) -> _T | DriverResult:
         """A process that is killed in every try on one program is taken to have crashed: it may use up all memory."""

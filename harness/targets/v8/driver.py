@@ -128,11 +128,12 @@ class V8Driver(Driver[None, V8Setup]):
         counts |= {"optimized_calls": answer.optimized, "deoptimized_calls": answer.deoptimized}
         if answer.error is not None:
             return Failed("crash", f"node rejects the script: {answer.error}", crash_signature(answer.error, ""))
+        always_traps = answer.deoptimized > 0 and not answer.optimized
         if answer.wrong:
-            return wrong_result(_runs(unit)[answer.wrong[0]], answer.wrong[1], counts)
+            return wrong_result(_runs(unit)[answer.wrong[0]], answer.wrong[1], counts, always_traps)
         if answer.optimized:
             return Passed(counts)
-        return Unproven("no call ran in TurboFan's code to its end", counts, always_traps=answer.deoptimized > 0)
+        return Unproven("no call ran in TurboFan's code to its end", counts, always_traps=always_traps)
 
 
 def script_for(program: Program, setup: V8Setup) -> Script:
