@@ -88,7 +88,9 @@ def _labels_of(row: Operation) -> list[str]:
         return ["Copying", "Allocation", "CopyOf"]
     if all(map(is_number, row.parameters)):
         return ["Arithmetic"]
-    return ["View" if row.access else row.name.title().replace("_", "")]
+    if row.access:
+        return ["View", "Store" if row.effect == "writes" else "Load"]
+    return [row.name.title().replace("_", "")]
 
 
 class _Walk:

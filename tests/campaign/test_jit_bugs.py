@@ -75,7 +75,7 @@ def test_bundled_bugs_are_new_and_have_their_names():
 def test_a_bundled_bug_is_recognised_only_in_time_on_a_build_that_has_it_and_by_its_own_optimizations():
     with Sessions(plan_of().targets) as sessions:
         (bucket,) = buckets_of(plan_of(), failures(sessions, LOST)).values()
-    (signature,) = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
+    signature, _ = bugs_in(bundled() / f"hotspot/{LOST}.case")[0].signatures
     further = replace(signature, hidden_by=signature.hidden_by | {"DoEscapeAnalysis"})
     with Sessions(plan_of().targets) as sessions:
         assert bundled_bug(sessions, bucket.samples[0], signature, float("inf")).name == LOST

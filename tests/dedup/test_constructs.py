@@ -208,8 +208,8 @@ def test_variations_are_valid_and_keep_an_operator_that_reduction_could_not_chan
         ("class A { } r: object; r = new A();", {"Allocation"}),
         ("copy(int[]#0, 0, int[]#1, 0, 1);", {"Copying"}),
         ("fill(int[]#0, 0, 1, 1);", {"Fill"}),
-        ("return get_short(int[]#0, p0);", {"View"}),
-        ("put_short(int[]#0, p0, 1);", {"View"}),
+        ("return get_short(int[]#0, p0);", {"View", "Load"}),
+        ("put_short(int[]#0, p0, 1);", {"View", "Store"}),
         ("return max(p0, p1);", {"Arithmetic"}),
     ],
 )
