@@ -232,3 +232,12 @@ def test_a_jit_tells_operations_apart_by_family(text, families):
 )
 def test_a_variation_spells_a_copy_or_a_fill_in_the_other_way(program, other, is_varied):
     assert (parse(other) in variations(parse(program))) == is_varied
+
+
+def test_an_operation_has_its_own_labels_beside_those_of_its_family():
+    assert {"Op", "CopyOf", "Copying"} <= constructs_of(parse("r: int[]; r = copy_of(int[]#0, p0);"))
+
+
+def test_all_but_the_last_statement_are_repeated_if_there_are_any():
+    assert parse("repeat (2) { @a = 1; } return @a;") in variations(parse("@a = 1; return @a;"))
+    assert parse("repeat (2) { } return @a;") not in variations(parse("return @a;"))

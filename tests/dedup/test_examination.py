@@ -1,7 +1,7 @@
 import pytest
 
 from harness.dedup.constructs import constructs_of
-from harness.dedup.examination import NotReproduced, Trial, examine, generalize, without_accidents
+from harness.dedup.examination import NotReproduced, Trial, examine, generalize, told_apart, without_accidents
 from harness.dedup.signature import Signature
 from harness.language import tree
 from harness.language.syntax.parser import parse
@@ -278,3 +278,8 @@ def test_a_bug_of_a_jit_needs_each_operation_that_no_variation_has_lost():
     trials, constructs = [Trial(BOTH, controls=(frozenset(),))], ("Copying", "Equals", "Load", "Store")
     assert generalize(needing(*constructs, survives=frozenset("P")), trials, ()).needs == {"Copying", "Equals", "Load"}
     assert generalize(needing(*constructs), trials, ()).needs == {"Load"}
+
+
+def test_a_bug_is_told_apart_from_a_fault_unless_it_fits_whatever_hides_that():
+    plain, hidden, other = needing("Loop"), needing("Loop", hidden_by=frozenset("P")), needing("If")
+    assert told_apart([plain, hidden, other], needing("Loop", hidden_by=frozenset("P"))) == [hidden, other]

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.dedup.signature import Signature, from_words, matches, name_of, to_words
+from harness.dedup.signature import Signature, from_words, hiding_any, matches, name_of, to_words
 
 FULL = Signature("KeyError: no", "lower of a.py: raise", frozenset({"Unroll", "Peel"}), frozenset({"Loop", "mul"}))
 
@@ -68,3 +68,7 @@ def test_a_name_is_a_few_words(signature, name):
 def test_a_name_that_is_taken_gets_a_number():
     assert name_of(Signature("x"), ["x"]) == "x-2"
     assert name_of(Signature("x"), ["x", "x-2"]) == "x-3"
+
+
+def test_the_optimizations_of_all_forms_are_pooled():
+    assert hiding_any([FULL, Signature(), Signature(hidden_by=frozenset({"Sink"}))]) == {"Unroll", "Peel", "Sink"}
