@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -43,7 +44,10 @@ def test_each_case_of_the_corpus_fails_on_an_affected_jdk_and_passes_on_another(
     sources = {name: exported(case, name, None).source for name, case in CASES.items()}
     run_java(tmp_path, sources, "-version")
     for name, case in CASES.items():
-        for release, code in [(max(releases(case, Fails)), 1), *((each, 0) for each in releases(case, Clean)[-1:])]:
+        # A JVM that cannot write its report is ended by the signal.
+        failed = -signal.SIGSEGV if name == "TestVectorSumOfProductsCrashes" else 1
+        passing = [(each, 0) for each in releases(case, Clean)[-1:]]
+        for release, code in [(max(releases(case, Fails)), failed), *passing]:
             command = [jdk_home(release) / "bin/java", "-XX:-CreateCoredumpOnCrash", *first_run(sources[name])]
             done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
             assert done.returncode == code, (name, release, done.stderr)
