@@ -53,7 +53,7 @@ def test_each_case_of_the_corpus_fails_on_an_affected_jdk_and_passes_on_another(
             assert done.returncode == code, (name, release, done.stderr)
             # A check fails, the code under test throws, or the JVM dies.
             symptom = rf"Exception: run\(|\bat {name}\.run\(|A fatal error"
-            assert bool(re.search(symptom, done.stdout + done.stderr)) == bool(code)
+            assert bool(re.search(symptom, done.stdout + done.stderr)) == (code == 1)
 
 
 @pytest.mark.skipif(not shutil.which("jtreg"), reason="jtreg is not installed")
