@@ -47,6 +47,12 @@ def test_a_switch_is_drawn_as_the_opposite_of_the_builds_default(is_default):
     assert {value for setup in setups for name, value in setup.flags if name == "OptimizeFill"} == {not is_default}
 
 
+@pytest.mark.parametrize("is_default", [False, True])
+def test_most_programs_have_fills_optimized_whatever_the_builds_default(is_default):
+    setups = [C2Setup.drawn(number, True, ["OptimizeFill"] * is_default) for number in range(300)]
+    assert 240 < sum(dict(setup.flags).get("OptimizeFill", is_default) for setup in setups) < 290
+
+
 def test_only_what_is_on_can_be_switched_off():
     setup = C2Setup("cold", (("LoopUnrollLimit", 0), ("StressGCM", True), ("LoopUnswitching", False)))
     off = setup.switched_off({"LoopUnswitching", "UseSuperWord"})

@@ -38,6 +38,8 @@ class _Row(Struct, frozen=True):
     zero_is_off: bool = True
     #: Whether only a JVM's start can set it. Its share is then of the series of cases, and not of the programs.
     at_start: bool = False
+    #: Whether the share is that of the programs with the switch off, whatever the build's default.
+    is_mostly_on: bool = False
 
 
 def _mode(share: float = 0, *values: int) -> _Row:
@@ -77,7 +79,8 @@ _FLAGS: Final = {
     "RangeCheckElimination": _Row(0.04),
     "ConditionalMoveLimit": _Row(0.08, (0, 10)),
     "UseSuperWord": _Row(0.03),
-    "OptimizeFill": _Row(0.12),
+    # Most builds and processors have it off by default, and the fills of the generator would then test nothing of it.
+    "OptimizeFill": _Row(0.12, is_mostly_on=True),
     "DoEscapeAnalysis": _Row(0.03),
     "EliminateAllocations": _Row(0.03),
     "ReduceBulkZeroing": _Row(0.04),
@@ -279,10 +282,13 @@ def jvm_entry(entry: C2Entry) -> C2Entry:
 
 
 def _drawn_flags(chance: random.Random, enabled: Collection[str], at_start: bool) -> dict[str, int]:
+    def share(name: str, row: _Row) -> float:
+        return 1 - row.share if row.is_mostly_on and name not in enabled else row.share
+
     return {
         name: chance.choice(row.values or (name not in enabled,))
         for name, row in _FLAGS.items()
-        if row.share and row.at_start == at_start and chance.random() < row.share
+        if row.share and row.at_start == at_start and chance.random() < share(name, row)
     }
 
 
