@@ -1,10 +1,10 @@
 """Classes: their instances, type tests and casts."""
 
-from harness.generate.builder import CONSTRUCTS, LOCATIONS, NUMBERS, REFERENCES, STATEMENTS, Builder
+from harness.generate.builder import CONDITIONS, CONSTRUCTS, LOCATIONS, NUMBERS, REFERENCES, STATEMENTS, Builder
 from harness.generate.terms import Lvalue
 from harness.language import tree
 from harness.language.methods import class_test
-from harness.language.tree import Body, Cast, Class, Expression, Local, Type
+from harness.language.tree import Body, Cast, Class, Compare, Expression, Local, Type
 from oracles.classes import Hierarchy
 from oracles.heap import POOL
 from oracles.types import OBJECT, is_int
@@ -79,6 +79,11 @@ def final_field(b: Builder, type: Type) -> Expression | None:
 @NUMBERS.add("classes")
 def is_instance(b: Builder, type: Type) -> Expression | None:
     return tree.InstanceOf(b.base(OBJECT), some_class(b)) if is_int(type) else None
+
+
+@CONDITIONS.add("classes")
+def instance_test(b: Builder) -> Compare:
+    return class_test(b.base(OBJECT), some_class(b))
 
 
 @STATEMENTS.add("classes")

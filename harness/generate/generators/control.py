@@ -23,6 +23,11 @@ def _arms(b: Builder, count: int, size: int) -> tuple[Body, ...]:
     return tuple(arms)
 
 
+def split(b: Builder, *arms: Body) -> Body:
+    """A branch or a switch with these arms."""
+    return (tree.If(b.condition(), *arms) if len(arms) == 2 else tree.Switch(b.input(), arms),)
+
+
 @CONSTRUCTS.add()
 def branch(b: Builder, size: int) -> Body:
     with b.under(*["invariants", "both ways"] * b.is_wrapping):

@@ -220,9 +220,15 @@ def assignment(it: LocalObject, value: Expression) -> Assign:
     return Assign(it.term.name, value)
 
 
+def at_least(b: Builder, length: int) -> Expression:
+    """The length of a new array. Those that merge need not have the same."""
+    if b.chance("variable length"):
+        return offset(Binary("and", b.input(), Const(CELLS - 1)), length)
+    return Const(length + (b.below(CELLS) if b.chance("array is longer") else 0))
+
+
 def new_array(b: Builder, it: LocalObject) -> Assign:
-    longer = offset(Binary("and", b.input(), Const(CELLS - 1)), it.length)
-    return assignment(it, tree.NewArray(it.type, longer if b.chance("variable length") else Const(it.length)))
+    return assignment(it, tree.NewArray(it.type, at_least(b, it.length)))
 
 
 def allocated(b: Builder, it: LocalObject) -> Body:

@@ -6,15 +6,16 @@ that. So a program has few alias classes, and its bases and indexes come from so
 
 from typing import Final, TypeVar
 
-from harness.generate.builder import LOCATIONS, NUMBERS, REFERENCES, Builder
+from harness.generate.builder import CONDITIONS, LOCATIONS, NUMBERS, REFERENCES, Builder
 from harness.generate.generators.classes import hierarchy, instance
-from harness.generate.generators.indexes import address, element_at
+from harness.generate.generators.indexes import INDEXES, address, element_at
 from harness.generate.generators.operations import first_byte, some_operation, views_of
+from harness.generate.generators.values import compared
 from harness.generate.terms import Lvalue, array_of
 from harness.language import tree
 from harness.language.tree import Compare, Const, Expression, Type
 from oracles.graph import FINAL
-from oracles.types import OBJECT, element_of, is_int
+from oracles.types import INT, OBJECT, element_of, is_int
 
 L = TypeVar("L", bound=Lvalue)
 # `e` and the last letters are left to the cells that nothing reads.
@@ -37,6 +38,13 @@ def new_location(b: Builder, type: Type) -> Lvalue:
     """The first of a new alias class."""
     b.alias_classes[type].append(location := LOCATIONS(b, type))
     return location
+
+
+def invariant_location(b: Builder, type: Type = INT) -> Lvalue:
+    """One whose address no counter moves. What it holds is invariant too, unless the loop stores to an alias."""
+    with b.under("invariants"), b.operands():
+        classes = b.alias_classes[type]
+        return alias(b, b.one_of(classes)) if classes and b.chance("reuse alias class") else new_location(b, type)
 
 
 def in_play(b: Builder, location: L) -> L:
@@ -131,3 +139,14 @@ def loaded(b: Builder, type: Type) -> Expression | None:
     if type not in b.types.in_memory or not b.may_nest:
         return None
     return read(b, some_location(b, type))
+
+
+@INDEXES.add()
+def indirect_index(b: Builder) -> Expression | None:
+    """The check of the access then depends on another access, and on its checks."""
+    return invariant_location(b) if b.may_nest else None
+
+
+@CONDITIONS.add("counted")
+def load_test(b: Builder) -> Compare:
+    return compared(b, tree.Binary("and", invariant_location(b), Const(1)), b.input())

@@ -15,10 +15,10 @@ from harness.generate.generators.loops import beside, counted_loop_of
 from harness.generate.generators.memory import access, checked_value, some_access, store
 from harness.generate.generators.streams import Streams, elements_in, new_or_old_array, some_view
 from harness.generate.generators.values import compared, counter_test
-from harness.generate.terms import Lvalue, applied, converted, number, store_to
+from harness.generate.terms import Lvalue, applied, converted, masked, number, offset, store_to
 from harness.language import tree
-from harness.language.tree import Assign, Binary, Body, Compare, Const
-from oracles.types import ELEMENTS, LONG, TYPES, element_of
+from harness.language.tree import Assign, Body, Compare, Const, Expression
+from oracles.types import ELEMENTS, INT, LONG, TYPES, element_of
 from oracles.values import CELLS
 
 Part = Callable[[Builder, Streams], Body | None]
@@ -78,6 +78,23 @@ def linear_exit(b: Builder, streams: Streams) -> Body:
 
 
 @PARTS.add("arrays", "checks")
+def guarded_access(b: Builder, streams: Streams) -> Body:
+    """A range check that is written out. The index reaches an end of the array or runs past it, mostly late."""
+    array, at, scale = b.reference(b.one_of(b.types.arrays)), b.new_local(INT), b.choose("scale")
+    linear, beyond = streams.linear(_UNBOUNDED, scale), b.choose("margin")
+    is_at_length = (scale * streams.counter.step > 0) == b.chance("exit is taken late")
+    by = b.array_length - 1 + beyond - linear.high if is_at_length else -beyond - linear.low
+    tests = [Compare("less", at, Const(0), negated=True), Compare("less", at, tree.Length(array))]
+    if b.chance("guard is unsigned"):
+        least = Const(-(2**31))
+        tests = [Compare("less", applied("add", at, least), applied("add", tree.Length(array), least))]
+    made, leaves = access(b, tree.LoadElement(array, at)), b.chance("guard is an exit")
+    for test in b.shuffled(tests):
+        made = (tree.If(test, (), JUMPS(b) or (tree.Break(),)), *made) if leaves else (tree.If(test, made),)
+    return Assign(at.name, converted(offset(linear.term, by), INT)), *made
+
+
+@PARTS.add("arrays", "checks")
 def invariant_check(b: Builder, streams: Streams) -> Body:
     with b.under("invariants"):
         if "classes" in b.features and b.chance("invariant cast"):
@@ -110,6 +127,8 @@ def _arms(b: Builder, streams: Streams) -> tuple[Body, Body]:
 
 @PARTS.add()
 def invariant_branch(b: Builder, streams: Streams) -> Body:
+    if b.chance("invariant switch"):
+        return (tree.Switch(b.input(), (*_arms(b, streams), some_access(b))),)
     return (tree.If(_invariant_test(b), *_arms(b, streams)),)
 
 
@@ -181,10 +200,22 @@ def array_fill(b: Builder, size: int) -> Body:
         start, stop = sorted(b.below(b.array_length - CELLS + 1) for _ in range(2))
         stop += CELLS
         touched: list[Lvalue] = [tree.LoadElement(array, Const(at % b.array_length)) for at in (start, stop - 1, stop)]
-        end = Binary("sub", Const(stop), Binary("and", b.input(), Const(CELLS - 1)))
-        return beside(b, (tree.Fill(array, Const(start), end, held),), partial(b.one_of, touched))
+        return beside(b, (tree.Fill(array, *_filled_range(b, array, start, stop), held),), partial(b.one_of, touched))
 
     return b.among(size, lambda: (value, *allocation), loop)
+
+
+def _filled_range(b: Builder, array: Expression, start: int, stop: int) -> tuple[Expression, Expression]:
+    """Its ends are these constants, or depend on inputs, on each other or on the array."""
+    first: Expression = Const(start)
+    if start and b.chance("fill has a variable start"):
+        first = applied("sub", first, masked(b.input(), start))
+    few = masked(b.input(), CELLS - 1)
+    ends = {
+        "variable": applied("sub", Const(stop), few), "constant": Const(stop), "length": tree.Length(array),
+        "near the start": applied("add", first, few),
+    }  # fmt: skip
+    return first, ends[b.choose("end of a fill")]
 
 
 @OPTIMIZATIONS.add("counted", "arrays", "checks")

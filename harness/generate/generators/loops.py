@@ -1,16 +1,17 @@
 """Loops. All but a rare few end, and within the program's budget of trips."""
 
 from collections.abc import Callable
+from functools import partial
 from math import isqrt
 from typing import Final
 
 from harness.generate.builder import CONSTRUCTS, KILLS, STATEMENTS, Builder, Induction, Menu
 from harness.generate.generators.control import break_
 from harness.generate.generators.indexes import element_at
-from harness.generate.generators.locations import in_play
+from harness.generate.generators.locations import in_play, invariant_location
 from harness.generate.generators.operations import combined
 from harness.generate.generators.values import constant, some_input
-from harness.generate.terms import Lvalue, applied, converted, number, offset, store_to
+from harness.generate.terms import Lvalue, applied, converted, masked, number, offset, store_to
 from harness.language import tree
 from harness.language.tree import Assign, Binary, Body, Compare, Const, Expression, Local, Type
 from oracles.heap import POOL
@@ -115,6 +116,7 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
         counter_range, test = b.choose("counter range"), b.choose("loop test")
         has_second_counter, skips = b.chance("second counter"), b.chance("branch steps the counter")
+        steps_last, counts_twice = b.chance("counter steps last"), b.chance("body uses a parallel counter")
         if is_within := "arrays" in b.features and b.chance("loop within the arrays"):
             covered = (b.array_length - min(b.choose("margin"), b.array_length >> 2)) // b.choose("part of an array")
             trips = min(b.affordable_trips, max(1, covered // abs(step * stride)))
@@ -123,26 +125,30 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
         "from the least": abs(step) - limit, "to the length": max(0, b.array_length - 1 - span),
+        "from a constant": b.choose("least count") if counter_range == "from a constant" else 0,
     }[counter_range]  # fmt: skip
     if form == "length" and not is_within and "arrays" in b.features and b.array_length <= b.affordable_trips:
         counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
         start, stop = number(type, 0), _some_length(b, type)
     else:
         counter = Induction(local, low, low + span, step, some_input(b, type) if form == "shifted" else None)
-        start, stop = _ends(b, form if is_within or form != "length" else "constant", counter, trips)
+        start, stop = _ends(b, form if is_within or form != "length" else "constant", counter, trips, test)
     with b.loop(trips, counter) as target:
-        # A `continue` ahead of the only way out could go round for ever.
-        target.may_continue = test != "in the middle"
+        # A `continue` ahead of the step or of the only way out could go round for ever.
+        target.may_continue = test == "for" or not (steps_last or test == "in the middle")
         body = (_second_counter(b) if has_second_counter else ()) + make_body()
-        # The loop is then counted only once its usual path has been made a loop of its own.
+        before: Body = ()
         if skips and test == "for" and counter_range in ("from 0", "from 1"):
-            body += (tree.If(b.condition(), (Assign(local.name, offset(local, counter.step)),)),)
+            body += _further_step(b, counter)
+        elif counts_twice:
+            before, body = _with_parallel_counter(b, counter, start, body)
         touched = [each for every in b.types.all for each in b.in_play["location", every]]
     if b.chance("counter is used after its loop"):
         b.live[type].append(local)
     made: Body = (tree.For(local.name, start, stop, counter.step, body, target.needed_label),)
     if test != "for":
-        made = _stepping_first(b, test, counter, (start, stop), body, target.needed_label)
+        made = _while_loop(b, test, counter, (start, stop), body, target.needed_label, steps_last=steps_last)
+    made = before + made
     return beside(b, made, lambda: _substituted(b.one_of(touched), local, _some_count(b, counter))) if touched else made
 
 
@@ -170,7 +176,7 @@ def _some_length(b: Builder, type: Type) -> Expression:
     return converted(tree.Length(b.base(b.one_of(b.types.arrays))), type)
 
 
-def _ends(b: Builder, form: str, counter: Induction, trips: int) -> tuple[Expression, Expression]:
+def _ends(b: Builder, form: str, counter: Induction, trips: int, test: str) -> tuple[Expression, Expression]:
     """The start and the stop. What varies in them moves them inwards, so the counter stays in its range."""
     type, is_up = counter.local.type, counter.step > 0
     first, last = (counter.low, counter.high) if is_up else (counter.high, counter.low)
@@ -183,16 +189,28 @@ def _ends(b: Builder, form: str, counter: Induction, trips: int) -> tuple[Expres
         stop = applied(back, stop, applied("sub", longest, _some_length(b, type)))
     if form == "clamped" and "intrinsics" in b.features:
         stop = applied("min" if is_up else "max", stop, applied(back, offset(stop, counter.step), some_input(b, type)))
+    # Only a `for` is sure to end if no trip is left, or if its stop changes.
+    room = (counter.high - counter.low + abs(counter.step) * (test == "for")) >> (form == "both ends")
+    shortening = partial(_shortening, b, counter, room, may_change=test == "for")
     if form in ("parameter", "both ends"):
-        stop = applied(back, stop, _shortening(b, type))
+        stop = applied(back, stop, shortening())
     if form in ("variable start", "both ends"):
-        start = applied(onwards, start, _shortening(b, type))
+        start = applied(onwards, start, shortening())
     return start, stop
 
 
-def _shortening(b: Builder, type: Type) -> Expression:
+def _shortening(b: Builder, counter: Induction, room: int, may_change: bool) -> Expression:
     """If it is masked, a compiler knows the counter's range but not the number of trips."""
-    by = b.input()
+    type, by = counter.local.type, b.input()
+    match b.choose("shortening"):
+        case "most trips":
+            # Code that was unrolled for many trips then also runs with a few, or with none.
+            share = max(0, room - b.choose("few trips") * abs(counter.step)) // INPUT_TRIPS
+            return applied("mul", converted(masked(by, INPUT_TRIPS), type), number(type, share))
+        case "outer counter" if outer := [each for each in b.counters if each.high - each.low <= room]:
+            return converted(offset(outer[-1].value, -outer[-1].low), type)
+        case "loaded" if may_change:
+            return converted(masked(invariant_location(b), CELLS - 1), type)
     return converted(Binary("and", by, Const(CELLS - 1)) if b.chance("input of a bound is masked") else by, type)
 
 
@@ -202,17 +220,49 @@ def _second_counter(b: Builder) -> Body:
     return (Assign(local.name, applied("add", local, constant(b, type))),)
 
 
-def _stepping_first(
-    b: Builder, test: str, counter: Induction, ends: tuple[Expression, Expression], body: Body, label: str | None
-) -> Body:
+def _further_step(b: Builder, counter: Induction) -> Body:
+    """With a variable step a loop is not counted. With a branch it is once its usual path is a loop of its own."""
+    local = counter.local
+    if b.chance("step is a variable"):
+        by = converted(masked(b.input(), 1), local.type)
+        return (Assign(local.name, applied("add" if counter.step > 0 else "sub", local, by)),)
+    return (tree.If(b.condition(), (Assign(local.name, offset(local, counter.step)),)),)
+
+
+def _with_parallel_counter(b: Builder, counter: Induction, start: Expression, body: Body) -> tuple[Body, Body]:
+    """What goes before the loop, and a body whose indexes are linear in the counter only once the two are made one."""
+    is_small = not counter.origin and max(counter.high, -counter.low) < _SHORT
+    type = b.one_of(b.types.integers) if is_small else counter.local.type
+    parallel, sign = Local(b.name("k"), type), -1 if b.chance("descending") else 1
+
+    def signed(value: Expression) -> Expression:
+        return value if sign > 0 else applied("sub", number(type, 0), value)
+
+    def rewritten(statements: Body) -> Body:
+        made = [
+            _substituted(each, counter.local, converted(signed(parallel), counter.local.type)) for each in statements
+        ]
+        return tuple([tree.with_bodies(each, tuple(map(rewritten, tree.bodies(each)))) for each in made])
+
+    before = Assign(parallel.name, signed(converted(offset(start, -counter.step), type)))
+    return (before,), (Assign(parallel.name, offset(parallel, sign * counter.step)), *rewritten(body))
+
+
+def _while_loop(
+    b: Builder, test: str, counter: Induction, ends: tuple[Expression, Expression], body: Body, label: str | None,
+    *, steps_last: bool,
+) -> Body:  # fmt: skip
     """A counted loop in one of the other forms that a compiler must recognize."""
     (start, stop), local, step = ends, counter.local, counter.step
-    stepped, stays = offset(local, step), Compare("less", local, offset(stop, -step), swapped=step < 0)
+    # The test sees the count of the next trip, or else that of the trip before it.
+    lag = 0 if steps_last and test != "in the middle" else step
+    stepped, stays = offset(local, step), Compare("less", local, offset(stop, -lag), swapped=step < 0)
     match b.choose("exit test"):
         case "inclusive":
-            stays = Compare("less", local, offset(stop, -step - (1 if step > 0 else -1)), step > 0, negated=True)
+            stays = Compare("less", local, offset(stop, -lag - (1 if step > 0 else -1)), step > 0, negated=True)
         case "unequal" if isinstance(start, Const) and isinstance(stop, Const):
-            stays = Compare("equal", local, Const(counter.high if step > 0 else counter.low), negated=True)
+            last = counter.high if step > 0 else counter.low
+            stays = Compare("equal", local, number(INT, last + step - lag), negated=True)
         case "unequal" if abs(step) == 1 and counter.high - counter.low > POOL * CELLS:
             stays = Compare("equal", local, stays.right, negated=True)
         case "unsigned" if step > 0 and counter.low >= step and not counter.origin:
@@ -220,11 +270,14 @@ def _stepping_first(
             stays = Compare("less", applied("add", local, least), applied("add", stays.right, least))
         case "narrow" if local.type == INT and "wide" in b.features and max(counter.high, -counter.low) < _SHORT:
             stepped = stepped if counter.origin or abs(step) >= _SHORT else applied("to_short", stepped)
-    before, stepping = Assign(local.name, offset(start, -step)), Assign(local.name, stepped)
+    before, stepping = Assign(local.name, start if steps_last else offset(start, -step)), Assign(local.name, stepped)
     if test == "in the middle":
         at, leave = b.below(len(body) + 1), tree.If(stays, (), (tree.Break(),))
-        return before, tree.While(None, (stepping, *body[:at], leave, *body[at:]), label)
-    return before, (tree.While if test == "at the top" else tree.DoWhile)(stays, (stepping, *body), label)
+        body = (*body[:at], leave, *body[at:])
+    body = (*body, stepping) if steps_last else (stepping, *body)
+    if test == "at the bottom":
+        return before, tree.DoWhile(stays, body, label)
+    return before, tree.While(stays if test == "at the top" else None, body, label)
 
 
 @STATEMENTS.add("counted", "arrays")

@@ -7,12 +7,14 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from harness.generate.builder import BARRIERS, Builder, LocalObject, Menu
+from harness.generate.builder import BARRIERS, THROWERS, Builder, LocalObject, Menu
 from harness.generate.generators.calls import apply_helper, define_helper, may_define_helper
+from harness.generate.generators.control import split
 from harness.generate.generators.indexes import index
 from harness.generate.generators.local_objects import (
     allocated,
     assignment,
+    at_least,
     escape_to_static,
     existing,
     loaded_from,
@@ -27,14 +29,15 @@ from harness.generate.generators.local_objects import (
     unassigned,
     using,
 )
-from harness.generate.generators.memory import some_access
+from harness.generate.generators.memory import access, some_access
 from harness.generate.generators.operations import combined, rows
 from harness.generate.terms import applied, masked, mixed, offset, store_to
 from harness.language import mentions, tree
 from harness.language.tree import Binary, Body, Compare, Const, Expression, Local, Type
 from oracles.graph import ANY
 from oracles.preconditions import Index, NonNegative, Range
-from oracles.types import OBJECT, STRING, element_of, is_array, is_reference
+from oracles.types import INT, OBJECT, STRING, element_of, is_array, is_reference
+from oracles.values import CELLS
 
 Step = Callable[[Builder], Body | None]
 STEPS: Final = Menu[[], Body]("object step", "load")
@@ -93,22 +96,31 @@ def keep(b: Builder) -> Body | None:
 
 
 def _arm(b: Builder, it: LocalObject, origin: str) -> Body:
-    return scoped(b, lambda: (assignment(it, value),) if (value := existing(b, it, origin)) else allocated(b, it))
+    """The local gets an object, which steps may use before it is merged."""
+    made = scoped(b, lambda: (assignment(it, value),) if (value := existing(b, it, origin)) else allocated(b, it))
+    if origin != "null" and b.chance("steps before a merge"):
+        known = replace(it, may_be_null=it.may_be_null and origin != "new", is_merged=False)
+        made += scoped(b, partial(_steps, b), known)
+    return made
 
 
 def _split(b: Builder, *arms: Body) -> Body:
     with b.under("merging"):
-        return (tree.If(b.condition(), *arms) if len(arms) == 2 else tree.Switch(b.input(), arms),)
+        return split(b, *arms)
 
 
 @STEPS.add()
 def merge(b: Builder) -> Body:
-    """A phi of references of any origin."""
-    origins = [b.choose("first merged object"), *(b.choose("merged object") for _ in range(b.choose("further arms")))]
-    it = unassigned(b, _some_type(b) if b.chance("merge of any type") else OBJECT)
-    it = replace(it, may_be_null="null" in origins, is_merged=True)
-    made = _split(b, *[_arm(b, it, origin) for origin in b.shuffled(origins)])
-    b.objects.append(it)
+    """A phi of references of any origin, or several at one merge."""
+    arms: list[Body] = [()] * (1 + b.choose("further arms"))
+    phis = []
+    for _ in range(b.choose("phis of a merge")):
+        origins = b.shuffled([b.choose("first merged object"), *(b.choose("merged object") for _ in arms[1:])])
+        it = unassigned(b, _some_type(b) if b.chance("merge of any type") else OBJECT)
+        phis.append(it := replace(it, may_be_null="null" in origins, is_merged=True))
+        arms = [arm + _arm(b, it, origin) for arm, origin in zip(arms, origins, strict=True)]
+    made = _split(b, *arms)
+    b.objects += phis
     return made
 
 
@@ -131,6 +143,8 @@ def reassign(b: Builder) -> Body | None:
 @STEPS.add()
 def load(b: Builder) -> Body:
     it = some_object(b, b.types.aliased, is_only_read=True)
+    if is_array(it.type) and b.chance("length is read"):
+        return using(b, it, lambda known: (b.assign(tree.Length(known.term)),))
     return using(b, it, lambda known: loaded_from(b, [location_in(b, known)]))
 
 
@@ -215,7 +229,10 @@ def helper(b: Builder) -> Body | None:
         inner.objects = [LocalObject(each, length=b.array_length) for each in references]
         made = _steps(inner)
         numbers = [each for type in b.types.numbers for each in inner.live[type]]
-        return *made, tree.StoreField(None, tree.Field(b.name("s")), mixed(numbers))
+        made += (tree.StoreField(None, tree.Field(b.name("s")), mixed(numbers)),)
+        if inner.result_type in b.types.aliased and b.chance("helper has two returns"):
+            made += _split(inner, (tree.Return(inner.reference(inner.result_type)),), ())
+        return made
 
     if not b.objects or not may_define_helper(b):
         return None
@@ -230,30 +247,58 @@ def helper(b: Builder) -> Body | None:
 
 @STEPS.add("monitors")
 def lock(b: Builder) -> Body | None:
-    """One region, or several on one object: in a row, in the arms of a branch, or nested."""
+    """One region, or several that are mostly on one object: in a row, in a construct, or nested."""
 
     def regions(it: LocalObject) -> Body:
-        def region(has_another: bool = False) -> Body:
+        def region(inner: Callable[[], Body] = tuple) -> Body:
             b.locked.append(it.term)
-            body = _nested_steps(b) if b.chance("steps in a lock") else some_access(b)
-            body += region() if has_another else ()
+            body: Body = ()
+            if not b.chance("lock is empty"):
+                body = _nested_steps(b) if b.chance("steps in a lock") else some_access(b)
+            body += inner() + (THROWERS(b) if b.tries and b.chance("exception leaves a lock") else ())
             return (tree.Synchronized(b.locked.pop(), body),)
+
+        def another() -> Body:
+            with b.under("one lock"):
+                return lock(b) or ()
 
         def group() -> Body:
             match b.choose("locks"):
                 case "nested" if not is_variable:
-                    return region(has_another=True)
+                    return region(region)
+                case "nested" if "helpers" in b.features and may_define_helper(b):
+                    return region(partial(_lock_in_helper, b, it))
+                case "around another":
+                    return region(another)
+                case "after another":
+                    return another() + region()
                 case "in a branch":
-                    return _split(b, region(), region() if b.chance("second arm") else ())
+                    further = [region() if b.chance("second arm") else () for _ in range(b.choose("further arms"))]
+                    return _split(b, region(), *further)
+                case "in a construct":
+                    return b.inside_construct(region)
             return region()
 
-        return tuple([each for _ in range(b.choose("groups of locks")) for each in group()])
+        body = group()
+        for _ in range(b.choose("groups of locks") - 1):
+            body += (_nested_steps(b) if b.chance("steps between locks") else ()) + group()
+        return body
 
     it = some_object(b, b.types.aliased)
     it = LocalObject(tree.Shared(it.type), length=b.array_length) if b.chance("lock on a constant") else it
     # HotSpot compiles no method that locks the value of one variable twice at once, but each load gives another value.
     is_variable = isinstance(it.term, (Local, tree.Param))
     return None if is_variable and it.term in b.locked else using(b, it, regions)
+
+
+def _lock_in_helper(b: Builder, it: LocalObject) -> Body:
+    """Once the helper is inlined, its lock is nested in that of its caller."""
+    parameter = b.new_local(it.type)
+    inner = b.for_helper([parameter], INT)
+    inner.objects = [replace(it, term=parameter, is_merged=False)]
+    body = tree.Synchronized(parameter, store(inner)), tree.Return(Const(0))
+    b.helpers.append(defined := tree.Helper(b.name("helper"), (parameter,), body, INT))
+    return (tree.Apply(defined.name, (it.term,), None, INT),)
 
 
 # Steps on ranges of arrays
@@ -270,10 +315,35 @@ def _varied(b: Builder, constant: int, most: int) -> Expression:
 
 def _start(b: Builder, it: LocalObject, count: int) -> int:
     """Where a range of `count` elements starts. The indexes on both sides of its two ends come into play."""
-    start = min(b.choose("constant index"), it.length - count)
+    last = it.length - count
+    starts: dict[str, int] = {"small": min(b.choose("constant index"), last), "last": last, "any": b.below(last + 1)}
+    start = starts[b.choose("start of a range")]
     ends = [at for at in (start - 1, start, start + count - 1, start + count) if 0 <= at < it.length]
     b.in_play["element", None] += map(Const, b.sample(ends, b.choose("ends of a range in play")))
     return start
+
+
+def _stop(b: Builder, it: LocalObject, least: int) -> Expression:
+    """Where a range ends: there, or at a variable place further on."""
+    match b.choose("stop of a range"):
+        case "variable" if it.length > least:
+            return offset(masked(index(b), it.length - least), least)
+        case "length":
+            return tree.Length(it.term) if is_array(it.type) else applied("length", it.term)
+    return Const(least)
+
+
+def _copy_into_fitting(b: Builder, source: LocalObject) -> Body:
+    """The count is also the length of the new array, which then needs no zeroing at all."""
+    least = max(1, min(source.length, b.choose("copied elements")))
+    start = _varied(b, _start(b, source, least), source.length - least)
+    count, target = b.new_local(INT), LocalObject(b.new_local(source.type), length=least)
+    may_be_empty = b.chance("new array may be empty")
+    value = masked(b.input(), least) if may_be_empty else applied("sub", tree.Length(source.term), start)
+    made: Body = tree.Assign(count.name, value), assignment(target, tree.NewArray(source.type, count))
+    made += (tree.Copy(source.term, start, target.term, Const(0), count),)
+    b.objects += [] if may_be_empty else [target]
+    return made + (escape_to_static(b, target) if may_be_empty else ())
 
 
 @STEPS.add("arrays", "copy")
@@ -281,7 +351,10 @@ def copy(b: Builder) -> Body:
     def between(source: LocalObject, target: LocalObject) -> Body:
         count = min(source.length, target.length, b.choose("copied elements"))
         first, second = (_varied(b, _start(b, each, count), each.length - count) for each in (source, target))
-        return (tree.Copy(source.term, first, target.term, second, _varied(b, count, count)),)
+        if b.chance("starts are one value"):
+            first = second = masked(index(b), min(source.length, target.length) - count)
+        made = tree.Copy(source.term, first, target.term, second, _varied(b, count, count))
+        return made, *(between(*b.shuffled([source, target])) if b.chance("another copy") else ())
 
     def out_of(source: LocalObject) -> Body:
         match b.choose("target of a copy"):
@@ -289,7 +362,11 @@ def copy(b: Builder) -> Body:
                 return between(source, source)
             case "new":
                 b.objects.append(target := unassigned(b, source.type))
-                return new_array(b, target), *between(source, target)
+                allocation = new_array(b, target)
+                steps = _nested_steps(b) if b.chance("steps before a copy") else ()
+                return allocation, *steps, *between(source, target)
+            case "fitting":
+                return _copy_into_fitting(b, source)
             case "old":
                 return between(source, old_object(b, source.type))
         return using(b, some_object(b, [source.type]), partial(between, source))
@@ -302,9 +379,25 @@ def fill(b: Builder) -> Body:
     def make(it: LocalObject) -> Body:
         start = _start(b, it, count := min(it.length, b.choose("copied elements")))
         stop, value = start + count, b.value(element_of(it.type))
-        return (tree.Fill(it.term, _varied(b, start, stop), Const(stop), value),)
+        return (tree.Fill(it.term, _varied(b, start, stop), _stop(b, it, stop), value),)
 
     return using(b, some_object(b, array_types(b)), make)
+
+
+@STEPS.add("arrays", "exceptions")
+def out_of_bounds(b: Builder) -> Body:
+    """On one path, an access or a copy at a constant just outside the array. Its address is that of no element."""
+
+    def make(it: LocalObject) -> Body:
+        at = Const(-1 if b.chance("index is negative") else it.length)
+        if "copy" in b.features and not b.chance("single access is out of bounds"):
+            ends = b.shuffled([(it.term, at), (old_object(b, it.type).term, Const(0))])
+            made: Body = (tree.Copy(*ends[0], *ends[1], Const(1 + b.below(CELLS))),)
+        else:
+            made = access(b, tree.LoadElement(it.term, at))
+        return _split(b, (tree.TryCatch(made, ()),), ())
+
+    return using(b, some_object(b, b.types.number_arrays), make)
 
 
 @STEPS.add("arrays", "intrinsics")
@@ -327,13 +420,15 @@ def _library_call(b: Builder, it: LocalObject) -> Body:
             case Range(_, start, stop):
                 length = length if b.chance("range is whole") else 1 + b.below(length)
                 first = _start(b, it, length)
-                operands |= {start: _varied(b, first, first), stop: Const(first + length)}
+                operands |= {start: _varied(b, first, first), stop: _stop(b, it, first + length)}
             case NonNegative(at):
-                operands[at] = Const(length := some_length(b))
+                operands[at] = at_least(b, length := some_length(b))
             case Index(_, at):
                 operands[at] = _varied(b, b.below(length), length - 1)
     for at, type in enumerate(row.parameters):
-        if at not in operands:
+        if at not in operands and type != it.type and b.chance("search is for any value"):
+            operands[at] = b.operand(type)
+        elif at not in operands:
             operands[at] = _peer(b, it) if type == it.type else applied("char_at", it.term, Const(b.below(length)))
     value = tree.operation(row, tuple([operands[at] for at in range(len(row.parameters))]))
     if row.result in b.types.numbers:

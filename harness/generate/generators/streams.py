@@ -6,13 +6,13 @@ from typing import Final
 from msgspec import Struct
 
 from harness.generate.builder import Builder, Induction
-from harness.generate.generators.locations import in_play
+from harness.generate.generators.locations import in_play, invariant_location
 from harness.generate.generators.operations import views_of
-from harness.generate.terms import Lvalue, applied, converted, number, offset
+from harness.generate.terms import Lvalue, applied, converted, masked, number, offset
 from harness.language import tree
-from harness.language.tree import Binary, Body, Const, Expression, Type
+from harness.language.tree import Body, Const, Expression, Type
 from oracles.operations import Operation
-from oracles.types import ELEMENTS, INT, TYPES
+from oracles.types import ELEMENTS, INT, LONG, TYPES
 
 # An input is mostly at most this.
 _SMALL_INPUT: Final = 3
@@ -26,16 +26,24 @@ class Bounded(Struct, frozen=True):
     high: int
 
     def scaled(self, b: Builder, scale: int) -> "Bounded":
-        term, type = self.term, tree.type_of(self.term)
-        if scale > 1 and scale.bit_count() == 1 and b.chance("scale is a shift"):
-            term = applied("shl", term, Const(scale.bit_length() - 1))
-        elif scale != 1:
-            term = applied("mul", term, number(type, scale))
+        if scale != 1 and b.chance("scale is a sum") and (part := b.choose("scale")) != scale:
+            term = applied("add" if part > 0 else "sub", self._times(b, scale - part), self._times(b, abs(part)))
+        else:
+            term = self._times(b, scale)
         return Bounded(term, *sorted((scale * self.low, scale * self.high)))
+
+    def _times(self, b: Builder, scale: int) -> Expression:
+        if scale > 1 and scale.bit_count() == 1 and b.chance("scale is a shift"):
+            return applied("shl", self.term, Const(scale.bit_length() - 1))
+        return self.term if scale == 1 else applied("mul", self.term, number(tree.type_of(self.term), scale))
 
     def plus(self, other: "Bounded") -> "Bounded":
         term = applied("add", self.term, converted(other.term, tree.type_of(self.term)))
         return Bounded(term, self.low + other.low, self.high + other.high)
+
+
+def _small(term: Expression) -> Bounded:
+    return Bounded(masked(term, _SMALL_INPUT), 0, _SMALL_INPUT)
 
 
 def invariant(b: Builder, outer: list[Induction]) -> Bounded:
@@ -43,10 +51,13 @@ def invariant(b: Builder, outer: list[Induction]) -> Bounded:
     plain = Bounded(b.reused("invariant", None, b.input), 0, _SMALL_INPUT)
     match b.choose("invariant"):
         case "masked input":
-            masked = Bounded(Binary("and", plain.term, Const(_SMALL_INPUT)), 0, _SMALL_INPUT)
-            return masked.scaled(b, b.choose("scale of an invariant"))
+            return _small(plain.term).scaled(b, b.choose("scale of an invariant"))
         case "masked value":
-            return Bounded(Binary("and", b.operand(), Const(_SMALL_INPUT)), 0, _SMALL_INPUT)
+            return _small(b.operand())
+        case "loaded":
+            return _small(invariant_location(b))
+        case "longer sum":
+            return plain.plus(invariant(b, outer)).plus(_small(b.input()).scaled(b, b.choose("scale of an invariant")))
         case "scaled":
             return plain.scaled(b, b.choose("scale of an invariant"))
         case "sum":
@@ -98,7 +109,11 @@ class Streams:
         """With a scale of 1, those of two trips are adjacent."""
         if view:
             return self.view(array, scale * width_of(tree.type_of(array), view), view)
-        return in_play(self._b, tree.LoadElement(array, self._shared_index(self._b.array_length, scale)))
+        b = self._b
+        at = self._shared_index(b.array_length, scale)
+        if not tree.operands(array) and b.chance("index counts from the length"):
+            at = applied("add", offset(tree.Length(array), -b.array_length), at)
+        return in_play(b, tree.LoadElement(array, at))
 
     def view(self, array: Expression, scale: int, view: Operation) -> Lvalue:
         """The scale is in bytes."""
@@ -137,7 +152,13 @@ class Streams:
         if scale not in self._sums or not b.chance("indexes differ only in a constant"):
             self._sums[scale] = self.linear(limit, scale)
         made = self._sums[scale]
-        by = unit * b.choose("distance") - (0 if 0 <= made.low < limit else made.low)
+        room = max(0, limit - 1 - made.high + made.low) // unit
+        places = {"first": 0, "last": room, "any": b.below(room + 1)}
+        by = unit * b.choose("distance")
+        if (place := b.choose("place of a stream")) in places:
+            by += unit * places[place] - made.low
+        elif not 0 <= made.low < limit:
+            by -= made.low
         by = by if b.chance("index overruns") else max(-made.low, min(by, limit - 1 - made.high))
         return converted(offset(made.term, by), INT)
 
@@ -146,6 +167,10 @@ class Streams:
         b, counter = self._b, self.counter
         value = counter.value if b.chance("index in the counter's type") else converted(counter.value, INT)
         made = Bounded(value, counter.low, self._high)
+        inner = made.plus(invariant(b, self._outer)) if scale != 1 and b.chance("invariant is scaled too") else made
+        made = inner if abs(scale) * (inner.high - inner.low) < limit else made
         made = made.scaled(b, scale if abs(scale) * (made.high - made.low) < limit else 1 if scale > 0 else -1)
+        if LONG in b.types.integers and b.chance("index is widened"):
+            made = Bounded(converted(made.term, LONG), made.low, made.high)
         wider = made.plus(invariant(b, self._outer)) if b.chance("invariant in a linear index") else made
         return wider if wider.high - wider.low < limit else made

@@ -92,6 +92,12 @@ def parameter_test(b: Builder) -> Compare:
 
 
 @CONDITIONS.add()
+def two_parameter_test(b: Builder) -> Compare:
+    type = b.number_type()
+    return compared(b, some_input(b, type), some_input(b, type))
+
+
+@CONDITIONS.add()
 def value_test(b: Builder) -> Compare:
     other = b.choose("tested value")
     if other != "another":
@@ -142,10 +148,12 @@ def point(b: Builder) -> Body | None:
 
 @STATEMENTS.add()
 def select(b: Builder) -> Body:
-    """One of two values, which makes a phi."""
+    """One of two values, which makes a phi. Further phis may share its merge."""
     type = b.one_of(b.types.all)
     condition, one, other = b.condition(), b.value(type), b.value(type)
     if is_number(type) and b.chance("selects what it compares"):
         condition = compared(b, one, other)
-    name = b.local(type).name
-    return (tree.If(condition, (Assign(name, one),), (Assign(name, other),)),)
+    further = [b.one_of(b.types.all) for _ in range(b.choose("further selections"))]
+    pairs = [(one, other), *[(b.value(each), b.value(each)) for each in further]]
+    names = [b.local(each).name for each in (type, *further)]
+    return (tree.If(condition, *[tuple(map(Assign, names, arm)) for arm in zip(*pairs, strict=True)]),)

@@ -4,6 +4,7 @@ from itertools import chain
 from typing import Final
 
 from harness.generate.builder import OPTIMIZATIONS, Builder
+from harness.generate.generators.locations import invariant_location
 from harness.generate.generators.loop_optimizations import among_parts
 from harness.generate.generators.loops import counted_loop_of, shifted
 from harness.generate.generators.operations import combined, rows, views_of
@@ -78,7 +79,9 @@ class _VectorLoop:
         lanes = [self._new_lane() for _ in range(min(most, b.choose("lanes of a count")))]
         lanes += [(self._store(each),) for each in self._temporaries[-1:]]
         if abs(self._scale) > 1 and b.chance("gaps are filled"):
-            lanes += [tuple(map(self._streams.adjacent, lane)) for lane in lanes]
+            count = len(lanes)
+            for _ in range(abs(self._scale) - 1):
+                lanes += [tuple(map(self._streams.adjacent, lane)) for lane in lanes[-count:]]
         # A local that is then read before it is assigned carries its value from trip to trip.
         return b.shuffled(lanes) if b.chance("lanes in any order") else lanes
 
@@ -110,14 +113,23 @@ class _VectorLoop:
         type = tree.type_of(value)
         match b.choose("lane"):
             case "reduction" if not self._is_narrow(self._type) or b.chance("narrow lanes are widened"):
-                start, total = b.operand(type), b.local(type)
-                self._before += [Assign(total.name, start)] if b.chance("reduction has a start") else []
-                row = _some_row(b, type, b.outcomes("reduction"))
-                return *self._lane, Assign(total.name, tree.operation(row, tuple(b.shuffled([total, value]))))
+                return *self._lane, *self._reduction(value)
             case "temporary":
                 self._temporaries.append(b.local(type) if b.chance("temporary is seen") else b.new_local(type))
                 return *self._lane, Assign(self._temporaries[-1].name, value)
         return *self._lane, self._store(value)
+
+    def _reduction(self, value: Expression) -> Body:
+        """Its steps may be reordered only if nothing else in the loop sees the total."""
+        b, type = self._b, tree.type_of(value)
+        row = _some_row(b, type, b.outcomes("reduction"))
+        if type in b.types.in_memory and b.chance("total is in memory"):
+            location = invariant_location(b, type)
+            return (store_to(location, tree.operation(row, tuple(b.shuffled([location, value])))),)
+        start, total = b.operand(type), b.local(type)
+        self._before += [Assign(total.name, start)] if b.chance("reduction has a start") else []
+        step = Assign(total.name, tree.operation(row, tuple(b.shuffled([total, value]))))
+        return tuple(b.shuffled([step, self._store(total)])) if b.chance("running total is stored") else (step,)
 
     def _store(self, value: Expression) -> Statement:
         """It neither stores what is there already, which would vanish, nor hides what another lane has stored."""
@@ -137,7 +149,8 @@ class _VectorLoop:
         array = self._array(type)
         if (views := views_of(b, type)) and b.chance("stream of another width"):
             return self._streams.view(array, self._scale * width_of(type, self._views[type]), b.one_of(views))
-        return self._streams.location(array, self._scale, self._views[type])
+        scale = b.choose("scale") if b.chance("stream of another scale") else self._scale
+        return self._streams.location(array, scale, self._views[type])
 
     def _array(self, type: Type) -> Expression:
         b = self._b
@@ -161,15 +174,27 @@ class _VectorLoop:
             case "selection" if TYPES[type].kind == "float" or b.chance("selection of integers"):
                 return self._selection(value)
             case "shift" if TYPES[type].kind == "integer":
-                by = b.input() if b.chance("shift by an input") else Const(b.below(width))
-                return applied(b.choose("shift"), value, by)
+                return applied(b.choose("shift"), value, self._shift_count(width))
             case "rotation" if TYPES[type].kind == "integer":
-                by = b.input() if b.chance("shift by an input") else Const(b.below(width))
-                return applied("or", applied("shl", value, by), applied("ushr", value, applied("sub", Const(0), by)))
+                by = self._shift_count(width)
+                left, right = b.shuffled([by, applied("sub", Const(width * b.chance("rotation names its width")), by)])
+                return applied("or", applied("shl", value, left), applied("ushr", value, right))
             case "any operator":
                 return combined(b, value)
         row = _some_row(b, type, b.outcomes("lane operation"))
         return tree.operation(row, tuple(b.shuffled([value, *map(self._operand, row.parameters[1:])])))
+
+    def _shift_count(self, width: int) -> Expression:
+        """A scalar shift takes it modulo the width, and a vector instruction may not."""
+        b = self._b
+        match b.choose("count of a shift"):
+            case "input":
+                return b.input()
+            case "out of range":
+                return Const(b.below(width) + (-width if b.chance("count is negative") else width))
+            case "stream":
+                return converted(self._stream(), INT)
+        return Const(b.below(width))
 
     def _operand(self, type: Type) -> Expression:
         b = self._b
@@ -182,6 +207,8 @@ class _VectorLoop:
                 return converted(self._streams.counter.value, type)
             case "element":
                 return converted(self._element(), type)
+            case "invariant load":
+                return converted(tree.LoadElement(self._array(self._type), Const(b.below(b.array_length))), type)
         return b.operand(type)
 
     def _element(self) -> Local:
@@ -198,14 +225,20 @@ class _VectorLoop:
         self._lane += Assign(tested.name, value), Assign(other.name, self._operand(type))
         bound = other if b.chance("selects what it compares") else converted(self._element(), type)
         arms = [(Assign(chosen.name, arm),) for arm in b.shuffled([tested, other])]
-        self._lane.append(tree.If(compared(b, tested, bound), *arms))
+        test = compared(b, tested, bound)
+        if b.chance("selection tests another stream"):
+            type = b.number_type()
+            test = compared(b, converted(self._stream(), type), converted(self._element(), type))
+        self._lane.append(tree.If(test, *arms))
         return chosen
 
     def _sum_of_products(self) -> Expression:
         """Of two pairs of adjacent shorts, which some processors compute at once."""
         b = self._b
         factors = [self._streams.location(self._array(_SHORTS), 2 * self._scale) for _ in range(2)]
-        products = [applied("mul", *b.shuffled(pair)) for pair in (factors, [*map(self._streams.adjacent, factors)])]
+        factors += [self._streams.adjacent(each) for each in factors]
+        factors = b.shuffled(factors) if b.chance("factors in any order") else factors
+        products = [applied("mul", *b.shuffled(pair)) for pair in (factors[:2], factors[2:])]
         return applied("add", *b.shuffled(products))
 
 
