@@ -309,7 +309,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "filled elements are narrow": (90,),
     "fill is a call": (70,),
     "fill has a variable start": (30,),
-    "end of a fill": {"variable": 9, "constant": 1, "length": 1, "near the start": 1},
+    "end of a fill": {"variable": 14, "constant": 1, "length": 1, "near the start": 1},
 
     # Loops along arrays, and their indexes.
     "int counter": (0,),
@@ -650,7 +650,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "optimizations": {1: 2, 2: 2, 3: 1},
         "optimization": {
             "code_motion": 5, "conditional_move": 1, "split_if": 2, "dominated_check": 2, "merged_stores": 16,
-            "array_copy": 2, "intrinsics": 2, "lock_elimination": 1, "allocation_merge": 3, "array_fill": 11,
+            "array_copy": 2, "intrinsics": 2, "lock_elimination": 1, "allocation_merge": 3, "array_fill": 14,
         },
         "further optimizations": {0: 1},
         "feature count": {4: 1, 7: 2, 10: 2, 15: 1},
@@ -693,7 +693,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
             "store_sinking": 3, "unswitching": 6, "peeling": 2, "predication": 2, "range_check_elimination": 6,
         },
         "further optimizations": {0: 2, 1: 2, 2: 4, 3: 1},
-        "further optimization": {"array_fill": 10, "merged_stores": 4, "allocation_merge": 4, "lock_elimination": 4},
+        "further optimization": {"array_fill": 13, "merged_stores": 4, "allocation_merge": 3, "lock_elimination": 4},
         "feature": {
             "objects": 4, "allocation": 3, "arrays": 4, "copy": 12, "volatile": 1, "monitors": 1, "exceptions": 3,
             "checks": 4, "helpers": 1, "wide": 3, "references": 1, "classes": 2, "views": 2, "intrinsics": 2,
@@ -727,7 +727,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "optimization": {"vectorization": 1},
         "further optimizations": {0: 2, 1: 4, 2: 4, 3: 1},
         "further optimization": {
-            "vectorization": 5, "array_fill": 8, "merged_stores": 4, "allocation_merge": 2, "lock_elimination": 2,
+            "vectorization": 5, "array_fill": 11, "merged_stores": 3, "allocation_merge": 2, "lock_elimination": 2,
         },
         "feature": {"wide": 10, "intrinsics": 5, "views": 4, "allocation": 2, "objects": 3, "copy": 7, "exceptions": 1},
         "feature count": {2: 3, 3: 4, 5: 1},
@@ -760,6 +760,7 @@ POLICIES: Final[dict[str, dict[str, Row]]] = {
         "second counter": (0,),
         "distance": {0: 30, 1: 1, -1: 1},
         "invariant in a linear index": (4,),
+        "index counts from the length": (3,),
         "stream is a view": (5,),
     },
     # A loop whose trips are known is often unrolled fully instead.
