@@ -108,6 +108,7 @@ WEIGHTS: Final[dict[str, Row]] = {
     "least count": {2: 2, 3: 1, 4: 2, 5: 1, 8: 2, 16: 2, 17: 1, 1000: 1, -1: 2, -2: 1, -4: 1, -9: 1, -16: 1},
     "distance from a limit": {0: 1},
     "shortening": {"input": 1},
+    "trips that are left": {0: 2, 1: 2, 2: 2, 3: 1, 5: 1, 8: 1, 13: 1, 17: 1, 33: 1},
     "counted bound": {"constant": 10, "parameter": 2, "length": (2, 0, 6)},
     "loop test": {"for": 7, "at the bottom": 1},
     "exit test": {"exclusive": 1},

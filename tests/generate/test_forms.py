@@ -107,7 +107,7 @@ FORMS = {
     ),
     "an input takes most trips away": (
         "vectorization",
-        lambda n: any(has(end, lambda t: is_scaled(t, lambda x: is_op(x, "and"))) for end in ends(n)),
+        lambda n: any(has(end, lambda t: is_scaled(t, lambda x: is_op(x, "shr"))) for end in ends(n)),
     ),
     "a loaded end": ("range_check_elimination", lambda n: any(has(end, is_load) for end in ends(n))),
     "an outer counter in an end": ("array_fill", lambda n: any(has(end, is_counter) for end in ends(n))),

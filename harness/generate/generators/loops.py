@@ -204,9 +204,10 @@ def _shortening(b: Builder, counter: Induction, room: int, may_change: bool) -> 
     type, by = counter.local.type, b.input()
     match b.choose("shortening"):
         case "most trips":
-            # Code that was unrolled for many trips then also runs with a few, or with none.
-            share = max(0, room - b.choose("few trips") * abs(counter.step)) // INPUT_TRIPS
-            return applied("mul", converted(masked(by, INPUT_TRIPS), type), number(type, share))
+            # For one input in four, code that was unrolled for many trips runs with a few, or with none.
+            is_short = Binary("shr", offset(masked(by, INPUT_TRIPS), 1), Const(INPUT_TRIPS.bit_length()))
+            most = max(0, room - b.choose("trips that are left") * abs(counter.step))
+            return applied("mul", converted(is_short, type), number(type, most))
         case "outer counter" if outer := [each for each in b.counters if each.high - each.low <= room]:
             return converted(offset(outer[-1].value, -outer[-1].low), type)
         case "loaded" if may_change:
