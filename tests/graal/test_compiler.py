@@ -17,10 +17,13 @@ from harness.language.emit.java import java_class
 from harness.language.features import ALL
 from harness.language.runs import expected_runs
 from harness.language.syntax.parser import parse
+from harness.replay.case import read_case
+from harness.replay.expectations import observe
 from harness.targets.graal.setups import GraalSetup
 from harness.targets.graal.target import Graal
 from harness.targets.graal.vm import version_of
 from harness.targets.jvm import driver as jvm_driver
+from harness.targets.sessions import Sessions
 from harness.targets.target import HARNESS, Failure, Job
 from oracles.errors import InputError
 from tests.support import ROOT
@@ -50,6 +53,14 @@ def test_programs_of_the_whole_language_agree_with_the_evaluator(stock):
     assert counts["incomplete_dumps"] == counts["schedule_check.unknown"] == counts["phase_check.unknown"] == 0
     assert counts["runs"] > 0.8 * sum(len(expected_runs(program)) for program in programs)
     assert counts["schedule_check.reads"] > 50 < counts["phase_check.reads"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("corpus/graal/*.case")), ids=lambda path: path.stem)
+def test_the_corpus_fails_as_recorded(vm, path):
+    case = read_case(path)
+    (expected,) = case.expectations
+    with closing(Sessions([Graal(name="graal", vm=vm)])) as sessions:
+        assert observe(expected, case.program, sessions)[0] == expected
 
 
 def test_only_the_optimizations_that_are_on_reshape_a_program_and_no_needless_graph_is_dumped(stock):
