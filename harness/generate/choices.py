@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from harness.generate.weights import BUILT_BY, POLICIES, WEIGHTS, Row
+from harness.generate.policies import POLICIES
+from harness.generate.weights import BUILT_BY, WEIGHTS, Row
 
 T = TypeVar("T")
 # `pick(n)` gives an integer from 0 to n - 1. The simplest alternative is at 0, which is where Hypothesis shrinks to.

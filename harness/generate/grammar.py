@@ -6,8 +6,8 @@ from harness.generate.ending import escapes, finished, result
 from harness.generate.generators import memory
 from harness.generate.generators.local_objects import observations
 from harness.generate.generators.locations import read, some_location
+from harness.generate.policies import POLICY_FEATURES
 from harness.generate.steering import with_hazards
-from harness.generate.weights import POLICY_FEATURES
 from harness.language import tree
 from harness.language.features import NONE, Feature
 from harness.language.tree import Program

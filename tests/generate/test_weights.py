@@ -10,15 +10,18 @@ from harness.generate.builder import OPTIMIZATIONS, Menu
 from harness.generate.choices import Swarm, seeded
 from harness.generate.generators import indexes, loop_optimizations, loops, object_steps
 from harness.generate.grammar import generate
+from harness.generate.policies import POLICIES
 from harness.generate.steering import with_hazards
-from harness.generate.weights import BUILT_BY, POLICIES, WEIGHTS
+from harness.generate.weights import BUILT_BY, WEIGHTS
 from harness.language import tree
 from harness.language.features import ALL, FEATURES, features_of
 from harness.language.validity import validate
 from tests.support import ROOT
 
 FILES = [file for folder in ("generate", "engines") for file in sorted((ROOT / "harness" / folder).rglob("*.py"))]
-SOURCES = {str(file): file.read_text() for file in FILES if file.name not in ("weights.py", "choices.py")}
+SOURCES = {
+    str(file): file.read_text() for file in FILES if file.name not in ("weights.py", "policies.py", "choices.py")
+}
 NAMED = {"chance", "choose", "fixed", "outcomes", "share", "Menu"}
 
 
