@@ -129,6 +129,8 @@ def _is_final(b: Builder, location: Lvalue) -> bool:
 
 
 def _element(b: Builder, it: LocalObject) -> Lvalue:
+    if b.chance("index is just outside"):
+        return tree.LoadElement(it.term, Const(-1) if b.chance("index is negative") else tree.Length(it.term))
     match b.choose("element of a local array"):
         case "variable":
             return tree.LoadElement(it.term, masked(b.input(), it.length - 1))

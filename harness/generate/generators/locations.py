@@ -24,14 +24,14 @@ _CELL_NAMES: Final = "abcdfghijklmnopqrst"
 
 def some_location(b: Builder, type: Type) -> Lvalue:
     """One that is in play, or that may overlap one, or else a new one."""
+    return b.reused("location", type, lambda: _alias_or_new_location(b, type))
 
-    def make() -> Lvalue:
-        classes = b.alias_classes[type]
-        if classes and (len(classes) >= b.fixed("alias classes") or b.chance("reuse alias class")):
-            return alias(b, b.one_of(classes))
-        return new_location(b, type)
 
-    return b.reused("location", type, make)
+def _alias_or_new_location(b: Builder, type: Type) -> Lvalue:
+    classes = b.alias_classes[type]
+    if classes and (len(classes) >= b.fixed("alias classes") or b.chance("reuse alias class")):
+        return alias(b, b.one_of(classes))
+    return new_location(b, type)
 
 
 def new_location(b: Builder, type: Type) -> Lvalue:
@@ -43,8 +43,7 @@ def new_location(b: Builder, type: Type) -> Lvalue:
 def invariant_location(b: Builder, type: Type = INT) -> Lvalue:
     """One whose address no counter moves. What it holds is invariant too, unless the loop stores to an alias."""
     with b.under("invariants"), b.operands():
-        classes = b.alias_classes[type]
-        return alias(b, b.one_of(classes)) if classes and b.chance("reuse alias class") else new_location(b, type)
+        return _alias_or_new_location(b, type)
 
 
 def in_play(b: Builder, location: L) -> L:

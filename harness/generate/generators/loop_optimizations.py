@@ -71,7 +71,7 @@ def linear_exit(b: Builder, streams: Streams) -> Body:
     bound = applied("add", converted(b.input(), type), number(type, linear.low + reached))
     with b.under("inequalities"):
         test = compared(b, linear.term, bound)
-    if b.chance("exit is taken late"):
+    if b.chance("test fails on late trips"):
         grows = scale * streams.counter.step > 0
         test = Compare("less", linear.term, bound, swapped=grows != test.negated, negated=test.negated)
     return (tree.If(test, b.block(0) + (JUMPS(b) or (tree.Break(),))),)
@@ -82,7 +82,7 @@ def guarded_access(b: Builder, streams: Streams) -> Body:
     """A range check that is written out. The index reaches an end of the array or runs past it, mostly late."""
     array, at, scale = b.reference(b.one_of(b.types.arrays)), b.new_local(INT), b.choose("scale")
     linear, beyond = streams.linear(_UNBOUNDED, scale), b.choose("margin")
-    is_at_length = (scale * streams.counter.step > 0) == b.chance("exit is taken late")
+    is_at_length = (scale * streams.counter.step > 0) == b.chance("test fails on late trips")
     by = b.array_length - 1 + beyond - linear.high if is_at_length else -beyond - linear.low
     tests = [Compare("less", at, Const(0), negated=True), Compare("less", at, tree.Length(array))]
     if b.chance("guard is unsigned"):

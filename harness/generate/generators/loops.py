@@ -115,7 +115,7 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
         trips, step, form = _trips(b), b.choose("step"), b.choose("counted bound")
         type = INT if b.chance("int counter") else b.one_of(b.types.integers)
         counter_range, test = b.choose("counter range"), b.choose("loop test")
-        has_second_counter, skips = b.chance("second counter"), b.chance("branch steps the counter")
+        has_second_counter, skips = b.chance("second counter"), b.chance("body steps the counter")
         steps_last, counts_twice = b.chance("counter steps last"), b.chance("body uses a parallel counter")
         if is_within := "arrays" in b.features and b.chance("loop within the arrays"):
             covered = (b.array_length - min(b.choose("margin"), b.array_length >> 2)) // b.choose("part of an array")
@@ -125,7 +125,7 @@ def counted_loop_of(b: Builder, make_body: Callable[[], Body], *policy: str, str
     low = {
         "from 0": 0, "from 1": 1, "to 0": -span, "to the greatest": limit - 1 - span - abs(step),
         "from the least": abs(step) - limit, "to the length": max(0, b.array_length - 1 - span),
-        "from a constant": b.choose("least count") if counter_range == "from a constant" else 0,
+        "from a constant": b.choose("lowest value of a counter") if counter_range == "from a constant" else 0,
     }[counter_range]  # fmt: skip
     if form == "length" and not is_within and "arrays" in b.features and b.array_length <= b.affordable_trips:
         counter, trips = Induction(local, 0, b.array_length - 1, abs(step)), b.array_length
@@ -189,7 +189,7 @@ def _ends(b: Builder, form: str, counter: Induction, trips: int, test: str) -> t
         stop = applied(back, stop, applied("sub", longest, _some_length(b, type)))
     if form == "clamped" and "intrinsics" in b.features:
         stop = applied("min" if is_up else "max", stop, applied(back, offset(stop, counter.step), some_input(b, type)))
-    # Only a `for` is sure to end if no trip is left, or if its stop changes.
+    # The other forms of loop may never end if they start past their stop, or if the stop moves.
     room = (counter.high - counter.low + abs(counter.step) * (test == "for")) >> (form == "both ends")
     shortening = partial(_shortening, b, counter, room, may_change=test == "for")
     if form in ("parameter", "both ends"):
@@ -203,9 +203,10 @@ def _shortening(b: Builder, counter: Induction, room: int, may_change: bool) -> 
     """If it is masked, a compiler knows the counter's range but not the number of trips."""
     type, by = counter.local.type, b.input()
     match b.choose("shortening"):
-        case "most trips":
+        case "few trips left":
             # For one input in four, code that was unrolled for many trips runs with a few, or with none.
-            is_short = Binary("shr", offset(masked(by, INPUT_TRIPS), 1), Const(INPUT_TRIPS.bit_length()))
+            # This is 1 if `by & 3` is 3, and else 0.
+            is_short = Binary("shr", offset(masked(by, 3), 1), Const(2))
             most = max(0, room - b.choose("trips that are left") * abs(counter.step))
             return applied("mul", converted(is_short, type), number(type, most))
         case "outer counter" if outer := [each for each in b.counters if each.high - each.low <= room]:
@@ -222,16 +223,22 @@ def _second_counter(b: Builder) -> Body:
 
 
 def _further_step(b: Builder, counter: Induction) -> Body:
-    """With a variable step a loop is not counted. With a branch it is once its usual path is a loop of its own."""
+    """A variable step keeps a loop from being a counted loop.
+
+    So does a step in a branch, until the compiler makes the path without it an inner loop.
+    """
     local = counter.local
-    if b.chance("step is a variable"):
+    if b.chance("further step is a variable"):
         by = converted(masked(b.input(), 1), local.type)
         return (Assign(local.name, applied("add" if counter.step > 0 else "sub", local, by)),)
     return (tree.If(b.condition(), (Assign(local.name, offset(local, counter.step)),)),)
 
 
 def _with_parallel_counter(b: Builder, counter: Induction, start: Expression, body: Body) -> tuple[Body, Body]:
-    """What goes before the loop, and a body whose indexes are linear in the counter only once the two are made one."""
+    """What goes before the loop, and the body with a parallel induction variable in place of the counter.
+
+    Its indexes are linear in the counter only after the compiler has replaced that variable.
+    """
     is_small = not counter.origin and max(counter.high, -counter.low) < _SHORT
     type = b.one_of(b.types.integers) if is_small else counter.local.type
     parallel, sign = Local(b.name("k"), type), -1 if b.chance("descending") else 1
@@ -255,7 +262,7 @@ def _while_loop(
 ) -> Body:  # fmt: skip
     """A counted loop in one of the other forms that a compiler must recognize."""
     (start, stop), local, step = ends, counter.local, counter.step
-    # The test sees the count of the next trip, or else that of the trip before it.
+    # Where the test comes before the step, its bound is one step earlier.
     lag = 0 if steps_last and test != "in the middle" else step
     stepped, stays = offset(local, step), Compare("less", local, offset(stop, -lag), swapped=step < 0)
     match b.choose("exit test"):

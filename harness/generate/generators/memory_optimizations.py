@@ -19,7 +19,7 @@ from oracles.values import CELLS
 
 # Two of the widest merged stores.
 _MOST_BYTES: Final = 16
-# The elements from an index on that its neighbouring checks reach.
+# Neighbouring checks cover this many adjacent elements.
 _NEIGHBOURS: Final = 6
 
 
@@ -125,7 +125,7 @@ def merged_stores(b: Builder, size: int) -> Body | None:
     count, values = min(b.choose("adjacent stores"), _MOST_BYTES // width), b.choose("merged values")
     whole = b.new_local(b.one_of(b.types.integers[::-1] if width * count <= TYPES[INT].size else b.types.integers[-1:]))
     shift, parts = b.choose("shift of a part"), TYPES[whole.type].size // width
-    skipped, bits, mask = b.choose("parts left out"), b.choose("bits left out"), b.choose("mask of a part")
+    skipped, bits, mask = b.choose("parts left out"), b.choose("bits left out"), b.choose("bits masked off a part")
     if values != "constants" and parts > 1 and not b.chance("parts overrun their value"):
         count = min(count, parts)
         skipped = min(skipped, parts - count)

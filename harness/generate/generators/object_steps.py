@@ -29,7 +29,7 @@ from harness.generate.generators.local_objects import (
     unassigned,
     using,
 )
-from harness.generate.generators.memory import access, some_access
+from harness.generate.generators.memory import some_access
 from harness.generate.generators.operations import combined, rows
 from harness.generate.terms import applied, masked, mixed, offset, store_to
 from harness.language import mentions, tree
@@ -37,7 +37,6 @@ from harness.language.tree import Binary, Body, Compare, Const, Expression, Loca
 from oracles.graph import ANY
 from oracles.preconditions import Index, NonNegative, Range
 from oracles.types import INT, OBJECT, STRING, element_of, is_array, is_reference
-from oracles.values import CELLS
 
 Step = Callable[[Builder], Body | None]
 STEPS: Final = Menu[[], Body]("object step", "load")
@@ -305,7 +304,9 @@ def _lock_in_helper(b: Builder, it: LocalObject) -> Body:
 
 
 def _varied(b: Builder, constant: int, most: int) -> Expression:
-    """The constant, or a variable that is mostly from 0 to the most."""
+    """The constant or a variable, mostly from 0 to the most."""
+    if b.chance("index is just outside"):
+        return Const(-1 if b.chance("index is negative") else most + 1)
     if not most or not b.chance("variable in a range"):
         return Const(constant)
     if b.chance("range may not fit"):
@@ -333,7 +334,7 @@ def _stop(b: Builder, it: LocalObject, least: int) -> Expression:
     return Const(least)
 
 
-def _copy_into_fitting(b: Builder, source: LocalObject) -> Body:
+def _copy_into_array_of_its_length(b: Builder, source: LocalObject) -> Body:
     """The count is also the length of the new array, which then needs no zeroing at all."""
     least = max(1, min(source.length, b.choose("copied elements")))
     start = _varied(b, _start(b, source, least), source.length - least)
@@ -365,8 +366,8 @@ def copy(b: Builder) -> Body:
                 allocation = new_array(b, target)
                 steps = _nested_steps(b) if b.chance("steps before a copy") else ()
                 return allocation, *steps, *between(source, target)
-            case "fitting":
-                return _copy_into_fitting(b, source)
+            case "of the copied length":
+                return _copy_into_array_of_its_length(b, source)
             case "old":
                 return between(source, old_object(b, source.type))
         return using(b, some_object(b, [source.type]), partial(between, source))
@@ -382,22 +383,6 @@ def fill(b: Builder) -> Body:
         return (tree.Fill(it.term, _varied(b, start, stop), _stop(b, it, stop), value),)
 
     return using(b, some_object(b, array_types(b)), make)
-
-
-@STEPS.add("arrays", "exceptions")
-def out_of_bounds(b: Builder) -> Body:
-    """On one path, an access or a copy at a constant just outside the array. Its address is that of no element."""
-
-    def make(it: LocalObject) -> Body:
-        at = Const(-1 if b.chance("index is negative") else it.length)
-        if "copy" in b.features and not b.chance("single access is out of bounds"):
-            ends = b.shuffled([(it.term, at), (old_object(b, it.type).term, Const(0))])
-            made: Body = (tree.Copy(*ends[0], *ends[1], Const(1 + b.below(CELLS))),)
-        else:
-            made = access(b, tree.LoadElement(it.term, at))
-        return _split(b, (tree.TryCatch(made, ()),), ())
-
-    return using(b, some_object(b, b.types.number_arrays), make)
 
 
 @STEPS.add("arrays", "intrinsics")
@@ -426,7 +411,7 @@ def _library_call(b: Builder, it: LocalObject) -> Body:
             case Index(_, at):
                 operands[at] = _varied(b, b.below(length), length - 1)
     for at, type in enumerate(row.parameters):
-        if at not in operands and type != it.type and b.chance("search is for any value"):
+        if at not in operands and type != it.type and b.chance("searched value is any operand"):
             operands[at] = b.operand(type)
         elif at not in operands:
             operands[at] = _peer(b, it) if type == it.type else applied("char_at", it.term, Const(b.below(length)))

@@ -47,7 +47,10 @@ def _small(term: Expression) -> Bounded:
 
 
 def invariant(b: Builder, outer: list[Induction]) -> Bounded:
-    """A small int that no loop changes but these. On huge inputs some forms overflow, and are small again."""
+    """A small int that only the outer counters change, or a store to what it loads.
+
+    On huge inputs some forms overflow, and are small again.
+    """
     plain = Bounded(b.reused("invariant", None, b.input), 0, _SMALL_INPUT)
     match b.choose("invariant"):
         case "masked input":

@@ -177,7 +177,8 @@ class _VectorLoop:
                 return applied(b.choose("shift"), value, self._shift_count(width))
             case "rotation" if TYPES[type].kind == "integer":
                 by = self._shift_count(width)
-                left, right = b.shuffled([by, applied("sub", Const(width * b.chance("rotation names its width")), by)])
+                # A shift masks its count, so `-by` and `width - by` are the same.
+                left, right = b.shuffled([by, applied("sub", Const(0 if b.chance("count is negated") else width), by)])
                 return applied("or", applied("shl", value, left), applied("ushr", value, right))
             case "any operator":
                 return combined(b, value)
@@ -223,12 +224,13 @@ class _VectorLoop:
         b, type = self._b, tree.type_of(value)
         tested, other, chosen = (b.new_local(type) for _ in range(3))
         self._lane += Assign(tested.name, value), Assign(other.name, self._operand(type))
-        bound = other if b.chance("selects what it compares") else converted(self._element(), type)
         arms = [(Assign(chosen.name, arm),) for arm in b.shuffled([tested, other])]
-        test = compared(b, tested, bound)
         if b.chance("selection tests another stream"):
             type = b.number_type()
             test = compared(b, converted(self._stream(), type), converted(self._element(), type))
+        else:
+            bound = other if b.chance("selects what it compares") else converted(self._element(), type)
+            test = compared(b, tested, bound)
         self._lane.append(tree.If(test, *arms))
         return chosen
 
@@ -236,9 +238,8 @@ class _VectorLoop:
         """Of two pairs of adjacent shorts, which some processors compute at once."""
         b = self._b
         factors = [self._streams.location(self._array(_SHORTS), 2 * self._scale) for _ in range(2)]
-        factors += [self._streams.adjacent(each) for each in factors]
-        factors = b.shuffled(factors) if b.chance("factors in any order") else factors
-        products = [applied("mul", *b.shuffled(pair)) for pair in (factors[:2], factors[2:])]
+        pairs = factors, [self._streams.adjacent(each) for each in factors]
+        products = [applied("mul", *b.shuffled(pair)) for pair in pairs]
         return applied("add", *b.shuffled(products))
 
 
