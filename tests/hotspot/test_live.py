@@ -230,6 +230,24 @@ def test_a_library_method_compiles_alike_in_the_standalone_class_and_after_other
     assert in_the_driver == alone
 
 
+@pytest.mark.parametrize(
+    ("release", "entry", "text"),
+    [
+        (17, "cold", "put_short(short[]#0, p0, 1);"),
+        (25, "warm", "put_short(short[]#0, p0, 1);"),
+        (25, "cold", "r: int[]; r = int[]#0; if (p0 < 0) { r = int[]#null; } fill(r, 0, 4, p0);"),
+    ],
+)
+def test_a_trap_in_the_library_does_not_change_the_code_of_later_trials(release, entry, text):
+    target, program = target_of(release), parse(text)
+    variant = C2Setup(entry).variant(target.name)
+    passing, trapping = (Job(program, Workload((), ((1,), (last,))).joined(variant)) for last in (2, -1))
+    with closing(target.open()) as session:
+        results = session.run([passing, passing, trapping, trapping, passing])
+        _, before, _, _, after = (result.counts["code_bytes"] for result in results)
+    assert before == after > 0
+
+
 def test_warm_up_collections_and_collector_are_alike_in_the_driver_and_the_standalone_class(tmp_path):
     target = target_of(21, f"-Xlog:gc,deoptimization=debug:{tmp_path}/%p.log")
     program = parse("r = new object; call(); call(); if (p0 > 9) { call(r); } return r.f;")

@@ -23,6 +23,7 @@ public final class Driver {
 
     private final WhiteBox vm = new WhiteBox();
     private final Flags flags = new Flags(vm);
+    private final LibraryProfiles library = new LibraryProfiles(vm);
     private final VmLog log;
     private final PhaseRecorder phases;
 
@@ -53,6 +54,7 @@ public final class Driver {
                     return "refused\t" + settings[i] + "=" + settings[i + 1];
                 }
             }
+            library.clear();
             Class<?> type = Class.forName(request[1], true, new Loader(new File(request[0])));
             Object[][] inputs = new Object[request.length - 5][];
             for (int i = 0; i < inputs.length; i++) {

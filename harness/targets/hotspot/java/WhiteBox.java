@@ -12,6 +12,8 @@ public final class WhiteBox {
 
     public native int getMethodCompilationLevel0(Executable method, boolean osr);
 
+    public native void clearMethodState0(Executable method);
+
     public native void printHeapSizes();
 
     // A getter returns null for a flag of another type. A setter says nothing when it refuses a value.
