@@ -1,3 +1,3 @@
 """Everything that produces graphs, runs subjects and reports. Private: use `schedfuzz`."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

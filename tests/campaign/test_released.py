@@ -1,4 +1,4 @@
-"""What earlier releases wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
+"""What releases wrote, in `tests/released`, still opens whole, and what we write still has its keys."""
 
 import json
 import re
@@ -82,19 +82,26 @@ def test_its_cases_replay_and_still_accept_their_bugs(old):
 
 
 @pytest.mark.parametrize("run", ["scheduler", "run", "hotspot"])
-def test_a_summary_of_1_1_0_opens_whole(old, run):
-    cli("merge", run, "--out", "merged", cwd=old / "1.1.0", code=1)
-    before, merged = (summary_in(old / "1.1.0" / name) for name in (run, "merged"))
+@pytest.mark.parametrize("release", ["1.1.0", "1.2.0"])
+def test_a_summary_of_a_release_opens_whole(old, release, run):
+    cli("merge", run, "--out", "merged", cwd=old / release, code=1)
+    before, merged = (summary_in(old / release / name) for name in (run, "merged"))
     assert_within(before | {"schedfuzz_version": merged["schedfuzz_version"]}, merged)
-    for case in old.glob(f"1.1.0/{run}/findings/*.case"):
-        assert without_checksum(old / "1.1.0/merged/findings" / case.name) == case.read_text()
+    for case in old.glob(f"{release}/{run}/findings/*.case"):
+        assert without_checksum(old / release / "merged/findings" / case.name) == without_checksum(case)
 
 
 @pytest.mark.parametrize(
-    ("subject", "bugs"), [("--scheduler=mine=blind:to_states", 1), ("--target=run:compiler:digests", 2)]
+    ("release", "known", "subject", "bugs"),
+    [
+        ("1.1.0", "known", "--scheduler=mine=blind:to_states", 1),
+        ("1.1.0", "known", "--target=run:compiler:digests", 2),
+        ("1.2.0", "scheduler/findings", "--scheduler=mine=blind:to_states", 1),
+        ("1.2.0", "run/findings", "--target=run:compiler:digests", 2),
+    ],
 )
-def test_the_corpus_of_1_1_0_still_accepts_its_bugs(old, subject, bugs):
-    summary = fuzz(old / "new", subject, "--cases", 80, "--known", "known", cwd=old / "1.1.0")
+def test_the_corpus_of_a_release_still_accepts_its_bugs(old, release, known, subject, bugs):
+    summary = fuzz(old / "new", subject, "--cases", 80, "--known", known, cwd=old / release)
     assert [bug["seen"] for bug in summary["bugs"]] == [True] * bugs
 
 

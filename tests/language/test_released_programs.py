@@ -1,8 +1,10 @@
-"""Programs that 1.1.0 generated keep their text, features, digests, JSON and node ids."""
+"""Programs that a release generated keep their text, features, digests, JSON and node ids."""
 
 import gzip
 import hashlib
 import json
+
+import pytest
 
 from harness.language import mentions
 from harness.language.emit.json import program_to_json
@@ -31,9 +33,10 @@ def record_of(text, rows):
     }
 
 
-def test_programs_of_1_1_0_are_unchanged():
-    with gzip.open(ROOT / "tests/released/1.1.0/programs.jsonl.gz") as lines:
+@pytest.mark.parametrize(("release", "count"), [("1.1.0", 200), ("1.2.0", 100)])
+def test_programs_of_a_release_are_unchanged(release, count):
+    with gzip.open(ROOT / "tests/released" / release / "programs.jsonl.gz") as lines:
         records = [json.loads(line) for line in lines]
-    assert len(records) == 200
+    assert len(records) == count
     for record in records:
         assert record_of(record["text"], [row for row, _ in record["runs"]]) == record
