@@ -180,7 +180,7 @@ def test_a_subject_that_raises_on_every_program_is_not_sent_all_of_them(here):
 
 def test_progress_counts_accepted_bugs_and_names_each_later_step(tmp_path, accepted):
     flags = "--target", compiler("loop"), "--cases", cases_until(MISCOMPILES["loop"], 2), "--jobs", 1
-    shown = cli("fuzz", *flags, *accepted, "--out", tmp_path / "out").stderr
+    shown = cli("fuzz", *flags, *accepted, "--seed", 1, "--out", tmp_path / "out").stderr
     assert "1 known, 0 new  reducing" in shown
 
 
