@@ -92,16 +92,17 @@ def test_a_summary_of_a_release_opens_whole(old, release, run):
 
 
 @pytest.mark.parametrize(
-    ("release", "known", "subject", "bugs"),
+    ("known", "subject", "bugs"),
     [
-        ("1.1.0", "known", "--scheduler=mine=blind:to_states", 1),
-        ("1.1.0", "known", "--target=run:compiler:digests", 2),
-        ("1.2.0", "scheduler/findings", "--scheduler=mine=blind:to_states", 1),
-        ("1.2.0", "run/findings", "--target=run:compiler:digests", 2),
+        ("1.1.0/known", "--scheduler=mine=blind:to_states", 1),
+        ("1.1.0/known", "--target=run:compiler:digests", 2),
+        ("1.2.0/scheduler/findings", "--scheduler=mine=blind:to_states", 1),
+        ("1.2.0/run/findings", "--target=run:compiler:digests", 2),
     ],
 )
-def test_the_corpus_of_a_release_still_accepts_its_bugs(old, release, known, subject, bugs):
-    summary = fuzz(old / "new", subject, "--cases", 80, "--known", known, cwd=old / release)
+def test_the_corpus_of_a_release_still_accepts_its_bugs(old, known, subject, bugs):
+    """Both releases ran the subjects in the folder of 1.1.0."""
+    summary = fuzz(old / "new", subject, "--cases", 80, "--known", old / known, cwd=old / "1.1.0")
     assert [bug["seen"] for bug in summary["bugs"]] == [True] * bugs
 
 

@@ -50,6 +50,7 @@ def test_each_case_of_the_corpus_fails_on_an_affected_jdk_and_passes_on_another(
         failed = -signal.SIGSEGV if name == "TestVectorSumOfProductsCrashes" else 1
         failing = [(each, failed) for each in releases(case, Fails)[-1:]]
         passing = [(each, 0) for each in releases(case, Clean)[-1:]]
+        assert any(isinstance(each, Fails) for each in case.expectations)
         assert failing or passing
         for release, code in failing + passing:
             command = [jdk_home(release) / "bin/java", "-XX:-CreateCoredumpOnCrash", *first_run(sources[name])]
